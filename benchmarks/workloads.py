@@ -1,0 +1,65 @@
+"""The cases of workloads.csv."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torchvision.transforms import InterpolationMode
+
+RADIUS = {"bilinear": 1, "bicubic": 2, "lanczos": 3}
+
+
+def noise(shape: tuple[int, ...], dtype: torch.dtype, device: str) -> Tensor:
+    values = torch.rand(shape, device=device)
+    return (values if dtype.is_floating_point else values * torch.iinfo(dtype).max).to(dtype)
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    device: str
+    dtype: torch.dtype
+    interleaved: bool  # how the pixels lie; the tensor is [n, c, h, w] either way
+    shape: tuple[int, int, int, int]
+    size: tuple[int, int]
+    mode: str
+    antialias: bool
+
+    @property
+    def interpolation(self) -> InterpolationMode:
+        return InterpolationMode(self.mode)
+
+    def image(self, sides: tuple[int, int] | None = None) -> Tensor:
+        """A random input, or a tensor like it with other sides."""
+        n, c = self.shape[:2]
+        h, w = sides or self.shape[2:]
+        if self.interleaved:
+            return noise((n, h, w, c), self.dtype, self.device).permute(0, 3, 1, 2)
+        return noise((n, c, h, w), self.dtype, self.device)
+
+    def bytes_moved(self) -> int:
+        """The source rows that some output needs, plus the output."""
+        n, c, h, w = self.shape
+        if not (self.antialias and self.mode in RADIUS):
+            h = min(h, self.size[0] * (2 * RADIUS[self.mode] if self.mode in RADIUS else 1))
+        return n * c * (h * w + self.size[0] * self.size[1]) * self.dtype.itemsize
+
+
+def load(device: str) -> list[Workload]:
+    with Path(__file__).with_suffix(".csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["device"] == device]
+    return [
+        Workload(
+            row["name"],
+            device,
+            getattr(torch, row["dtype"]),
+            row["memory"] == "nhwc",
+            (int(row["n"]), int(row["c"]), int(row["src_h"]), int(row["src_w"])),
+            (int(row["dst_h"]), int(row["dst_w"])),
+            row["mode"],
+            row["antialias"] == "1",
+        )
+        for row in rows
+    ]

@@ -1,0 +1,44 @@
+// What every entry point of the C API shares.
+#pragma once
+
+#include <new>
+
+#include "core/error.h"
+#include "core/job.h"
+
+struct tvr_context {
+  tvr_threads threads;  // all null for the calling thread alone
+};
+
+namespace tvr::api {
+
+// Keeps `message` for tvr_last_error, and returns `status`.
+tvr_status report(tvr_status status, const char* message) noexcept;
+
+// Runs `body`, and turns whatever it throws into a status.
+template <class Body>
+tvr_status guarded(Body&& body) noexcept {
+  try {
+    body();
+    return TVR_SUCCESS;
+  } catch (const Error& error) {
+    return report(error.status, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(TVR_ERROR_OUT_OF_MEMORY, "out of host memory");
+  } catch (const std::exception& error) {
+    return report(TVR_ERROR_INTERNAL, error.what());
+  }
+}
+
+template <class T>
+T& deref(T* pointer, const char* name) {
+  require(pointer != nullptr, name, " is null");
+  return *pointer;
+}
+
+inline void check_stream(Device device, const void* stream) {
+  require(device.type == TVR_DEVICE_CUDA || stream == nullptr,
+          "stream must be null for CPU tensors");
+}
+
+}  // namespace tvr::api

@@ -1,0 +1,92 @@
+#include "core/axis.h"
+
+#include <algorithm>
+
+namespace tvr {
+namespace {
+
+void set_nearest(Axis& axis, tvr_coordinates coordinates, double scale) {
+  const auto ratio = [](int32_t a, int32_t b) {
+    return static_cast<float>(a) / static_cast<float>(b);
+  };
+  axis.filter = Filter::kNearest;
+  axis.step = scale != 0 ? static_cast<float>(scale) : ratio(axis.box_size, axis.resized);
+  if (coordinates == TVR_ALIGN_CORNERS) {
+    axis.step = axis.resized > 1 ? ratio(axis.box_size - 1, axis.resized - 1) : 0;
+  } else if (coordinates == TVR_PYTORCH_HALF_PIXEL && axis.resized == 1) {
+    axis.step = 0;
+  } else if (coordinates != TVR_ASYMMETRIC) {
+    axis.before = 0.5f;
+    axis.after = coordinates == TVR_TF_HALF_PIXEL_FOR_NN ? 0 : -0.5f;
+  }
+}
+
+void set_filter(Axis& axis, const tvr_options& options) {
+  const int radius = options.interpolation - TVR_LINEAR + 1;
+  constexpr Filter by_radius[] = {Filter::kTriangle, Filter::kCubic, Filter::kLanczos};
+  axis.filter = by_radius[radius - 1];
+  axis.antialias = options.antialias;
+  if (options.coordinates == TVR_ALIGN_CORNERS) {
+    axis.scale = axis.resized > 1 ? (axis.box_size - 1.0) / (axis.resized - 1.0) : 0;
+    // With antialias torch takes this scale but keeps half-pixel centres, and so do we.
+    if (!axis.antialias) axis.shift = 0.5 - 0.5 * axis.scale;
+  }
+  const double dilation = axis.antialias ? std::max(axis.scale, 1.0) : 1;
+  axis.support = radius * dilation;
+  axis.sharpness = 1 / dilation;
+}
+
+// The most outputs that take one pixel. Float32 rounding and clamping leave no formula for it.
+int32_t longest_run(const Axis& axis) {
+  int32_t longest = 0, run = 0;
+  int64_t previous = -1;
+  for (int32_t i = 0; i < axis.resized; ++i) {
+    const int64_t j = axis.nearest(i);
+    run = j == previous ? run + 1 : 1;
+    longest = std::max(longest, run);
+    previous = j;
+  }
+  return longest;
+}
+
+int32_t widest_window(const Axis& axis) {
+  if (axis.picks()) return 1;
+  if (axis.filter == Filter::kNearest) return longest_run(axis);
+  const double width = axis.transposed ? 2 * axis.support / axis.scale : 2 * axis.support;
+  const int32_t most = axis.transposed ? axis.resized : std::min(axis.box_size, axis.source);
+  return static_cast<int32_t>(std::min<double>(std::ceil(width), most));
+}
+
+}  // namespace
+
+Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps,
+               const tvr_options& options) {
+  Axis axis{};
+  axis.transposed = options.transpose;
+  axis.source = options.transpose ? out_size : in_size;
+  axis.outputs = options.transpose ? in_size : out_size;
+  axis.box_start = steps.box_start;
+  axis.box_size = steps.box_size != 0 ? steps.box_size : axis.source;
+  axis.resized = steps.resized != 0 ? steps.resized : axis.outputs;
+  axis.offset = steps.offset;
+  axis.flip = steps.flip;
+  axis.rounding = static_cast<uint8_t>(options.rounding);
+  axis.scale = steps.scale != 0 ? steps.scale : 1.0 * axis.box_size / axis.resized;
+  axis.support = 0.5;
+
+  if (axis.box_size == axis.resized) {
+    axis.filter = Filter::kCopy;
+    axis.scale = 1;
+  } else if (options.interpolation >= TVR_LINEAR) {
+    set_filter(axis, options);
+  } else if (options.coordinates != TVR_DEFAULT_COORDINATES) {
+    set_nearest(axis, options.coordinates, steps.scale);
+  } else {
+    const bool centred = options.interpolation == TVR_NEAREST;
+    set_nearest(axis, centred ? TVR_TF_HALF_PIXEL_FOR_NN : TVR_ASYMMETRIC, steps.scale);
+  }
+  axis.taps = widest_window(axis);
+  return axis;
+}
+
+}  // namespace tvr

@@ -1,0 +1,223 @@
+// The sampling maths, for host and device.
+//
+// An axis maps each output index to a window of input indices with a weight for each. Crops, flips,
+// padding, every filter and every nearest rule are stated here and nowhere else: kernels see only
+// windows and weights.
+//
+//   input image   0 ......................................... source
+//   box                box_start [ ......... box_size ) ................. may overhang: zeros
+//   resized box                  0 ....... resized
+//   output                          offset [ outputs ) .................. may overhang; may be
+//   flipped
+//
+// Pixel j covers [j, j + 1). Filter positions and weights are float64; nearest positions are
+// float32, because that rounding is part of their definition.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "core/portability.h"
+#include "tvresize.h"
+
+namespace tvr {
+
+enum class Filter : uint8_t {
+  kCopy,  // the box keeps its size
+  kNearest,
+  kTriangle,
+  kCubic,
+  kLanczos,
+};
+
+// Input indices [first, first + count). An empty window still has `first` inside the input, and
+// `first` and `end` move monotonically with the output index.
+struct Window {
+  int32_t first, count;
+  TVR_HD int32_t end() const { return first + count; }
+};
+
+struct Axis {
+  // Filters: resized pixel i is centred on (i + 0.5) * scale + shift in the box, and reads pixels
+  // closer than `support`. The filter's argument is the distance times `sharpness`.
+  double scale, shift, support, sharpness;
+  // Nearest: its position is (i + before) * step + after.
+  float before, step, after;
+
+  int32_t source, box_start, box_size, resized, offset, outputs;
+  int32_t taps;  // no window is wider; at least 1 and at most in_size()
+  Filter filter;
+  uint8_t rounding;  // a tvr_rounding
+  bool antialias;    // taps outside the box are dropped and the rest normalised, instead of clamped
+  bool flip;
+  bool transposed;  // the gradient: reads `outputs` values and writes `source`
+
+  bool operator==(const Axis&) const = default;
+
+  TVR_HD int32_t in_size() const { return transposed ? outputs : source; }
+  TVR_HD int32_t out_size() const { return transposed ? source : outputs; }
+
+  // Whether each output is one input value or padding, so that no arithmetic is needed.
+  TVR_HD bool picks() const {
+    return filter == Filter::kCopy || (filter == Filter::kNearest && !transposed);
+  }
+
+  // For an axis that picks(): the input index for output `o`, or -1 for padding.
+  TVR_HD int32_t pick(int32_t o) const {
+    const int64_t i = resized_index(o);
+    if (i < 0 || i >= resized) return -1;
+    const int64_t j = nearest(static_cast<int32_t>(i)) + box_start;
+    return j >= 0 && j < source ? static_cast<int32_t>(j) : -1;
+  }
+
+  TVR_HD Window window(int32_t o) const {
+    return transposed ? transposed_window(o) : forward_window(o);
+  }
+
+  // The window of `o` widened to exactly `taps` inputs, all inside the image, starts here.
+  TVR_HD int32_t padded_first(Window w) const {
+    return w.first < in_size() - taps ? w.first : in_size() - taps;
+  }
+
+  // The weight of input `j`, which is in window(o), is raw_weight(o, j) / total(normaliser(o, j)).
+  TVR_HD double raw_weight(int32_t o, int32_t j) const {
+    return transposed ? box_weight(j, o) : box_weight(resized_index(o), int64_t{j} - box_start);
+  }
+  TVR_HD int32_t normaliser(int32_t o, int32_t j) const { return transposed ? j : o; }
+
+  // The sum that normalises forward output `o`: 1 unless antialiased. `parts` callers can share the
+  // work by each passing its own `part` and adding their results.
+  TVR_HD double total(int32_t o, int part = 0, int parts = 1) const {
+    const int64_t i = resized_index(o);
+    if (!antialias || i < 0 || i >= resized) return part == 0;
+    const Range in_box = box_range(i);
+    double sum = 0;
+    for (int64_t j = in_box.begin + part; j < in_box.end; j += parts) sum += box_weight(i, j);
+    return sum;
+  }
+
+  // For kCopy and kNearest: the box pixel that resized pixel `i` takes.
+  TVR_HD int64_t nearest(int32_t i) const {
+    if (filter == Filter::kCopy) return i;
+    const float position = unfused_product(static_cast<float>(i) + before, step) + after;
+    const float below = floorf(position), fraction = position - below;
+    const int64_t index = static_cast<int64_t>(below);
+    const bool tie_up = rounding == TVR_ROUND_PREFER_CEIL || (rounding == TVR_ROUND && (index & 1));
+    const float threshold = rounding == TVR_FLOOR ? 1.0f : (rounding == TVR_CEIL ? 0.0f : 0.5f);
+    const bool up = fraction > threshold || (tie_up && fraction == threshold);
+    return clamp<int64_t>(index + up, 0, box_size - 1);
+  }
+
+ private:
+  struct Range {
+    int64_t begin, end;
+  };
+
+  TVR_HD int64_t resized_index(int32_t o) const {
+    return int64_t{offset} + (flip ? outputs - 1 - o : o);
+  }
+
+  TVR_HD double centre(int64_t i) const { return unfused_product(i + 0.5, scale) + shift; }
+
+  // The pixels within `support` of a centre, inside the box or not. The width is capped so that
+  // rounding cannot add a pixel, of weight zero, beyond what `taps` allows for.
+  TVR_HD Range reach(double middle) const {
+    const double begin = floor(middle - support + 0.5);
+    const double end = fmin(ceil(middle + support - 0.5), begin + ceil(2 * support));
+    return {static_cast<int64_t>(begin), static_cast<int64_t>(end)};
+  }
+
+  TVR_HD Range box_range(int64_t i) const {
+    if (filter <= Filter::kNearest) {
+      const int64_t j = nearest(static_cast<int32_t>(i));
+      return {j, j + 1};
+    }
+    const Range all = reach(centre(i));
+    return {clamp<int64_t>(all.begin, 0, box_size - 1), clamp<int64_t>(all.end, 1, box_size)};
+  }
+
+  TVR_HD Window forward_window(int32_t o) const {
+    const int64_t i = resized_index(o), inside = clamp<int64_t>(i, 0, resized - 1);
+    const Range in_box = box_range(inside);
+    const int64_t begin = clamp<int64_t>(in_box.begin + box_start, 0, source);
+    const int64_t end = clamp<int64_t>(in_box.end + box_start, 0, source);
+    return {static_cast<int32_t>(begin < source ? begin : source - 1),
+            static_cast<int32_t>(i == inside ? end - begin : 0)};
+  }
+
+  // The first resized index at which `holds`, which changes once from false to true, is true. The
+  // search gallops out from `guess`.
+  template <class Predicate>
+  TVR_HD int32_t first_where(double guess, Predicate holds) const {
+    int64_t high = static_cast<int64_t>(fmin(fmax(guess, 0.0), 1.0 * resized)), low = high;
+    for (int64_t hop = 1; high < resized && !holds(high); hop *= 2) {
+      low = high + 1;
+      high = high + hop < resized ? high + hop : resized;
+    }
+    for (int64_t hop = 1; low > 0 && holds(low - 1); hop *= 2) {
+      high = low - 1;
+      low = low > hop ? low - hop : 0;
+    }
+    while (low < high) {
+      const int64_t middle = (low + high) / 2;
+      if (holds(middle)) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return static_cast<int32_t>(low);
+  }
+
+  // The forward outputs that read source pixel `j`. More than `taps` can arise only from rounding
+  // at the very edge of the support, where the weight is zero.
+  TVR_HD Window transposed_window(int32_t j) const {
+    const double middle = (j + 0.5 - shift) / scale, radius = support / scale;
+    const int32_t begin =
+        first_where(middle - radius + 0.5, [&](int64_t i) { return box_range(i).end > j; });
+    const int32_t end =
+        first_where(middle + radius + 0.5, [&](int64_t i) { return box_range(i).begin > j; });
+    return {begin < resized ? begin : resized - 1, clamp(end - begin, 0, taps)};
+  }
+
+  TVR_HD double box_weight(int64_t i, int64_t j) const {
+    if (filter <= Filter::kNearest) return 1;
+    const double middle = centre(i);
+    Range folded{j, j + 1};
+    if (!antialias && (j == 0 || j == box_size - 1)) {  // taps beyond an edge read the edge
+      const Range all = reach(middle);
+      if (j == 0) folded.begin = all.begin;
+      if (j == box_size - 1) folded.end = all.end;
+    }
+    double sum = 0;
+    for (int64_t k = folded.begin; k < folded.end; ++k) {
+      sum += shape(fabs(k + 0.5 - middle) * sharpness);
+    }
+    return sum;
+  }
+
+  // The filter at distance x >= 0.
+  TVR_HD double shape(double x) const {
+    if (filter == Filter::kTriangle) return x < 1 ? 1 - x : 0;
+    if (filter == Filter::kCubic) {
+      const double a = antialias ? -0.5 : -0.75;  // Keys's parameter
+      if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+      return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
+    }
+    if (x >= 3 || x == floor(x)) return x == 0;
+    // sinc(x) sinc(x / 3), with sin(3t) = sin(t) (3 - 4 sin(t)^2).
+    constexpr double pi = 3.14159265358979323846;
+#ifdef __CUDA_ARCH__
+    const double sine = sinpi(x / 3);
+#else
+    const double sine = sin(x * (pi / 3));
+#endif
+    return 3 * sine * sine * (3 - 4 * sine * sine) / (pi * x * pi * x);
+  }
+};
+
+// The axis between tensors of these extents. The arguments have been validated.
+Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps,
+               const tvr_options& options);
+
+}  // namespace tvr

@@ -1,0 +1,39 @@
+// What lets one source serve the host and the device.
+#pragma once
+
+#ifdef __CUDACC__
+#define TVR_HD __host__ __device__ __forceinline__
+#else
+#define TVR_HD inline
+#endif
+
+namespace tvr {
+
+// A product that is rounded before anything is added to it. nvcc would otherwise fuse the two, in
+// some places and not in others; the host is compiled with -ffp-contract=off.
+#ifdef __CUDA_ARCH__
+TVR_HD float unfused_product(float a, float b) { return __fmul_rn(a, b); }
+TVR_HD double unfused_product(double a, double b) { return __dmul_rn(a, b); }
+#else
+TVR_HD float unfused_product(float a, float b) { return a * b; }
+TVR_HD double unfused_product(double a, double b) { return a * b; }
+#endif
+
+// For a >= 0 and b > 0. Cannot overflow.
+template <class A, class B>
+TVR_HD constexpr A ceil_div(A a, B b) {
+  return a == 0 ? A{0} : static_cast<A>((a - 1) / b + 1);
+}
+
+template <class A, class B>
+TVR_HD constexpr A round_up(A a, B multiple) {
+  return static_cast<A>(ceil_div(a, multiple) * multiple);
+}
+
+// By value, unlike std::clamp, so that device code may pass host constants.
+template <class T>
+TVR_HD constexpr T clamp(T value, T low, T high) {
+  return value < low ? low : (value > high ? high : value);
+}
+
+}  // namespace tvr

@@ -1,0 +1,35 @@
+// The little of the CUDA runtime that host code needs, without its headers.
+// TVR_CUDA_ARCHITECTURES is defined exactly when the .cu files are part of the build.
+#pragma once
+
+#include <cstdint>
+
+#include "core/error.h"
+
+namespace tvr::cuda {
+
+[[noreturn]] inline void fail_not_built() {
+  fail(
+      TVR_ERROR_NOT_BUILT,
+      "this build of tvresize has no CUDA kernels. With nvcc on the PATH or CUDA_HOME set, rebuild "
+      "it in its source folder: TVRESIZE_CUDA=1 pip install --force-reinstall --no-deps .");
+}
+
+// Makes a device current for a scope.
+class DeviceGuard {
+ public:
+  explicit DeviceGuard(int32_t device);
+  ~DeviceGuard();
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+
+  int multiprocessors() const;
+
+ private:
+  int device_, previous_;
+};
+
+// Throws if the launch just made was refused.
+void check_launch(const char* kernel);
+
+}  // namespace tvr::cuda

@@ -1,0 +1,175 @@
+// The C API, one call for one call. Pointers and streams are integers; statuses are exceptions.
+#include <pybind11/native_enum.h>
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "core/error.h"
+#include "python/module.h"
+
+namespace py = pybind11;
+using namespace py::literals;
+
+namespace tvr::python {
+namespace {
+
+enum class Dtype : tvr_dtype {};
+enum class Layout : tvr_layout {};
+enum class Interpolation : tvr_interpolation {};
+
+using Dims = std::vector<int64_t>;
+using Extents = std::vector<int32_t>;
+using Workspace = std::optional<tvr_workspace>;
+
+size_t rank(tvr_layout layout) { return layout == TVR_NHWC || layout == TVR_NCHW ? 4 : 3; }
+
+tvr_tensor make_tensor(uintptr_t data, Dtype dtype, Layout layout, const Dims& shape,
+                       const Dims& strides, std::optional<int32_t> cuda_device) {
+  tvr_tensor tensor{};
+  tensor.data = reinterpret_cast<void*>(data);
+  tensor.device_type = cuda_device ? TVR_DEVICE_CUDA : TVR_DEVICE_CPU;
+  tensor.device_index = cuda_device.value_or(0);
+  tensor.dtype = static_cast<tvr_dtype>(dtype);
+  tensor.layout = static_cast<tvr_layout>(layout);
+  const size_t needed = rank(tensor.layout);
+  if (shape.size() != needed || strides.size() != needed) {
+    throw py::value_error(concat("this layout needs ", needed, " values in shape and strides, got ",
+                                 shape.size(), " and ", strides.size()));
+  }
+  std::copy(shape.begin(), shape.end(), tensor.shape);
+  std::copy(strides.begin(), strides.end(), tensor.strides);
+  return tensor;
+}
+
+class Resizer {
+ public:
+  Resizer() { check(tvr_create(&handle_, nullptr)); }
+  ~Resizer() { tvr_destroy(handle_); }
+  Resizer(const Resizer&) = delete;
+  Resizer& operator=(const Resizer&) = delete;
+
+  tvr_workspace_requirements resize_workspace(int32_t batch_size, int32_t src_height,
+                                              int32_t src_width, int32_t dst_height,
+                                              int32_t dst_width, int32_t channels,
+                                              Interpolation mode, bool antialias) const {
+    tvr_workspace_requirements requirements{};
+    check(tvr_resize_workspace(handle_, batch_size, src_height, src_width, dst_height, dst_width,
+                               channels, static_cast<tvr_interpolation>(mode), antialias,
+                               &requirements));
+    return requirements;
+  }
+
+  tvr_workspace_requirements resize_batch_workspace(Extents src_heights, Extents src_widths,
+                                                    Extents dst_heights, Extents dst_widths,
+                                                    int32_t channels, Interpolation mode,
+                                                    bool antialias) const {
+    const size_t count = src_heights.size();
+    for (Extents* extents : {&src_heights, &src_widths, &dst_heights, &dst_widths}) {
+      if (extents->size() != count) throw py::value_error("the four lists differ in length");
+      extents->reserve(1);  // the C API wants a pointer even to no entries
+    }
+    tvr_workspace_requirements requirements{};
+    check(tvr_resize_batch_workspace(handle_, static_cast<int32_t>(count), src_heights.data(),
+                                     src_widths.data(), dst_heights.data(), dst_widths.data(),
+                                     channels, static_cast<tvr_interpolation>(mode), antialias,
+                                     &requirements));
+    return requirements;
+  }
+
+  void resize(const tvr_tensor& src, const tvr_tensor& dst, Interpolation mode, bool antialias,
+              const Workspace& workspace, uintptr_t stream) const {
+    submit(tvr_resize, src, dst, mode, antialias, workspace, stream);
+  }
+
+  void resize_batch(const std::vector<tvr_tensor>& src, const std::vector<tvr_tensor>& dst,
+                    Interpolation mode, bool antialias, const Workspace& workspace,
+                    uintptr_t stream) const {
+    submit(tvr_resize_batch, tvr_batch{src.data(), static_cast<int32_t>(src.size())},
+           tvr_batch{dst.data(), static_cast<int32_t>(dst.size())}, mode, antialias, workspace,
+           stream);
+  }
+
+ private:
+  template <class Function, class Images>
+  void submit(Function function, const Images& src, const Images& dst, Interpolation mode,
+              bool antialias, const Workspace& workspace, uintptr_t stream) const {
+    tvr_status status = TVR_SUCCESS;
+    {
+      const py::gil_scoped_release released;
+      status = function(handle_, reinterpret_cast<void*>(stream), workspace ? &*workspace : nullptr,
+                        &src, &dst, static_cast<tvr_interpolation>(mode), antialias);
+    }
+    check(status);
+  }
+
+  tvr_handle handle_ = nullptr;
+};
+
+template <class Enum>
+void bind_enum(py::module_& m, const char* name,
+               std::initializer_list<std::pair<const char*, int32_t>> members) {
+  py::native_enum<Enum> bound(m, name, "enum.IntEnum");
+  for (const auto& [member, value] : members) bound.value(member, static_cast<Enum>(value));
+  bound.finalize();
+}
+
+}  // namespace
+
+void bind_capi(py::module_& m) {
+  bind_enum<Dtype>(m, "Dtype",
+                   {{"UINT8", TVR_UINT8},
+                    {"UINT16", TVR_UINT16},
+                    {"INT16", TVR_INT16},
+                    {"FLOAT16", TVR_FLOAT16},
+                    {"BFLOAT16", TVR_BFLOAT16},
+                    {"FLOAT32", TVR_FLOAT32},
+                    {"FLOAT64", TVR_FLOAT64},
+                    {"INT8", TVR_INT8},
+                    {"INT32", TVR_INT32},
+                    {"INT64", TVR_INT64},
+                    {"BOOL", TVR_BOOL}});
+  bind_enum<Layout>(m, "Layout",
+                    {{"HWC", TVR_HWC}, {"NHWC", TVR_NHWC}, {"CHW", TVR_CHW}, {"NCHW", TVR_NCHW}});
+  bind_enum<Interpolation>(m, "Interpolation",
+                           {{"NEAREST", TVR_NEAREST},
+                            {"NEAREST_FLOOR", TVR_NEAREST_FLOOR},
+                            {"LINEAR", TVR_LINEAR},
+                            {"CUBIC", TVR_CUBIC},
+                            {"LANCZOS", TVR_LANCZOS}});
+
+  py::class_<tvr_tensor>(m, "Tensor",
+                         "An address and how pixels lie there, with strides in bytes. "
+                         "It keeps nothing alive.")
+      .def(py::init(&make_tensor), "data"_a, "dtype"_a, "layout"_a, "shape"_a, "strides"_a,
+           "cuda_device"_a = py::none());
+
+  py::class_<tvr_workspace>(m, "Workspace", "Scratch memory on the tensors' device.")
+      .def(py::init([](uintptr_t data, size_t size) {
+             return tvr_workspace{reinterpret_cast<void*>(data), size};
+           }),
+           "data"_a, "size"_a);
+
+  py::class_<tvr_workspace_requirements>(m, "WorkspaceRequirements")
+      .def_readonly("size", &tvr_workspace_requirements::size)
+      .def_readonly("alignment", &tvr_workspace_requirements::alignment);
+
+  py::class_<Resizer>(m, "Resizer", "Owns a tvr_handle. CPU work runs on the calling thread.")
+      .def(py::init())
+      .def("resize_workspace", &Resizer::resize_workspace, "batch_size"_a, "src_height"_a,
+           "src_width"_a, "dst_height"_a, "dst_width"_a, "channels"_a, "interpolation"_a,
+           "antialias"_a)
+      .def("resize_batch_workspace", &Resizer::resize_batch_workspace, "src_heights"_a,
+           "src_widths"_a, "dst_heights"_a, "dst_widths"_a, "channels"_a, "interpolation"_a,
+           "antialias"_a)
+      .def("resize", &Resizer::resize, "src"_a, "dst"_a, "interpolation"_a, "antialias"_a,
+           py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0)
+      .def("resize_batch", &Resizer::resize_batch, "src"_a, "dst"_a, "interpolation"_a,
+           "antialias"_a, py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0);
+
+  m.def("cuda_architectures", &tvr_cuda_architectures,
+        "The GPU architectures compiled in; empty in a CPU-only build.");
+}
+
+}  // namespace tvr::python

@@ -1,0 +1,146 @@
+#include "torch/bridge.h"
+
+#include <torch/csrc/stable/ops.h>
+
+#include <array>
+
+#include "core/dtype.h"
+#include "core/strides.h"
+
+// Weak, so that the library also loads under a CPU-only torch.
+extern "C" __attribute__((weak)) AOTITorchError
+aoti_torch_get_current_cuda_stream(int32_t device_index, void** stream);
+
+namespace tvr::op {
+namespace {
+
+// Torch's code for each tvr_dtype.
+const std::array<int32_t, kDtypeCount>& torch_dtypes() {
+  static const std::array<int32_t, kDtypeCount> codes = {
+      aoti_torch_dtype_uint8(),   aoti_torch_dtype_uint16(),   aoti_torch_dtype_int16(),
+      aoti_torch_dtype_float16(), aoti_torch_dtype_bfloat16(), aoti_torch_dtype_float32(),
+      aoti_torch_dtype_float64(), aoti_torch_dtype_int8(),     aoti_torch_dtype_int32(),
+      aoti_torch_dtype_int64(),   aoti_torch_dtype_bool()};
+  return codes;
+}
+
+tvr_dtype find_dtype(int32_t code, const char* name) {
+  const auto& codes = torch_dtypes();
+  const auto dtype = std::find(codes.begin(), codes.end(), code) - codes.begin();
+  expect(dtype < kDtypeCount, name, ": dtype ", static_cast<torch::headeronly::ScalarType>(code),
+         " is not supported; use uint8, uint16, int8 to int64, float16, bfloat16, float32, float64 "
+         "or bool");
+  return static_cast<tvr_dtype>(dtype);
+}
+
+tvr_handle create_handle() {
+  const tvr_threads threads{
+      [](void*) { return static_cast<int32_t>(torch::stable::get_num_threads()); },
+      [](void*, int64_t n, void (*body)(int64_t, int64_t, void*), void* arg) {
+        TORCH_ERROR_CODE_CHECK(torch_parallel_for(0, n, 1, body, arg));
+      },
+      nullptr};
+  tvr_handle created = nullptr;
+  check(tvr_create(&created, &threads));
+  return created;
+}
+
+}  // namespace
+
+void check(tvr_status status) {
+  if (status == TVR_SUCCESS) return;
+  if (status == TVR_ERROR_INVALID_ARGUMENT) throw std::invalid_argument(tvr_last_error());
+  throw std::runtime_error(tvr_last_error());
+}
+
+tvr_handle handle() {
+  static const tvr_handle shared = create_handle();
+  return shared;
+}
+
+Place place_of(const Tensor& tensor) {
+  if (tensor.is_cpu()) return {TVR_DEVICE_CPU, -1};
+  expect(tensor.is_cuda(), "only CPU and CUDA tensors are supported");
+  return {TVR_DEVICE_CUDA, tensor.get_device_index()};
+}
+
+tvr_dtype dtype_of(const Tensor& tensor, const char* name) {
+  int32_t code = 0;
+  TORCH_ERROR_CODE_CHECK(aoti_torch_get_dtype(tensor.get(), &code));
+  return find_dtype(code, name);
+}
+
+tvr_dtype dtype_of(torch::headeronly::ScalarType type, const char* name) {
+  namespace abi = torch::stable::detail;
+  return find_dtype(abi::to<int32_t>(abi::from(type)), name);
+}
+
+void* current_stream(Place place) {
+  void* stream = nullptr;
+  if (place.type == TVR_DEVICE_CUDA) {
+    expect(aoti_torch_get_current_cuda_stream != nullptr, "this torch was built without CUDA");
+    TORCH_ERROR_CODE_CHECK(aoti_torch_get_current_cuda_stream(place.index, &stream));
+  }
+  return stream;
+}
+
+Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place) {
+  const bool on_gpu = place.type == TVR_DEVICE_CUDA;
+  AtenTensorHandle tensor = nullptr;
+  if (aoti_torch_empty_strided(
+          static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(), torch_dtypes()[dtype],
+          on_gpu ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu(), place.index,
+          &tensor) != AOTI_TORCH_SUCCESS) {
+    // Torch's C shim keeps neither the type nor the text of its exception.
+    double bytes = element_size(dtype);
+    for (const int64_t size : sizes) bytes *= static_cast<double>(size);
+    throw std::runtime_error(concat(on_gpu ? "CUDA" : "CPU", " out of memory: could not allocate ",
+                                    bytes / (1 << 20), " MiB"));
+  }
+  return Tensor(tensor);
+}
+
+Dims dense_strides(DimsView sizes, bool interleaved) {
+  Dims strides(sizes.size());
+  int64_t step = 1;
+  const auto place = [&](size_t d) {
+    strides[d] = step;
+    expect(!__builtin_mul_overflow(step, std::max<int64_t>(sizes[d], 1), &step),
+           "the result is too large: its size overflows 64 bits");
+  };
+  if (interleaved) place(sizes.size() - 3);
+  for (size_t d = sizes.size(); d-- > 0;) {
+    if (!interleaved || d != sizes.size() - 3) place(d);
+  }
+  return strides;
+}
+
+Tensor addressable(const Tensor& tensor) {
+  const DimsView sizes = sizes_of(tensor);
+  if (strides_nest(sizes, strides_of(tensor))) return tensor;
+  Tensor copy = allocate(sizes, dense_strides(sizes), dtype_of(tensor, "input"), place_of(tensor));
+  torch::stable::copy_(copy, tensor);
+  return copy;
+}
+
+void resample(std::span<const tvr_item> items, const tvr_options& options) {
+  expect(items.size() <= INT32_MAX, "too many separate images: ", items.size());
+  const auto count = static_cast<int32_t>(items.size());
+  if (count == 0 || items[0].in.device_type == TVR_DEVICE_CPU) {
+    return check(tvr_resample(handle(), nullptr, nullptr, items.data(), count, &options));
+  }
+  const Place place{TVR_DEVICE_CUDA, items[0].in.device_index};
+  tvr_workspace_requirements needed{};
+  check(tvr_resample_workspace(handle(), items.data(), count, &options, &needed));
+  // The allocator hands a freed block out again only in the order of this same stream.
+  std::optional<Tensor> scratch;
+  tvr_workspace workspace{nullptr, needed.size};
+  if (needed.size > 0) {
+    const int64_t size = static_cast<int64_t>(needed.size), stride = 1;
+    scratch = allocate({&size, 1}, {&stride, 1}, TVR_UINT8, place);
+    workspace.data = scratch->data_ptr();
+  }
+  check(tvr_resample(handle(), current_stream(place), &workspace, items.data(), count, &options));
+}
+
+}  // namespace tvr::op

@@ -1,0 +1,69 @@
+#include "torch/images.h"
+
+#include <string_view>
+
+#include "core/dtype.h"
+
+namespace tvr::op {
+namespace {
+
+// `names` is in the order of the C API's constants.
+template <size_t N>
+int32_t parse(const Text& text, const char* argument, const std::string_view (&names)[N]) {
+  for (size_t i = 0; i < N; ++i) {
+    if (text.value == names[i]) return static_cast<int32_t>(i);
+  }
+  std::string choices;
+  for (const std::string_view name : names) choices += concat(" '", name, "',");
+  throw std::invalid_argument(
+      concat(argument, " must be one of", choices, " but got '", text.value, "'"));
+}
+
+}  // namespace
+
+tvr_options parse_mode(const Text& interpolation, bool antialias) {
+  tvr_options options{};
+  options.interpolation = parse(interpolation, "interpolation",
+                                {"nearest-exact", "nearest", "bilinear", "bicubic", "lanczos"});
+  options.antialias = antialias;
+  return options;
+}
+
+tvr_coordinates parse_coordinates(const Text& coordinates) {
+  return parse(coordinates, "coordinates",
+               {"default", "asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners",
+                "tf_half_pixel_for_nn"});
+}
+
+tvr_rounding parse_rounding(const Text& rounding) {
+  return parse(rounding, "rounding",
+               {"floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil"});
+}
+
+tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last) {
+  const DimsView sizes = sizes_of(tensor).last(3), strides = strides_of(tensor).last(3);
+  const Place place = place_of(tensor);
+  tvr_tensor image{tensor.data_ptr(), place.type, place.index, dtype_of(tensor, name),
+                   TVR_NCHW,          {},         {}};
+  set_images(image, 1, 1);
+  for (int d = 0; d < 3; ++d) {
+    const int from = channels_last ? (d + 2) % 3 : d;
+    image.shape[d + 1] = sizes[from];
+    // Torch allows any stride, zero too, where the extent is 1.
+    image.strides[d + 1] = (sizes[from] > 1 ? strides[from] : 1) * element_size(image.dtype);
+  }
+  return image;
+}
+
+void set_images(tvr_tensor& tensor, int64_t count, int64_t stride) {
+  tensor.shape[0] = count;
+  tensor.strides[0] = (count > 1 ? stride : 1) * element_size(tensor.dtype);
+}
+
+bool is_interleaved(const Tensor& tensor, bool channels_last) {
+  const DimsView sizes = sizes_of(tensor);
+  const size_t channel = sizes.size() - (channels_last ? 1 : 3);
+  return sizes[channel] > 1 && strides_of(tensor)[channel] == 1;
+}
+
+}  // namespace tvr::op

@@ -1,0 +1,157 @@
+// The ops on one tensor of shape [..., C, H, W].
+#include "core/dtype.h"
+#include "core/strides.h"
+#include "torch/images.h"
+
+STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
+  m.def(
+      "resize(Tensor input, SymInt[2] size, str interpolation=\"bilinear\", bool antialias=True) "
+      "-> Tensor");
+  m.def(
+      "resize_into(Tensor input, Tensor(a!) out, str interpolation=\"bilinear\", "
+      "bool antialias=True) -> ()");
+  // The general linear map. `scales` is empty, or the source pixels per output pixel on each axis.
+  // With `transpose` it is the gradient of the same call, and `size` is that call's input size.
+  m.def(
+      "resample(Tensor input, SymInt[2] size, str interpolation, bool antialias, str coordinates, "
+      "str rounding, float[] scales, bool transpose) -> Tensor");
+}
+
+namespace tvr::op {
+namespace {
+
+void check_size(DimsView size, const char* name) {
+  expect(size.size() == 2, name, " must be (height, width), but has ", size.size(), " values");
+  expect(std::min(size[0], size[1]) >= 1 && std::max(size[0], size[1]) <= INT32_MAX, name,
+         " must have a height and width in [1, 2^31), got ", size[0], "x", size[1]);
+}
+
+void check_input(DimsView sizes) {
+  expect(sizes.size() >= 3, "input must have shape [..., C, H, W], but has ", sizes.size(),
+         " dimensions");
+  check_size(sizes.last(2), "input");
+}
+
+// One item for each run of images that lie at even steps in both tensors. Usually that is all.
+std::vector<tvr_item> split(const Tensor& in, const Tensor& out, const tvr_axis& y,
+                            const tvr_axis& x) {
+  const DimsView sizes = sizes_of(in), in_strides = strides_of(in), out_strides = strides_of(out);
+  size_t outer = sizes.size() - 3;
+  int64_t images = 1, in_step = 1, out_step = 1;
+  for (; outer > 0; --outer) {
+    const size_t d = outer - 1;
+    if (images == 1) {
+      in_step = in_strides[d];
+      out_step = out_strides[d];
+    } else if (sizes[d] > 1 &&
+               (in_strides[d] != images * in_step || out_strides[d] != images * out_step)) {
+      break;
+    }
+    images *= sizes[d];
+  }
+  std::vector<tvr_item> items{{describe(in, "input"), describe(out, "out"), y, x}};
+  set_images(items[0].in, images, in_step);
+  set_images(items[0].out, images, out_step);
+
+  const auto advance = [](tvr_tensor& tensor, int64_t elements) {
+    tensor.data = static_cast<char*>(tensor.data) + elements * element_size(tensor.dtype);
+  };
+  while (outer-- > 0) {
+    const size_t inner = items.size();
+    for (int64_t index = 1; index < sizes[outer]; ++index) {
+      for (size_t i = 0; i < inner; ++i) {
+        tvr_item item = items[i];
+        advance(item.in, index * in_strides[outer]);
+        advance(item.out, index * out_strides[outer]);
+        items.push_back(item);
+      }
+    }
+  }
+  return items;
+}
+
+void run(const Tensor& input, const Tensor& out, const tvr_options& options, const tvr_axis& y = {},
+         const tvr_axis& x = {}) {
+  if (out.numel() == 0) return op::resample({}, options);
+  const Tensor source = addressable(input);
+  op::resample(split(source, out, y, x), options);
+}
+
+Tensor allocate_result(const Tensor& input, const Dims& size) {
+  const DimsView in_sizes = sizes_of(input);
+  check_input(in_sizes);
+  check_size(size, "size");
+  Dims sizes(in_sizes.begin(), in_sizes.end());
+  std::copy(size.begin(), size.end(), sizes.end() - 2);
+  return allocate(sizes, dense_strides(sizes, is_interleaved(input)), dtype_of(input, "input"),
+                  place_of(input));
+}
+
+Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias) {
+  const tvr_options options = parse_mode(interpolation, antialias);
+  Tensor out = allocate_result(input, size);
+  run(input, out, options);
+  return out;
+}
+
+Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
+                const Text& coordinates, const Text& rounding, const std::vector<double>& scales,
+                bool transpose) {
+  tvr_options options = parse_mode(interpolation, antialias);
+  options.coordinates = parse_coordinates(coordinates);
+  options.rounding = parse_rounding(rounding);
+  options.transpose = transpose;
+  tvr_axis y{}, x{};
+  if (!scales.empty()) {
+    expect(scales.size() == 2, "scales must be empty or hold 2 values, got ", scales.size());
+    y.scale = scales[0];
+    x.scale = scales[1];
+  }
+  Tensor out = allocate_result(input, size);
+  run(input, out, options, y, x);
+  return out;
+}
+
+// Whether the address ranges from the first to the last element meet.
+bool ranges_meet(const Tensor& a, const Tensor& b) {
+  const auto begin = [](const Tensor& t) { return reinterpret_cast<uintptr_t>(t.data_ptr()); };
+  const auto end = [&](const Tensor& t) {
+    int64_t last = 0;
+    for (int64_t d = 0; d < t.dim(); ++d) last += (t.size(d) - 1) * t.stride(d);
+    return begin(t) + (last + 1) * t.element_size();
+  };
+  return begin(a) < end(b) && begin(b) < end(a);
+}
+
+void resize_into(const Tensor& input, const Tensor& out, const Text& interpolation,
+                 bool antialias) {
+  const tvr_options options = parse_mode(interpolation, antialias);
+  const DimsView in_sizes = sizes_of(input), sizes = sizes_of(out);
+  check_input(in_sizes);
+  expect(sizes.size() == in_sizes.size() &&
+             std::equal(sizes.begin(), sizes.end() - 2, in_sizes.begin()),
+         "out must have the input's shape in all but height and width");
+  check_size(sizes.last(2), "out");
+  const tvr_dtype dtype = dtype_of(input, "input"), out_dtype = dtype_of(out, "out");
+  expect(dtype == out_dtype, "out has dtype ", dtype_name(out_dtype), " but the input has ",
+         dtype_name(dtype));
+  expect(place_of(out) == place_of(input), "out is not on the input's device");
+  if (out.numel() > 0) {
+    expect(strides_nest(sizes, strides_of(out)), "out has elements that share memory");
+    expect(!ranges_meet(input, out), "out overlaps the input in memory");
+  }
+  run(input, out, options);
+}
+
+void register_kernels(torch::stable::detail::StableLibrary& m) {
+  m.impl("resize", TORCH_BOX(&resize));
+  m.impl("resize_into", TORCH_BOX(&resize_into));
+  m.impl("resample", TORCH_BOX(&resample));
+}
+
+}  // namespace
+
+STABLE_TORCH_LIBRARY_IMPL(tvresize, CPU, m) { register_kernels(m); }
+STABLE_TORCH_LIBRARY_IMPL(tvresize, CUDA, m) { register_kernels(m); }
+
+}  // namespace tvr::op

@@ -1,0 +1,52 @@
+"""Inputs and switches that many test files share."""
+
+import contextlib
+
+import torch
+
+from tvresize_torch import _C
+
+TUNED = [torch.uint8, torch.uint16, torch.int16, torch.float16, torch.bfloat16, torch.float32]
+GENERAL = [torch.float64, torch.int8, torch.int32, torch.int64, torch.bool]
+DTYPES = TUNED + GENERAL
+FLOATING = [dtype for dtype in DTYPES if dtype.is_floating_point]
+
+# (interpolation, antialias)
+FILTERS = [
+    ("bilinear", True),
+    ("bilinear", False),
+    ("bicubic", True),
+    ("bicubic", False),
+    ("lanczos", True),
+]
+MODES = [("nearest", False), ("nearest-exact", False), *FILTERS]
+
+
+def noise(shape, dtype=torch.float32, device="cpu", seed=0):
+    """Seeded random values over the whole range of an integer dtype, or normal ones."""
+    generator = torch.Generator().manual_seed(seed)
+    if dtype.is_floating_point:
+        values = torch.randn(shape, generator=generator, dtype=torch.float64)
+    elif dtype == torch.bool:
+        values = torch.rand(shape, generator=generator) < 0.1
+    else:
+        info = torch.iinfo(dtype)
+        values = torch.randint(info.min, min(info.max + 1, 2**63 - 1), shape, generator=generator)
+    return values.to(dtype).to(device)
+
+
+def interleave(image):
+    """The same [..., C, H, W] values with channels innermost in memory."""
+    return image.movedim(-3, -1).contiguous().movedim(-1, -3)
+
+
+@contextlib.contextmanager
+def probe(force=""):
+    """Yields a set that ends up naming the kernels that ran. `force` names one to prefer."""
+    ran = set()
+    _C.probe_begin(force)
+    try:
+        yield ran
+        ran.update(_C.probe_ran().split())
+    finally:
+        _C.probe_begin(None)

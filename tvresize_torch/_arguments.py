@@ -1,0 +1,124 @@
+"""torchvision's rules for `size`, `max_size`, `interpolation` and `antialias`, and ours for `layout`.
+
+Everything here traces under `torch.compile` with symbolic sides.
+"""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torchvision.transforms import InterpolationMode
+
+Interpolation = InterpolationMode | str | int
+Size = int | Sequence[int] | None
+
+_PIL_CODES = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box", 5: "hamming"}
+_TENSOR_MODES = ("bilinear", "bicubic", "nearest", "nearest-exact", "lanczos")
+_MODES = (*_TENSOR_MODES, "box", "hamming")
+
+
+def mode_name(interpolation: Interpolation) -> str:
+    """torchvision's name for an enum member, a string or one of Pillow's integers."""
+    if isinstance(interpolation, InterpolationMode):
+        return interpolation._value_
+    if isinstance(interpolation, str) and interpolation in _MODES:
+        return interpolation
+    if isinstance(interpolation, int) and interpolation in _PIL_CODES:
+        return _PIL_CODES[interpolation]
+    raise ValueError(
+        f"interpolation must be an InterpolationMode, a Pillow integer or one of {_MODES}, "
+        f"got {interpolation!r}"
+    )
+
+
+def tensor_mode(interpolation: Interpolation, antialias: bool | None) -> tuple[str, bool]:
+    """The ops' `interpolation` and `antialias`."""
+    mode = mode_name(interpolation)
+    if mode not in _TENSOR_MODES:
+        raise NotImplementedError(
+            f"interpolation {mode!r} is for PIL images only; tensors take {_TENSOR_MODES}"
+        )
+    if mode == "lanczos" and not antialias:
+        raise ValueError("interpolation 'lanczos' requires antialias=True")
+    return mode, bool(antialias)
+
+
+def integer(value: Any, name: str) -> int:
+    """`value` as an int, for anything that is one: NumPy's, a one-element tensor, a symbol."""
+    if isinstance(value, (int, torch.SymInt)):
+        return value  # type: ignore[return-value]
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} takes integers, got {value!r}") from None
+
+
+def size_values(size: Size, max_size: int | None) -> list[int]:
+    """`size` as [] (the long side is `max_size`), [short side] or [height, width], all positive."""
+    if size is None:
+        if not isinstance(max_size, int) or max_size < 1:
+            raise ValueError(f"max_size must be a positive integer when size is None: {max_size!r}")
+        return []
+    many = isinstance(size, (list, tuple)) or getattr(size, "ndim", 0) > 0
+    values = [integer(v, "size") for v in size] if many else [integer(size, "size")]  # type: ignore[union-attr]
+    if len(values) not in (1, 2):
+        raise ValueError(f"size must be one integer or (height, width), got {size!r}")
+    if values[0] < 1 or values[-1] < 1:
+        raise ValueError(f"size must be positive, got {size!r}")
+    if max_size is not None:
+        if len(values) == 2:
+            raise ValueError("max_size applies only when size is None or the short side's length")
+        if integer(max_size, "max_size") <= values[0]:
+            raise ValueError(f"max_size = {max_size} must be strictly greater than size = {size}")
+    return values
+
+
+def fit_size(height: int, width: int, values: list[int], max_size: int | None) -> list[int]:
+    """[height, width] after a resize to `values`, which come from `size_values`."""
+    if len(values) == 2:
+        return values
+    if height < 1 or width < 1:
+        raise ValueError(f"input must have a positive height and width, got {height}x{width}")
+    short, long = (width, height) if width <= height else (height, width)
+    if values:
+        short, long = values[0], values[0] * long // short
+    if max_size is not None and (not values or long > max_size):
+        short, long = max_size * short // long, max_size
+    if short < 1:
+        raise ValueError(
+            f"with max_size = {max_size}, the short side of a {height}x{width} image would be 0"
+        )
+    return [long, short] if width <= height else [short, long]
+
+
+def output_size(height: int, width: int, size: Size, max_size: int | None) -> list[int]:
+    return fit_size(height, width, size_values(size, max_size), max_size)
+
+
+def channels_are_last(layout: str, image: Tensor | None = None) -> bool:
+    """Whether `layout` means [..., H, W, C]. A channel-blocked `image` is such a tensor too."""
+    if layout in ("NCHW", "CHW"):
+        return False
+    if layout in ("NHWC", "HWC"):
+        return True
+    blocked = isinstance(layout, str) and layout[:4] == "NCHW" and layout[-1] == "c"
+    if image is None or not (blocked and layout[4:-1].isdecimal()):
+        also = "" if image is None else ", or channel-blocked such as 'NCHW8c'"
+        raise ValueError(f"layout must be 'NCHW', 'CHW', 'NHWC' or 'HWC'{also}; got {layout!r}")
+    block = int(layout[4:-1])
+    if image.ndim < 4 or image.shape[-1] != block:
+        raise ValueError(
+            f"layout {layout!r} needs shape [N, C/{block}, H, W, {block}], got {list(image.shape)}"
+        )
+    return True
+
+
+def check_image(image: Any, name: str) -> None:
+    if not isinstance(image, Tensor):
+        raise TypeError(f"{name} must be a tensor, got {type(image).__name__}")
+    if image.ndim < 3:
+        raise ValueError(
+            f"{name} needs channel, height and width dimensions, but has shape {list(image.shape)}"
+        )

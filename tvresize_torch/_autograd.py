@@ -1,0 +1,6 @@
+"""The ops as the public functions call them."""
+
+from . import _ops
+
+resize = _ops.resize
+resample = _ops.resample
