@@ -1,4 +1,4 @@
-"""torchvision's rules for `size`, `max_size`, `interpolation` and `antialias`, and ours for `layout`.
+"""torchvision's rules for sizes, interpolation and antialias, and ours for `layout`.
 
 Everything here traces under `torch.compile` with symbolic sides.
 """
