@@ -55,14 +55,22 @@ def integer(value: Any, name: str) -> int:
         raise TypeError(f"{name} takes integers, got {value!r}") from None
 
 
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) > 0
+
+
+def integers(values: Any, name: str) -> list[int]:
+    """One integer, or a sequence or array of them, as a list."""
+    return [integer(v, name) for v in values] if is_sequence(values) else [integer(values, name)]
+
+
 def size_values(size: Size, max_size: int | None) -> list[int]:
     """`size` as [] (the long side is `max_size`), [short side] or [height, width], all positive."""
     if size is None:
         if not isinstance(max_size, int) or max_size < 1:
             raise ValueError(f"max_size must be a positive integer when size is None: {max_size!r}")
         return []
-    many = isinstance(size, (list, tuple)) or getattr(size, "ndim", 0) > 0
-    values = [integer(v, "size") for v in size] if many else [integer(size, "size")]  # type: ignore[union-attr]
+    values = integers(size, "size")
     if len(values) not in (1, 2):
         raise ValueError(f"size must be one integer or (height, width), got {size!r}")
     if values[0] < 1 or values[-1] < 1:

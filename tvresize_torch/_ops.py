@@ -12,6 +12,8 @@ torch.ops.load_library(str(Path(__file__).parent / "lib" / "libtvresize_ops.so")
 resize = torch.ops.tvresize.resize.default
 resize_into = torch.ops.tvresize.resize_into.default
 resample = torch.ops.tvresize.resample.default
+resize_batch = torch.ops.tvresize.resize_batch.default
+preprocess = torch.ops.tvresize.preprocess.default
 
 
 def is_interleaved(image: Tensor, channel_dim: int = -3) -> bool:

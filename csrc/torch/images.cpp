@@ -40,6 +40,12 @@ tvr_rounding parse_rounding(const Text& rounding) {
                {"floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil"});
 }
 
+void check_size(DimsView size, const char* name) {
+  expect(size.size() == 2, name, " must be (height, width), but has ", size.size(), " values");
+  expect(std::min(size[0], size[1]) >= 1 && std::max(size[0], size[1]) <= INT32_MAX, name,
+         " must have a height and width in [1, 2^31), got ", size[0], "x", size[1]);
+}
+
 tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last) {
   const DimsView sizes = sizes_of(tensor).last(3), strides = strides_of(tensor).last(3);
   const Place place = place_of(tensor);
@@ -58,6 +64,10 @@ tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last) 
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride) {
   tensor.shape[0] = count;
   tensor.strides[0] = (count > 1 ? stride : 1) * element_size(tensor.dtype);
+}
+
+void advance(tvr_tensor& tensor, int64_t elements) {
+  tensor.data = static_cast<char*>(tensor.data) + elements * element_size(tensor.dtype);
 }
 
 bool is_interleaved(const Tensor& tensor, bool channels_last) {

@@ -9,12 +9,17 @@ tvr_options parse_mode(const Text& interpolation, bool antialias);
 tvr_coordinates parse_coordinates(const Text& coordinates);
 tvr_rounding parse_rounding(const Text& rounding);
 
+// Throws unless `size` is a height and a width that the C API accepts.
+void check_size(DimsView size, const char* name);
+
 // The last three dimensions of `tensor`, as one NCHW image. They are [C, H, W], or [H, W, C] if
 // `channels_last`.
 tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last = false);
 
 // Sets the image count, and the stride between images in elements.
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride);
+
+void advance(tvr_tensor& tensor, int64_t elements);
 
 // Whether the result of resizing this image has its channels innermost in memory.
 bool is_interleaved(const Tensor& tensor, bool channels_last = false);

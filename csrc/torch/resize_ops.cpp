@@ -20,12 +20,6 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
 namespace tvr::op {
 namespace {
 
-void check_size(DimsView size, const char* name) {
-  expect(size.size() == 2, name, " must be (height, width), but has ", size.size(), " values");
-  expect(std::min(size[0], size[1]) >= 1 && std::max(size[0], size[1]) <= INT32_MAX, name,
-         " must have a height and width in [1, 2^31), got ", size[0], "x", size[1]);
-}
-
 void check_input(DimsView sizes) {
   expect(sizes.size() >= 3, "input must have shape [..., C, H, W], but has ", sizes.size(),
          " dimensions");
@@ -53,9 +47,6 @@ std::vector<tvr_item> split(const Tensor& in, const Tensor& out, const tvr_axis&
   set_images(items[0].in, images, in_step);
   set_images(items[0].out, images, out_step);
 
-  const auto advance = [](tvr_tensor& tensor, int64_t elements) {
-    tensor.data = static_cast<char*>(tensor.data) + elements * element_size(tensor.dtype);
-  };
   while (outer-- > 0) {
     const size_t inner = items.size();
     for (int64_t index = 1; index < sizes[outer]; ++index) {

@@ -1,0 +1,237 @@
+"""Images of different sizes in one call.
+
+A call on hundreds of images takes a few hundred microseconds, so work per image is left to the ops
+wherever they can do it.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torchvision.transforms import InterpolationMode
+
+from . import _arguments, _ops, _streams
+from ._arguments import Interpolation, Size
+from ._streams import Stream
+
+
+def resize_batch(
+    images: Iterable[Tensor],
+    size: Size | Sequence[Sequence[int]],
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    max_size: int | None = None,
+    antialias: bool | None = True,
+    *,
+    layout: str = "NCHW",
+    stream: Stream | None = None,
+) -> list[Tensor]:
+    """`resize` for each of a list of three-dimensional images, in a few kernel launches for all.
+
+    The images share a device, dtype and channel count. `size` is one size for all, as in `resize`,
+    or a list with one `(height, width)` per image. The results are views of one new buffer.
+    """
+    mode, antialias = _arguments.tensor_mode(interpolation, antialias)
+    hwc = _arguments.channels_are_last(layout)
+    tensors = _tensor_list(images)
+    sizes = _batch_sizes(tensors, size, max_size, hwc)
+    if not tensors:
+        return []
+    if stream is None:
+        return _resize_all(tensors, sizes, mode, antialias, hwc)
+    with _streams.running_on(stream, tensors) as results:
+        results += _resize_all(tensors, sizes, mode, antialias, hwc)
+    return results
+
+
+def preprocess(
+    images: Tensor | Iterable[Tensor],
+    size: Size,
+    *,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    max_size: int | None = None,
+    antialias: bool | None = True,
+    boxes: Tensor | Sequence[Sequence[int]] | None = None,
+    center_crop: Size = None,
+    flip: Tensor | Sequence[bool] | None = None,
+    mean: Tensor | Sequence[float] | float | None = None,
+    std: Tensor | Sequence[float] | float | None = None,
+    dtype: torch.dtype = torch.float32,
+    memory_format: torch.memory_format = torch.contiguous_format,
+    layout: str = "NCHW",
+) -> Tensor:
+    """From a list of images, or a batched tensor, to a model's `[N, C, h, w]` input in one pass.
+
+    The steps, in order: crop image i to `boxes[i]` (top, left, height, width); `resize`;
+    `center_crop`; mirror where `flip[i]`; convert as `to_dtype(dtype, scale=True)`; subtract `mean`
+    and divide by `std`; store in `memory_format`. Crops read zeros outside the image.
+    """
+    mode, antialias = _arguments.tensor_mode(interpolation, antialias)
+    hwc = _arguments.channels_are_last(layout)
+    if memory_format not in (torch.contiguous_format, torch.channels_last):
+        raise ValueError(
+            "memory_format must be torch.contiguous_format or torch.channels_last, "
+            f"got {memory_format!r}"
+        )
+    if not isinstance(dtype, torch.dtype):
+        raise TypeError(f"dtype must be a torch.dtype, got {dtype!r}")
+    if isinstance(images, Tensor):
+        if images.ndim != 4:
+            raise ValueError(
+                f"a batched tensor must have 4 dimensions, got shape {list(images.shape)}; "
+                "pass a single image as [image]"
+            )
+        tensors, count = [images], images.shape[0]
+    else:
+        tensors = _tensor_list(images)
+        count = len(tensors)
+    if count == 0:
+        raise ValueError("images is empty, so the result has no shape; pass at least one image")
+    crop = [] if center_crop is None else _arguments.integers(center_crop, "center_crop")
+    normalise = mean is not None or std is not None
+    return _ops.preprocess(
+        tensors,
+        _arguments.size_values(size, max_size),
+        0 if max_size is None else _arguments.integer(max_size, "max_size"),
+        mode,
+        antialias,
+        [] if boxes is None else _flatten(boxes, count, "boxes", "(top, left, height, width)"),
+        crop * 2 if len(crop) == 1 else crop,
+        [] if flip is None else _flags(flip, count),
+        _numbers(0.0 if mean is None else mean, "mean") if normalise else [],
+        _numbers(1.0 if std is None else std, "std") if normalise else [],
+        dtype,
+        memory_format == torch.channels_last,
+        "HWC" if hwc else "CHW",
+    )
+
+
+def _tensor_list(images: Iterable[Tensor]) -> list[Tensor]:
+    if not isinstance(images, Iterable):
+        raise TypeError(f"images must be a list of tensors, got {type(images).__name__}")
+    tensors = list(images)
+    for i, image in enumerate(tensors):
+        if not isinstance(image, Tensor):
+            raise TypeError(f"image {i}: must be a tensor, got {type(image).__name__}")
+        if image.ndim != 3:
+            raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(image.shape)}")
+    return tensors
+
+
+def _per_image(values: Any, count: int, name: str) -> Sequence[Any]:
+    """A list, array or tensor with one entry per image, as Python values."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if not isinstance(values, (list, tuple)):
+        raise TypeError(f"{name} must be a list with one entry per image, got {values!r}")
+    if len(values) != count:
+        raise ValueError(f"{name} has {len(values)} entries for {count} images")
+    return values
+
+
+def _flatten(rows: Any, count: int, name: str, fields: str) -> list[int]:
+    """One tuple of integer `fields` per image, end to end."""
+    width = fields.count(",") + 1
+    flat: list[int] = []
+    for i, row in enumerate(_per_image(rows, count, name)):
+        values = _arguments.integers(row, f"image {i}: {name}")
+        if len(values) != width:
+            raise ValueError(f"image {i}: {name} needs {fields}, got {row!r}")
+        flat += values
+    return flat
+
+
+def _flags(flip: Any, count: int) -> list[int]:
+    if isinstance(flip, Tensor):
+        return list(_per_image((flip != 0).long(), count, "flip"))
+    return [1 if flag else 0 for flag in _per_image(flip, count, "flip")]
+
+
+def _numbers(values: Any, name: str) -> list[float]:
+    values = values.reshape(-1).tolist() if hasattr(values, "reshape") else values
+    try:
+        numbers = [float(v) for v in (values if isinstance(values, (list, tuple)) else [values])]
+    except (TypeError, ValueError):
+        numbers = []
+    if not numbers:
+        raise TypeError(f"{name} must be a number or one per channel, got {values!r}")
+    return numbers
+
+
+def _batch_sizes(images: list[Tensor], size: Any, max_size: int | None, hwc: bool) -> list[int]:
+    """One height and width for all images, or those of each, end to end."""
+    if _is_size_list(size):
+        if max_size is not None:
+            raise ValueError("max_size does not apply when size has one (height, width) per image")
+        return _flatten(size, len(images), "size", "(height, width)")
+    values = _arguments.size_values(size, max_size)
+    if len(values) == 2:
+        return values
+    sizes: list[int] = []
+    for i, image in enumerate(images):
+        height, width = image.shape[:2] if hwc else image.shape[1:]
+        try:
+            sizes += _arguments.fit_size(height, width, values, max_size)
+        except ValueError as error:
+            raise ValueError(f"image {i}: {error}") from None
+    return sizes
+
+
+def _is_size_list(size: Any) -> bool:
+    if isinstance(size, (list, tuple)):
+        return len(size) == 0 or any(_arguments.is_sequence(entry) for entry in size[:2])
+    return getattr(size, "ndim", 0) == 2
+
+
+def _resize_all(
+    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, hwc: bool
+) -> list[Tensor]:
+    flat = _ops.resize_batch(images, sizes, mode, antialias, "HWC" if hwc else "CHW")
+    channel_dim = 2 if hwc else 0
+    channels = images[0].shape[channel_dim]
+    interleaved = [channels > 1 and image.stride()[channel_dim] == 1 for image in images]
+
+    def shaped(values: Tensor, leading: list[int], size: list[int], innermost: bool) -> Tensor:
+        if innermost:
+            view = values.view(*leading, *size, channels)
+            return view if hwc else view.movedim(-1, -3)
+        view = values.view(*leading, channels, *size)
+        return view.movedim(-3, -1) if hwc else view
+
+    if len(sizes) == 2 and all(interleaved) == any(interleaved):
+        return list(shaped(flat, [len(images)], sizes, interleaved[0]).unbind())
+    pairs = [sizes[i : i + 2] for i in range(0, len(sizes), 2)] * (2 * len(images) // len(sizes))
+    pieces = flat.split([channels * height * width for height, width in pairs])
+    return [shaped(pieces[i], [], pairs[i], interleaved[i]) for i in range(len(images))]
+
+
+@torch.library.register_fake(_ops.resize_batch)
+def _(images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str) -> Tensor:
+    channels = images[0].shape[layout.index("C")]
+    pixels = sum(height * width for height, width in zip(sizes[::2], sizes[1::2], strict=True))
+    return images[0].new_empty(channels * pixels * (2 * len(images) // len(sizes)))
+
+
+@torch.library.register_fake(_ops.preprocess)
+def _(
+    images: list[Tensor],
+    size: list[int],
+    max_size: int,
+    interpolation: str,
+    antialias: bool,
+    boxes: list[int],
+    center_crop: list[int],
+    flip: list[int],
+    mean: list[float],
+    std: list[float],
+    dtype: torch.dtype,
+    channels_last: bool,
+    layout: str,
+) -> Tensor:
+    first = images[0]
+    channels, height, width = (first.shape[layout.index(dim) - 3] for dim in "CHW")
+    if boxes:
+        height, width = boxes[2:4]
+    sides = center_crop or _arguments.fit_size(height, width, size, max_size or None)
+    shape = (first.shape[0] if first.ndim == 4 else len(images), channels, *sides)
+    order = (0, 2, 3, 1) if channels_last else (0, 1, 2, 3)
+    return torch.empty_permuted(shape, order, dtype=dtype, device=first.device)

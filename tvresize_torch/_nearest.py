@@ -1,0 +1,49 @@
+"""Nearest-neighbour resize by ONNX's and TVM's conventions."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from . import _arguments, _autograd
+
+_COORDINATES = (
+    "asymmetric",
+    "half_pixel",
+    "pytorch_half_pixel",
+    "align_corners",
+    "tf_half_pixel_for_nn",
+)
+_ROUNDINGS = ("floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil")
+
+
+def resize_nearest(
+    input: Tensor,
+    size: int | Sequence[int],
+    *,
+    coordinates: str = "asymmetric",
+    rounding: str = "floor",
+    layout: str = "NCHW",
+) -> Tensor:
+    """Picks each output pixel from `input`, keeping its bits. Always returns a new tensor.
+
+    Args:
+        input: A tensor with any leading dimensions.
+        size: `(height, width)`, or the length of the short side, as in `resize`.
+        coordinates: Where output index x lies, in float32, for source extent S and output extent D:
+            "asymmetric" x*(S/D); "half_pixel" (x+0.5)*(S/D)-0.5; "pytorch_half_pixel" the same, but
+            0 when D is 1; "align_corners" x*((S-1)/(D-1)), or 0 when D is 1;
+            "tf_half_pixel_for_nn" (x+0.5)*(S/D).
+        rounding: How that becomes an index, which is then clamped to the image: "floor", "ceil",
+            "round" (ties to even), "round_prefer_floor" or "round_prefer_ceil".
+        layout: As in `resize`; "NCHW8c" means `[N, C/8, H, W, 8]`.
+    """
+    _arguments.check_image(input, "input")
+    if coordinates not in _COORDINATES:
+        raise ValueError(f"coordinates must be one of {_COORDINATES}, got {coordinates!r}")
+    if rounding not in _ROUNDINGS:
+        raise ValueError(f"rounding must be one of {_ROUNDINGS}, got {rounding!r}")
+    last = _arguments.channels_are_last(layout, input)
+    image = input.movedim(-1, -3) if last else input
+    new_size = _arguments.output_size(image.shape[-2], image.shape[-1], size, None)
+    result = _autograd.resample(image, new_size, "nearest", False, coordinates, rounding, [], False)
+    return result.movedim(-3, -1) if last else result
