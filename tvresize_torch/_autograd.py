@@ -1,6 +1,119 @@
-"""The ops as the public functions call them."""
+"""Gradients for the ops, and the ops as the public functions call them.
+
+`torch.library.register_autograd` drops forward-mode tangents and fails under `torch.func`. So each
+op gets an Autograd kernel that does what a built-in operator's does: it records one level of
+differentiation and redispatches, and `torch.func` calls it once for each level.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import DispatchKeySet, _are_functorch_transforms_active, _AutoDispatchBelowAutograd
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch._ops import OpOverload
+from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 
 from . import _ops
 
-resize = _ops.resize
-resample = _ops.resample
+_library = torch.library.Library("tvresize", "IMPL")
+
+
+def _is_inert(tensor: Tensor) -> bool:
+    """A quick test that autograd has no business with `tensor`. False means that it may have."""
+    return (
+        type(tensor) is Tensor
+        and not (tensor.requires_grad and torch.is_grad_enabled())
+        and forward_ad._current_level < 0
+        and not _are_functorch_transforms_active()
+    )
+
+
+def _is_differentiated(tensors: Sequence[Tensor]) -> bool:
+    """Whether any has a reverse or a forward gradient at the innermost level."""
+    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+        return True
+    return forward_ad._current_level >= 0 and any(
+        forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors
+    )
+
+
+def needs_grad(tensors: Sequence[Tensor]) -> bool:
+    """Whether any of `tensors` needs a gradient, or a `torch.func` transform might ask for one."""
+    return _are_functorch_transforms_active() or _is_differentiated(tensors)
+
+
+def _redispatch(op: OpOverload, keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
+    with _AutoDispatchBelowAutograd():
+        return op.redispatch(keys & torch._C._after_autograd_keyset, *args, **kwargs)
+
+
+class Resize(torch.autograd.function._SingleLevelFunction):
+    """A linear map: it is its own derivative, and its transpose is its gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, op: OpOverload, keys: DispatchKeySet, args: Any) -> Tensor:
+        ctx.input_size = input.shape[-2:]
+        ctx.size, *rest = args
+        ctx.sampling = _ops.LINEAR[op](*rest)
+        # `apply` has turned both modes off, but the outer levels of `torch.func` need them.
+        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
+            return _redispatch(op, keys, input, *args)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        transposed = ctx.sampling._replace(transpose=not ctx.sampling.transpose)
+        return resample(grad, ctx.input_size, *transposed), None, None, None
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
+        return resample(tangent, ctx.size, *ctx.sampling)
+
+
+def _differentiate(op: OpOverload, keys: DispatchKeySet, input: Tensor, *args: Any) -> Tensor:
+    if _is_inert(input):
+        return _redispatch(op, keys, input, *args)
+    with enable_single_level_autograd_function():
+        return Resize.apply(input, op, keys, args)
+
+
+def _vmap(op: OpOverload, _: Any, dims: Any, input: Tensor, *args: Any) -> tuple[Tensor, int]:
+    _ops.check_rank(input.ndim - 1)
+    return op(input.movedim(dims[0], 0), *args), 0
+
+
+def refuse_gradients(op: OpOverload, advice: str) -> None:
+    """Makes `op` raise when an argument needs a gradient."""
+
+    def kernel(keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
+        values = [v for arg in args for v in (arg if isinstance(arg, list) else [arg])]
+        if _is_differentiated([value for value in values if isinstance(value, Tensor)]):
+            raise RuntimeError(f"a tensor here needs a gradient, but {advice}")
+        return _redispatch(op, keys, *args, **kwargs)
+
+    _library.impl(op, kernel, "Autograd", with_keyset=True)
+
+
+def _with_shortcut(op: OpOverload) -> Callable[..., Tensor]:
+    """`op`, without the round trip through its Autograd kernel where that would do nothing."""
+
+    def call(input: Tensor, *args: Any) -> Tensor:
+        if is_compiling() or not _is_inert(input):
+            return op(input, *args)
+        with _AutoDispatchBelowAutograd():
+            return op(input, *args)
+
+    return call
+
+
+for _op in _ops.LINEAR:
+    _library.impl(_op, functools.partial(_differentiate, _op), "Autograd", with_keyset=True)
+    torch.library.register_vmap(_op, functools.partial(_vmap, _op))
+refuse_gradients(_ops.resize_into, "out= does not support gradients")
+
+resize = _with_shortcut(_ops.resize)
+resize_nearest = _with_shortcut(_ops.resize_nearest)
+resample = _with_shortcut(_ops.resample)

@@ -1,19 +1,46 @@
 """Loads `torch.ops.tvresize` and tells torch the shapes and strides that the ops return."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch._ops import OpOverload
 
 torch.ops.load_library(str(Path(__file__).parent / "lib" / "libtvresize_ops.so"))
 
 resize = torch.ops.tvresize.resize.default
 resize_into = torch.ops.tvresize.resize_into.default
+resize_nearest = torch.ops.tvresize.resize_nearest.default
 resample = torch.ops.tvresize.resample.default
 resize_batch = torch.ops.tvresize.resize_batch.default
 preprocess = torch.ops.tvresize.preprocess.default
+
+
+class Sampling(NamedTuple):
+    """The arguments of `resample` that follow `input` and `size`."""
+
+    interpolation: str = "bilinear"
+    antialias: bool = True
+    coordinates: str = "default"
+    rounding: str = "floor"
+    scales: Sequence[float] = ()
+    transpose: bool = False
+
+
+def _nearest_sampling(coordinates: str = "asymmetric", rounding: str = "floor") -> Sampling:
+    return Sampling("nearest", False, coordinates, rounding)
+
+
+# The ops of the form op(input, size, *rest), each with the way to restate `rest` for `resample`.
+# Every one is a linear map on each image plane, which is all that autograd, vmap, DTensor and ONNX
+# need to know.
+LINEAR: dict[OpOverload, Callable[..., Sampling]] = {
+    resize: Sampling,
+    resize_nearest: _nearest_sampling,
+    resample: Sampling,
+}
 
 
 def is_interleaved(image: Tensor, channel_dim: int = -3) -> bool:
@@ -21,9 +48,13 @@ def is_interleaved(image: Tensor, channel_dim: int = -3) -> bool:
     return bool(image.shape[channel_dim] > 1 and image.stride(channel_dim) == 1)
 
 
+def check_rank(ndim: int) -> None:
+    if ndim < 3:
+        raise ValueError(f"input must have shape [..., C, H, W], but has {ndim} dimensions")
+
+
 def _resized_like(input: Tensor, size: Sequence[int], *_: Any, **__: Any) -> Tensor:
-    if input.ndim < 3:
-        raise ValueError(f"input must have shape [..., C, H, W], but has {input.ndim} dimensions")
+    check_rank(input.ndim)
     *leading, channels, _height, _width = input.shape
     height, width = size
     order = list(range(input.ndim))
@@ -33,6 +64,6 @@ def _resized_like(input: Tensor, size: Sequence[int], *_: Any, **__: Any) -> Ten
     return torch.empty_permuted(shape, order, dtype=input.dtype, device=input.device)
 
 
-torch.library.register_fake(resize, _resized_like)
-torch.library.register_fake(resample, _resized_like)
+for _op in LINEAR:
+    torch.library.register_fake(_op, _resized_like)
 torch.library.register_fake(resize_into, lambda *_, **__: None)

@@ -1,4 +1,5 @@
 // The ops on one tensor of shape [..., C, H, W].
+// Exported programs store these schemas: an argument may be added at the end, with a default.
 #include "core/dtype.h"
 #include "core/strides.h"
 #include "torch/images.h"
@@ -10,6 +11,9 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
       "resize_into(Tensor input, Tensor(a!) out, str interpolation=\"bilinear\", "
       "bool antialias=True) -> ()");
+  m.def(
+      "resize_nearest(Tensor input, SymInt[2] size, str coordinates=\"asymmetric\", "
+      "str rounding=\"floor\") -> Tensor");
   // The general linear map. `scales` is empty, or the source pixels per output pixel on each axis.
   // With `transpose` it is the gradient of the same call, and `size` is that call's input size.
   m.def(
@@ -103,6 +107,11 @@ Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation
   return out;
 }
 
+Tensor resize_nearest(const Tensor& input, const Dims& size, const Text& coordinates,
+                      const Text& rounding) {
+  return resample(input, size, {"nearest"}, false, coordinates, rounding, {}, false);
+}
+
 // Whether the address ranges from the first to the last element meet.
 bool ranges_meet(const Tensor& a, const Tensor& b) {
   const auto begin = [](const Tensor& t) { return reinterpret_cast<uintptr_t>(t.data_ptr()); };
@@ -137,6 +146,7 @@ void resize_into(const Tensor& input, const Tensor& out, const Text& interpolati
 void register_kernels(torch::stable::detail::StableLibrary& m) {
   m.impl("resize", TORCH_BOX(&resize));
   m.impl("resize_into", TORCH_BOX(&resize_into));
+  m.impl("resize_nearest", TORCH_BOX(&resize_nearest));
   m.impl("resample", TORCH_BOX(&resample));
 }
 

@@ -1,0 +1,227 @@
+"""Gradients of every order and kind, through the op and through the public function."""
+
+import gc
+import weakref
+
+import pytest
+import reference
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import FLOATING, MODES, interleave, noise
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.func import grad, hessian, jacfwd, jacrev, jvp, vmap
+
+import tvresize_torch as tvr
+
+ops = torch.ops.tvresize
+SIZE = (3, 7)
+ROUTES = {
+    "op": lambda image: ops.resize(image, SIZE),
+    "function": lambda image: tvr.resize(image, SIZE),
+}
+routes = pytest.mark.parametrize("resize", ROUTES.values(), ids=ROUTES)
+
+
+def by_matrices(image, size=SIZE, mode="bilinear", antialias=True):
+    """The same map from torch's own differentiable operators."""
+    rows, columns = (
+        torch.from_numpy(reference.matrix(src, dst, mode, antialias)).to(image)
+        for src, dst in zip(image.shape[-2:], size, strict=True)
+    )
+    return rows @ image @ columns.T
+
+
+def leaf(shape, dtype=torch.float64, device="cpu"):
+    return noise(shape, dtype, device).requires_grad_()
+
+
+def check_gradients(function, image):
+    batched = {"check_batched_grad": True, "check_batched_forward_grad": True}
+    assert gradcheck(function, image, check_forward_ad=True, **batched)
+    assert gradgradcheck(function, image, check_fwd_over_rev=True, fast_mode=True)
+
+
+@pytest.mark.parametrize(("mode", "antialias"), MODES)
+def test_gradcheck(device, mode, antialias):
+    image = leaf((1, 2, 5, 4), device=device)
+    check_gradients(lambda image: ops.resize(image, SIZE, mode, antialias), image)
+
+
+def assert_gradient(image, upstream, mode, antialias):
+    """The numerical promise, relative to the largest sum of absolute terms."""
+    size = upstream.shape[-2:]
+    (result,) = torch.autograd.grad(ops.resize(image, size, mode, antialias), image, upstream)
+    rows, columns = (
+        torch.from_numpy(reference.matrix(src, dst, mode, antialias))
+        for src, dst in zip(image.shape[-2:], size, strict=True)
+    )
+    exact = upstream.cpu().double()
+    magnitude = (rows.abs().T @ exact.abs() @ columns.abs()).max().item()
+    assert result.dtype == image.dtype
+    reference.assert_within_promise(result, rows.T @ exact @ columns, magnitude)
+
+
+sides = st.integers(1, 6) | st.integers(1, 90)
+
+
+@pytest.mark.parametrize("dtype", FLOATING, ids=str)
+@settings(max_examples=120)
+@given(
+    shape=st.tuples(st.integers(1, 2), st.sampled_from([1, 2, 3, 4, 8, 19]), sides, sides),
+    size=st.tuples(sides, sides),
+    mode=st.sampled_from(MODES),
+    arrange=st.sampled_from([torch.clone, interleave]),
+)
+def test_gradient_is_the_transposed_matrix(device, dtype, shape, size, mode, arrange):
+    upstream = arrange(noise((*shape[:2], *size), dtype, device, seed=1))
+    assert_gradient(leaf(shape, dtype, device), upstream, *mode)
+
+
+@pytest.mark.parametrize(("mode", "antialias"), MODES)
+@pytest.mark.parametrize(("source", "size"), [((2, 3), (700, 1500)), ((700, 1500), (2, 3))])
+def test_gradient_at_extreme_ratios(device, mode, antialias, source, size):
+    upstream = noise((1, *size), device=device, seed=1)
+    assert_gradient(leaf((1, *source), torch.float32, device), upstream, mode, antialias)
+
+
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
+def test_gradient_of_a_wide_feature_map(device, dtype, arrange):
+    upstream = arrange(noise((2, 320, 24, 28), dtype, device, seed=1))
+    assert_gradient(leaf((2, 320, 12, 14), dtype, device), upstream, "bilinear", False)
+
+
+@pytest.mark.parametrize(("mode", "antialias"), MODES)
+def test_backward_repeats_its_bits(device, deterministic, mode, antialias):
+    image = leaf((2, 8, 37, 41), torch.float32, device)
+    result = tvr.resize(image, (150, 29), mode, antialias=antialias)
+    upstream = noise(result.shape, device=device)
+    first, *others = (
+        torch.autograd.grad(result, image, upstream, retain_graph=True)[0] for _ in range(4)
+    )
+    assert first.isfinite().all()
+    assert all(torch.equal(first, other) for other in others)
+
+
+@routes
+def test_backward_keeps_no_tensor(resize):
+    image = leaf((2, 5, 4))
+    hidden = image + 1
+    result, watch = resize(hidden), weakref.ref(hidden.untyped_storage())
+    del hidden
+    gc.collect()
+    assert watch() is None
+    result.mul_(2).sum().backward()
+    torch.testing.assert_close(image.grad, grad(lambda x: 2 * by_matrices(x).sum())(image))
+
+
+def test_empty_batch_has_an_empty_gradient(device):
+    image = leaf((0, 3, 8, 8), device=device)
+    tvr.resize(image, SIZE).sum().backward()
+    assert image.grad.shape == image.shape
+
+
+def cubed(resize):
+    return lambda image: resize(image).pow(3).sum()
+
+
+def forward_mode(resize):
+    def tangent(image):
+        with forward_ad.dual_level(), torch.no_grad():
+            return forward_ad.unpack_dual(resize(forward_ad.make_dual(image, image.cos()))).tangent
+
+    return tangent
+
+
+def backward_through(function):
+    def gradient(image):
+        image = image.clone().requires_grad_()
+        return torch.autograd.grad(function(image).square().sum(), image)
+
+    return gradient
+
+
+TRANSFORMS = {
+    "forward_ad": forward_mode,
+    "grad": lambda f: grad(cubed(f)),
+    "jvp": lambda f: lambda x: jvp(f, (x,), (x.cos(),)),
+    "vmap": lambda f: vmap(f, in_dims=2),
+    "vmap of vmap": lambda f: lambda x: vmap(vmap(f), in_dims=-1)(torch.stack([x, -x], -1)),
+    "vmap of grad": lambda f: vmap(grad(cubed(f))),
+    "grad of vmap": lambda f: grad(cubed(vmap(f))),
+    "grad of grad": lambda f: grad(cubed(grad(cubed(f)))),
+    "backward of vmap": lambda f: backward_through(vmap(f)),
+    "backward of grad": lambda f: backward_through(grad(cubed(f))),
+    "hessian": lambda f: hessian(cubed(f)),
+    "jacrev of jacfwd": lambda f: jacrev(jacfwd(cubed(f))),
+    "jacfwd of jacfwd": lambda f: jacfwd(jacfwd(cubed(f))),
+    "functionalize": torch.func.functionalize,
+}
+
+
+@routes
+@pytest.mark.parametrize("transform", TRANSFORMS.values(), ids=TRANSFORMS)
+def test_transforms(device, resize, transform):
+    image = noise((2, 2, 5, 4), torch.float64, device)
+    torch.testing.assert_close(transform(resize)(image), transform(by_matrices)(image))
+
+
+def test_vmap_does_not_take_its_dimension_for_channels():
+    with pytest.raises(ValueError, match="has 2 dimensions"):
+        vmap(ROUTES["op"])(noise((2, 5, 4)))
+
+
+@routes
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_nothing_is_recorded_when_gradients_are_off(resize, mode):
+    image = leaf((2, 5, 4))
+    with mode():
+        assert not resize(image).requires_grad
+    assert not resize(image.detach()).requires_grad
+
+
+@pytest.mark.parametrize(
+    "coordinates",
+    ["asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners", "tf_half_pixel_for_nn"],
+)
+@pytest.mark.parametrize(
+    "rounding", ["floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil"]
+)
+def test_nearest_gradient_goes_to_the_picked_pixels(device, coordinates, rounding):
+    for source, size in [((4, 9), (8, 1)), ((1, 14), (5, 46)), ((33, 2), (7, 55))]:
+        image = leaf((2, *source), torch.float32, device)
+        upstream = noise((2, *size), torch.int8, device).float()  # so that sums are exact
+        rows, columns = (
+            reference.nearest_indices(src, dst, coordinates, rounding)
+            for src, dst in zip(source, size, strict=True)
+        )
+        ours = ops.resize_nearest(image, size, coordinates, rounding)
+        picked = image[:, rows][:, :, columns]
+        assert torch.equal(*(torch.autograd.grad(y, image, upstream)[0] for y in (ours, picked)))
+
+
+def test_nearest_gradcheck(device):
+    check_gradients(lambda image: ops.resize_nearest(image, SIZE), leaf((2, 5, 4), device=device))
+
+
+WITHOUT_GRADIENTS = {
+    "out=": lambda image: tvr.resize(image, SIZE, out=torch.empty(2, *SIZE)),
+    "resize_into": lambda image: ops.resize_into(image, torch.empty(2, *SIZE)),
+    "resize_into's out": lambda image: ops.resize_into(torch.ones(2, *SIZE), image * 1),
+}
+
+
+@pytest.mark.parametrize("function", WITHOUT_GRADIENTS.values(), ids=WITHOUT_GRADIENTS)
+def test_no_gradient_is_dropped_silently(function):
+    image = leaf((2, 5, 4), torch.float32)
+    for attempt in [
+        function,
+        forward_mode(function),
+        grad(cubed(function)),
+        TRANSFORMS["jvp"](function),
+    ]:
+        with pytest.raises(RuntimeError, match="gradient"):
+            attempt(image if attempt is function else image.detach())
+    with torch.no_grad():
+        function(image)
