@@ -40,6 +40,13 @@ def interleave(image):
     return image.movedim(-3, -1).contiguous().movedim(-1, -3)
 
 
+def check_gradients(function, image):
+    """First and second derivatives, reverse and forward, against finite differences."""
+    batched = {"check_batched_grad": True, "check_batched_forward_grad": True}
+    assert torch.autograd.gradcheck(function, image, check_forward_ad=True, **batched)
+    assert torch.autograd.gradgradcheck(function, image, check_fwd_over_rev=True, fast_mode=True)
+
+
 @contextlib.contextmanager
 def probe(force=""):
     """Yields a set that ends up naming the kernels that ran. `force` names one to prefer."""

@@ -8,8 +8,8 @@ import reference
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import FLOATING, MODES, interleave, noise
-from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from support import FLOATING, MODES, check_gradients, interleave, noise
+from torch.autograd import forward_ad
 from torch.func import grad, hessian, jacfwd, jacrev, jvp, vmap
 
 import tvresize_torch as tvr
@@ -34,12 +34,6 @@ def by_matrices(image, size=SIZE, mode="bilinear", antialias=True):
 
 def leaf(shape, dtype=torch.float64, device="cpu"):
     return noise(shape, dtype, device).requires_grad_()
-
-
-def check_gradients(function, image):
-    batched = {"check_batched_grad": True, "check_batched_forward_grad": True}
-    assert gradcheck(function, image, check_forward_ad=True, **batched)
-    assert gradgradcheck(function, image, check_fwd_over_rev=True, fast_mode=True)
 
 
 @pytest.mark.parametrize(("mode", "antialias"), MODES)
