@@ -1,0 +1,170 @@
+// The filter for AVX2, FMA and F16C.
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#include "cpu/kernels.h"
+
+// Whatever baseline code also uses has been included by now, and keeps the baseline target.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma,f16c"))), apply_to = function)
+#else
+#pragma GCC push_options
+#pragma GCC target("avx2,fma,f16c")
+#endif
+
+#include "cpu/passes.h"
+
+namespace tvr::cpu {
+namespace {
+
+struct Avx2 {
+  using Real = float;
+  using Vec = __m256;
+  static constexpr int kLanes = 8;
+
+  static Vec splat(float value) { return _mm256_set1_ps(value); }
+  static Vec multiply_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
+
+  static Vec load(const float* elements) { return _mm256_loadu_ps(elements); }
+  static Vec load(const uint8_t* elements) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(elements)));
+  }
+  template <class T>
+  static Vec load(const T* elements) {
+    return widen<T>(_mm_loadu_si128(reinterpret_cast<const __m128i*>(elements)));
+  }
+
+  template <class T>
+  static Vec rounded(Vec values) {
+    if constexpr (std::is_same_v<T, float>) {
+      return values;
+    } else if constexpr (std::is_same_v<T, uint8_t>) {
+      const Vec clamped = _mm256_min_ps(_mm256_max_ps(values, splat(0)), splat(255));
+      return _mm256_round_ps(clamped, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    } else {
+      return widen<T>(_mm256_castsi256_si128(narrow<T>(values, values)));
+    }
+  }
+
+  static void transpose(Vec* block) {
+    Vec rows[8];
+    load_transposed(block, rows);
+    for (int i = 0; i < 8; ++i) block[i] = rows[i];
+  }
+
+  static void store(const Vec* columns, float* target, int64_t stride) {
+    Vec rows[8];
+    load_transposed(columns, rows);
+    for (int i = 0; i < 8; ++i) _mm256_storeu_ps(target + i * stride, rows[i]);
+  }
+
+  template <class T>
+  static void store(const Vec* columns, T* target, int64_t stride) {
+    Vec rows[8];
+    load_transposed(columns, rows);
+    for (int i = 0; i < 8; i += 2) {
+      _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(target + (i + 1) * stride),
+                           reinterpret_cast<__m128i*>(target + i * stride),
+                           narrow<T>(rows[i], rows[i + 1]));
+    }
+  }
+
+  // Bytes are cheaper to transpose after packing. Columns are a to h, rows 0 to 7, and the upper
+  // half of each register has rows 4 to 7 where the lower has 0 to 3.
+  static void store(const Vec* columns, uint8_t* target, int64_t stride) {
+    const __m256i by_row = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+    __m256i quads[2];
+    for (int i = 0; i < 2; ++i) {
+      const Vec* four = columns + 4 * i;
+      const __m256i ab = _mm256_packs_epi32(integers(four[0]), integers(four[1]));
+      const __m256i cd = _mm256_packs_epi32(integers(four[2]), integers(four[3]));
+      // a0 a1 a2 a3 b0 b1 ... d3  ->  a0 b0 c0 d0 a1 b1 ... d3
+      quads[i] = _mm256_shuffle_epi8(_mm256_packus_epi16(ab, cd), by_row);
+    }
+    const auto store_two = [&](int row, __m128i both) {
+      _mm_storeu_si64(target + row * stride, both);
+      _mm_storeh_pi(reinterpret_cast<__m64*>(target + (row + 1) * stride), _mm_castsi128_ps(both));
+    };
+    const __m256i rows01 = _mm256_unpacklo_epi32(quads[0], quads[1]);  // a0 ... h0 a1 ... h1
+    const __m256i rows23 = _mm256_unpackhi_epi32(quads[0], quads[1]);
+    store_two(0, _mm256_castsi256_si128(rows01));
+    store_two(2, _mm256_castsi256_si128(rows23));
+    store_two(4, _mm256_extracti128_si256(rows01, 1));
+    store_two(6, _mm256_extracti128_si256(rows23, 1));
+  }
+
+ private:
+  static __m256i integers(Vec values) { return _mm256_cvtps_epi32(values); }
+
+  // Eight 16-bit elements.
+  template <class T>
+  static Vec widen(__m128i elements) {
+    if constexpr (std::is_same_v<T, Half>) {
+      return _mm256_cvtph_ps(elements);
+    } else if constexpr (std::is_same_v<T, BFloat16>) {
+      return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(elements), 16));
+    } else if constexpr (std::is_same_v<T, int16_t>) {
+      return _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(elements));
+    } else {
+      return _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(elements));
+    }
+  }
+
+  // Sixteen 16-bit elements: those of `a`, then those of `b`.
+  template <class T>
+  static __m256i narrow(Vec a, Vec b) {
+    constexpr int kInOrder = _MM_SHUFFLE(3, 1, 2, 0);  // packing interleaves the halves
+    if constexpr (std::is_same_v<T, Half>) {
+      return _mm256_setr_m128i(_mm256_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT),
+                               _mm256_cvtps_ph(b, _MM_FROUND_TO_NEAREST_INT));
+    } else if constexpr (std::is_same_v<T, BFloat16>) {
+      return _mm256_permute4x64_epi64(_mm256_packus_epi32(bfloat16(a), bfloat16(b)), kInOrder);
+    } else if constexpr (std::is_same_v<T, int16_t>) {
+      return _mm256_permute4x64_epi64(_mm256_packs_epi32(integers(a), integers(b)), kInOrder);
+    } else {
+      return _mm256_permute4x64_epi64(_mm256_packus_epi32(integers(a), integers(b)), kInOrder);
+    }
+  }
+
+  // to_bfloat16 in each 32-bit lane.
+  static __m256i bfloat16(Vec values) {
+    using Words [[gnu::vector_size(32)]] = uint32_t;
+    const Words bits = Words(values), nearest = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return __m256i(values != values ? 0x7fc0 : nearest);
+  }
+
+  // The loads swap the off-diagonal quarters, which leaves a 4x4 transpose in each half.
+  static void load_transposed(const Vec* block, Vec* rows) {
+    const __m128* halves = reinterpret_cast<const __m128*>(block);
+    for (int half = 0; half < 2; ++half) {
+      Vec v[4];
+      for (int i = 0; i < 4; ++i) {
+        v[i] = _mm256_setr_m128(halves[2 * i + half], halves[2 * i + half + 8]);
+      }
+      const Vec ab01 = _mm256_unpacklo_ps(v[0], v[1]), ab23 = _mm256_unpackhi_ps(v[0], v[1]);
+      const Vec cd01 = _mm256_unpacklo_ps(v[2], v[3]), cd23 = _mm256_unpackhi_ps(v[2], v[3]);
+      rows[4 * half + 0] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(1, 0, 1, 0));
+      rows[4 * half + 1] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(3, 2, 3, 2));
+      rows[4 * half + 2] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(1, 0, 1, 0));
+      rows[4 * half + 3] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(3, 2, 3, 2));
+    }
+  }
+};
+
+}  // namespace
+
+Kernels<float> avx2_kernels(const Store& store) {
+  return Passes<Avx2>::select("filter_avx2", store);
+}
+
+}  // namespace tvr::cpu
+
+#ifdef __clang__
+#pragma clang attribute pop
+#else
+#pragma GCC pop_options
+#endif
+
+#endif  // __x86_64__

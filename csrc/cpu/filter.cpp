@@ -1,0 +1,208 @@
+#include "cpu/filter.h"
+
+#include <algorithm>
+
+#include "core/probe.h"
+#include "cpu/isa.h"
+
+namespace tvr::cpu {
+namespace {
+
+// The vectors in a strip, before and after the horizontal pass together: most of a 32 KB cache.
+constexpr int64_t kStripVectors = 768;
+// A strip is widened until the columns that it shares with the next are this small a part of it.
+constexpr int64_t kOverlapShare = 16;
+constexpr int64_t kMostChannels = 64;
+constexpr size_t kCacheLine = 64;
+
+template <class Real>
+Kernels<Real> choose_kernels(const Store& store) {
+#ifdef __x86_64__
+  if constexpr (std::is_same_v<Real, float>) {
+    if (use_avx2()) return avx2_kernels(store);
+  }
+#endif
+  return portable_kernels<Real>(store);
+}
+
+// The inputs that any of these windows reads.
+Window hull(const Window* windows, int64_t count) {
+  int32_t first = INT32_MAX, end = 0;
+  for (const Window* window = windows; window < windows + count; ++window) {
+    if (window->count == 0) continue;
+    first = std::min(first, window->first);
+    end = std::max(end, window->end());
+  }
+  return end > 0 ? Window{first, end - first} : Window{};
+}
+
+// Some pixels and channels of a view as `count` runs of `length` elements, `step` apart. The runs
+// start `stride` elements apart in the view and `pitch` vectors apart in a buffer.
+struct Runs {
+  int64_t count, length, step, stride, pitch;
+  Order order;
+};
+
+// The longest contiguous runs that there are. The buffer has room for `spare` more pixels.
+Runs runs_of(const View& view, int64_t pixels, int64_t channels, int64_t spare, int lanes) {
+  if (view.c == 1 && view.x == channels) return {1, pixels * channels, 1, 0, 0, {channels, 1}};
+  if (view.c == 1 && channels >= lanes) {
+    const int64_t pitch = round_up(channels, lanes);
+    return {pixels, channels, 1, view.x, pitch, {pitch, 1}};
+  }
+  const int64_t pitch = round_up(pixels + spare, lanes);
+  return {channels, pixels, view.x, view.c, pitch, {1, pitch}};
+}
+
+void* element(const View& view, tvr_dtype dtype, int64_t index) {
+  return static_cast<char*>(view.data) + index * element_size(dtype);
+}
+
+}  // namespace
+
+template <class Real>
+Filterer<Real>::Filterer(const Store& store)
+    : store_(store), kernels_(choose_kernels<Real>(store)) {
+  probe::note(kernels_.name);
+}
+
+template <class Real>
+void Filterer<Real>::prepare(const Job& job) {
+  job_ = &job;
+  group_ = std::min<int64_t>(tile_channels(job), kMostChannels);
+  rows_.assign(job.y);
+  columns_.assign(job.x);
+  cut_strips();
+  reserve_buffers();
+}
+
+template <class Real>
+void Filterer<Real>::cut_strips() {
+  const int64_t width = job_->x.out_size();
+  const std::vector<Window>& windows = columns_.windows;
+  const double ratio = std::max(hull(windows.data(), width).count, 1) / static_cast<double>(width);
+  const double fitting = kStripVectors / (group_ * (ratio + 1));
+  const double overlap = std::clamp(job_->x.taps / ratio - 1, 0.0, 1.0 * width);
+  const auto most = static_cast<int64_t>(std::max({fitting, kOverlapShare * overlap, 1.0}));
+  const int64_t pixels = round_up(ceil_div(width, ceil_div(width, most)), Table<Real>::kPadding);
+
+  strips_.clear();
+  strip_windows_.resize(windows.size());
+  for (int64_t begin = 0; begin < width; begin += pixels) {
+    const int64_t count = std::min(pixels, width - begin);
+    const Window reads = hull(&windows[begin], count);
+    strips_.push_back({begin, count, reads});
+    for (int64_t x = begin; x < begin + round_up(count, kPixelsAtOnce); ++x) {
+      // An empty window reads the zeros that follow the strip.
+      const Window window = windows[x];
+      strip_windows_[x] = {window.count > 0 ? window.first - reads.first : reads.count,
+                           window.count};
+    }
+  }
+}
+
+template <class Real>
+void Filterer<Real>::reserve_buffers() {
+  const int lanes = kernels_.lanes;
+  const auto numbers = [&](int64_t pixels) {  // enough for any order that runs_of chooses
+    const int64_t channels = group_ < lanes ? group_ : round_up(group_, lanes);
+    return round_up((pixels + lanes) * channels * lanes, kCacheLine);
+  };
+  int64_t widest = 0;
+  for (const Strip& strip : strips_) widest = std::max<int64_t>(widest, strip.reads.count);
+  const int64_t in = numbers(widest + job_->x.taps);
+  const int64_t out = numbers(strips_[0].pixels + kPixelsAtOnce);
+  const size_t needed = in + out + kCacheLine / sizeof(Real);
+  if (needed > capacity_) {
+    memory_.reset(new Real[needed]);
+    capacity_ = needed;
+  }
+  const auto address = reinterpret_cast<uintptr_t>(memory_.get());
+  in_ = reinterpret_cast<Real*>(round_up(address, kCacheLine));
+  out_ = in_ + in;
+}
+
+template <class Real>
+void Filterer<Real>::run(const Tile& tile) {
+  for (int64_t row = tile.row_begin; row < tile.row_end; row += kernels_.lanes) {
+    const int64_t rows = std::min<int64_t>(kernels_.lanes, tile.row_end - row);
+    for (const Strip& strip : strips_) {
+      for (int64_t channel = tile.channel_begin; channel < tile.channel_end; channel += group_) {
+        const int64_t channels = std::min(group_, tile.channel_end - channel);
+        const Patch patch{tile.image, channel, channels, row, rows};
+        finish(patch, strip, read(patch, strip.reads));
+      }
+    }
+  }
+}
+
+// The vertical pass. It leaves `taps` pixels of zeros after the strip, for padded windows to read.
+template <class Real>
+Order Filterer<Real>::read(const Patch& patch, Window pixels) {
+  const Job& job = *job_;
+  const View& src = job.src;
+  const int lanes = kernels_.lanes;
+  const Taps<Real> rows{&rows_.windows[patch.row], &rows_.weights[patch.row * job.y.taps],
+                        job.y.taps};
+  const Runs runs = runs_of(src, pixels.count, patch.channels, job.x.taps, lanes);
+
+  // A run's last vector may take in what follows the run, as long as that is part of the view.
+  const int64_t view_end = (job.images - 1) * src.n + (job.channels - 1) * src.c +
+                           (job.y.in_size() - 1) * src.y + (job.x.in_size() - 1) * src.x + 1;
+  const int64_t last_row = std::max(hull(rows.windows, lanes).end() - 1, 0) * src.y;
+  const int64_t padded = round_up(runs.length, lanes);
+  int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
+  for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
+    const int64_t loadable = runs.step == 1 ? std::min(padded, view_end - start - last_row) : 0;
+    kernels_.vertical({element(src, store_.from, start), runs.length, runs.step, src.y}, loadable,
+                      rows, in_ + i * runs.pitch * lanes);
+  }
+
+  const Order order = runs.order;
+  for (int64_t c = 0; c < (order.channel == 1 ? 1 : patch.channels); ++c) {
+    std::fill_n(in_ + (pixels.count * order.pixel + c * order.channel) * lanes,
+                job.x.taps * order.pixel * lanes, 0);
+  }
+  return order;
+}
+
+// The horizontal pass and the store.
+template <class Real>
+void Filterer<Real>::finish(const Patch& patch, const Strip& strip, Order in_order) {
+  const Job& job = *job_;
+  const View& dst = job.dst;
+  const int lanes = kernels_.lanes;
+  const Runs runs = runs_of(dst, strip.pixels, patch.channels, kPixelsAtOnce, lanes);
+  const Order order = runs.order;
+  const Taps<Real> columns{&strip_windows_[strip.begin],
+                           &columns_.weights[strip.begin * job.x.taps], job.x.taps};
+  kernels_.horizontal(in_, in_order, columns, strip.pixels, patch.channels, out_, order);
+
+  const int64_t start =
+      patch.image * dst.n + patch.channel * dst.c + patch.row * dst.y + strip.begin * dst.x;
+  if (kernels_.write == nullptr) {
+    for (int64_t c = 0; c < patch.channels; ++c) {
+      for (int64_t x = 0; x < strip.pixels; ++x) {
+        const Real* column = out_ + (x * order.pixel + c * order.channel) * lanes;
+        for (int64_t y = 0; y < patch.rows; ++y) {
+          store_(column[y], patch.channel + c, dst.data, start + c * dst.c + y * dst.y + x * dst.x);
+        }
+      }
+    }
+    return;
+  }
+  for (int64_t c = 0; kernels_.normalise != nullptr && c < patch.channels; ++c) {
+    kernels_.normalise(out_ + c * order.channel * lanes, strip.pixels, order.pixel, store_,
+                       patch.channel + c);
+  }
+  for (int64_t i = 0; i < runs.count; ++i) {
+    void* target = element(dst, store_.to, start + i * runs.stride);
+    kernels_.write(out_ + i * runs.pitch * lanes, {target, runs.length, runs.step, dst.y},
+                   patch.rows);
+  }
+}
+
+template class Filterer<float>;
+template class Filterer<double>;
+
+}  // namespace tvr::cpu

@@ -1,0 +1,65 @@
+// Every job that needs arithmetic.
+//
+// The output is made in bands of as many rows as a vector has lanes, and a band in strips narrow
+// enough to stay in the cache. A strip takes three steps:
+//
+//   vertical     sums source rows, which are plain runs of numbers whatever the layout, and
+//                transposes the sums, so that each vector holds one column of the band
+//   horizontal   sums those vectors: a tap is one multiply-add, with no shuffle. A vector can be
+//                put anywhere, so flips and changes of layout are free
+//   write        normalises, transposes back and rounds
+//
+// Each value is the same chain of operations wherever it falls in a band, a strip or a vector. So
+// its bits do not depend on threads, batching, layout, centre crops or flips.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/job.h"
+#include "cpu/kernels.h"
+#include "cpu/table.h"
+#include "cpu/tile.h"
+
+namespace tvr::cpu {
+
+// One thread's tables and buffers. Real is the type of the sums.
+template <class Real>
+class Filterer {
+ public:
+  explicit Filterer(const Store& store);
+
+  // `job` must outlive the calls of run() that follow.
+  void prepare(const Job& job);
+  void run(const Tile& tile);
+
+ private:
+  // Outputs [begin, begin + pixels) of a row, and the inputs that they read.
+  struct Strip {
+    int64_t begin, pixels;
+    Window reads;
+  };
+
+  // The part of an image that is in a buffer at one time.
+  struct Patch {
+    int64_t image, channel, channels, row, rows;
+  };
+
+  void cut_strips();
+  void reserve_buffers();
+  Order read(const Patch& patch, Window pixels);
+  void finish(const Patch& patch, const Strip& strip, Order in_order);
+
+  Store store_;
+  Kernels<Real> kernels_;
+  const Job* job_ = nullptr;
+  int64_t group_ = 0;  // channels in a patch
+  Table<Real> rows_, columns_;
+  std::vector<Strip> strips_;
+  std::vector<Window> strip_windows_;  // those of columns_, each counted from its strip's first
+  std::unique_ptr<Real[]> memory_;
+  size_t capacity_ = 0;
+  Real *in_ = nullptr, *out_ = nullptr;  // before and after the horizontal pass
+};
+
+}  // namespace tvr::cpu

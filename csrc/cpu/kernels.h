@@ -1,0 +1,71 @@
+// What the filter asks of an instruction set. filter.h explains the steps.
+//
+// A buffer is an array of aligned vectors of `lanes` numbers. A vector holds one column of a band:
+// the same pixel and channel from each of `lanes` output rows.
+#pragma once
+
+#include <cstdint>
+
+#include "core/axis.h"
+#include "core/store.h"
+
+namespace tvr::cpu {
+
+// Longer sums are made in blocks of this many terms, and sums of more blocks than that in float64.
+// That keeps float32 rounding errors within the numerical promise.
+inline constexpr int kBlockTaps = 32;
+inline constexpr int kMostFloatTaps = kBlockTaps * kBlockTaps;
+
+// The horizontal pass makes this many pixels at a time.
+inline constexpr int kPixelsAtOnce = 4;
+
+// The same `length` elements of several rows of an image. Strides are in elements.
+struct Run {
+  void* data;
+  int64_t length, step, row_stride;
+};
+
+// Pixel x of channel c is vector x * pixel + c * channel of a buffer.
+struct Order {
+  int64_t pixel, channel;
+};
+
+// Consecutive outputs of a Table.
+template <class Real>
+struct Taps {
+  const Window* windows;
+  const Real* weights;
+  int64_t taps;
+};
+
+template <class Real>
+struct Kernels {
+  const char* name;
+  int lanes;
+
+  // Sums rows of `source` for `lanes` outputs, and writes its length, rounded up to a multiple of
+  // `lanes`, to `columns`. The first `loadable` elements may be read as whole vectors.
+  void (*vertical)(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns);
+
+  // Sums pixels of `in` for `pixels` outputs, rounded up to a multiple of kPixelsAtOnce. It reads
+  // all the taps of every window, whatever its count.
+  void (*horizontal)(const Real* in, Order in_order, const Taps<Real>& taps, int64_t pixels,
+                     int64_t channels, Real* out, Order out_order);
+
+  // Rounds `count` vectors of one channel, `stride` apart, to the source's type and normalises
+  // them. Null unless the store converts and `write` is set.
+  void (*normalise)(Real* columns, int64_t count, int64_t stride, const Store& store,
+                    int32_t channel);
+
+  // Rounds columns into the first `rows` rows of `target`. Null for the conversions that are left
+  // to Store itself.
+  void (*write)(const Real* columns, const Run& target, int rows);
+};
+
+// Real is float for the tuned source types, or double for any.
+template <class Real>
+Kernels<Real> portable_kernels(const Store& store);
+
+Kernels<float> avx2_kernels(const Store& store);
+
+}  // namespace tvr::cpu
