@@ -19,6 +19,7 @@ void tvr::python::check(tvr_status status) {
 
 PYBIND11_MODULE(_C, m) {
   tvr::python::bind_capi(m);
+  tvr::python::bind_pillow(m);
   m.def("probe_begin", [](const std::optional<std::string>& name) {
     tvr_probe_begin(name ? name->c_str() : nullptr);
   });
