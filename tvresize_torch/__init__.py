@@ -4,13 +4,21 @@ from . import capi
 from ._batch import preprocess, resize_batch
 from ._interpolate import interpolate
 from ._nearest import resize_nearest
-from ._resize import resize
+from ._resize import resize, resized_crop
+from ._transforms import RandomResizedCrop, Resize
 
 __all__ = [
+    "RandomResizedCrop",
+    "Resize",
     "capi",
     "interpolate",
     "preprocess",
     "resize",
     "resize_batch",
     "resize_nearest",
+    "resized_crop",
 ]
+
+# Pickles record these names, and must still open after a private module has moved.
+for _public in (RandomResizedCrop, Resize, resize, resized_crop):
+    _public.__module__ = __name__

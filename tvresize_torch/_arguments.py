@@ -27,7 +27,8 @@ def mode_name(interpolation: Interpolation) -> str:
         return interpolation
     if isinstance(interpolation, int) and interpolation in _PIL_CODES:
         return _PIL_CODES[interpolation]
-    raise ValueError(
+    error = KeyError if isinstance(interpolation, int) else ValueError  # as in torchvision
+    raise error(
         f"interpolation must be an InterpolationMode, a Pillow integer or one of {_MODES}, "
         f"got {interpolation!r}"
     )
@@ -56,7 +57,7 @@ def integer(value: Any, name: str) -> int:
 
 
 def is_sequence(value: Any) -> bool:
-    return isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) > 0
+    return isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
 
 
 def integers(values: Any, name: str) -> list[int]:
