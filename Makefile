@@ -9,7 +9,7 @@ NATIVE = $(shell find csrc -type f)
 export TORCH_CUDA_ARCH_LIST ?= $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader \
 	2>/dev/null | grep -E '^[0-9]+\.[0-9]$$' | sort -u)
 
-.PHONY: build demo test lint format bench clean
+.PHONY: build demo test test-pillow lint format bench clean
 
 $(VENV)/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -27,6 +27,15 @@ demo: build
 
 test: build
 	$(BIN)/python -m pytest $(ARGS)
+
+# Releases that differ from the newest in pass order or in how they store an image.
+PILLOWS ?= 10.4.0 11.3.0 12.3.0
+test-pillow: build
+	for version in $(PILLOWS); do \
+		folder=build/pillow-$$version; \
+		test -d $$folder || $(BIN)/python -m pip install --target $$folder pillow==$$version || exit; \
+		PYTHONPATH=$$folder $(BIN)/python -m pytest tests/test_pillow.py $(ARGS) || exit; \
+	done
 
 bench: build
 	$(BIN)/python -m pip install --quiet --group bench
