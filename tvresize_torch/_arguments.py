@@ -90,16 +90,20 @@ def fit_size(height: int, width: int, values: list[int], max_size: int | None) -
         return values
     if height < 1 or width < 1:
         raise ValueError(f"input must have a positive height and width, got {height}x{width}")
-    short, long = (width, height) if width <= height else (height, width)
+    # Nothing branches on the sides, so that one graph serves landscape and portrait.
+    rows, columns = height, width
     if values:
-        short, long = values[0], values[0] * long // short
-    if max_size is not None and (not values or long > max_size):
-        short, long = max_size * short // long, max_size
-    if short < 1:
-        raise ValueError(
-            f"with max_size = {max_size}, the short side of a {height}x{width} image would be 0"
-        )
-    return [long, short] if width <= height else [short, long]
+        short = min(height, width)
+        rows, columns = values[0] * height // short, values[0] * width // short
+    if max_size is not None:
+        long = max(rows, columns)
+        capped = min(long, max_size) if values else max_size
+        rows, columns = capped * rows // long, capped * columns // long
+        if rows < 1 or columns < 1:
+            raise ValueError(
+                f"with max_size = {max_size}, the short side of a {height}x{width} image would be 0"
+            )
+    return [rows, columns]
 
 
 def output_size(height: int, width: int, size: Size, max_size: int | None) -> list[int]:
