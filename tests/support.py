@@ -57,3 +57,14 @@ def probe(force=""):
         ran.update(_C.probe_ran().split())
     finally:
         _C.probe_begin(None)
+
+
+class Call(torch.nn.Module):
+    """A function as a module, for the exporters."""
+
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, image):
+        return self.function(image)

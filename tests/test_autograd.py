@@ -16,9 +16,17 @@ import tvresize_torch as tvr
 
 ops = torch.ops.tvresize
 SIZE = (3, 7)
+
+
+def as_a_list(image):
+    results = tvr.resize_batch(image.reshape(-1, *image.shape[-3:]).unbind(), SIZE)
+    return torch.stack(results).view(*image.shape[:-2], *SIZE)
+
+
 ROUTES = {
     "op": lambda image: ops.resize(image, SIZE),
     "function": lambda image: tvr.resize(image, SIZE),
+    "batch": as_a_list,
 }
 routes = pytest.mark.parametrize("resize", ROUTES.values(), ids=ROUTES)
 
@@ -199,10 +207,37 @@ def test_nearest_gradcheck(device):
     check_gradients(lambda image: ops.resize_nearest(image, SIZE), leaf((2, 5, 4), device=device))
 
 
+def test_resize_batch_with_gradients_gives_the_same_results(device):
+    images = [noise((5, 4, 3), device=device), noise((3, 7, 9), device=device).movedim(0, -1)]
+    sizes = [(3, 7), (7, 9)]
+    plain = tvr.resize_batch(images, sizes, layout="HWC")
+    images[1].requires_grad_()
+    results = tvr.resize_batch(images, sizes, layout="HWC")
+    torch.testing.assert_close(results, plain, check_stride=True)
+    assert [result.requires_grad for result in results] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [(noise((2, 5, 4)), "dtype"), (leaf((3, 5, 4)), "channel"), (leaf((2, 0, 4)), "height")],
+)
+def test_resize_batch_with_gradients_names_the_image_at_fault(other, words):
+    with pytest.raises(ValueError, match=f"image 1: .*{words}"):
+        tvr.resize_batch([leaf((2, 5, 4)), other], SIZE)
+
+
+@pytest.mark.parametrize("top", [1, -2])
+def test_resized_crop_gradcheck(top):
+    check_gradients(lambda image: tvr.resized_crop(image, top, 1, 4, 3, SIZE), leaf((2, 6, 5)))
+
+
 WITHOUT_GRADIENTS = {
     "out=": lambda image: tvr.resize(image, SIZE, out=torch.empty(2, *SIZE)),
     "resize_into": lambda image: ops.resize_into(image, torch.empty(2, *SIZE)),
     "resize_into's out": lambda image: ops.resize_into(torch.ones(2, *SIZE), image * 1),
+    "preprocess": lambda image: tvr.preprocess([image.detach(), image], SIZE),
+    "preprocess's mean": lambda image: tvr.preprocess([image.detach()], SIZE, mean=image[:, 0, 0]),
+    "the batch op": lambda image: ops.resize_batch([image], SIZE, "bilinear", True, "CHW"),
 }
 
 
@@ -219,3 +254,9 @@ def test_no_gradient_is_dropped_silently(function):
             attempt(image if attempt is function else image.detach())
     with torch.no_grad():
         function(image)
+
+
+def test_constant_data_may_be_preprocessed_inside_a_transform():
+    image = noise((1, 2, 5, 4))
+    gradient = grad(lambda weight: (weight * tvr.preprocess(image * 2, SIZE)).sum())
+    assert torch.equal(gradient(torch.ones(1, 2, *SIZE)), tvr.preprocess(image * 2, SIZE))

@@ -1,9 +1,10 @@
 """Image resize for PyTorch at the speed of memory."""
 
-from . import capi
+from . import _dtensor, capi  # noqa: F401 (_dtensor registers on import)
 from ._batch import preprocess, resize_batch
 from ._interpolate import interpolate
 from ._nearest import resize_nearest
+from ._onnx import onnx_translations
 from ._resize import resize, resized_crop
 from ._transforms import RandomResizedCrop, Resize
 
@@ -12,6 +13,7 @@ __all__ = [
     "Resize",
     "capi",
     "interpolate",
+    "onnx_translations",
     "preprocess",
     "resize",
     "resize_batch",

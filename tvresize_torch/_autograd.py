@@ -32,7 +32,12 @@ def _is_inert(tensor: Tensor) -> bool:
     )
 
 
-def _is_differentiated(tensors: Sequence[Tensor]) -> bool:
+def _are_inert(tensors: Sequence[Tensor]) -> bool:
+    """The same test for a list, in the time of a few."""
+    return all(map(_is_inert, tensors[:1])) and not torch._C._any_requires_grad(*tensors)
+
+
+def is_differentiated(tensors: Sequence[Tensor]) -> bool:
     """Whether any has a reverse or a forward gradient at the innermost level."""
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
         return True
@@ -43,7 +48,9 @@ def _is_differentiated(tensors: Sequence[Tensor]) -> bool:
 
 def needs_grad(tensors: Sequence[Tensor]) -> bool:
     """Whether any of `tensors` needs a gradient, or a `torch.func` transform might ask for one."""
-    return _are_functorch_transforms_active() or _is_differentiated(tensors)
+    if not is_compiling() and _are_inert(tensors):
+        return False
+    return _are_functorch_transforms_active() or is_differentiated(tensors)
 
 
 def _redispatch(op: OpOverload, keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
@@ -59,6 +66,8 @@ class Resize(torch.autograd.function._SingleLevelFunction):
         ctx.input_size = input.shape[-2:]
         ctx.size, *rest = args
         ctx.sampling = _ops.LINEAR[op](*rest)
+        if not _are_functorch_transforms_active():
+            return _redispatch(op, keys, input, *args)
         # `apply` has turned both modes off, but the outer levels of `torch.func` need them.
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
             return _redispatch(op, keys, input, *args)
@@ -74,8 +83,11 @@ class Resize(torch.autograd.function._SingleLevelFunction):
 
 
 def _differentiate(op: OpOverload, keys: DispatchKeySet, input: Tensor, *args: Any) -> Tensor:
-    if _is_inert(input):
+    # A graph from torch.compile enters a dual level without telling `forward_ad`.
+    if _is_inert(input) and torch._unpack_dual(input, 0)[1] is None:
         return _redispatch(op, keys, input, *args)
+    if not _are_functorch_transforms_active():
+        return Resize.apply(input, op, keys, args)
     with enable_single_level_autograd_function():
         return Resize.apply(input, op, keys, args)
 
@@ -85,26 +97,26 @@ def _vmap(op: OpOverload, _: Any, dims: Any, input: Tensor, *args: Any) -> tuple
     return op(input.movedim(dims[0], 0), *args), 0
 
 
-def refuse_gradients(op: OpOverload, advice: str) -> None:
+def _refuse_gradients(op: OpOverload, advice: str) -> None:
     """Makes `op` raise when an argument needs a gradient."""
 
     def kernel(keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
         values = [v for arg in args for v in (arg if isinstance(arg, list) else [arg])]
-        if _is_differentiated([value for value in values if isinstance(value, Tensor)]):
+        if is_differentiated([value for value in values if isinstance(value, Tensor)]):
             raise RuntimeError(f"a tensor here needs a gradient, but {advice}")
         return _redispatch(op, keys, *args, **kwargs)
 
     _library.impl(op, kernel, "Autograd", with_keyset=True)
 
 
-def _with_shortcut(op: OpOverload) -> Callable[..., Tensor]:
+def _with_shortcut(op: OpOverload, is_inert: Callable[[Any], bool]) -> Callable[..., Tensor]:
     """`op`, without the round trip through its Autograd kernel where that would do nothing."""
 
-    def call(input: Tensor, *args: Any) -> Tensor:
-        if is_compiling() or not _is_inert(input):
-            return op(input, *args)
+    def call(first: Any, *args: Any) -> Tensor:
+        if is_compiling() or not is_inert(first):
+            return op(first, *args)
         with _AutoDispatchBelowAutograd():
-            return op(input, *args)
+            return op(first, *args)
 
     return call
 
@@ -112,8 +124,19 @@ def _with_shortcut(op: OpOverload) -> Callable[..., Tensor]:
 for _op in _ops.LINEAR:
     _library.impl(_op, functools.partial(_differentiate, _op), "Autograd", with_keyset=True)
     torch.library.register_vmap(_op, functools.partial(_vmap, _op))
-refuse_gradients(_ops.resize_into, "out= does not support gradients")
+_refuse_gradients(_ops.resize_into, "out= does not support gradients")
+_refuse_gradients(_ops.resize_batch, "this op gives none; tvresize_torch.resize_batch does")
+_refuse_gradients(_ops.preprocess, "preprocess gives none; detach it, or use resize_batch")
 
-resize = _with_shortcut(_ops.resize)
-resize_nearest = _with_shortcut(_ops.resize_nearest)
-resample = _with_shortcut(_ops.resample)
+resize = _with_shortcut(_ops.resize, _is_inert)
+resize_nearest = _with_shortcut(_ops.resize_nearest, _is_inert)
+resample = _with_shortcut(_ops.resample, _is_inert)
+resize_batch = _with_shortcut(_ops.resize_batch, _are_inert)
+preprocess = _with_shortcut(_ops.preprocess, _are_inert)
+
+
+def resize_into(input: Tensor, out: Tensor, *args: Any) -> None:
+    if is_compiling() or not _are_inert([input, out]):
+        return _ops.resize_into(input, out, *args)
+    with _AutoDispatchBelowAutograd():
+        return _ops.resize_into(input, out, *args)

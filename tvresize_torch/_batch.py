@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
-from . import _arguments, _ops, _streams
+from . import _arguments, _autograd, _ops, _stepwise, _streams
 from ._arguments import Interpolation, Size
 from ._streams import Stream
 
@@ -29,7 +29,8 @@ def resize_batch(
     """`resize` for each of a list of three-dimensional images, in a few kernel launches for all.
 
     The images share a device, dtype and channel count. `size` is one size for all, as in `resize`,
-    or a list with one `(height, width)` per image. The results are views of one new buffer.
+    or a list with one `(height, width)` per image. The results are views of one new buffer,
+    unless a gradient is needed: then each image is resized by itself.
     """
     mode, antialias = _arguments.tensor_mode(interpolation, antialias)
     hwc = _arguments.channels_are_last(layout)
@@ -89,7 +90,8 @@ def preprocess(
         raise ValueError("images is empty, so the result has no shape; pass at least one image")
     crop = [] if center_crop is None else _arguments.integers(center_crop, "center_crop")
     normalise = mean is not None or std is not None
-    return _ops.preprocess(
+    run = _stepwise.preprocess if _stepwise.is_for_onnx() else _autograd.preprocess
+    return run(
         tensors,
         _arguments.size_values(size, max_size),
         0 if max_size is None else _arguments.integer(max_size, "max_size"),
@@ -147,6 +149,9 @@ def _flags(flip: Any, count: int) -> list[int]:
 
 
 def _numbers(values: Any, name: str) -> list[float]:
+    given = values if isinstance(values, (list, tuple)) else [values]
+    if _autograd.is_differentiated([value for value in given if isinstance(value, Tensor)]):
+        raise RuntimeError(f"{name} needs a gradient, but preprocess gives none; detach it")
     values = values.reshape(-1).tolist() if hasattr(values, "reshape") else values
     try:
         numbers = [float(v) for v in (values if isinstance(values, (list, tuple)) else [values])]
@@ -185,7 +190,9 @@ def _is_size_list(size: Any) -> bool:
 def _resize_all(
     images: list[Tensor], sizes: list[int], mode: str, antialias: bool, hwc: bool
 ) -> list[Tensor]:
-    flat = _ops.resize_batch(images, sizes, mode, antialias, "HWC" if hwc else "CHW")
+    if _autograd.needs_grad(images) or _stepwise.is_for_onnx():
+        return _stepwise.resize_batch(images, sizes, mode, antialias, hwc)
+    flat = _autograd.resize_batch(images, sizes, mode, antialias, "HWC" if hwc else "CHW")
     channel_dim = 2 if hwc else 0
     channels = images[0].shape[channel_dim]
     interleaved = [channels > 1 and image.stride()[channel_dim] == 1 for image in images]

@@ -1,6 +1,5 @@
 """`torch.nn.functional.interpolate` for images and feature maps."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -96,6 +95,6 @@ def _factor(value: Any) -> float:
     if isinstance(value, str) or not hasattr(value, "__float__"):
         raise TypeError(f"scale_factor takes numbers, got {value!r}")
     factor = float(value)
-    if not 0 < factor < math.inf:
-        raise ValueError(f"scale_factor must be positive and finite, got {value!r}")
+    if not 0 < factor < 2**31:
+        raise ValueError(f"scale_factor must be positive and below 2^31, got {value!r}")
     return factor

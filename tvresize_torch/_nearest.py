@@ -45,5 +45,5 @@ def resize_nearest(
     last = _arguments.channels_are_last(layout, input)
     image = input.movedim(-1, -3) if last else input
     new_size = _arguments.output_size(image.shape[-2], image.shape[-1], size, None)
-    result = _autograd.resample(image, new_size, "nearest", False, coordinates, rounding, [], False)
+    result = _autograd.resize_nearest(image, new_size, coordinates, rounding)
     return result.movedim(-3, -1) if last else result

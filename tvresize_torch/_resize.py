@@ -13,7 +13,7 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 from torchvision.transforms.v2.functional._utils import _get_kernel
 
-from . import _arguments, _autograd, _ops, _pillow, _streams
+from . import _arguments, _autograd, _pillow, _streams
 from ._arguments import Interpolation, Size
 from ._streams import Stream
 
@@ -185,10 +185,10 @@ def _resize_tensor(
         _check_out(out, image, new_size, last)
         target = out.movedim(-1, -3) if last else out
         if stream is None:
-            _ops.resize_into(image, target, mode, antialias)
+            _autograd.resize_into(image, target, mode, antialias)
         else:
             with _streams.running_on(stream, [inpt, out]):
-                _ops.resize_into(image, target, mode, antialias)
+                _autograd.resize_into(image, target, mode, antialias)
         torch.autograd.graph.increment_version(out)
         return out
 
