@@ -2,6 +2,10 @@
 
 import inspect
 import math
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -242,10 +246,20 @@ def test_errors_have_torchs_types(options, error, words):
     [
         ({"size": (0, 4)}, "would be 0x4"),
         ({"scale_factor": 0.21}, "would be 0x1"),
-        *(({"scale_factor": bad}, "positive and finite") for bad in (0, -1, math.inf, math.nan)),
+        *(({"scale_factor": bad}, "must be positive") for bad in (0, -1, 1e30, math.nan)),
         ({"size": 4, "mode": "lanczos"}, "requires antialias"),
     ],
 )
 def test_impossible_requests(options, words):
     with pytest.raises(ValueError, match=words):
         tvr.interpolate(noise((1, 2, 4, 5)), **options)
+
+
+def test_the_segmentation_example_learns_and_repeats():
+    command = [sys.executable, "-m", "examples.segmentation"]
+    run = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "identical weights" in run.stdout
+    accuracies = [float(value) for value in re.findall(r"accuracy ([\d.]+)%", run.stdout)]
+    assert len(accuracies) == 3
+    assert min(accuracies) > 90
