@@ -26,7 +26,7 @@ TVR_AVX2_INLINE __m256i weighted_sum(Run run, std::span<const TapPair> window) {
   constexpr int kUsed = kPixel == 4 ? 3 : 4;
   const __m256i even_bytes = _mm256_set1_epi16(0xff);
   __m256i high[4] = {}, low[4] = {};
-  for (int c = 0; c < kUsed; ++c) low[c] = _mm256_set1_epi32(1 << (kFractionBits - 1));
+  for (int c = 0; c < kUsed; ++c) low[c] = _mm256_set1_epi32(kHalf);
 
   for (size_t p = 0; p < window.size(); ++p) {
     const __m256i a = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(run(2 * p)));

@@ -10,7 +10,7 @@ namespace {
 // The weighted sum of the kBytes at `run(0)`, `run(1)` and so on.
 template <int kBytes, class Run>
 void weighted_sum(Run run, std::span<const TapPair> window, uint8_t* out) {
-  int32_t high[kBytes] = {}, low[kBytes] = {};
+  uint32_t high[kBytes] = {}, low[kBytes] = {};  // these may wrap around, but their sum fits
   for (size_t p = 0; p < window.size(); ++p) {
     const uint8_t *a = run(2 * p), *b = run(2 * p + 1);
     const TapPair pair = window[p];
@@ -20,7 +20,7 @@ void weighted_sum(Run run, std::span<const TapPair> window, uint8_t* out) {
     }
   }
   for (int i = 0; i < kBytes; ++i) {
-    const int32_t sum = (high[i] << kLowBits) + low[i] + (1 << (kFractionBits - 1));
+    const auto sum = static_cast<int32_t>((high[i] << kLowBits) + low[i] + kHalf);
     out[i] = static_cast<uint8_t>(std::clamp<int16_t>(sum >> kFractionBits, 0, 255));
   }
 }

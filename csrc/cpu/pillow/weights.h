@@ -10,6 +10,7 @@
 namespace tvr::cpu::pillow {
 
 constexpr int kFractionBits = 22;
+constexpr int kHalf = 1 << (kFractionBits - 1);
 constexpr int kLowBits = 11;
 
 // The weights of two neighbouring taps, each split as (high << kLowBits) + low, so that 16-bit
