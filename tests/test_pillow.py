@@ -189,7 +189,7 @@ def test_a_subclass_keeps_its_own_resize():
 
 
 def test_an_image_without_pixels_goes_to_pillow():
-    image = Image.new("RGB", (0, 5))
+    image = Image.new("RGB", (5, 0))
     assert_same(tvr.resize(image, (4, 4)), F.resize(image, [4, 4]))
 
 

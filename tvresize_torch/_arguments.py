@@ -5,13 +5,13 @@ Everything here traces under `torch.compile` with symbolic sides.
 
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
-Interpolation = InterpolationMode | str | int
+Interpolation: TypeAlias = InterpolationMode | str | int
 Size = int | Sequence[int] | None
 
 _PIL_CODES = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box", 5: "hamming"}

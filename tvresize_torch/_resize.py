@@ -53,25 +53,7 @@ def resize(
     """
     if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
         return _resize_tensor(inpt, size, interpolation, max_size, antialias, layout, out, stream)
-
-    ours = is_image(inpt, F.resize)
-    if _arguments.channels_are_last(layout):
-        raise ValueError(f"layout {layout!r} is for plain tensors, not {type(inpt).__name__}")
-    if (out is not None or stream is not None) and not (ours and isinstance(inpt, Tensor)):
-        raise ValueError(f"out and stream are for image tensors, not {type(inpt).__name__}")
-    if not ours:
-        return F.resize(inpt, size, interpolation, max_size, antialias)
-    if isinstance(inpt, PIL.Image.Image):
-        return _resize_pil(inpt, (0, 0, *inpt.size), size, interpolation, max_size, antialias)
-
-    if isinstance(inpt, tv_tensors.Mask):
-        interpolation = _mask_mode(interpolation, _EXACT_MASKS)
-    image = _unwrap(inpt, like=inpt)
-    target = _unwrap(out, like=inpt) if isinstance(out, Tensor) else out
-    result = _resize_tensor(image, size, interpolation, max_size, antialias, layout, target, stream)
-    if out is not None:
-        return out
-    return inpt if result is image else _wrap(result, like=inpt)
+    return _resize_other(inpt, size, interpolation, max_size, antialias, layout, out, stream)
 
 
 def resized_crop(
@@ -98,7 +80,7 @@ def resized_crop(
         inside = min(left, top) >= 0 and box[2] <= inpt.width and box[3] <= inpt.height
         if not (inside and all(type(edge) is int for edge in box)):
             inpt = inpt.crop(box)  # Pillow pads, and rounds fractions
-            box = (0, 0, *inpt.size)
+            box = (0, 0, inpt.width, inpt.height)
         result = _resize_pil(inpt, box, size, interpolation, None, antialias)
         return result.copy() if result is inpt else result  # Pillow's crops never share pixels
 
@@ -141,6 +123,39 @@ def _mask_mode(interpolation: Interpolation, allow_exact: bool) -> str:
     return "nearest-exact" if exact and allow_exact else "nearest"
 
 
+def _resize_other(
+    inpt: Any,
+    size: Size,
+    interpolation: Interpolation,
+    max_size: int | None,
+    antialias: bool | None,
+    layout: str,
+    out: Tensor | None,
+    stream: Stream | None,
+) -> Any:
+    """`resize` for all but plain tensors."""
+    ours = is_image(inpt, F.resize)
+    if _arguments.channels_are_last(layout):
+        raise ValueError(f"layout {layout!r} is for plain tensors, not {type(inpt).__name__}")
+    if (out is not None or stream is not None) and not (ours and isinstance(inpt, Tensor)):
+        raise ValueError(f"out and stream are for image tensors, not {type(inpt).__name__}")
+    if not ours:
+        return F.resize(inpt, size, interpolation, max_size, antialias)
+    if isinstance(inpt, PIL.Image.Image):
+        return _resize_pil(
+            inpt, (0, 0, inpt.width, inpt.height), size, interpolation, max_size, antialias
+        )
+
+    if isinstance(inpt, tv_tensors.Mask):
+        interpolation = _mask_mode(interpolation, _EXACT_MASKS)
+    image = _unwrap(inpt, like=inpt)
+    target = _unwrap(out, like=inpt) if isinstance(out, Tensor) else out
+    result = _resize_tensor(image, size, interpolation, max_size, antialias, layout, target, stream)
+    if out is not None:
+        return out
+    return inpt if result is image else _wrap(result, like=inpt)
+
+
 def _resize_pil(
     image: PIL.Image.Image,
     box: _pillow.Box,
@@ -154,7 +169,7 @@ def _resize_pil(
         warnings.warn(
             "Anti-alias option is always applied for PIL Image input. "
             "Argument antialias is ignored.",
-            stacklevel=3,
+            stacklevel=1,
         )
     mode = _arguments.mode_name(interpolation)
     old_size = (box[2] - box[0], box[3] - box[1])
