@@ -1,8 +1,11 @@
 """Our functions and transforms beside torchvision's, on everything that those take."""
 
 import functools
+import gc
 import inspect
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -336,6 +339,7 @@ def test_dataloader_workers(start_method):
         return list(DataLoader(samples, batch_size=2, num_workers=2, **options))
 
     tvr.resize(noise((8, 3, 256, 256)), 100)  # so that the parent's threads exist at the fork
+    gc.collect()  # a forked worker must not be the one to free another test's CUDA tensors
     assert_same(epoch(tvr, start_method), epoch(v2, "fork"))
 
 
@@ -377,3 +381,12 @@ def test_a_short_side_compiles():
     compiled = torch.compile(resize, backend="aot_eager", fullgraph=True, dynamic=True)
     for sides in [(21, 34), (45, 19)]:
         assert torch.equal(compiled(noise((3, *sides))), resize(noise((3, *sides))))
+
+
+def test_the_loader_example_prints_its_rates():
+    command = [sys.executable, "-m", "examples.imagenet_loader", "--images=4", "--workers=0"]
+    run = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    rows = [line.split() for line in run.stdout.splitlines()[1:]]
+    assert len(rows) == 4
+    assert all(float(row[-1].removesuffix("x")) > 0 for row in rows)
