@@ -22,7 +22,7 @@ from . import _ops
 _library = torch.library.Library("tvresize", "IMPL")
 
 
-def _is_inert(tensor: Tensor) -> bool:
+def is_inert(tensor: Tensor) -> bool:
     """A quick test that autograd has no business with `tensor`. False means that it may have."""
     return (
         type(tensor) is Tensor
@@ -34,7 +34,7 @@ def _is_inert(tensor: Tensor) -> bool:
 
 def _are_inert(tensors: Sequence[Tensor]) -> bool:
     """The same test for a list, in the time of a few."""
-    return all(map(_is_inert, tensors[:1])) and not torch._C._any_requires_grad(*tensors)
+    return all(map(is_inert, tensors[:1])) and not torch._C._any_requires_grad(*tensors)
 
 
 def is_differentiated(tensors: Sequence[Tensor]) -> bool:
@@ -53,7 +53,7 @@ def needs_grad(tensors: Sequence[Tensor]) -> bool:
     return _are_functorch_transforms_active() or is_differentiated(tensors)
 
 
-def _redispatch(op: OpOverload, keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
+def redispatch(op: OpOverload, keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
     with _AutoDispatchBelowAutograd():
         return op.redispatch(keys & torch._C._after_autograd_keyset, *args, **kwargs)
 
@@ -67,10 +67,10 @@ class Resize(torch.autograd.function._SingleLevelFunction):
         ctx.size, *rest = args
         ctx.sampling = _ops.LINEAR[op](*rest)
         if not _are_functorch_transforms_active():
-            return _redispatch(op, keys, input, *args)
+            return redispatch(op, keys, input, *args)
         # `apply` has turned both modes off, but the outer levels of `torch.func` need them.
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            return _redispatch(op, keys, input, *args)
+            return redispatch(op, keys, input, *args)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
@@ -84,8 +84,8 @@ class Resize(torch.autograd.function._SingleLevelFunction):
 
 def _differentiate(op: OpOverload, keys: DispatchKeySet, input: Tensor, *args: Any) -> Tensor:
     # A graph from torch.compile enters a dual level without telling `forward_ad`.
-    if _is_inert(input) and torch._unpack_dual(input, 0)[1] is None:
-        return _redispatch(op, keys, input, *args)
+    if is_inert(input) and torch._unpack_dual(input, 0)[1] is None:
+        return redispatch(op, keys, input, *args)
     if not _are_functorch_transforms_active():
         return Resize.apply(input, op, keys, args)
     with enable_single_level_autograd_function():
@@ -104,16 +104,16 @@ def _refuse_gradients(op: OpOverload, advice: str) -> None:
         values = [v for arg in args for v in (arg if isinstance(arg, list) else [arg])]
         if is_differentiated([value for value in values if isinstance(value, Tensor)]):
             raise RuntimeError(f"a tensor here needs a gradient, but {advice}")
-        return _redispatch(op, keys, *args, **kwargs)
+        return redispatch(op, keys, *args, **kwargs)
 
     _library.impl(op, kernel, "Autograd", with_keyset=True)
 
 
-def _with_shortcut(op: OpOverload, is_inert: Callable[[Any], bool]) -> Callable[..., Tensor]:
+def _with_shortcut(op: OpOverload, can_skip: Callable[[Any], bool]) -> Callable[..., Tensor]:
     """`op`, without the round trip through its Autograd kernel where that would do nothing."""
 
     def call(first: Any, *args: Any) -> Tensor:
-        if is_compiling() or not is_inert(first):
+        if is_compiling() or not can_skip(first):
             return op(first, *args)
         with _AutoDispatchBelowAutograd():
             return op(first, *args)
@@ -128,9 +128,9 @@ _refuse_gradients(_ops.resize_into, "out= does not support gradients")
 _refuse_gradients(_ops.resize_batch, "this op gives none; tvresize_torch.resize_batch does")
 _refuse_gradients(_ops.preprocess, "preprocess gives none; detach it, or use resize_batch")
 
-resize = _with_shortcut(_ops.resize, _is_inert)
-resize_nearest = _with_shortcut(_ops.resize_nearest, _is_inert)
-resample = _with_shortcut(_ops.resample, _is_inert)
+resize = _with_shortcut(_ops.resize, is_inert)
+resize_nearest = _with_shortcut(_ops.resize_nearest, is_inert)
+resample = _with_shortcut(_ops.resample, is_inert)
 resize_batch = _with_shortcut(_ops.resize_batch, _are_inert)
 preprocess = _with_shortcut(_ops.preprocess, _are_inert)
 
