@@ -34,7 +34,7 @@ def fresh_compiler():
 DIFFERENTIABLE = [
     lambda image: ops.resize(image, (9, 4)),
     lambda image: tvr.resize(image, (4, 5), "bicubic"),
-    lambda image: tvr.resize(image.movedim(1, -1), (12, 3), "lanczos", layout="NHWC"),
+    lambda image: tvr.resize(image.movedim(1, -1).contiguous(), (12, 3), "lanczos", layout="NHWC"),
     lambda image: TRANSFORM(image),
     lambda image: tvr.resized_crop(image, 1, 2, 4, 3, (7, 7)),
     lambda image: tvr.resize_nearest(image, (5, 11), coordinates="half_pixel", rounding="ceil"),
@@ -71,7 +71,7 @@ def separately(*images):
 def results_and_gradients(function, image):
     leaves = [image.clone().requires_grad_() for _ in DIFFERENTIABLE]
     results = function(*leaves)
-    upstream = [torch.empty_like(r).copy_(noise(r.shape, seed=1)) for r in results]
+    upstream = [noise(result.shape, device=image.device, seed=1) for result in results]
     gradients = torch.autograd.grad(results, leaves, upstream)
     return [tensor.detach().clone() for tensor in (*results, *gradients)]
 
@@ -242,7 +242,7 @@ def op_calls(image):
         (ops.resize, image, (4, 11)),
         (ops.resize_nearest, image, (4, 11), "half_pixel", "round"),
         (ops.resample, image, (10, 4), "bicubic", True, "default", "floor", [1 / 1.3, 2.0], False),
-        (ops.resize_into, image.detach(), image.new_empty(2, 3, 4, 11)),
+        (ops.resize_into, image.detach(), image.new_zeros(2, 3, 4, 11)),
         (ops.resize_batch, images, [4, 11, 3, 2], "bilinear", True, "CHW"),
         (ops.preprocess, images, [5], 0, "bilinear", True, *steps),
     ]

@@ -87,6 +87,20 @@ def test_nearest_conventions():
     assert_agrees(export(function, image), function, image, atol=0)
 
 
+@pytest.mark.parametrize(("mode", "centre"), [("nearest", 0), ("nearest-exact", 1)])
+def test_nearest_differs_only_on_boundaries(mode, centre):
+    size, dynamic = 46, [{3: Dim.DYNAMIC}]
+    model = export(
+        lambda row: tvr.resize(row, (1, size), mode), noise((1, 1, 1, 9)), dynamic_shapes=dynamic
+    )
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    for width in range(2, 300):
+        row = torch.arange(float(width)).view(1, 1, 1, -1)
+        theirs = torch.from_numpy(session.run(None, {"image": row.numpy()})[0])
+        on_boundary = (2 * torch.arange(size) + centre) * width % (2 * size) == 0
+        assert ((theirs - tvr.resize(row, (1, size), mode)).abs() <= on_boundary).all()
+
+
 def test_ranks_and_layouts():
     def function(image):
         return [

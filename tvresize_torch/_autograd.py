@@ -61,6 +61,8 @@ def redispatch(op: OpOverload, keys: DispatchKeySet, *args: Any, **kwargs: Any) 
 class Resize(torch.autograd.function._SingleLevelFunction):
     """A linear map: it is its own derivative, and its transpose is its gradient."""
 
+    apply: Callable[..., Tensor]
+
     @staticmethod
     def forward(ctx: Any, input: Tensor, op: OpOverload, keys: DispatchKeySet, args: Any) -> Tensor:
         ctx.input_size = input.shape[-2:]

@@ -92,7 +92,7 @@ def _pair(value: Any, name: str) -> Sequence[Any]:
 
 
 def _factor(value: Any) -> float:
-    if isinstance(value, str) or not hasattr(value, "__float__"):
+    if not isinstance(value, (int, float)) and not hasattr(type(value), "__float__"):
         raise TypeError(f"scale_factor takes numbers, got {value!r}")
     factor = float(value)
     if not 0 < factor < 2**31:

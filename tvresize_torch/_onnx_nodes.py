@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from onnxscript import ir
-from onnxscript import opset18 as onnx
+from onnxscript import ir, opset18
 
 from . import _ops
 from ._ops import Sampling
 
 Value = Any  # a tensor in the graph being built
 Type = ir.DataType
+onnx: Any = opset18  # its annotations leave out the Python constants that it accepts
 
 # ONNX has dropped tf_half_pixel_for_nn. It lies half a pixel after half_pixel, so two of its
 # roundings are other roundings of that.
