@@ -8,11 +8,14 @@
 namespace tvr::cpu {
 namespace {
 
-// The vectors in a strip, before and after the horizontal pass together: most of a 32 KB cache.
-constexpr int64_t kStripVectors = 768;
+// The vectors in a strip, before and after the horizontal pass together: half of a 512 KB cache.
+// Strips that fit the first-level cache are slower, because they read rows in short pieces.
+constexpr int64_t kStripVectors = 8192;
 // A strip is widened until the columns that it shares with the next are this small a part of it.
 constexpr int64_t kOverlapShare = 16;
-constexpr int64_t kMostChannels = 64;
+constexpr int64_t kMostChannels = 512;
+// With fewer channels than this, pixels that do not adjoin are read element by element.
+constexpr int64_t kLeastChannelRun = 8;
 constexpr size_t kCacheLine = 64;
 
 template <class Real>
@@ -44,13 +47,13 @@ struct Runs {
 };
 
 // The longest contiguous runs that there are. The buffer has room for `spare` more pixels.
-Runs runs_of(const View& view, int64_t pixels, int64_t channels, int64_t spare, int lanes) {
+Runs runs_of(const View& view, int64_t pixels, int64_t channels, int64_t spare, int chunk) {
   if (view.c == 1 && view.x == channels) return {1, pixels * channels, 1, 0, 0, {channels, 1}};
-  if (view.c == 1 && channels >= lanes) {
-    const int64_t pitch = round_up(channels, lanes);
+  if (view.c == 1 && channels >= kLeastChannelRun) {
+    const int64_t pitch = round_up(channels, chunk);
     return {pixels, channels, 1, view.x, pitch, {pitch, 1}};
   }
-  const int64_t pitch = round_up(pixels + spare, lanes);
+  const int64_t pitch = round_up(pixels + spare, chunk);
   return {channels, pixels, view.x, view.c, pitch, {1, pitch}};
 }
 
@@ -70,8 +73,8 @@ template <class Real>
 void Filterer<Real>::prepare(const Job& job) {
   job_ = &job;
   group_ = std::min<int64_t>(tile_channels(job), kMostChannels);
-  rows_.assign(job.y);
-  columns_.assign(job.x);
+  if (rows_ == nullptr || rows_->axis != job.y) rows_ = table_for<Real>(job.y);
+  if (columns_ == nullptr || columns_->axis != job.x) columns_ = table_for<Real>(job.x);
   cut_strips();
   reserve_buffers();
 }
@@ -79,12 +82,12 @@ void Filterer<Real>::prepare(const Job& job) {
 template <class Real>
 void Filterer<Real>::cut_strips() {
   const int64_t width = job_->x.out_size();
-  const std::vector<Window>& windows = columns_.windows;
+  const std::vector<Window>& windows = columns_->windows;
   const double ratio = std::max(hull(windows.data(), width).count, 1) / static_cast<double>(width);
   const double fitting = kStripVectors / (group_ * (ratio + 1));
   const double overlap = std::clamp(job_->x.taps / ratio - 1, 0.0, 1.0 * width);
   const auto most = static_cast<int64_t>(std::max({fitting, kOverlapShare * overlap, 1.0}));
-  const int64_t pixels = round_up(ceil_div(width, ceil_div(width, most)), Table<Real>::kPadding);
+  const int64_t pixels = round_up(ceil_div(width, ceil_div(width, most)), kTablePadding);
 
   strips_.clear();
   strip_windows_.resize(windows.size());
@@ -105,8 +108,9 @@ template <class Real>
 void Filterer<Real>::reserve_buffers() {
   const int lanes = kernels_.lanes;
   const auto numbers = [&](int64_t pixels) {  // enough for any order that runs_of chooses
-    const int64_t channels = group_ < lanes ? group_ : round_up(group_, lanes);
-    return round_up((pixels + lanes) * channels * lanes, kCacheLine);
+    const int64_t chunk = kChunkVectors * lanes;
+    const int64_t channels = group_ < kLeastChannelRun ? group_ : round_up(group_, chunk);
+    return round_up((pixels + chunk) * channels * lanes, kCacheLine);
   };
   int64_t widest = 0;
   for (const Strip& strip : strips_) widest = std::max<int64_t>(widest, strip.reads.count);
@@ -142,18 +146,18 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   const Job& job = *job_;
   const View& src = job.src;
   const int lanes = kernels_.lanes;
-  const Taps<Real> rows{&rows_.windows[patch.row], &rows_.weights[patch.row * job.y.taps],
+  const Taps<Real> rows{&rows_->windows[patch.row], &rows_->weights[patch.row * job.y.taps],
                         job.y.taps};
-  const Runs runs = runs_of(src, pixels.count, patch.channels, job.x.taps, lanes);
+  const int chunk = kChunkVectors * lanes;
+  const Runs runs = runs_of(src, pixels.count, patch.channels, job.x.taps, chunk);
 
-  // A run's last vector may take in what follows the run, as long as that is part of the view.
+  // A run's last chunk may take in what follows the run, as long as that is part of the view.
   const int64_t view_end = (job.images - 1) * src.n + (job.channels - 1) * src.c +
                            (job.y.in_size() - 1) * src.y + (job.x.in_size() - 1) * src.x + 1;
   const int64_t last_row = std::max(hull(rows.windows, lanes).end() - 1, 0) * src.y;
-  const int64_t padded = round_up(runs.length, lanes);
   int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
   for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
-    const int64_t loadable = runs.step == 1 ? std::min(padded, view_end - start - last_row) : 0;
+    const int64_t loadable = runs.step == 1 ? view_end - start - last_row : 0;
     kernels_.vertical({element(src, store_.from, start), runs.length, runs.step, src.y}, loadable,
                       rows, in_ + i * runs.pitch * lanes);
   }
@@ -175,7 +179,7 @@ void Filterer<Real>::finish(const Patch& patch, const Strip& strip, Order in_ord
   const Runs runs = runs_of(dst, strip.pixels, patch.channels, kPixelsAtOnce, lanes);
   const Order order = runs.order;
   const Taps<Real> columns{&strip_windows_[strip.begin],
-                           &columns_.weights[strip.begin * job.x.taps], job.x.taps};
+                           &columns_->weights[strip.begin * job.x.taps], job.x.taps};
   kernels_.horizontal(in_, in_order, columns, strip.pixels, patch.channels, out_, order);
 
   const int64_t start =

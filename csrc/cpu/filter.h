@@ -54,7 +54,7 @@ class Filterer {
   Kernels<Real> kernels_;
   const Job* job_ = nullptr;
   int64_t group_ = 0;  // channels in a patch
-  Table<Real> rows_, columns_;
+  std::shared_ptr<const Table<Real>> rows_, columns_;
   std::vector<Strip> strips_;
   std::vector<Window> strip_windows_;  // those of columns_, each counted from its strip's first
   std::unique_ptr<Real[]> memory_;

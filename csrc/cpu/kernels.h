@@ -4,17 +4,25 @@
 // the same pixel and channel from each of `lanes` output rows.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
+#include <cstring>
+#include <iterator>
+#include <limits>
 
 #include "core/axis.h"
 #include "core/store.h"
 
 namespace tvr::cpu {
 
-// Longer sums are made in blocks of this many terms, and sums of more blocks than that in float64.
+// Longer sums are made in blocks of this many terms, and the longest in float64.
 // That keeps float32 rounding errors within the numerical promise.
-inline constexpr int kBlockTaps = 32;
-inline constexpr int kMostFloatTaps = kBlockTaps * kBlockTaps;
+inline constexpr int kBlockTaps = 40;
+inline constexpr int kMostFloatTaps = 32 * kBlockTaps;
+
+// The vertical pass makes a chunk of this many vectors of a row at a time.
+inline constexpr int kChunkVectors = 4;
 
 // The horizontal pass makes this many pixels at a time.
 inline constexpr int kPixelsAtOnce = 4;
@@ -43,8 +51,9 @@ struct Kernels {
   const char* name;
   int lanes;
 
-  // Sums rows of `source` for `lanes` outputs, and writes its length, rounded up to a multiple of
-  // `lanes`, to `columns`. The first `loadable` elements may be read as whole vectors.
+  // Sums rows of `source` for `lanes` outputs, and writes its length, rounded up to whole chunks,
+  // to `columns`. The first `loadable` elements, which may be more than the length, can be read as
+  // vectors.
   void (*vertical)(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns);
 
   // Sums pixels of `in` for `pixels` outputs, rounded up to a multiple of kPixelsAtOnce. It reads

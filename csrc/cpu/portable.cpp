@@ -1,5 +1,5 @@
 // The filter for any processor, on the compiler's own 16-byte vectors.
-#include <array>
+#include <bit>
 #include <cstring>
 #include <limits>
 
@@ -31,8 +31,9 @@ struct Portable {
   template <class T>
   static Vec load(const T* elements) {
     Real values[kLanes];
+#pragma GCC unroll 1  // once unrolled, the loop is no longer vectorised
     for (int i = 0; i < kLanes; ++i) values[i] = widen<Real>(elements[i]);
-    return bit_cast<Vec>(std::to_array(values));
+    return std::bit_cast<Vec>(values);
   }
 
   template <class T>
@@ -49,29 +50,29 @@ struct Portable {
     }
   }
 
-  static void transpose(Vec* block) {
+  static void transpose(const Vec* block, int stride, Vec* rows) {
+    const Vec a = block[0], b = block[stride];
     if constexpr (kLanes == 2) {
-      const Vec a = block[0], b = block[1];
-      block[0] = Vec{a[0], b[0]};
-      block[1] = Vec{a[1], b[1]};
+      rows[0] = Vec{a[0], b[0]};
+      rows[1] = Vec{a[1], b[1]};
     } else {
-      for (int round = 0; round < 2; ++round) {
-        const Vec a = block[0], b = block[1], c = block[2], d = block[3];
-        block[0] = Vec{a[0], c[0], a[1], c[1]};
-        block[1] = Vec{a[2], c[2], a[3], c[3]};
-        block[2] = Vec{b[0], d[0], b[1], d[1]};
-        block[3] = Vec{b[2], d[2], b[3], d[3]};
-      }
+      const auto low = [](Vec p, Vec q) { return Vec{p[0], q[0], p[1], q[1]}; };
+      const auto high = [](Vec p, Vec q) { return Vec{p[2], q[2], p[3], q[3]}; };
+      const Vec c = block[2 * stride], d = block[3 * stride];
+      rows[0] = low(low(a, c), low(b, d));
+      rows[1] = high(low(a, c), low(b, d));
+      rows[2] = low(high(a, c), high(b, d));
+      rows[3] = high(high(a, c), high(b, d));
     }
   }
 
   template <class T>
   static void store(const Vec* columns, T* target, int64_t stride) {
     Vec rows[kLanes];
-    for (int i = 0; i < kLanes; ++i) {
-      rows[i] = kSmallInteger<T> ? rounded<T>(columns[i]) : columns[i];
+    transpose(columns, 1, rows);
+    if constexpr (kSmallInteger<T>) {
+      for (Vec& row : rows) row = rounded<T>(row);
     }
-    transpose(rows);
     Real values[kLanes * kLanes];
     std::memcpy(values, rows, sizeof rows);
     T elements[kLanes * kLanes];

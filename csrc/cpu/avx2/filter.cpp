@@ -27,12 +27,8 @@ struct Avx2 {
   static Vec multiply_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
 
   static Vec load(const float* elements) { return _mm256_loadu_ps(elements); }
-  static Vec load(const uint8_t* elements) {
-    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(elements)));
-  }
-  template <class T>
-  static Vec load(const T* elements) {
-    return widen<T>(_mm_loadu_si128(reinterpret_cast<const __m128i*>(elements)));
+  static Vec load(const Half* elements) {
+    return widen<Half>(_mm_loadu_si128(reinterpret_cast<const __m128i*>(elements)));
   }
 
   template <class T>
@@ -47,22 +43,33 @@ struct Avx2 {
     }
   }
 
-  static void transpose(Vec* block) {
-    Vec rows[8];
-    load_transposed(block, rows);
-    for (int i = 0; i < 8; ++i) block[i] = rows[i];
+  // The loads swap the off-diagonal quarters, which leaves a 4x4 transpose in each half.
+  static void transpose(const Vec* block, int stride, Vec* rows) {
+    const __m128* halves = reinterpret_cast<const __m128*>(block);
+    for (int half = 0; half < 2; ++half) {
+      Vec v[4];
+      for (int i = 0; i < 4; ++i) {
+        v[i] = _mm256_setr_m128(halves[2 * i * stride + half], halves[2 * (i + 4) * stride + half]);
+      }
+      const Vec ab01 = _mm256_unpacklo_ps(v[0], v[1]), ab23 = _mm256_unpackhi_ps(v[0], v[1]);
+      const Vec cd01 = _mm256_unpacklo_ps(v[2], v[3]), cd23 = _mm256_unpackhi_ps(v[2], v[3]);
+      rows[4 * half + 0] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(1, 0, 1, 0));
+      rows[4 * half + 1] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(3, 2, 3, 2));
+      rows[4 * half + 2] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(1, 0, 1, 0));
+      rows[4 * half + 3] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(3, 2, 3, 2));
+    }
   }
 
   static void store(const Vec* columns, float* target, int64_t stride) {
     Vec rows[8];
-    load_transposed(columns, rows);
+    transpose(columns, 1, rows);
     for (int i = 0; i < 8; ++i) _mm256_storeu_ps(target + i * stride, rows[i]);
   }
 
   template <class T>
   static void store(const Vec* columns, T* target, int64_t stride) {
     Vec rows[8];
-    load_transposed(columns, rows);
+    transpose(columns, 1, rows);
     for (int i = 0; i < 8; i += 2) {
       _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(target + (i + 1) * stride),
                            reinterpret_cast<__m128i*>(target + i * stride),
@@ -133,23 +140,6 @@ struct Avx2 {
     using Words [[gnu::vector_size(32)]] = uint32_t;
     const Words bits = Words(values), nearest = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
     return __m256i(values != values ? 0x7fc0 : nearest);
-  }
-
-  // The loads swap the off-diagonal quarters, which leaves a 4x4 transpose in each half.
-  static void load_transposed(const Vec* block, Vec* rows) {
-    const __m128* halves = reinterpret_cast<const __m128*>(block);
-    for (int half = 0; half < 2; ++half) {
-      Vec v[4];
-      for (int i = 0; i < 4; ++i) {
-        v[i] = _mm256_setr_m128(halves[2 * i + half], halves[2 * i + half + 8]);
-      }
-      const Vec ab01 = _mm256_unpacklo_ps(v[0], v[1]), ab23 = _mm256_unpackhi_ps(v[0], v[1]);
-      const Vec cd01 = _mm256_unpacklo_ps(v[2], v[3]), cd23 = _mm256_unpackhi_ps(v[2], v[3]);
-      rows[4 * half + 0] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(1, 0, 1, 0));
-      rows[4 * half + 1] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(3, 2, 3, 2));
-      rows[4 * half + 2] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(1, 0, 1, 0));
-      rows[4 * half + 3] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(3, 2, 3, 2));
-    }
   }
 };
 

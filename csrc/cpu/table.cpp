@@ -1,0 +1,66 @@
+#include "cpu/table.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tvr::cpu {
+namespace {
+
+constexpr size_t kKeptTables = 8;
+constexpr size_t kMostKeptBytes = 128 << 10;  // for each
+
+// Both take the axis by value, so that the compiler need not reload it after each store.
+template <class Real>
+[[gnu::flatten]] void fill_forward(const Axis axis, Window* windows, Real* weights) {
+  std::vector<double> raw(axis.taps);
+  for (int32_t o = 0; o < axis.outputs; ++o, weights += axis.taps) {
+    const Window window = windows[o] = axis.window(o);
+    if (window.count == 0) continue;
+    double sum = 0;
+    for (int32_t k = 0; k < window.count; ++k) sum += raw[k] = axis.raw_weight(o, window.first + k);
+    // The sum is the total unless the edge of the image has cut the window short.
+    const bool whole = axis.antialias && window.first > 0 && window.end() < axis.source;
+    const double reciprocal = 1 / (whole ? sum : axis.total(o));
+    for (int32_t k = 0; k < window.count; ++k) weights[k] = raw[k] * reciprocal;
+  }
+}
+
+template <class Real>
+void fill_transposed(const Axis axis, Window* windows, Real* weights) {
+  std::vector<double> reciprocals(axis.outputs);
+  for (int32_t j = 0; j < axis.outputs; ++j) reciprocals[j] = 1 / axis.total(j);
+  for (int32_t o = 0; o < axis.source; ++o, weights += axis.taps) {
+    const Window window = windows[o] = axis.window(o);
+    for (int32_t j = window.first; j < window.end(); ++j) {
+      weights[j - window.first] = axis.raw_weight(o, j) * reciprocals[j];
+    }
+  }
+}
+
+}  // namespace
+
+template <class Real>
+std::shared_ptr<const Table<Real>> table_for(const Axis& axis) {
+  thread_local std::array<std::shared_ptr<const Table<Real>>, kKeptTables> kept;  // latest first
+  for (auto entry = kept.begin(); entry != kept.end() && *entry != nullptr; ++entry) {
+    if ((*entry)->axis != axis) continue;
+    std::rotate(kept.begin(), entry, entry + 1);
+    return kept.front();
+  }
+
+  const size_t size = round_up(int64_t{axis.out_size()}, kTablePadding);
+  const auto table = std::make_shared<Table<Real>>(
+      Table<Real>{axis, std::vector<Window>(size), std::vector<Real>(size * axis.taps)});
+  const auto fill = axis.transposed ? fill_transposed<Real> : fill_forward<Real>;
+  fill(axis, table->windows.data(), table->weights.data());
+  if (size * (sizeof(Window) + axis.taps * sizeof(Real)) <= kMostKeptBytes) {
+    std::shift_right(kept.begin(), kept.end(), 1);
+    kept.front() = table;
+  }
+  return table;
+}
+
+template std::shared_ptr<const Table<float>> table_for(const Axis&);
+template std::shared_ptr<const Table<double>> table_for(const Axis&);
+
+}  // namespace tvr::cpu

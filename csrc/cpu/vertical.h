@@ -1,0 +1,163 @@
+// The vertical pass over elements of type T. passes.h describes Simd.
+#pragma once
+
+#include "cpu/kernels.h"
+
+namespace tvr::cpu {
+
+template <class Simd, class T>
+class Vertical {
+  using Real = typename Simd::Real;
+  using Vec = typename Simd::Vec;
+  static constexpr int kLanes = Simd::kLanes;
+
+ public:
+  static void run(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
+    Vec* out = reinterpret_cast<Vec*>(columns);
+    const int64_t whole = std::min(source.length, loadable / kChunk * kChunk);
+    for (int lane = 0; lane < kLanes; lane += 2) {
+      const int64_t longest = std::max(rows.windows[lane].count, rows.windows[lane + 1].count);
+      for (int64_t k = 0; k == 0 || k < longest; k += kBlockTaps) {
+        const Pair pair = pair_at(source, rows, lane, k);
+        if (whole > 0) sum_pair<true>(pair, source, 0, whole, out + lane * kWays);
+        if (whole < source.length) {
+          sum_pair<false>(pair, source, whole, source.length, out + lane * kWays);
+        }
+      }
+    }
+    for (Vec *chunk = out, *end = out + source.length; chunk < end; chunk += kChunk) {
+      for (int v = 0; v < kChunkVectors; ++v) {
+        Vec turned[kLanes];
+        Simd::transpose(chunk + place(v), kWays, turned);
+        for (int i = 0; i < kLanes; ++i) chunk[place(v) + i * kWays] = turned[i] * unit(v);
+      }
+    }
+  }
+
+ private:
+  static constexpr int kChunk = kChunkVectors * kLanes;
+  static constexpr int kPrefetchBytes = 256;
+
+  // Narrow elements are cut out of 32-bit words with masks, which is faster than shuffling them
+  // apart. That deals them out to kWays vectors in turn:
+  //
+  //   bytes    0 1 2 3 4 5 6 7 ...      vector 0: 0 4 8 ...     vector 1: 1 5 9 ...     and so on
+  //
+  // A transpose over every kWays-th vector of the buffer leaves the columns in order again.
+  static constexpr int kWays =
+      std::is_same_v<Real, float> && !std::is_same_v<T, Half> ? 4 / sizeof(T) : 1;
+
+  // Where vector v of a chunk goes for the band's first row. The other rows follow kWays apart.
+  static constexpr int place(int v) { return v / kWays * kWays * kLanes + v % kWays; }
+
+  // What one is worth in vector v: the middle bytes of a word are not shifted down. A power of two
+  // changes no rounding.
+  static constexpr Real unit(int v) { return kWays == 4 && v < 3 ? Real{1} / (1 << 8 * v) : 1; }
+
+  [[gnu::always_inline]] static Vec load(const T* chunk, int v) {
+    if constexpr (kWays == 1) {
+      return Simd::load(chunk + v * kLanes);
+    } else {
+      static_assert(std::endian::native == std::endian::little);
+      using Words [[gnu::vector_size(sizeof(Vec))]] = uint32_t;
+      using Ints [[gnu::vector_size(sizeof(Vec))]] = int32_t;
+      Words words;
+      std::memcpy(&words, chunk + v / kWays * kWays * kLanes, sizeof words);
+      const int way = v % kWays;
+      if constexpr (std::is_same_v<T, BFloat16>) {
+        return Vec(way == 0 ? words << 16 : words & 0xffff0000);
+      } else if constexpr (std::is_same_v<T, int16_t>) {
+        return __builtin_convertvector(Ints(way == 0 ? words << 16 : words) >> 16, Vec);
+      } else {
+        const int shift = way * 8 * sizeof(T);
+        const uint32_t mask = uint32_t{std::numeric_limits<T>::max()} << shift;
+        return __builtin_convertvector(Ints(way == kWays - 1 ? words >> shift : words & mask), Vec);
+      }
+    }
+  }
+
+  // One block of taps for each of two output rows. The last `shared` source rows of the first are
+  // the first of the second, and are loaded and converted once for both.
+  struct Pair {
+    const T* rows[2];
+    const Real* weights[2];
+    int64_t counts[2], shared;
+    Real zeros[2];
+    bool first_block;
+  };
+
+  static Pair pair_at(const Run& source, const Taps<Real>& rows, int lane, int64_t k) {
+    const Window* windows = rows.windows + lane;
+    Pair pair;
+    for (int r = 0; r < 2; ++r) {
+      const int64_t skipped = k < windows[r].count ? k : 0;
+      pair.rows[r] =
+          static_cast<T*>(source.data) + (windows[r].first + skipped) * source.row_stride;
+      pair.weights[r] = rows.weights + (lane + r) * rows.taps + skipped;
+      pair.counts[r] = std::clamp<int64_t>(windows[r].count - k, 0, kBlockTaps);
+      // Adding to -0 changes nothing, so a row that is only picked keeps the sign of its zeros.
+      pair.zeros[r] = windows[r].count > 0 ? -0.0 : 0.0;
+    }
+    const int64_t shared = windows[0].first + pair.counts[0] - windows[1].first;
+    pair.shared = shared > 0 && shared <= std::min(pair.counts[0], pair.counts[1]) ? shared : 0;
+    pair.first_block = k == 0;
+    return pair;
+  }
+
+  struct Sum {
+    const Real* weights;
+    Vec* vectors;
+  };
+
+  // Adds a chunk of `count` rows to each sum. Unless it is whole, it has `length` elements at most.
+  template <bool kWhole, class... Sums>
+  [[gnu::always_inline]] static void add_rows(const T* row, const Run& source, int64_t length,
+                                              int64_t count, Sums... sums) {
+    for (int64_t k = 0; k < count; ++k, row += source.row_stride) {
+      T copy[kChunk];
+      if constexpr (kWhole) {
+        __builtin_prefetch(reinterpret_cast<const char*>(row) + kPrefetchBytes);
+      } else {
+        std::memset(copy, 0, sizeof copy);
+        for (int i = 0; i < kChunk && i < length; ++i) copy[i] = row[i * source.step];
+      }
+      for (int v = 0; v < kChunkVectors; ++v) {
+        const Vec values = load(kWhole ? row : copy, v);
+        ((sums.vectors[v] =
+              Simd::multiply_add(Simd::splat(sums.weights[k]), values, sums.vectors[v])),
+         ...);
+      }
+    }
+  }
+
+  // Elements [begin, end) of the two rows. Blocks after the first add to what is there.
+  template <bool kWhole>
+  [[gnu::noinline]] static void sum_pair(const Pair& pair, const Run source, int64_t begin,
+                                         int64_t end, Vec* out) {
+    const int64_t shared = pair.shared, before = pair.counts[0] - shared;
+    const int64_t after = pair.counts[1] - shared;
+    for (int64_t i = begin; i < end; i += kChunk) {
+      const int64_t at = kWhole ? i : i * source.step;
+      Vec a[kChunkVectors], b[kChunkVectors];
+      for (Vec& sum : a) sum = Simd::splat(pair.zeros[0]);
+      add_rows<kWhole>(pair.rows[0] + at, source, end - i, before, Sum{pair.weights[0], a});
+      for (Vec& sum : b) sum = Simd::splat(pair.zeros[1]);
+      add_rows<kWhole>(pair.rows[1] + at, source, end - i, shared, Sum{pair.weights[0] + before, a},
+                       Sum{pair.weights[1], b});
+      add_rows<kWhole>(pair.rows[1] + at + shared * source.row_stride, source, end - i, after,
+                       Sum{pair.weights[1] + shared, b});
+      if (!pair.first_block) [[unlikely]] {
+        for (int v = 0; v < kChunkVectors; ++v) {
+          a[v] += out[i + place(v)];
+          b[v] += out[i + place(v) + kWays];
+        }
+      }
+      for (int v = 0; v < kChunkVectors; ++v) {
+        out[i + place(v)] = a[v];
+        out[i + place(v) + kWays] = b[v];
+      }
+    }
+  }
+};
+
+}  // namespace tvr::cpu

@@ -1,0 +1,206 @@
+"""Each instruction set of the CPU back end: what it computes and which memory it touches."""
+
+import contextlib
+import ctypes
+import mmap
+from pathlib import Path
+
+import pytest
+import reference
+import torch
+from reference import bits
+from support import FILTERS, GENERAL, MODES, TUNED, interleave, noise, probe
+from torchvision.transforms.v2 import functional as TF
+
+import tvresize_torch as tvr
+
+op = torch.ops.tvresize.resize
+HAS_AVX2 = {"avx2", "fma", "f16c"} <= set(Path("/proc/cpuinfo").read_text().split())
+
+
+@pytest.fixture(params=["portable", "avx2"])
+def isa(request):
+    if request.param == "avx2" and not HAS_AVX2:
+        pytest.skip("this processor has no AVX2")
+    return request.param
+
+
+@contextlib.contextmanager
+def running(isa, kernel):
+    with probe(isa) as ran:
+        yield
+    assert f"{kernel}_{isa}" in ran
+    assert isa == "avx2" or not any("avx2" in name for name in ran)
+
+
+def same_bits(a, b):
+    return a.dtype == b.dtype and torch.equal(bits(a), bits(b))
+
+
+@pytest.mark.parametrize("dtype", TUNED, ids=str)
+@pytest.mark.parametrize(("mode", "antialias"), FILTERS)
+def test_filters_keep_the_promise(isa, dtype, mode, antialias):
+    image = noise((1, 4, 61, 150), dtype)
+    for size in [(23, 67), (99, 203), (61, 9), (3, 150), (2, 3)]:
+        with running(isa, "filter"):
+            planar, interleaved = (op(x, size, mode, antialias) for x in (image, interleave(image)))
+        reference.assert_resized(planar, image, mode, antialias)
+        assert same_bits(planar, interleaved)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        ((1, 3, 12, 9000), (9, 2500)),  # several strips
+        ((1, 600, 9, 20), (11, 13)),  # several groups of channels
+        ((1, 2, 300, 400), (7, 9)),  # windows of several blocks
+        ((1, 3, 3, 900), (200, 5)),  # along rows first
+    ],
+)
+def test_work_that_is_split_or_reordered(isa, shape, size):
+    image = noise(shape)
+    with running(isa, "filter"):
+        planar, interleaved = (op(x, size, "bicubic") for x in (image, interleave(image)))
+    reference.assert_resized(planar, image, "bicubic", True)
+    assert same_bits(planar, interleaved)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "width"), [*((dtype, 40) for dtype in GENERAL), (torch.float32, 3000)], ids=str
+)
+def test_general_types_and_the_widest_windows_are_summed_in_float64(dtype, width):
+    image = noise((1, 2, 9, width), dtype)
+    with probe() as ran:
+        result = op(image, (5, 3))
+    assert ran == {"filter_float64"}
+    reference.assert_resized(result, image, "bilinear", True)
+
+
+@pytest.mark.parametrize("pixel_bytes", [1, 2, 3, 4, 5, 6, 8, 12, 16, 31, 32, 100, 128, 200])
+def test_nearest_moves_pixels_of_any_size(isa, pixel_bytes):
+    image = interleave(noise((1, pixel_bytes, 20, 90), torch.uint8))
+    for size in [(17, 67), (45, 200), (20, 19)]:
+        with running(isa if pixel_bytes <= 8 else "portable", "gather"):
+            result = op(image, size, "nearest-exact")
+        reference.assert_resized(result, image, "nearest-exact", False)
+
+
+@pytest.mark.parametrize(("mode", "antialias"), MODES)
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+def test_the_transpose(isa, mode, antialias, arrange):
+    gradient = noise((2, 9, 50, 21))
+    with running(isa, "filter"):
+        result = torch.ops.tvresize.resample(
+            arrange(gradient), (13, 70), mode, antialias, "default", "floor", [], True
+        )
+    rows, columns = (
+        torch.from_numpy(reference.matrix(*sides, mode, antialias))
+        for sides in [(13, 50), (70, 21)]
+    )
+    exact = rows.T @ gradient.double() @ columns
+    reference.assert_within_promise(result, exact, exact.abs().max().item())
+
+
+@pytest.mark.parametrize("source", TUNED, ids=str)
+@pytest.mark.parametrize("target", [torch.float16, torch.bfloat16, torch.float32], ids=str)
+def test_normalising_has_the_bits_of_the_separate_steps(isa, source, target):
+    image = noise((2, 3, 40, 70), source)
+    mean, std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+    with running(isa, "filter"):
+        resized = op(image, (27, 45), "bicubic")
+    expected = TF.normalize(TF.to_dtype(resized, torch.float32, scale=True), mean, std).to(target)
+    for arrange in (torch.clone, interleave):
+        for memory_format in (torch.contiguous_format, torch.channels_last):
+            options = {"mean": mean, "std": std, "dtype": target, "memory_format": memory_format}
+            with running(isa, "filter"):
+                result = tvr.preprocess(
+                    arrange(image), (27, 45), interpolation="bicubic", **options
+                )
+            assert same_bits(result, expected)
+
+
+@pytest.mark.parametrize(("mode", "antialias"), MODES)
+@pytest.mark.parametrize(
+    ("sides", "size"), [((90, 130), (41, 57)), ((400, 700), (9, 13)), ((3, 900), (201, 7))]
+)
+def test_centre_crops_and_flips_change_no_bit(isa, mode, antialias, sides, size):
+    image = interleave(noise((2, 3, *sides)))
+    options = {"interpolation": mode, "antialias": antialias}
+    with probe(isa):
+        whole = tvr.resize(image, size, **options)
+        for crop in [(size[0] - 2, size[1] - 4), (1, 1), (size[0] + 21, size[1] + 10)]:
+            expected = TF.center_crop(whole, crop)
+            result = tvr.preprocess(image, size, center_crop=crop, flip=[False, True], **options)
+            assert same_bits(result, torch.stack([expected[0], expected[1].flip(-1)]))
+
+
+def test_picked_zeros_keep_their_sign_and_padding_ignores_infinities(isa):
+    image = torch.full((1, 2, 5, 6), -0.0)
+    image[:, 1] = torch.inf
+    with running(isa, "filter"):
+        result = tvr.preprocess(image, (5, 6), center_crop=(11, 12), dtype=torch.float16)
+    assert same_bits(result, TF.center_crop(image, (11, 12)).half())
+
+
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+@pytest.mark.parametrize("channels", [3, 10])
+@pytest.mark.parametrize("size", [(7, 11), (30, 50)])
+def test_nan_stays_in_its_own_channel_and_image(isa, arrange, channels, size):
+    clean = noise((3, channels, 17, 29))
+    spoiled = torch.full_like(clean, torch.nan)
+    spoiled[1, 1] = clean[1, 1]
+    with running(isa, "filter"):
+        expected, result = (op(arrange(x), size, "bicubic") for x in (clean, spoiled))
+    assert same_bits(result[1, 1], expected[1, 1])
+    assert result[0].isnan().all()
+
+
+def fenced(values, at_end):
+    """A dense copy of `values` that begins or ends at a page that cannot be read or written."""
+    page = mmap.PAGESIZE
+    inside = -(-values.nbytes // page) * page
+    memory = torch.frombuffer(mmap.mmap(-1, inside + 2 * page), dtype=torch.uint8)
+    for fence in (0, page + inside):
+        address = ctypes.c_void_p(memory.data_ptr() + fence)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+    start = page + (inside - values.nbytes if at_end else 0)
+    flat = memory[start : start + values.nbytes].view(values.dtype)
+    return flat.as_strided(values.shape, values.stride()).copy_(values)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32, torch.int64], ids=str)
+@pytest.mark.parametrize("mode", ["nearest", "bicubic"])
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+@pytest.mark.parametrize("at_end", [False, True])
+def test_nothing_outside_a_view_is_touched(isa, dtype, mode, arrange, at_end):
+    for shape, size in [((3, 21, 37), (16, 43)), ((9, 5, 3), (24, 7)), ((1, 19, 70), (17, 33))]:
+        image = arrange(noise(shape, dtype))
+        with probe(isa):
+            expected = op(image, size, mode)
+            out = fenced(torch.zeros_like(expected), at_end)
+            tvr.resize(fenced(image, at_end), size, mode, out=out)
+        assert same_bits(out, expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.bfloat16, torch.float64], ids=str)
+@pytest.mark.parametrize("mode", ["nearest", "bilinear"])
+@pytest.mark.parametrize("arrange_in", [torch.clone, interleave])
+@pytest.mark.parametrize("arrange_out", [torch.clone, interleave])
+@pytest.mark.parametrize("step", [1, 2])
+def test_gaps_in_the_output_are_not_written(isa, dtype, mode, arrange_in, arrange_out, step):
+    for channels, spare in [(3, 0), (3, 1), (11, 2)]:
+        image = arrange_in(noise((channels, 13, 40), dtype))
+        canvas = arrange_out(noise((channels + spare, 22, 35 * step + 5), dtype))
+        window = (slice(channels), slice(1, 20), slice(2, 2 + 35 * step, step))
+        expected = canvas.clone()
+        with probe(isa):
+            expected[window] = op(image, (19, 35), mode)
+            tvr.resize(image, (19, 35), mode, out=canvas[window])
+        assert same_bits(canvas, expected)
+
+
+def test_kept_tables_serve_only_their_own_axis():
+    image = noise((1, 1, 24, 24))
+    cases = [((side, 31 - side), *mode) for side in range(12, 20) for mode in FILTERS]
+    for size, mode, antialias in cases + cases[::-1]:
+        reference.assert_resized(op(image, size, mode, antialias), image, mode, antialias)
