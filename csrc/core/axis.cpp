@@ -59,6 +59,20 @@ int32_t widest_window(const Axis& axis) {
 
 }  // namespace
 
+int64_t Axis::span(int32_t n) const {
+  double travel = 0;  // from the first window's start to the last one's
+  if (n == 1 || filter == Filter::kCopy) {
+    travel = n - 1;
+  } else if (filter != Filter::kNearest) {
+    travel = std::floor((n - 1) * (transposed ? 1 / scale : scale) + 0x1p-16) + 1;
+  } else if (transposed) {
+    travel = (n - 1.0) * taps;
+  } else {
+    travel = std::floor((n - 1.0) * step + 0x1p-21 * box_size) + 2;  // with float32's error
+  }
+  return static_cast<int64_t>(std::min<double>(travel + taps, in_size()));
+}
+
 Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps,
                const tvr_options& options) {
   Axis axis{};

@@ -62,6 +62,10 @@ struct Axis {
     return filter == Filter::kCopy || (filter == Filter::kNearest && !transposed);
   }
 
+  // No fewer than the inputs from first to last that `n` neighbouring outputs read, when each reads
+  // `taps` from padded_first().
+  int64_t span(int32_t n) const;
+
   // For an axis that picks(): the input index for output `o`, or -1 for padding.
   TVR_HD int32_t pick(int32_t o) const {
     const int64_t i = resized_index(o);

@@ -1,11 +1,83 @@
 #include "cuda/backend.h"
 
+#include <cstring>
+
+#include "core/probe.h"
+#include "cuda/launch.h"
 #include "cuda/runtime.h"
 
 namespace tvr::cuda {
+namespace {
 
-tvr_workspace_requirements workspace_for(const Request&) { return kNoWorkspace; }
+void check_workspace(const tvr_workspace& workspace, size_t needed) {
+  if (needed == 0) return;
+  require(workspace.data != nullptr, "workspace is null, but ", needed, " bytes are needed");
+  require(workspace.size >= needed, "workspace has ", workspace.size, " bytes, but ", needed,
+          " are needed");
+  require(reinterpret_cast<uintptr_t>(workspace.data) % kWorkspaceAlignment == 0,
+          "workspace is not aligned to ", kWorkspaceAlignment, " bytes");
+}
 
-void submit(const Request&, void*, const tvr_workspace&) { fail_not_built(); }
+#ifdef TVR_CUDA_ARCHITECTURES
+
+// Returns `store` with its statistics on the device.
+Store upload(const Plan& plan, Store store, void* stream) {
+  std::vector<char> bytes(plan.upload_size);
+  const auto put = [&](const void* place, const auto* values, size_t count) {
+    const auto at = static_cast<const char*>(place) - reinterpret_cast<char*>(plan.device_tasks);
+    std::memcpy(bytes.data() + at, values, count * sizeof *values);
+  };
+  put(plan.device_tasks, plan.tasks.data(), plan.tasks.size());
+  put(plan.device_first_blocks, plan.first_blocks.data(), plan.first_blocks.size());
+  if (store.mean != nullptr) {
+    const size_t channels = plan.tasks[0].job.channels;
+    put(plan.device_statistics, store.mean, channels);
+    put(plan.device_statistics + channels, store.std, channels);
+    store.mean = plan.device_statistics;
+    store.std = plan.device_statistics + channels;
+  }
+  launch_upload(bytes.data(), plan.device_tasks, bytes.size(), stream);
+  return store;
+}
+
+void enqueue(const Plan& plan, const Store& host_store, void* stream) {
+  const Store store = plan.uploads ? upload(plan, host_store, stream) : host_store;
+  const auto work = [&](int32_t begin, int32_t end) {
+    return Work{&plan.tasks[begin], plan.device_tasks + begin, plan.device_first_blocks + begin,
+                end - begin,        store,                     stream};
+  };
+  if (plan.workspace_size > plan.upload_size) {
+    probe::note("cuda.tables");
+    launch_tables(work(0, plan.launches.back().end));
+  }
+  for (const Launch& launch : plan.launches) {
+    constexpr const char* names[] = {"cuda.gather", "cuda.tile", "cuda.direct", "cuda.general",
+                                     "cuda.team"};
+    probe::note(names[static_cast<int>(launch.kernel)]);
+    const auto launcher = launch.kernel == Kernel::kGather ? launch_gather
+                          : launch.kernel == Kernel::kTile ? launch_tile
+                                                           : launch_direct;
+    launcher(work(launch.begin, launch.end), launch);
+  }
+}
+
+#endif
+
+}  // namespace
+
+tvr_workspace_requirements workspace_for(const Request& request) {
+  return {make_plan(request, nullptr, 1).workspace_size, kWorkspaceAlignment};
+}
+
+void submit(const Request& request, [[maybe_unused]] void* stream, const tvr_workspace& workspace) {
+  const Plan plan = make_plan(request, workspace.data, multiprocessor_count(request.device.index));
+  check_workspace(workspace, plan.workspace_size);
+#ifdef TVR_CUDA_ARCHITECTURES
+  const DeviceGuard guard(request.device.index);
+  enqueue(plan, request.store, stream);
+#else
+  fail_not_built();
+#endif
+}
 
 }  // namespace tvr::cuda

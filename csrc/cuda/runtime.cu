@@ -23,6 +23,14 @@ void check(cudaError_t error, const char* action) {
 
 }  // namespace
 
+int multiprocessor_count(int32_t device) {
+  int count = 1;
+  if (cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device) != cudaSuccess) {
+    cudaGetLastError();
+  }
+  return count;
+}
+
 DeviceGuard::DeviceGuard(int32_t device) : device_(device) {
   check(cudaGetDevice(&previous_), "starting CUDA");
   if (previous_ != device_) check(cudaSetDevice(device_), "device_index");
@@ -32,11 +40,7 @@ DeviceGuard::~DeviceGuard() {
   if (previous_ != device_) cudaSetDevice(previous_);
 }
 
-int DeviceGuard::multiprocessors() const {
-  int count = 0;
-  check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device_), "device_index");
-  return count;
-}
+int DeviceGuard::multiprocessors() const { return multiprocessor_count(device_); }
 
 void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 

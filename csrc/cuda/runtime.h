@@ -15,6 +15,14 @@ namespace tvr::cuda {
       "it in its source folder: TVRESIZE_CUDA=1 pip install --force-reinstall --no-deps .");
 }
 
+// For planning. It is 1 for a device that cannot be asked, so that arguments are checked first and
+// DeviceGuard is left to report why.
+#if defined(TVR_CUDA_ARCHITECTURES) || defined(__CUDACC__)
+int multiprocessor_count(int32_t device);
+#else
+inline int multiprocessor_count(int32_t) { return 1; }
+#endif
+
 // Makes a device current for a scope.
 class DeviceGuard {
  public:

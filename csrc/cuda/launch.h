@@ -1,0 +1,38 @@
+// The launchers, one to a .cu file. Each only enqueues its kernel.
+#pragma once
+
+#include <cstddef>
+
+#include "cuda/plan.h"
+
+namespace tvr::cuda {
+
+// The tasks of one launch. `device` is null if the one task is to travel as a kernel argument.
+struct Work {
+  const Task* host;
+  const Task* device;
+  const uint32_t* first_blocks;  // on the device
+  int32_t count;
+  Store store;  // with `mean` and `std` on the device
+  void* stream;
+};
+
+// Copies host bytes to the device inside kernel arguments. Unlike a memcpy, that neither waits nor
+// reads the host's memory again when a captured graph replays. `size` is a multiple of 16.
+void launch_upload(const void* host, void* device, size_t size, void* stream);
+
+// Writes the tables of all tasks that have them in the workspace.
+void launch_tables(const Work& work);
+
+void launch_gather(const Work& work, const Launch& launch);
+void launch_tile(const Work& work, const Launch& launch);
+void launch_direct(const Work& work, const Launch& launch);  // also kGeneral and kTeam
+
+inline constexpr int kGatherLinesPerThread = 16;
+inline constexpr int kGatherMaxLines = 512;
+
+// Units per store where the output allows more than one. More than 4 would spread a warp's loads
+// over too many cache lines.
+TVR_HD constexpr int gather_pack(int unit) { return unit <= 4 ? 4 : 16 / unit; }
+
+}  // namespace tvr::cuda

@@ -1,0 +1,45 @@
+// Chooses a kernel for each job, lays out the workspace, and groups the jobs into launches.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "cuda/task.h"
+
+namespace tvr::cuda {
+
+enum class Kernel : uint8_t {
+  kGather,   // moves bits
+  kTile,     // the main path: both filters in one pass through shared memory
+  kDirect,   // a thread per output: tiny images, sparse windows and odd strides
+  kGeneral,  // the same in float64, for any dtype
+  kTeam,     // a block per output in float64: few outputs with huge windows
+};
+
+// Tasks [begin, end) run in one launch.
+struct Launch {
+  Kernel kernel;
+  int32_t begin, end;
+  uint32_t blocks;
+  int32_t shared_bytes;
+};
+
+struct Plan {
+  std::vector<Task> tasks;
+  std::vector<uint32_t> first_blocks;  // where each task starts in its launch
+  std::vector<Launch> launches;
+  size_t workspace_size;
+
+  // One task that does not convert travels as a kernel argument, and these stay null. Otherwise
+  // they are copied to these places, which lie in this order at the start of the workspace.
+  Task* device_tasks;
+  uint32_t* device_first_blocks;
+  double* device_statistics;  // the means, then the standard deviations
+  size_t upload_size;
+  bool uploads;
+};
+
+// `workspace` may be null, to learn the size. That size does not depend on `multiprocessors`.
+Plan make_plan(const Request& request, void* workspace, int multiprocessors);
+
+}  // namespace tvr::cuda

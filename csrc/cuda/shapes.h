@@ -1,0 +1,34 @@
+// How each kernel divides a job among blocks and threads. Each function completes the task.
+#pragma once
+
+#include <optional>
+
+#include "cuda/task.h"
+
+namespace tvr::cuda {
+
+struct Grid {
+  int64_t blocks;
+  int32_t shared_bytes;
+};
+
+Grid shape_gather(Task& task, const Store& store);
+Grid shape_direct(Task& task, bool block_per_item);
+
+// Nothing if the strides or the windows do not suit the tile kernel. Whether they do is independent
+// of `wanted_blocks`, the number that would keep the GPU busy.
+std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_blocks);
+
+// Cuts the job into slices of `lanes` channels.
+Slices make_slices(const Job& job, int32_t lanes, const Store& store);
+
+// The largest power of two, up to `limit`, that divides all `values`.
+inline int32_t common_alignment(int32_t limit, std::initializer_list<int64_t> values) {
+  int64_t bits = limit;
+  for (const int64_t value : values) bits |= value;
+  return static_cast<int32_t>(bits & -bits);
+}
+
+inline int64_t address_of(const View& view) { return reinterpret_cast<intptr_t>(view.data); }
+
+}  // namespace tvr::cuda

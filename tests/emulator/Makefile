@@ -1,0 +1,19 @@
+# A library that, preloaded, sends the resizing of CPU tensors through the CUDA back end's planner
+# and kernels, compiled as plain C++. Run from the repository's root.
+OUTPUT ?= build/emulator
+SOURCES := tests/emulator/runtime.cpp csrc/api/context.cpp csrc/api/resize.cpp \
+	$(wildcard csrc/core/*.cpp) \
+	$(filter-out csrc/cuda/runtime.cu csrc/cuda/correlate%,$(wildcard csrc/cuda/*.cpp csrc/cuda/*.cu))
+OBJECTS := $(SOURCES:%=$(OUTPUT)/%.o)
+FLAGS := -std=c++20 -O1 -fPIC -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing \
+	-U_FORTIFY_SOURCE -fsanitize=alignment -fno-sanitize-recover=all $(EXTRA_FLAGS)
+
+$(OUTPUT)/libemulator.so: $(OBJECTS)
+	$(CXX) -shared $(FLAGS) -Wl,--no-undefined $^ -o $@
+
+$(OUTPUT)/%.o: %
+	@mkdir -p $(@D)
+	$(CXX) $(FLAGS) -MMD -MP '-DTVR_CUDA_ARCHITECTURES="emulated"' \
+		-Itests/emulator -Icsrc -Icsrc/include -x c++ -c $< -o $@
+
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,87 @@
+// Just enough of CUDA to run the resize kernels on a CPU, where no GPU is at hand.
+//
+// Blocks run one after another. Each thread of a block is a coroutine that runs until it meets a
+// barrier or a shuffle. This checks indexing and arithmetic; it says nothing of races or speed.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <functional>
+
+#define __device__
+#define __global__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __shared__ static
+#define __forceinline__ inline
+
+using std::abs, std::fma, std::max, std::min;
+
+struct dim3 {
+  unsigned x, y, z;
+  dim3(unsigned x_ = 1, unsigned y_ = 1, unsigned z_ = 1) : x(x_), y(y_), z(z_) {}
+};
+struct alignas(8) int2 {
+  int32_t x, y;
+};
+struct alignas(8) uint2 {
+  uint32_t x, y;
+};
+struct alignas(16) int4 {
+  int32_t x, y, z, w;
+};
+struct alignas(16) uint4 {
+  uint32_t x, y, z, w;
+};
+
+extern dim3 threadIdx, blockIdx, gridDim;
+
+using cudaStream_t = void*;
+struct cudaLaunchConfig_t {
+  dim3 gridDim, blockDim;
+  size_t dynamicSmemBytes;
+  cudaStream_t stream;
+};
+
+void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
+char* dynamic_shared();
+int __syncthreads_count(bool predicate);
+double value_of_lane(double mine, int lane);
+
+template <class Kernel, class... Arguments>
+void cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const Arguments&... args) {
+  run_grid(*config, [&] { kernel(args...); });
+}
+
+inline void __syncthreads() { __syncthreads_count(false); }
+
+template <class T>
+T __shfl_sync(unsigned, T value, int lane, int width = 32) {
+  return static_cast<T>(value_of_lane(value, threadIdx.x % 32 / width * width + lane));
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned, T value, int mask) {
+  return static_cast<T>(value_of_lane(value, threadIdx.x % 32 ^ mask));
+}
+
+template <class T>
+T __ldg(const T* address) {
+  if (reinterpret_cast<uintptr_t>(address) % sizeof(T) != 0) std::abort();
+  return *address;
+}
+
+inline int __ffs(int value) { return __builtin_ffs(value); }
+
+inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) {
+  return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> shift % 32);
+}
+
+inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
+  const uint64_t bytes = uint64_t{high} << 32 | low;
+  uint32_t result = 0;
+  for (int i = 0; i < 4; ++i) result |= (bytes >> (selector >> 4 * i & 7) * 8 & 0xff) << 8 * i;
+  return result;
+}

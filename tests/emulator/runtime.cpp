@@ -1,0 +1,133 @@
+// The emulated device, and a stand-in for the CPU back end that sends all work to it.
+#include "cuda/runtime.h"
+
+#include <cuda_runtime.h>
+#include <setjmp.h>
+#include <ucontext.h>
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "cpu/backend.h"
+#include "cuda/backend.h"
+
+dim3 threadIdx, blockIdx, gridDim;
+
+namespace {
+
+constexpr int kMaxThreads = 256;
+constexpr size_t kStackBytes = 256 << 10, kSharedLimit = 48 << 10;
+constexpr char kPoison = -1;  // a NaN in any floating type
+
+// swapcontext makes a system call, so it only starts each coroutine; _longjmp does the switching.
+struct Thread {
+  enum State { kReady, kAtShuffle, kAtBarrier, kDone } state = kDone;
+  std::vector<char> stack;
+  jmp_buf place;
+  double offered, shown;
+};
+
+Thread threads[kMaxThreads];
+jmp_buf scheduler;
+const std::function<void()>* body;
+std::vector<char> shared;
+int votes, last_votes;
+
+void suspend(Thread::State state) {
+  Thread& thread = threads[threadIdx.x];
+  thread.state = state;
+  if (_setjmp(thread.place) == 0) _longjmp(scheduler, 1);
+}
+
+void thread_main() {
+  for (;;) {
+    suspend(Thread::kDone);
+    (*body)();
+  }
+}
+
+void resume(unsigned index) {
+  threadIdx.x = index;
+  Thread& thread = threads[index];
+  if (_setjmp(scheduler) != 0) return;
+  if (!thread.stack.empty()) _longjmp(thread.place, 1);
+  thread.stack.resize(kStackBytes);
+  ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {thread.stack.data(), 0, kStackBytes};
+  makecontext(&context, thread_main, 0);
+  setcontext(&context);
+}
+
+// Runs a warp until each of its threads is at a barrier or done.
+void run_warp(unsigned first) {
+  for (int shuffling = 32; shuffling > 0;) {
+    shuffling = 0;
+    for (unsigned i = first; i < first + 32; ++i) threads[i].shown = threads[i].offered;
+    for (unsigned i = first; i < first + 32; ++i) {
+      if (threads[i].state != Thread::kDone) resume(i);
+      shuffling += threads[i].state == Thread::kAtShuffle;
+    }
+    if (shuffling % 32 != 0) std::abort();  // the kernels shuffle among whole warps only
+  }
+}
+
+void run_block(unsigned size, size_t shared_bytes) {
+  shared = std::vector<char>(shared_bytes, kPoison);
+  for (unsigned i = 0; i < size; ++i) {
+    if (threads[i].stack.empty()) resume(i);
+    threads[i].state = Thread::kReady;
+  }
+  const auto waits = [](const Thread& thread) { return thread.state == Thread::kAtBarrier; };
+  do {
+    last_votes = std::exchange(votes, 0);
+    for (unsigned first = 0; first < size; first += 32) run_warp(first);
+  } while (std::any_of(threads, threads + size, waits));
+}
+
+}  // namespace
+
+void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
+  if (config.dynamicSmemBytes > kSharedLimit || config.blockDim.x > kMaxThreads) std::abort();
+  body = &thread;
+  gridDim = config.gridDim;
+  for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z) {
+    for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y) {
+      for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) {
+        run_block(config.blockDim.x, config.dynamicSmemBytes);
+      }
+    }
+  }
+}
+
+char* dynamic_shared() { return shared.data(); }
+
+int __syncthreads_count(bool predicate) {
+  votes += predicate;
+  suspend(Thread::kAtBarrier);
+  return last_votes;
+}
+
+double value_of_lane(double mine, int lane) {
+  threads[threadIdx.x].offered = mine;
+  suspend(Thread::kAtShuffle);
+  return threads[threadIdx.x / 32 * 32 + lane].shown;
+}
+
+namespace tvr {
+
+// So few that small test images get the large tiles that only large images get on a real GPU.
+int cuda::multiprocessor_count(int32_t) { return 1; }
+cuda::DeviceGuard::DeviceGuard(int32_t) {}
+cuda::DeviceGuard::~DeviceGuard() {}
+void cuda::check_launch(const char*) {}
+
+void cpu::run(const Request& request, const tvr_threads&) {
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  std::vector<char> workspace(cuda::workspace_for(request).size, kPoison);
+  cuda::submit(request, nullptr, {workspace.data(), workspace.size()});
+}
+
+}  // namespace tvr
