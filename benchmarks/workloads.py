@@ -26,6 +26,7 @@ class Workload:
     size: tuple[int, int]
     mode: str
     antialias: bool
+    margin: int = 0  # the input is a crop that leaves out this many pixels on the left
 
     @property
     def interpolation(self) -> InterpolationMode:
@@ -35,9 +36,12 @@ class Workload:
         """A random input, or a tensor like it with other sides."""
         n, c = self.shape[:2]
         h, w = sides or self.shape[2:]
+        w += self.margin
         if self.interleaved:
-            return noise((n, h, w, c), self.dtype, self.device).permute(0, 3, 1, 2)
-        return noise((n, c, h, w), self.dtype, self.device)
+            whole = noise((n, h, w, c), self.dtype, self.device).permute(0, 3, 1, 2)
+        else:
+            whole = noise((n, c, h, w), self.dtype, self.device)
+        return whole[..., self.margin :]
 
     def bytes_moved(self) -> int:
         """The source rows that some output needs, plus the output."""

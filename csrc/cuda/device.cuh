@@ -60,6 +60,11 @@ void with_tasks(const Work& work, F f) {
 template <class... Parameters, class... Arguments>
 void start(const char* name, void (*kernel)(Parameters...), dim3 blocks, int shared_bytes,
            void* stream, const Arguments&... arguments) {
+  // A kernel gets 48 KB, static memory included, unless it asks. Always asking for the same amount
+  // keeps threads from lowering it under each other.
+  if (shared_bytes > 47 * 1024) {
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMaxSharedBytes);
+  }
   cudaLaunchConfig_t config{};
   config.gridDim = blocks;
   config.blockDim = dim3(kThreads);

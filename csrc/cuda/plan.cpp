@@ -76,7 +76,8 @@ Choice choose_kernel(Task& task, const Request& request, int64_t wanted_blocks) 
     if (const auto grid = shape_tile(task, store, wanted_blocks)) return {Kernel::kTile, *grid};
   }
   const bool few_and_huge =
-      int64_t{job.y.taps} * job.x.taps > (in_float ? 16384 : 1024) && output_count(job) < 1 << 17;
+      int64_t{job.y.taps} * job.x.taps > (in_float ? 16384 : 1024) && output_count(job) < 1 << 17 &&
+ !probe::forced("cuda.general");
   const Kernel kernel = few_and_huge || probe::forced("cuda.team") ? Kernel::kTeam
                         : in_float                                 ? Kernel::kDirect
                                                                    : Kernel::kGeneral;

@@ -15,6 +15,9 @@ namespace tvr::cuda {
 
 inline constexpr int kThreads = TVR_THREADS;
 
+// Dynamic shared memory per block. With the little static memory, it fits the 64 KB of sm_75.
+inline constexpr int32_t kMaxSharedBytes = 63 * 1024;
+
 // ---- Weight tables ----
 //
 // Output rows go in groups of four, which share their loads. A group's record lists the source rows

@@ -15,8 +15,8 @@ int knob(const char* name, int otherwise) {
   return otherwise;
 }
 
-// Shared memory per block. The sum, with a Task, is within the 48 KB that every GPU grants.
-constexpr int32_t kSharedBytes = 47 * 1024;
+// Unless its windows are very tall, a tile leaves room for four blocks on a large GPU.
+constexpr int32_t kSharedBytes = kTileSlotBytes * 3 / 2;
 constexpr int32_t kColumnTableBytes = 8 * 1024;
 
 // In one pass. It also keeps the work items within a SmallDivisor's reach.
@@ -96,8 +96,9 @@ std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_bl
     return round_up(job.x.span(n) * shape.pixel_pitch + early, vector);
   };
   const auto table_bytes = [&](int32_t n) { return round_up(n * column_record, 16) + 16; };
+  const int32_t limit = row_record > (kSharedBytes - kTileSlotBytes) / 2 ? kMaxSharedBytes : kSharedBytes;
   const auto tables_fit = [&](int32_t n, int64_t groups) {
-    return kTileSlotBytes + groups * row_record + table_bytes(n) <= kSharedBytes;
+    return kTileSlotBytes + groups * row_record + table_bytes(n) <= limit;
   };
   if (span(1) > kTileValues || !tables_fit(1, 1)) return std::nullopt;
 

@@ -5,7 +5,7 @@ SOURCES := tests/emulator/runtime.cpp csrc/api/context.cpp csrc/api/resize.cpp \
 	$(wildcard csrc/core/*.cpp) \
 	$(filter-out csrc/cuda/runtime.cu csrc/cuda/correlate%,$(wildcard csrc/cuda/*.cpp csrc/cuda/*.cu))
 OBJECTS := $(SOURCES:%=$(OUTPUT)/%.o)
-FLAGS := -std=c++20 -O1 -fPIC -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing \
+FLAGS := -std=c++20 -O2 -fPIC -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing \
 	-U_FORTIFY_SOURCE -fsanitize=alignment -fno-sanitize-recover=all $(EXTRA_FLAGS)
 
 $(OUTPUT)/libemulator.so: $(OBJECTS)

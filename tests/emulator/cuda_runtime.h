@@ -55,6 +55,10 @@ void cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const A
   run_grid(*config, [&] { kernel(args...); });
 }
 
+constexpr int cudaFuncAttributeMaxDynamicSharedMemorySize = 0;
+template <class Kernel>
+void cudaFuncSetAttribute(Kernel, int, int) {}
+
 inline void __syncthreads() { __syncthreads_count(false); }
 
 template <class T>

@@ -17,7 +17,7 @@ dim3 threadIdx, blockIdx, gridDim;
 namespace {
 
 constexpr int kMaxThreads = 256;
-constexpr size_t kStackBytes = 256 << 10, kSharedLimit = 48 << 10;
+constexpr size_t kStackBytes = 256 << 10, kSharedLimit = 63 << 10;
 constexpr char kPoison = -1;  // a NaN in any floating type
 
 // swapcontext makes a system call, so it only starts each coroutine; _longjmp does the switching.
