@@ -2,6 +2,7 @@
 
 from . import _dtensor, capi  # noqa: F401 (_dtensor registers on import)
 from ._batch import preprocess, resize_batch
+from ._correlate import correlate
 from ._interpolate import interpolate
 from ._nearest import resize_nearest
 from ._onnx import onnx_translations
@@ -12,6 +13,7 @@ __all__ = [
     "RandomResizedCrop",
     "Resize",
     "capi",
+    "correlate",
     "interpolate",
     "onnx_translations",
     "preprocess",

@@ -216,6 +216,18 @@ TVR_API tvr_status tvr_resample_workspace(tvr_handle handle, const tvr_item* ite
 TVR_API tvr_status tvr_resample(tvr_handle handle, void* stream, const tvr_workspace* workspace,
                                 const tvr_item* items, int32_t count, const tvr_options* options);
 
+/* ---- Correlation ----------------------------------------------------------------------------- */
+
+/* out[n, c, y, x] = the sum of in[n, c + k, y + j, x + i] * kernel[k, j, i] over the whole kernel.
+ * Channels are a third axis like the other two, so a kernel of one channel filters each plane by
+ * itself. Along each axis `out` has the input's extent less the kernel's, plus one.
+ *
+ * The three share a device and a dtype: float16, bfloat16 or float32. Their layouts may differ, but
+ * `kernel` holds one image and the values of a row of `out` are adjacent. No workspace is needed.
+ */
+TVR_API tvr_status tvr_correlate(tvr_handle handle, void* stream, const tvr_tensor* in,
+                                 const tvr_tensor* kernel, const tvr_tensor* out);
+
 #ifdef __cplusplus
 }
 #endif

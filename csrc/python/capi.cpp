@@ -91,6 +91,16 @@ class Resizer {
            stream);
   }
 
+  void correlate(const tvr_tensor& src, const tvr_tensor& kernel, const tvr_tensor& dst,
+                 uintptr_t stream) const {
+    tvr_status status = TVR_SUCCESS;
+    {
+      const py::gil_scoped_release released;
+      status = tvr_correlate(handle_, reinterpret_cast<void*>(stream), &src, &kernel, &dst);
+    }
+    check(status);
+  }
+
  private:
   template <class Function, class Images>
   void submit(Function function, const Images& src, const Images& dst, Interpolation mode,
@@ -166,7 +176,9 @@ void bind_capi(py::module_& m) {
       .def("resize", &Resizer::resize, "src"_a, "dst"_a, "interpolation"_a, "antialias"_a,
            py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0)
       .def("resize_batch", &Resizer::resize_batch, "src"_a, "dst"_a, "interpolation"_a,
-           "antialias"_a, py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0);
+           "antialias"_a, py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0)
+      .def("correlate", &Resizer::correlate, "src"_a, "kernel"_a, "dst"_a, py::kw_only(),
+           "stream"_a = 0);
 
   m.def("cuda_architectures", &tvr_cuda_architectures,
         "The GPU architectures compiled in; empty in a CPU-only build.");

@@ -3,10 +3,28 @@
 
 #include <pybind11/stl.h>
 
+#include <array>
 #include <optional>
 #include <string>
 
 #include "core/probe.h"
+#include "cuda/correlate_plan.h"
+
+namespace {
+
+using Sides = std::array<int32_t, 3>;
+
+pybind11::dict describe_correlate_plan(Sides out, Sides taps) {
+  using namespace pybind11::literals;
+  const auto plan =
+      tvr::cuda::plan_correlation({out[0], out[1], out[2]}, {taps[0], taps[1], taps[2]});
+  const auto sides = [](tvr::Zyx size) { return Sides{size.z, size.y, size.x}; };
+  return pybind11::dict("threads"_a = sides(plan.threads.size()), "fold"_a = plan.fold,
+                        "tile"_a = sides(plan.tile), "tiles"_a = sides(plan.tiles.size()),
+                        "pass"_a = sides(plan.pass), "shared_bytes"_a = plan.shared_bytes);
+}
+
+}  // namespace
 
 void tvr::python::check(tvr_status status) {
   if (status == TVR_SUCCESS) return;
@@ -23,5 +41,6 @@ PYBIND11_MODULE(_C, m) {
   m.def("probe_begin", [](const std::optional<std::string>& name) {
     tvr_probe_begin(name ? name->c_str() : nullptr);
   });
+  m.def("probe_correlate_plan", &describe_correlate_plan);
   m.def("probe_ran", &tvr_probe_ran);
 }

@@ -1,0 +1,78 @@
+// How the GPU shares out a correlation. Plain C++, so that it is tested without a GPU.
+//
+// A block makes one tile of the output. It copies the tile's inputs and the kernel to shared memory
+// as float32, in several passes if they do not fit at once. A thread keeps kThreadRows rows of one
+// quad (four neighbouring outputs) in registers, and adds the kernel to them patch by patch.
+//
+// Folding: a kernel of one row would leave a thread's rows with no inputs in common. But cut both
+// signal and kernel into lines of `fold` values, and the same sum is a 2-D correlation whose
+// kernel has a short last line. In shared memory that changes nothing but the step between rows.
+#pragma once
+
+#include "core/correlation.h"
+
+namespace tvr::cuda {
+
+inline constexpr int kCorrelateThreads = 128;
+inline constexpr int kThreadRows = 8;
+inline constexpr int kPatchWidth = 8;
+
+// Division by a multiplication and a shift, for dividends below 2^31.
+struct Divisor {
+  int32_t value, shift;
+  uint32_t reciprocal;
+
+  Divisor() = default;
+  explicit Divisor(int32_t divisor);
+
+  // Returns the remainder, and leaves the quotient in `number`.
+  TVR_HD int32_t take(uint32_t& number) const {
+    const uint32_t dividend = number;
+    number = static_cast<uint32_t>(uint64_t{2 * dividend} * reciprocal >> 32) >> shift;
+    return static_cast<int32_t>(dividend - number * value);
+  }
+};
+
+// A box whose positions are numbered with x fastest.
+struct Box {
+  Divisor z, y, x;
+
+  Box() = default;
+  explicit Box(Zyx size) : z(size.z), y(size.y), x(size.x) {}
+  TVR_HD Zyx size() const { return {z.value, y.value, x.value}; }
+  TVR_HD int32_t plane() const { return y.value * x.value; }
+  TVR_HD int32_t count() const { return z.value * plane(); }
+
+  // Returns the position, and leaves the count of whole boxes in `number`.
+  TVR_HD Zyx take(uint32_t& number) const {
+    const int32_t column = x.take(number), row = y.take(number);
+    return {z.take(number), row, column};
+  }
+};
+
+struct CorrelatePlan {
+  Box threads;           // of a block; at most one warp along x
+  int32_t fold;          // 0, or 4 * threads.x; then threads.y lie along a row, threads.z across
+  Zyx tile;              // the outputs of a block
+  Box tiles;             // of one image
+  Zyx pass;              // the taps staged at once
+  Box inputs;            // the quads staged in a pass
+  Box weights;           // the floats staged in a pass, with rows padded to whole quads
+  int32_t shared_bytes;  // for those two
+};
+
+// Room for threads to swap results, five floats each, and the rest of what every card grants.
+inline constexpr int kSwapFloats = 5 * kCorrelateThreads;
+inline constexpr int kMaxStagedBytes = (48 << 10) - 4 * kSwapFloats;
+
+// Exported for the tests, like core/probe.h.
+TVR_API CorrelatePlan plan_correlation(Zyx out_size, Zyx taps);
+
+// Enqueues the work.
+void correlate(const Correlation& job, void* stream);
+
+// The part of that which needs nvcc.
+void launch_correlation(const Correlation& job, const CorrelatePlan& plan, uint32_t blocks,
+                        void* stream);
+
+}  // namespace tvr::cuda
