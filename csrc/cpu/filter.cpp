@@ -8,7 +8,7 @@
 namespace tvr::cpu {
 namespace {
 
-// The vectors in a strip, before and after the horizontal pass together: half of a 512 KB cache.
+// The vectors in a strip after the vertical pass: half of a 512 KB cache.
 // Strips that fit the first-level cache are slower, because they read rows in short pieces.
 constexpr int64_t kStripVectors = 8192;
 // A strip is widened until the columns that it shares with the next are this small a part of it.
@@ -16,6 +16,8 @@ constexpr int64_t kOverlapShare = 16;
 constexpr int64_t kMostChannels = 512;
 // With fewer channels than this, pixels that do not adjoin are read element by element.
 constexpr int64_t kLeastChannelRun = 8;
+// The vectors that the horizontal pass makes before they are written.
+constexpr int64_t kPieceVectors = 1024;
 constexpr size_t kCacheLine = 64;
 
 template <class Real>
@@ -84,11 +86,13 @@ void Filterer<Real>::cut_strips() {
   const int64_t width = job_->x.out_size();
   const std::vector<Window>& windows = columns_->windows;
   const double ratio = std::max(hull(windows.data(), width).count, 1) / static_cast<double>(width);
-  const double fitting = kStripVectors / (group_ * (ratio + 1));
-  const double overlap = std::clamp(job_->x.taps / ratio - 1, 0.0, 1.0 * width);
-  const auto most = static_cast<int64_t>(std::max({fitting, kOverlapShare * overlap, 1.0}));
+  const double fitting = kStripVectors / (group_ * ratio);
+  const double overlap = job_->x.taps / ratio - 1;
+  const auto most = static_cast<int64_t>(
+      std::clamp(std::max(fitting, kOverlapShare * overlap), 1.0, 1.0 * width));
   const int64_t pixels = round_up(ceil_div(width, ceil_div(width, most)), kTablePadding);
 
+  piece_ = std::min(pixels, round_up(ceil_div(kPieceVectors, group_), kTablePadding));
   strips_.clear();
   strip_windows_.resize(windows.size());
   for (int64_t begin = 0; begin < width; begin += pixels) {
@@ -115,7 +119,7 @@ void Filterer<Real>::reserve_buffers() {
   int64_t widest = 0;
   for (const Strip& strip : strips_) widest = std::max<int64_t>(widest, strip.reads.count);
   const int64_t in = numbers(widest + job_->x.taps);
-  const int64_t out = numbers(strips_[0].pixels + kPixelsAtOnce);
+  const int64_t out = numbers(piece_ + kPixelsAtOnce);
   const size_t needed = in + out + kCacheLine / sizeof(Real);
   if (needed > capacity_) {
     memory_.reset(new Real[needed]);
@@ -134,7 +138,11 @@ void Filterer<Real>::run(const Tile& tile) {
       for (int64_t channel = tile.channel_begin; channel < tile.channel_end; channel += group_) {
         const int64_t channels = std::min(group_, tile.channel_end - channel);
         const Patch patch{tile.image, channel, channels, row, rows};
-        finish(patch, strip, read(patch, strip.reads));
+        const Order order = read(patch, strip.reads);
+        const int64_t end = strip.begin + strip.pixels;
+        for (int64_t x = strip.begin; x < end; x += piece_) {
+          finish(patch, x, std::min(piece_, end - x), order);
+        }
       }
     }
   }
@@ -172,21 +180,21 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
 
 // The horizontal pass and the store.
 template <class Real>
-void Filterer<Real>::finish(const Patch& patch, const Strip& strip, Order in_order) {
+void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, Order in_order) {
   const Job& job = *job_;
   const View& dst = job.dst;
   const int lanes = kernels_.lanes;
-  const Runs runs = runs_of(dst, strip.pixels, patch.channels, kPixelsAtOnce, lanes);
+  const Runs runs = runs_of(dst, pixels, patch.channels, kPixelsAtOnce, lanes);
   const Order order = runs.order;
-  const Taps<Real> columns{&strip_windows_[strip.begin],
-                           &columns_->weights[strip.begin * job.x.taps], job.x.taps};
-  kernels_.horizontal(in_, in_order, columns, strip.pixels, patch.channels, out_, order);
+  const Taps<Real> columns{&strip_windows_[begin], &columns_->weights[begin * job.x.taps],
+                           job.x.taps};
+  kernels_.horizontal(in_, in_order, columns, pixels, patch.channels, out_, order);
 
   const int64_t start =
-      patch.image * dst.n + patch.channel * dst.c + patch.row * dst.y + strip.begin * dst.x;
+      patch.image * dst.n + patch.channel * dst.c + patch.row * dst.y + begin * dst.x;
   if (kernels_.write == nullptr) {
     for (int64_t c = 0; c < patch.channels; ++c) {
-      for (int64_t x = 0; x < strip.pixels; ++x) {
+      for (int64_t x = 0; x < pixels; ++x) {
         const Real* column = out_ + (x * order.pixel + c * order.channel) * lanes;
         for (int64_t y = 0; y < patch.rows; ++y) {
           store_(column[y], patch.channel + c, dst.data, start + c * dst.c + y * dst.y + x * dst.x);
@@ -196,7 +204,7 @@ void Filterer<Real>::finish(const Patch& patch, const Strip& strip, Order in_ord
     return;
   }
   for (int64_t c = 0; kernels_.normalise != nullptr && c < patch.channels; ++c) {
-    kernels_.normalise(out_ + c * order.channel * lanes, strip.pixels, order.pixel, store_,
+    kernels_.normalise(out_ + c * order.channel * lanes, pixels, order.pixel, store_,
                        patch.channel + c);
   }
   for (int64_t i = 0; i < runs.count; ++i) {

@@ -48,11 +48,12 @@ class Filterer {
   void cut_strips();
   void reserve_buffers();
   Order read(const Patch& patch, Window pixels);
-  void finish(const Patch& patch, const Strip& strip, Order in_order);
+  void finish(const Patch& patch, int64_t begin, int64_t pixels, Order in_order);
 
   Store store_;
   Kernels<Real> kernels_;
   const Job* job_ = nullptr;
+  int64_t piece_ = 0;  // pixels that are finished at a time
   int64_t group_ = 0;  // channels in a patch
   std::shared_ptr<const Table<Real>> rows_, columns_;
   std::vector<Strip> strips_;

@@ -6,7 +6,7 @@
 //   load(elements)                      kLanes elements as numbers
 //   rounded<T>(v)                       the numbers that storing as T and loading again would give
 //   transpose(block, stride, rows)      kLanes vectors, `stride` apart
-//   store(columns, elements, stride)    kLanes columns, to as many rows
+//   store(columns, elements, stride)    kStoreColumns<T> columns, to kLanes rows
 //
 // Every function here is a template of Simd, so the linker cannot mix code for different targets.
 #pragma once
@@ -60,24 +60,25 @@ class Passes {
     const auto [data, length, step, row_stride] = run;
     const Vec* in = reinterpret_cast<const Vec*>(columns);
     T* target = static_cast<T*>(data);
-    if (step == 1 && length >= kLanes && rows == kLanes) {
-      for (int64_t next = 0; next < length; next += kLanes) {
+    constexpr int kColumns = Simd::template kStoreColumns<T>;
+    if (step == 1 && length >= kColumns && rows == kLanes) {
+      for (int64_t next = 0; next < length; next += kColumns) {
         const int64_t i =
-            std::min(next, length - kLanes);  // the last block overlaps the one before
+            std::min(next, length - kColumns);  // the last block overlaps the one before
         Simd::store(in + i, target + i, row_stride);
       }
       return;
     }
-    for (int64_t i = 0; i < length; i += kLanes) {
-      T block[kLanes][kLanes];
-      Simd::store(in + i, block[0], kLanes);
-      const int64_t count = std::min<int64_t>(kLanes, length - i);
+    for (int64_t i = 0; i < length; i += kColumns) {
+      T block[kLanes][kColumns];
+      Simd::store(in + i, block[0], kColumns);
+      const int64_t count = std::min<int64_t>(kColumns, length - i);
       for (int row = 0; row < kLanes && row < rows; ++row) {
         T* to = target + row * row_stride + i * step;
-        if (step == 1 && count == kLanes) {
-          __builtin_memcpy(to, block[row], sizeof block[row]);
+        if (step == 1 && count == kColumns) {
+          std::memcpy(to, block[row], sizeof block[row]);
         } else {
-          for (int k = 0; k < kLanes && k < count; ++k) to[k * step] = block[row][k];
+          for (int k = 0; k < kColumns && k < count; ++k) to[k * step] = block[row][k];
         }
       }
     }

@@ -5,6 +5,10 @@
 
 #include "cpu/passes.h"
 
+#ifdef __aarch64__
+#include <arm_neon.h>
+#endif
+
 namespace tvr::cpu {
 namespace {
 
@@ -16,20 +20,25 @@ struct Portable {
   using Real = Number;
   static constexpr int kLanes = 16 / sizeof(Real);
   using Vec = Vector<Real, kLanes>;
+  template <class T>
+  static constexpr int kStoreColumns = kLanes;
 
   static Vec splat(Real value) { return value - Vec{}; }
 
   static Vec multiply_add(Vec a, Vec b, Vec c) {
-#ifdef __FP_FAST_FMAF
-    for (int i = 0; i < kLanes; ++i) c[i] = std::fma(a[i], b[i], c[i]);
-    return c;
-#else
-    return a * b + c;
+#ifdef __aarch64__
+    if constexpr (std::is_same_v<Real, float>) return vfmaq_f32(c, a, b);
 #endif
+    return a * b + c;
   }
 
   template <class T>
   static Vec load(const T* elements) {
+#ifdef __aarch64__
+    if constexpr (std::is_same_v<Real, float> && std::is_same_v<T, Half>) {
+      return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&elements->bits)));
+    }
+#endif
     Real values[kLanes];
 #pragma GCC unroll 1  // once unrolled, the loop is no longer vectorised
     for (int i = 0; i < kLanes; ++i) values[i] = widen<Real>(elements[i]);

@@ -36,7 +36,7 @@ class Vertical {
 
  private:
   static constexpr int kChunk = kChunkVectors * kLanes;
-  static constexpr int kPrefetchBytes = 256;
+  static constexpr int kPrefetchBytes = 64;
 
   // Narrow elements are cut out of 32-bit words with masks, which is faster than shuffling them
   // apart. That deals them out to kWays vectors in turn:

@@ -22,6 +22,8 @@ struct Avx2 {
   using Real = float;
   using Vec = __m256;
   static constexpr int kLanes = 8;
+  template <class T>
+  static constexpr int kStoreColumns = sizeof(T) == 1 ? 16 : 8;
 
   static Vec splat(float value) { return _mm256_set1_ps(value); }
   static Vec multiply_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
@@ -43,20 +45,17 @@ struct Avx2 {
     }
   }
 
-  // The loads swap the off-diagonal quarters, which leaves a 4x4 transpose in each half.
+  // Loads and blends, which need no shuffle unit, swap the off-diagonal quarters. That leaves a 4x4
+  // transpose in each half.
   static void transpose(const Vec* block, int stride, Vec* rows) {
-    const __m128* halves = reinterpret_cast<const __m128*>(block);
     for (int half = 0; half < 2; ++half) {
       Vec v[4];
       for (int i = 0; i < 4; ++i) {
-        v[i] = _mm256_setr_m128(halves[2 * i * stride + half], halves[2 * (i + 4) * stride + half]);
+        const Vec *low = block + i * stride, *high = low + 4 * stride;
+        v[i] = _mm256_blend_ps(half == 0 ? *low : both_halves(low, 1),
+                               half == 0 ? both_halves(high, 0) : *high, 0xf0);
       }
-      const Vec ab01 = _mm256_unpacklo_ps(v[0], v[1]), ab23 = _mm256_unpackhi_ps(v[0], v[1]);
-      const Vec cd01 = _mm256_unpacklo_ps(v[2], v[3]), cd23 = _mm256_unpackhi_ps(v[2], v[3]);
-      rows[4 * half + 0] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(1, 0, 1, 0));
-      rows[4 * half + 1] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(3, 2, 3, 2));
-      rows[4 * half + 2] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(1, 0, 1, 0));
-      rows[4 * half + 3] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(3, 2, 3, 2));
+      transpose_halves(v, rows + 4 * half);
     }
   }
 
@@ -71,39 +70,48 @@ struct Avx2 {
     Vec rows[8];
     transpose(columns, 1, rows);
     for (int i = 0; i < 8; i += 2) {
-      _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(target + (i + 1) * stride),
-                           reinterpret_cast<__m128i*>(target + i * stride),
-                           narrow<T>(rows[i], rows[i + 1]));
+      store_halves(target + i * stride, target + (i + 1) * stride, narrow<T>(rows[i], rows[i + 1]));
     }
   }
 
-  // Bytes are cheaper to transpose after packing. Columns are a to h, rows 0 to 7, and the upper
-  // half of each register has rows 4 to 7 where the lower has 0 to 3.
+  // Bytes are cheaper to transpose after packing. Columns are a, b, c and so on, rows 0 to 7, and
+  // the upper half of each register has rows 4 to 7 where the lower has 0 to 3.
   static void store(const Vec* columns, uint8_t* target, int64_t stride) {
     const __m256i by_row = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
-    __m256i quads[2];
-    for (int i = 0; i < 2; ++i) {
+    Vec quads[4], rows[4];
+    for (int i = 0; i < 4; ++i) {
       const Vec* four = columns + 4 * i;
       const __m256i ab = _mm256_packs_epi32(integers(four[0]), integers(four[1]));
       const __m256i cd = _mm256_packs_epi32(integers(four[2]), integers(four[3]));
       // a0 a1 a2 a3 b0 b1 ... d3  ->  a0 b0 c0 d0 a1 b1 ... d3
-      quads[i] = _mm256_shuffle_epi8(_mm256_packus_epi16(ab, cd), by_row);
+      quads[i] = _mm256_castsi256_ps(_mm256_shuffle_epi8(_mm256_packus_epi16(ab, cd), by_row));
     }
-    const auto store_two = [&](int row, __m128i both) {
-      _mm_storeu_si64(target + row * stride, both);
-      _mm_storeh_pi(reinterpret_cast<__m64*>(target + (row + 1) * stride), _mm_castsi128_ps(both));
-    };
-    const __m256i rows01 = _mm256_unpacklo_epi32(quads[0], quads[1]);  // a0 ... h0 a1 ... h1
-    const __m256i rows23 = _mm256_unpackhi_epi32(quads[0], quads[1]);
-    store_two(0, _mm256_castsi256_si128(rows01));
-    store_two(2, _mm256_castsi256_si128(rows23));
-    store_two(4, _mm256_extracti128_si256(rows01, 1));
-    store_two(6, _mm256_extracti128_si256(rows23, 1));
+    transpose_halves(quads, rows);
+    for (int i = 0; i < 4; ++i) {
+      store_halves(target + i * stride, target + (i + 4) * stride, _mm256_castps_si256(rows[i]));
+    }
   }
 
  private:
   static __m256i integers(Vec values) { return _mm256_cvtps_epi32(values); }
+
+  static Vec both_halves(const Vec* vector, int half) {
+    return _mm256_broadcast_ps(reinterpret_cast<const __m128*>(vector) + half);
+  }
+
+  static void transpose_halves(const Vec* v, Vec* rows) {
+    const Vec ab01 = _mm256_unpacklo_ps(v[0], v[1]), ab23 = _mm256_unpackhi_ps(v[0], v[1]);
+    const Vec cd01 = _mm256_unpacklo_ps(v[2], v[3]), cd23 = _mm256_unpackhi_ps(v[2], v[3]);
+    rows[0] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(1, 0, 1, 0));
+    rows[1] = _mm256_shuffle_ps(ab01, cd01, _MM_SHUFFLE(3, 2, 3, 2));
+    rows[2] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(1, 0, 1, 0));
+    rows[3] = _mm256_shuffle_ps(ab23, cd23, _MM_SHUFFLE(3, 2, 3, 2));
+  }
+
+  static void store_halves(void* low, void* high, __m256i both) {
+    _mm256_storeu2_m128i(static_cast<__m128i*>(high), static_cast<__m128i*>(low), both);
+  }
 
   // Eight 16-bit elements.
   template <class T>
