@@ -9,7 +9,7 @@ import pytest
 import reference
 import torch
 from reference import bits
-from support import FILTERS, GENERAL, MODES, TUNED, interleave, noise, probe
+from support import FILTERS, FLOATING, GENERAL, MODES, TUNED, interleave, noise, probe
 from torchvision.transforms.v2 import functional as TF
 
 import tvresize_torch as tvr
@@ -37,6 +37,19 @@ def same_bits(a, b):
     return a.dtype == b.dtype and torch.equal(bits(a), bits(b))
 
 
+def fenced(values, at_end):
+    """A dense copy of `values` that begins or ends at a page that cannot be read or written."""
+    page = mmap.PAGESIZE
+    inside = -(-values.nbytes // page) * page
+    memory = torch.frombuffer(mmap.mmap(-1, inside + 2 * page), dtype=torch.uint8)
+    for fence in (0, page + inside):
+        address = ctypes.c_void_p(memory.data_ptr() + fence)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+    start = page + (inside - values.nbytes if at_end else 0)
+    flat = memory[start : start + values.nbytes].view(values.dtype)
+    return flat.as_strided(values.shape, values.stride()).copy_(values)
+
+
 @pytest.mark.parametrize("dtype", TUNED, ids=str)
 @pytest.mark.parametrize(("mode", "antialias"), FILTERS)
 def test_filters_keep_the_promise(isa, dtype, mode, antialias):
@@ -46,6 +59,29 @@ def test_filters_keep_the_promise(isa, dtype, mode, antialias):
             planar, interleaved = (op(x, size, mode, antialias) for x in (image, interleave(image)))
         reference.assert_resized(planar, image, mode, antialias)
         assert same_bits(planar, interleaved)
+
+
+@pytest.mark.parametrize("dtype", FLOATING, ids=str)
+@pytest.mark.parametrize("channels", [16, 19, 75, 515])
+def test_deep_pixels_give_the_bits_of_planes(isa, dtype, channels):
+    image = interleave(noise((2, channels + 1, 9, 14), dtype))[:, :channels]
+    for size in [(20, 23), (4, 5), (9, 30), (5, 14)]:
+        with probe(isa):
+            planar = op(image.contiguous(), size, "bicubic")
+        for pixels in (image, interleave(image)):
+            with probe(isa) as ran:
+                assert same_bits(op(pixels, size, "bicubic"), planar)
+            assert "filter_deep" in ran
+
+
+@pytest.mark.parametrize("at_end", [False, True])
+def test_the_alpha_beside_a_view_has_no_effect(isa, at_end):
+    rgba = interleave(noise((4, 20, 50)))
+    rgba[3] = torch.nan
+    pixels = fenced(rgba.permute(1, 2, 0).flatten()[:-1], at_end)
+    with running(isa, "filter"):
+        result = op(pixels.as_strided((3, 20, 50), rgba.stride()), (9, 33))
+        assert same_bits(result, op(rgba[:3].contiguous(), (9, 33)))
 
 
 @pytest.mark.parametrize(
@@ -143,7 +179,7 @@ def test_picked_zeros_keep_their_sign_and_padding_ignores_infinities(isa):
 
 
 @pytest.mark.parametrize("arrange", [torch.clone, interleave])
-@pytest.mark.parametrize("channels", [3, 10])
+@pytest.mark.parametrize("channels", [3, 10, 21])
 @pytest.mark.parametrize("size", [(7, 11), (30, 50)])
 def test_nan_stays_in_its_own_channel_and_image(isa, arrange, channels, size):
     clean = noise((3, channels, 17, 29))
@@ -155,25 +191,12 @@ def test_nan_stays_in_its_own_channel_and_image(isa, arrange, channels, size):
     assert result[0].isnan().all()
 
 
-def fenced(values, at_end):
-    """A dense copy of `values` that begins or ends at a page that cannot be read or written."""
-    page = mmap.PAGESIZE
-    inside = -(-values.nbytes // page) * page
-    memory = torch.frombuffer(mmap.mmap(-1, inside + 2 * page), dtype=torch.uint8)
-    for fence in (0, page + inside):
-        address = ctypes.c_void_p(memory.data_ptr() + fence)
-        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
-    start = page + (inside - values.nbytes if at_end else 0)
-    flat = memory[start : start + values.nbytes].view(values.dtype)
-    return flat.as_strided(values.shape, values.stride()).copy_(values)
-
-
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32, torch.int64], ids=str)
 @pytest.mark.parametrize("mode", ["nearest", "bicubic"])
 @pytest.mark.parametrize("arrange", [torch.clone, interleave])
 @pytest.mark.parametrize("at_end", [False, True])
 def test_nothing_outside_a_view_is_touched(isa, dtype, mode, arrange, at_end):
-    for shape, size in [((3, 21, 37), (16, 43)), ((9, 5, 3), (24, 7)), ((1, 19, 70), (17, 33))]:
+    for shape, size in [((3, 21, 37), (16, 43)), ((17, 5, 3), (24, 7)), ((1, 19, 70), (17, 33))]:
         image = arrange(noise(shape, dtype))
         with probe(isa):
             expected = op(image, size, mode)
@@ -188,7 +211,7 @@ def test_nothing_outside_a_view_is_touched(isa, dtype, mode, arrange, at_end):
 @pytest.mark.parametrize("arrange_out", [torch.clone, interleave])
 @pytest.mark.parametrize("step", [1, 2])
 def test_gaps_in_the_output_are_not_written(isa, dtype, mode, arrange_in, arrange_out, step):
-    for channels, spare in [(3, 0), (3, 1), (11, 2)]:
+    for channels, spare in [(3, 0), (3, 1), (11, 2), (19, 1)]:
         image = arrange_in(noise((channels, 13, 40), dtype))
         canvas = arrange_out(noise((channels + spare, 22, 35 * step + 5), dtype))
         window = (slice(channels), slice(1, 20), slice(2, 2 + 35 * step, step))

@@ -18,6 +18,8 @@ constexpr int64_t kMostChannels = 512;
 constexpr int64_t kLeastChannelRun = 8;
 // The vectors that the horizontal pass makes before they are written.
 constexpr int64_t kPieceVectors = 1024;
+constexpr int64_t kLeastDeepChannels = 16;
+constexpr int64_t kMostChannelsWithGaps = 8;
 constexpr size_t kCacheLine = 64;
 
 template <class Real>
@@ -57,6 +59,11 @@ Runs runs_of(const View& view, int64_t pixels, int64_t channels, int64_t spare, 
   }
   const int64_t pitch = round_up(pixels + spare, chunk);
   return {channels, pixels, view.x, view.c, pitch, {1, pitch}};
+}
+
+// The channels to read for these. The three of an RGBA image are faster to read as four.
+int64_t channels_read(const View& view, int64_t channels) {
+  return view.c == 1 && view.x > channels && view.x <= kMostChannelsWithGaps ? view.x : channels;
 }
 
 void* element(const View& view, tvr_dtype dtype, int64_t index) {
@@ -111,15 +118,16 @@ void Filterer<Real>::cut_strips() {
 template <class Real>
 void Filterer<Real>::reserve_buffers() {
   const int lanes = kernels_.lanes;
-  const auto numbers = [&](int64_t pixels) {  // enough for any order that runs_of chooses
+  const auto numbers = [&](int64_t pixels,
+                           int64_t group) {  // enough for any order that runs_of chooses
     const int64_t chunk = kChunkVectors * lanes;
-    const int64_t channels = group_ < kLeastChannelRun ? group_ : round_up(group_, chunk);
+    const int64_t channels = group < kLeastChannelRun ? group : round_up(group, chunk);
     return round_up((pixels + chunk) * channels * lanes, kCacheLine);
   };
   int64_t widest = 0;
   for (const Strip& strip : strips_) widest = std::max<int64_t>(widest, strip.reads.count);
-  const int64_t in = numbers(widest + job_->x.taps);
-  const int64_t out = numbers(piece_ + kPixelsAtOnce);
+  const int64_t in = numbers(widest + job_->x.taps, channels_read(job_->src, group_));
+  const int64_t out = numbers(piece_ + kPixelsAtOnce, group_);
   const size_t needed = in + out + kCacheLine / sizeof(Real);
   if (needed > capacity_) {
     memory_.reset(new Real[needed]);
@@ -131,6 +139,16 @@ void Filterer<Real>::reserve_buffers() {
 }
 
 template <class Real>
+Taps<Real> Filterer<Real>::row_taps(int64_t y) const {
+  return {&rows_->windows[y], &rows_->weights[y * job_->y.taps], job_->y.taps};
+}
+
+template <class Real>
+Taps<Real> Filterer<Real>::column_taps(int64_t x) const {
+  return {&strip_windows_[x], &columns_->weights[x * job_->x.taps], job_->x.taps};
+}
+
+template <class Real>
 void Filterer<Real>::run(const Tile& tile) {
   for (int64_t row = tile.row_begin; row < tile.row_end; row += kernels_.lanes) {
     const int64_t rows = std::min<int64_t>(kernels_.lanes, tile.row_end - row);
@@ -138,6 +156,10 @@ void Filterer<Real>::run(const Tile& tile) {
       for (int64_t channel = tile.channel_begin; channel < tile.channel_end; channel += group_) {
         const int64_t channels = std::min(group_, tile.channel_end - channel);
         const Patch patch{tile.image, channel, channels, row, rows};
+        if (is_deep(patch)) {
+          run_deep(patch, strip);
+          continue;
+        }
         const Order order = read(patch, strip.reads);
         const int64_t end = strip.begin + strip.pixels;
         for (int64_t x = strip.begin; x < end; x += piece_) {
@@ -154,10 +176,12 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   const Job& job = *job_;
   const View& src = job.src;
   const int lanes = kernels_.lanes;
-  const Taps<Real> rows{&rows_->windows[patch.row], &rows_->weights[patch.row * job.y.taps],
-                        job.y.taps};
+  const Taps<Real> rows = row_taps(patch.row);
   const int chunk = kChunkVectors * lanes;
-  const Runs runs = runs_of(src, pixels.count, patch.channels, job.x.taps, chunk);
+  const int64_t channels = channels_read(src, patch.channels);
+  Runs runs = runs_of(src, pixels.count, channels, job.x.taps, chunk);
+  if (pixels.count > 0)
+    runs.length -= channels - patch.channels;  // the view ends before its last gap
 
   // A run's last chunk may take in what follows the run, as long as that is part of the view.
   const int64_t view_end = (job.images - 1) * src.n + (job.channels - 1) * src.c +
@@ -186,9 +210,7 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
   const int lanes = kernels_.lanes;
   const Runs runs = runs_of(dst, pixels, patch.channels, kPixelsAtOnce, lanes);
   const Order order = runs.order;
-  const Taps<Real> columns{&strip_windows_[begin], &columns_->weights[begin * job.x.taps],
-                           job.x.taps};
-  kernels_.horizontal(in_, in_order, columns, pixels, patch.channels, out_, order);
+  kernels_.horizontal(in_, in_order, column_taps(begin), pixels, patch.channels, out_, order);
 
   const int64_t start =
       patch.image * dst.n + patch.channel * dst.c + patch.row * dst.y + begin * dst.x;
@@ -211,6 +233,35 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
     void* target = element(dst, store_.to, start + i * runs.stride);
     kernels_.write(out_ + i * runs.pitch * lanes, {target, runs.length, runs.step, dst.y},
                    patch.rows);
+  }
+}
+
+template <class Real>
+bool Filterer<Real>::is_deep(const Patch& patch) const {
+  const Job& job = *job_;
+  return patch.channels >= kLeastDeepChannels && job.src.c == 1 && job.dst.c == 1 &&
+         kernels_.deep_vertical != nullptr && std::max(job.y.taps, job.x.taps) <= kBlockTaps;
+}
+
+template <class Real>
+void Filterer<Real>::run_deep(const Patch& patch, const Strip& strip) {
+  const Job& job = *job_;
+  const View &src = job.src, &dst = job.dst;
+  const int64_t channels = patch.channels;
+  probe::note("filter_deep");
+  const Runs runs = runs_of(src, strip.reads.count, channels, 0, 1);
+  const int64_t from = patch.image * src.n + patch.channel + strip.reads.first * src.x;
+  const int64_t to = patch.image * dst.n + patch.channel + strip.begin * dst.x;
+  for (int64_t y = patch.row; y < patch.row + patch.rows; ++y) {
+    for (int64_t i = 0; i < runs.count; ++i) {
+      kernels_.deep_vertical(
+          {element(src, store_.from, from + i * runs.stride), runs.length, 1, src.y}, row_taps(y),
+          1, -0.0, {in_ + i * runs.pitch, runs.length, 1, 0});
+    }
+    // The sums start from the same zeros as in the other kernels, and so end on the same bits.
+    kernels_.deep_horizontal({in_, channels, 1, channels}, column_taps(strip.begin), strip.pixels,
+                             job.x.taps == 1 ? -0.0 : 0.0,
+                             {element(dst, store_.to, to + y * dst.y), channels, 1, dst.x});
   }
 }
 

@@ -9,6 +9,9 @@
 //                put anywhere, so flips and changes of layout are free
 //   write        normalises, transposes back and rounds
 //
+// Deep pixels, such as those of a channels-last feature map, fill vectors by themselves. They take
+// the same two sums one row at a time, with no transpose.
+//
 // Each value is the same chain of operations wherever it falls in a band, a strip or a vector. So
 // its bits do not depend on threads, batching, layout, centre crops or flips.
 #pragma once
@@ -47,8 +50,12 @@ class Filterer {
 
   void cut_strips();
   void reserve_buffers();
+  Taps<Real> row_taps(int64_t y) const;
+  Taps<Real> column_taps(int64_t x) const;
   Order read(const Patch& patch, Window pixels);
   void finish(const Patch& patch, int64_t begin, int64_t pixels, Order in_order);
+  bool is_deep(const Patch& patch) const;
+  void run_deep(const Patch& patch, const Strip& strip);
 
   Store store_;
   Kernels<Real> kernels_;

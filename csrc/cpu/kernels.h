@@ -69,6 +69,13 @@ struct Kernels {
   // Rounds columns into the first `rows` rows of `target`. Null for the conversions that are left
   // to Store itself.
   void (*write)(const Real* columns, const Run& target, int rows);
+
+  // The passes for deep pixels: from the source to numbers, and from numbers to the target. Row o
+  // of `to` is `zero` plus the rows of `from` in window o, which must fit in one block. Rows are
+  // contiguous and at least a vector long. Null unless the type is floating and stays as it is.
+  using DeepPass = void(const Run& from, const Taps<Real>& taps, int64_t outputs, Real zero,
+                        const Run& to);
+  DeepPass *deep_vertical, *deep_horizontal;
 };
 
 // Real is float for the tuned source types, or double for any.

@@ -1,16 +1,17 @@
 // The filter's kernels, written once for all instruction sets. Each set includes this file where
 // its compiler target is in force, and supplies a class `Simd` with:
 //
-//   Real, Vec, kLanes                   a vector of kLanes numbers, with operators and indexing
+//   Real, Vec, kLanes                    a vector of kLanes numbers, with operators and indexing
 //   splat(x), multiply_add(a, b, c)
-//   load(elements)                      kLanes elements as numbers
-//   rounded<T>(v)                       the numbers that storing as T and loading again would give
-//   transpose(block, stride, rows)      kLanes vectors, `stride` apart
-//   store(columns, elements, stride)    kStoreColumns<T> columns, to kLanes rows
+//   load(elements), store(v, elements)   kLanes elements; integers only if Real is double
+//   rounded<T>(v)                        the numbers that storing as T and loading again would give
+//   transpose(block, stride, rows)       kLanes vectors, `stride` apart
+//   store_columns(v, elements, stride)   kStoreColumns<T> vectors, as columns of kLanes rows
 //
 // Every function here is a template of Simd, so the linker cannot mix code for different targets.
 #pragma once
 
+#include "cpu/deep.h"
 #include "cpu/horizontal.h"
 #include "cpu/kernels.h"
 #include "cpu/vertical.h"
@@ -25,9 +26,19 @@ class Passes {
 
  public:
   static Kernels<Real> select(const char* name, const Store& store) {
-    Kernels<Real> kernels{name, kLanes, nullptr, Horizontal<Simd>::run, nullptr, nullptr};
+    Kernels<Real> kernels{};
+    kernels.name = name;
+    kernels.lanes = kLanes;
+    kernels.horizontal = Horizontal<Simd>::run;
     const auto set_source = [&]<class T>(T) { kernels.vertical = Vertical<Simd, T>::run; };
-    const auto set_target = [&]<class T>(T) { kernels.write = write<T>; };
+    const auto set_target = [&]<class T>(T) {
+      kernels.write = write<T>;
+      if constexpr (!std::is_integral_v<T> && !std::is_same_v<T, Bool>) {
+        if (store.converts()) return;
+        kernels.deep_vertical = Deep<Simd, T, Real>::run;
+        kernels.deep_horizontal = Deep<Simd, Real, T>::run;
+      }
+    };
     if constexpr (std::is_same_v<Real, double>) {
       visit(store.from, set_source);
       if (!store.converts()) visit(store.to, set_target);
@@ -65,13 +76,13 @@ class Passes {
       for (int64_t next = 0; next < length; next += kColumns) {
         const int64_t i =
             std::min(next, length - kColumns);  // the last block overlaps the one before
-        Simd::store(in + i, target + i, row_stride);
+        Simd::store_columns(in + i, target + i, row_stride);
       }
       return;
     }
     for (int64_t i = 0; i < length; i += kColumns) {
       T block[kLanes][kColumns];
-      Simd::store(in + i, block[0], kColumns);
+      Simd::store_columns(in + i, block[0], kColumns);
       const int64_t count = std::min<int64_t>(kColumns, length - i);
       for (int row = 0; row < kLanes && row < rows; ++row) {
         T* to = target + row * row_stride + i * step;

@@ -46,6 +46,11 @@ struct Portable {
   }
 
   template <class T>
+  static void store(Vec values, T* elements) {
+    for (int i = 0; i < kLanes; ++i) elements[i] = narrow<T>(values[i]);
+  }
+
+  template <class T>
   static Vec rounded(Vec values) {
     if constexpr (kSmallInteger<T>) {
       const Vec low = splat(std::numeric_limits<T>::min());
@@ -76,7 +81,7 @@ struct Portable {
   }
 
   template <class T>
-  static void store(const Vec* columns, T* target, int64_t stride) {
+  static void store_columns(const Vec* columns, T* target, int64_t stride) {
     Vec rows[kLanes];
     transpose(columns, 1, rows);
     if constexpr (kSmallInteger<T>) {

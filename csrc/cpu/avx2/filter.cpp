@@ -29,8 +29,16 @@ struct Avx2 {
   static Vec multiply_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
 
   static Vec load(const float* elements) { return _mm256_loadu_ps(elements); }
-  static Vec load(const Half* elements) {
-    return widen<Half>(_mm_loadu_si128(reinterpret_cast<const __m128i*>(elements)));
+  template <class T>
+  static Vec load(const T* elements) {
+    return widen<T>(_mm_loadu_si128(reinterpret_cast<const __m128i*>(elements)));
+  }
+
+  static void store(Vec values, float* elements) { _mm256_storeu_ps(elements, values); }
+  template <class T>
+  static void store(Vec values, T* elements) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(elements),
+                     _mm256_castsi256_si128(narrow<T>(values, values)));
   }
 
   template <class T>
@@ -59,14 +67,14 @@ struct Avx2 {
     }
   }
 
-  static void store(const Vec* columns, float* target, int64_t stride) {
+  static void store_columns(const Vec* columns, float* target, int64_t stride) {
     Vec rows[8];
     transpose(columns, 1, rows);
     for (int i = 0; i < 8; ++i) _mm256_storeu_ps(target + i * stride, rows[i]);
   }
 
   template <class T>
-  static void store(const Vec* columns, T* target, int64_t stride) {
+  static void store_columns(const Vec* columns, T* target, int64_t stride) {
     Vec rows[8];
     transpose(columns, 1, rows);
     for (int i = 0; i < 8; i += 2) {
@@ -76,7 +84,7 @@ struct Avx2 {
 
   // Bytes are cheaper to transpose after packing. Columns are a, b, c and so on, rows 0 to 7, and
   // the upper half of each register has rows 4 to 7 where the lower has 0 to 3.
-  static void store(const Vec* columns, uint8_t* target, int64_t stride) {
+  static void store_columns(const Vec* columns, uint8_t* target, int64_t stride) {
     const __m256i by_row = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
     Vec quads[4], rows[4];
