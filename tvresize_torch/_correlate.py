@@ -6,6 +6,7 @@ are made of the two, so they differentiate to any order. `_autograd` explains th
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -115,6 +116,8 @@ def _kernel_gradient_by_fft(input: Tensor, grad: Tensor, rank: int) -> Tensor:
 
 class Correlate(torch.autograd.function._SingleLevelFunction):
     """Either op. `other` is the kernel of the first, and `grad` of the second."""
+
+    apply: Callable[..., Tensor]
 
     @staticmethod
     def forward(
