@@ -61,6 +61,29 @@ def test_filters_keep_the_promise(isa, dtype, mode, antialias):
         assert same_bits(planar, interleaved)
 
 
+@pytest.mark.skipif(not HAS_AVX2, reason="this processor has no AVX2")
+@pytest.mark.parametrize(
+    ("height", "resized", "antialias", "whole"),
+    [
+        (50, 23, True, True),
+        (50, 7, False, True),
+        (7, 50, True, True),
+        (16383, 128, True, True),  # the largest weights, and the most of them
+        (16384, 200, True, False),
+        (1000, 7, True, False),
+        (5, 16383, False, True),
+        (5, 16384, False, False),
+    ],
+)
+def test_bytes_take_whole_number_weights_while_they_fit(height, resized, antialias, whole):
+    image = noise((1, 1, height, 45), torch.uint8)
+    image[..., :10] = 255
+    with probe() as ran:
+        result = op(image, (resized, 40), "bilinear", antialias)
+    assert ("filter_avx2_integer" in ran) == whole
+    reference.assert_resized(result, image, "bilinear", antialias)
+
+
 @pytest.mark.parametrize("dtype", FLOATING, ids=str)
 @pytest.mark.parametrize("channels", [16, 19, 75, 515])
 def test_deep_pixels_give_the_bits_of_planes(isa, dtype, channels):
@@ -159,14 +182,17 @@ def test_normalising_has_the_bits_of_the_separate_steps(isa, source, target):
 @pytest.mark.parametrize(
     ("sides", "size"), [((90, 130), (41, 57)), ((400, 700), (9, 13)), ((3, 900), (201, 7))]
 )
-def test_centre_crops_and_flips_change_no_bit(isa, mode, antialias, sides, size):
-    image = interleave(noise((2, 3, *sides)))
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32], ids=str)
+def test_centre_crops_and_flips_change_no_bit(isa, dtype, mode, antialias, sides, size):
+    image = interleave(noise((2, 3, *sides), dtype))
     options = {"interpolation": mode, "antialias": antialias}
     with probe(isa):
         whole = tvr.resize(image, size, **options)
         for crop in [(size[0] - 2, size[1] - 4), (1, 1), (size[0] + 21, size[1] + 10)]:
             expected = TF.center_crop(whole, crop)
-            result = tvr.preprocess(image, size, center_crop=crop, flip=[False, True], **options)
+            result = tvr.preprocess(
+                image, size, center_crop=crop, flip=[False, True], dtype=dtype, **options
+            )
             assert same_bits(result, torch.stack([expected[0], expected[1].flip(-1)]))
 
 
@@ -192,7 +218,7 @@ def test_nan_stays_in_its_own_channel_and_image(isa, arrange, channels, size):
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32, torch.int64], ids=str)
-@pytest.mark.parametrize("mode", ["nearest", "bicubic"])
+@pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
 @pytest.mark.parametrize("arrange", [torch.clone, interleave])
 @pytest.mark.parametrize("at_end", [False, True])
 def test_nothing_outside_a_view_is_touched(isa, dtype, mode, arrange, at_end):

@@ -84,6 +84,9 @@ void Filterer<Real>::prepare(const Job& job) {
   group_ = std::min<int64_t>(tile_channels(job), kMostChannels);
   if (rows_ == nullptr || rows_->axis != job.y) rows_ = table_for<Real>(job.y);
   if (columns_ == nullptr || columns_->axis != job.x) columns_ = table_for<Real>(job.x);
+  const bool by_units = kernels_.vertical_by_units != nullptr && !rows_->units.empty();
+  vertical_ = by_units ? kernels_.vertical_by_units : kernels_.vertical;
+  if (by_units) probe::note("filter_avx2_integer");
   cut_strips();
   reserve_buffers();
 }
@@ -140,7 +143,8 @@ void Filterer<Real>::reserve_buffers() {
 
 template <class Real>
 Taps<Real> Filterer<Real>::row_taps(int64_t y) const {
-  return {&rows_->windows[y], &rows_->weights[y * job_->y.taps], job_->y.taps};
+  return {&rows_->windows[y], &rows_->weights[y * job_->y.taps], job_->y.taps,
+          rows_->units.empty() ? nullptr : &rows_->units[y]};
 }
 
 template <class Real>
@@ -190,8 +194,8 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
   for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
     const int64_t loadable = runs.step == 1 ? view_end - start - last_row : 0;
-    kernels_.vertical({element(src, store_.from, start), runs.length, runs.step, src.y}, loadable,
-                      rows, in_ + i * runs.pitch * lanes);
+    vertical_({element(src, store_.from, start), runs.length, runs.step, src.y}, loadable, rows,
+              in_ + i * runs.pitch * lanes);
   }
 
   const Order order = runs.order;

@@ -60,6 +60,7 @@ class Filterer {
   Store store_;
   Kernels<Real> kernels_;
   const Job* job_ = nullptr;
+  typename Kernels<Real>::VerticalPass* vertical_ = nullptr;
   int64_t piece_ = 0;  // pixels that are finished at a time
   int64_t group_ = 0;  // channels in a patch
   std::shared_ptr<const Table<Real>> rows_, columns_;

@@ -13,6 +13,7 @@
 
 #include "core/axis.h"
 #include "core/store.h"
+#include "cpu/table.h"
 
 namespace tvr::cpu {
 
@@ -44,6 +45,7 @@ struct Taps {
   const Window* windows;
   const Real* weights;
   int64_t taps;
+  const Real* units = nullptr;
 };
 
 template <class Real>
@@ -54,7 +56,10 @@ struct Kernels {
   // Sums rows of `source` for `lanes` outputs, and writes its length, rounded up to whole chunks,
   // to `columns`. The first `loadable` elements, which may be more than the length, can be read as
   // vectors.
-  void (*vertical)(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns);
+  using VerticalPass = void(const Run& source, int64_t loadable, const Taps<Real>& rows,
+                            Real* columns);
+  VerticalPass* vertical;
+  VerticalPass* vertical_by_units;  // null, or faster for a table that has units
 
   // Sums pixels of `in` for `pixels` outputs, rounded up to a multiple of kPixelsAtOnce. It reads
   // all the taps of every window, whatever its count.

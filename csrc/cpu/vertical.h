@@ -36,6 +36,7 @@ class Vertical {
 
  private:
   static constexpr int kChunk = kChunkVectors * kLanes;
+  // More rows are read side by side than a processor prefetches by itself.
   static constexpr int kPrefetchBytes = 64;
 
   // Narrow elements are cut out of 32-bit words with masks, which is faster than shuffling them

@@ -13,6 +13,7 @@
 #pragma GCC target("avx2,fma,f16c")
 #endif
 
+#include "cpu/avx2/vertical_bytes.h"
 #include "cpu/passes.h"
 
 namespace tvr::cpu {
@@ -53,13 +54,17 @@ struct Avx2 {
     }
   }
 
+  static void transpose(const Vec* block, int stride, Vec* rows) {
+    transpose(block, block + 4 * stride, stride, rows);
+  }
+
   // Loads and blends, which need no shuffle unit, swap the off-diagonal quarters. That leaves a 4x4
   // transpose in each half.
-  static void transpose(const Vec* block, int stride, Vec* rows) {
+  static void transpose(const Vec* first_four, const Vec* last_four, int stride, Vec* rows) {
     for (int half = 0; half < 2; ++half) {
       Vec v[4];
       for (int i = 0; i < 4; ++i) {
-        const Vec *low = block + i * stride, *high = low + 4 * stride;
+        const Vec *low = first_four + i * stride, *high = last_four + i * stride;
         v[i] = _mm256_blend_ps(half == 0 ? *low : both_halves(low, 1),
                                half == 0 ? both_halves(high, 0) : *high, 0xf0);
       }
@@ -162,7 +167,9 @@ struct Avx2 {
 }  // namespace
 
 Kernels<float> avx2_kernels(const Store& store) {
-  return Passes<Avx2>::select("filter_avx2", store);
+  Kernels<float> kernels = Passes<Avx2>::select("filter_avx2", store);
+  if (store.from == TVR_UINT8) kernels.vertical_by_units = VerticalBytes<Avx2>::run;
+  return kernels;
 }
 
 }  // namespace tvr::cpu
