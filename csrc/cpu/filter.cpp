@@ -13,14 +13,15 @@ namespace {
 constexpr int64_t kStripVectors = 8192;
 // A strip is widened until the columns that it shares with the next are this small a part of it.
 constexpr int64_t kOverlapShare = 16;
-constexpr int64_t kMostChannels = 512;
-// With fewer channels than this, pixels that do not adjoin are read element by element.
-constexpr int64_t kLeastChannelRun = 8;
 // The vectors that the horizontal pass makes before they are written.
 constexpr int64_t kPieceVectors = 1024;
-constexpr int64_t kLeastDeepChannels = 16;
-constexpr int64_t kMostChannelsWithGaps = 8;
 constexpr size_t kCacheLine = 64;
+
+// Numbers of adjoining channels.
+constexpr int64_t kMostChannelsWithGaps = 8;  // pixels this close are read with what lies between
+constexpr int64_t kLeastChannelRun = 8;       // worth a run of their own for each pixel
+constexpr int64_t kLeastDeepChannels = 16;    // enough to fill vectors without a transpose
+constexpr int64_t kMostChannels = 512;        // in one patch
 
 template <class Real>
 Kernels<Real> choose_kernels(const Store& store) {
@@ -121,8 +122,8 @@ void Filterer<Real>::cut_strips() {
 template <class Real>
 void Filterer<Real>::reserve_buffers() {
   const int lanes = kernels_.lanes;
-  const auto numbers = [&](int64_t pixels,
-                           int64_t group) {  // enough for any order that runs_of chooses
+  // Enough for any order that runs_of chooses.
+  const auto numbers = [&](int64_t pixels, int64_t group) {
     const int64_t chunk = kChunkVectors * lanes;
     const int64_t channels = group < kLeastChannelRun ? group : round_up(group, chunk);
     return round_up((pixels + chunk) * channels * lanes, kCacheLine);
@@ -184,8 +185,7 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   const int chunk = kChunkVectors * lanes;
   const int64_t channels = channels_read(src, patch.channels);
   Runs runs = runs_of(src, pixels.count, channels, job.x.taps, chunk);
-  if (pixels.count > 0)
-    runs.length -= channels - patch.channels;  // the view ends before its last gap
+  if (pixels.count > 0) runs.length -= channels - patch.channels;  // no gap after the last pixel
 
   // A run's last chunk may take in what follows the run, as long as that is part of the view.
   const int64_t view_end = (job.images - 1) * src.n + (job.channels - 1) * src.c +

@@ -25,14 +25,22 @@ class Horizontal {
 
  private:
   static constexpr int kAnyTaps = 0;
+  static constexpr int kMostUnrolled = 8;
+
+  template <int kChannels, size_t... kTaps>
+  static constexpr auto unrolled(std::index_sequence<kTaps...>) {
+    return std::array{&sum_pixels<kChannels, kTaps>...};
+  }
 
   template <int kChannels>
   static void sum_blocks(const Vec* in, Order from, const Taps<Real>& taps, int64_t pixels,
                          Vec* out, Order to) {
-    constexpr decltype(&sum_pixels<kChannels, kAnyTaps>) by_taps[] = {
-        sum_pixels<kChannels, kAnyTaps>, sum_pixels<kChannels, 1>, sum_pixels<kChannels, 2>,
-        sum_pixels<kChannels, 3>, sum_pixels<kChannels, 4>};
-    const auto sum = by_taps[taps.taps < std::ssize(by_taps) ? taps.taps : kAnyTaps];
+    if (int64_t{2} * std::abs(taps.windows[pixels - 1].first - taps.windows[0].first) <= pixels) {
+      if (taps.taps == 2) return enlarge<kChannels, 2>(in, from, taps, pixels, out, to);
+      if (taps.taps == 4) return enlarge<kChannels, 4>(in, from, taps, pixels, out, to);
+    }
+    constexpr auto by_taps = unrolled<kChannels>(std::make_index_sequence<kMostUnrolled + 1>{});
+    const auto sum = by_taps[taps.taps <= kMostUnrolled ? taps.taps : kAnyTaps];
     for (int64_t k = 0; k < taps.taps; k += kBlockTaps) sum(in, from, taps, k, pixels, out, to);
   }
 
@@ -42,6 +50,31 @@ class Horizontal {
   [[gnu::always_inline]] static void advance(Pointer& pointer, int64_t step) {
     pointer += step;
     asm("" : "+r"(pointer));
+  }
+
+  // Where several outputs in a row have the same window, it stays in registers.
+  template <int kChannels, int kTaps>
+  static void enlarge(const Vec* in, Order from, Taps<Real> taps, int64_t pixels, Vec* out,
+                      Order to) {
+    for (int64_t x = 0; x < pixels;) {
+      const int32_t first = taps.windows[x].first;
+      const Vec* pixel = in + first * from.pixel;
+      Vec window[kTaps][kChannels];
+      for (int k = 0; k < kTaps; ++k, advance(pixel, from.pixel)) {
+        for (int c = 0; c < kChannels; ++c) window[k][c] = pixel[c * from.channel];
+      }
+      do {
+        Vec sums[kChannels]{};
+        for (int k = 0; k < kTaps; ++k) {
+          const Vec weight = Simd::splat(taps.weights[x * kTaps + k]);
+          for (int c = 0; c < kChannels; ++c) {
+            sums[c] = Simd::multiply_add(weight, window[k][c], sums[c]);
+          }
+        }
+        for (int c = 0; c < kChannels; ++c) out[c * to.channel] = sums[c];
+        out += to.pixel;
+      } while (++x < pixels && taps.windows[x].first == first);
+    }
   }
 
   // The block of taps that starts at `begin`. Blocks after the first add to what is there.

@@ -4,12 +4,15 @@
 // the same pixel and channel from each of `lanes` output rows.
 #pragma once
 
+// The passes include nothing else, so that the standard library keeps the baseline target.
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 #include <iterator>
 #include <limits>
+#include <utility>
 
 #include "core/axis.h"
 #include "core/store.h"

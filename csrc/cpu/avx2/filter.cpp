@@ -72,18 +72,17 @@ struct Avx2 {
     }
   }
 
-  static void store_columns(const Vec* columns, float* target, int64_t stride) {
-    Vec rows[8];
-    transpose(columns, 1, rows);
-    for (int i = 0; i < 8; ++i) _mm256_storeu_ps(target + i * stride, rows[i]);
-  }
-
   template <class T>
   static void store_columns(const Vec* columns, T* target, int64_t stride) {
     Vec rows[8];
     transpose(columns, 1, rows);
-    for (int i = 0; i < 8; i += 2) {
-      store_halves(target + i * stride, target + (i + 1) * stride, narrow<T>(rows[i], rows[i + 1]));
+    for (int i = 0; i < 8; i += 2, target += 2 * stride) {
+      if constexpr (std::is_same_v<T, float> || std::is_same_v<T, Half>) {
+        store(rows[i], target);
+        store(rows[i + 1], target + stride);
+      } else {
+        store_halves(target, target + stride, narrow<T>(rows[i], rows[i + 1]));
+      }
     }
   }
 
