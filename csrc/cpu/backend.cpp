@@ -17,7 +17,7 @@ namespace {
 // Costs are in multiply-adds, roughly. Less work than this does not repay waking a thread.
 constexpr double kLeastShare = 400'000;
 // Threads take shares as they come free, which evens out bad estimates and busy cores.
-constexpr int kSharesPerThread = 8;
+constexpr int kSharesPerThread = 24;
 // Going along rows first reads the source element by element, which is this much slower.
 constexpr double kStridedPenalty = 8;
 
