@@ -82,7 +82,7 @@ def extension(name: str, folders: list[str], cxx: list[str], link: list[str]) ->
         sources(*folders),
         depends=sources(".", suffix=".h") + sources(".", suffix=".cuh"),
         include_dirs=[str(CSRC.resolve()), str(CSRC.resolve() / "include")],
-        extra_compile_args={"cxx": CXX_FLAGS + cxx},  # type: ignore[arg-type]
+        extra_compile_args={"cxx": CXX_FLAGS + cxx},
         extra_link_args=link,
         language="c++",
     )
@@ -103,9 +103,9 @@ def c_library() -> Extension:
     cpp_extension.CUDA_HOME = str(home)
     # The runtime is linked in statically and no CUDA type crosses to torch, so the toolkit need
     # not be the one that torch was built with.
-    cpp_extension._check_cuda_version = lambda *_: None  # type: ignore[assignment]
+    cpp_extension._check_cuda_version = lambda *_: None
     library.sources += sources("cuda", suffix=".cu")
-    flags: dict[str, list[str]] = library.extra_compile_args  # type: ignore[assignment]
+    flags: dict[str, list[str]] = library.extra_compile_args
     flags["nvcc"] = nvcc_flags(targets)
     flags["cxx"].append(f'-DTVR_CUDA_ARCHITECTURES="{" ".join(targets)}"')
     library.library_dirs += [str(home / "lib64"), str(home / "lib")]

@@ -25,7 +25,7 @@ def measure_case(name: str, rounding: str, images: list[Tensor]) -> Row:
     ours = functools.partial(tvr.resize_nearest, size=SIZE, rounding=rounding, layout="NCHW8c")
     # Positions are whole or end in .5, so a rounding is what it does with ties.
     x = torch.arange(112, device="cuda")
-    up = {"ceil": 1, "round_prefer_ceil": 1, "round": x // 2 % 2}.get(rounding, 0)
+    up = x // 2 % 2 if rounding == "round" else int(rounding.endswith("ceil"))
     index = (x // 2 + x % 2 * up).clamp(max=55)
     result = ours(images[0])
     if not torch.equal(result, images[0][:, :, index][:, :, :, index]):

@@ -73,7 +73,7 @@ def gpu_time(call: Call) -> tuple[float, float]:
     wall = statistics.median(_wall_time(call, repeats) for _ in range(3))
     with profile(activities=[ProfilerActivity.CUDA], acc_events=True) as trace:
         _wall_time(call, repeats)
-    on_gpu = [e for e in trace.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    on_gpu = [e for e in trace.events() if e.device_type.name == "CUDA"]
     if not on_gpu:
         raise SystemExit("the profiler saw no GPU work; is another profiler attached?")
     return sum(event.device_time for event in on_gpu) / repeats, wall

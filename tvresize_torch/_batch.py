@@ -205,21 +205,28 @@ def _resize_all(
         return view.movedim(-3, -1) if hwc else view
 
     if len(sizes) == 2 and all(interleaved) == any(interleaved):
-        return list(shaped(flat, [len(images)], sizes, interleaved[0]).unbind())
+        return _unbind(shaped(flat, [len(images)], sizes, interleaved[0]))
     pairs = [sizes[i : i + 2] for i in range(0, len(sizes), 2)] * (2 * len(images) // len(sizes))
     pieces = flat.split([channels * height * width for height, width in pairs])
     return [shaped(pieces[i], [], pairs[i], interleaved[i]) for i in range(len(images))]
 
 
-@torch.library.register_fake(_ops.resize_batch)
-def _(images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str) -> Tensor:
+def _unbind(batch: Tensor) -> list[Tensor]:
+    if torch.compiler.is_compiling():
+        return list(batch.unbind())
+    with torch._C._AutoDispatchBelowADInplaceOrView():  # autograd's view records double the time
+        return list(batch.unbind())
+
+
+def _fake_resize_batch(
+    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str
+) -> Tensor:
     channels = images[0].shape[layout.index("C")]
     pixels = sum(height * width for height, width in zip(sizes[::2], sizes[1::2], strict=True))
     return images[0].new_empty(channels * pixels * (2 * len(images) // len(sizes)))
 
 
-@torch.library.register_fake(_ops.preprocess)
-def _(
+def _fake_preprocess(
     images: list[Tensor],
     size: list[int],
     max_size: int,
@@ -242,3 +249,7 @@ def _(
     shape = (first.shape[0] if first.ndim == 4 else len(images), channels, *sides)
     order = (0, 2, 3, 1) if channels_last else (0, 1, 2, 3)
     return torch.empty_permuted(shape, order, dtype=dtype, device=first.device)
+
+
+torch.library.register_fake(_ops.resize_batch, _fake_resize_batch)
+torch.library.register_fake(_ops.preprocess, _fake_preprocess)

@@ -205,7 +205,6 @@ void RequestBuilder::add_sizes(int32_t images, int32_t channels, int32_t src_hei
   };
   check(src_height, src_width, name("source"));
   check(dst_height, dst_width, name("destination"));
-  request_.store = {TVR_FLOAT64, TVR_FLOAT64, 1, nullptr, nullptr};
   request_.jobs.push_back({View{}, View{}, images, channels,
                            make_axis(src_height, dst_height, {}, options_),
                            make_axis(src_width, dst_width, {}, options_)});

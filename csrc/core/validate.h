@@ -41,8 +41,7 @@ class RequestBuilder {
   void add(const tvr_tensor& in, const tvr_tensor& out, const tvr_axis& y = {},
            const tvr_axis& x = {});
 
-  // For the queries that know only sizes: a job without pixels, in the dtype whose workspace is the
-  // largest.
+  // For the queries that know only sizes: a job without pixels or dtype.
   void add_sizes(int32_t images, int32_t channels, int32_t src_height, int32_t src_width,
                  int32_t dst_height, int32_t dst_width);
 

@@ -41,23 +41,31 @@ Store upload(const Plan& plan, Store store, void* stream) {
 }
 
 void enqueue(const Plan& plan, const Store& host_store, void* stream) {
-  const Store store = plan.uploads ? upload(plan, host_store, stream) : host_store;
+  const Store store = plan.upload_size > 0 ? upload(plan, host_store, stream) : host_store;
   const auto work = [&](int32_t begin, int32_t end) {
-    return Work{&plan.tasks[begin], plan.device_tasks + begin, plan.device_first_blocks + begin,
-                end - begin,        store,                     stream};
+    return Work{&plan.tasks[begin],
+                plan.device_tasks + begin,
+                plan.device_first_blocks + begin,
+                end - begin,
+                store,
+                stream};
   };
   if (plan.workspace_size > plan.upload_size) {
     probe::note("cuda.tables");
     launch_tables(work(0, plan.launches.back().end));
   }
   for (const Launch& launch : plan.launches) {
-    constexpr const char* names[] = {"cuda.gather", "cuda.tile", "cuda.direct", "cuda.general",
-                                     "cuda.team"};
-    probe::note(names[static_cast<int>(launch.kernel)]);
-    const auto launcher = launch.kernel == Kernel::kGather ? launch_gather
-                          : launch.kernel == Kernel::kTile ? launch_tile
-                                                           : launch_direct;
-    launcher(work(launch.begin, launch.end), launch);
+    struct Launcher {
+      const char* name;
+      void (*start)(const Work&, const Launch&);
+    };
+    constexpr Launcher by_kernel[] = {
+        {"cuda.gather", launch_gather},  {"cuda.march", launch_march},
+        {"cuda.tile", launch_tile},      {"cuda.direct", launch_direct},
+        {"cuda.general", launch_direct}, {"cuda.team", launch_direct}};
+    const Launcher& launcher = by_kernel[static_cast<int>(launch.kernel)];
+    probe::note(launcher.name);
+    launcher.start(work(launch.begin, launch.end), launch);
   }
 }
 
@@ -66,7 +74,7 @@ void enqueue(const Plan& plan, const Store& host_store, void* stream) {
 }  // namespace
 
 tvr_workspace_requirements workspace_for(const Request& request) {
-  return {make_plan(request, nullptr, 1).workspace_size, kWorkspaceAlignment};
+  return {workspace_bound(request), kWorkspaceAlignment};
 }
 
 void submit(const Request& request, [[maybe_unused]] void* stream, const tvr_workspace& workspace) {

@@ -16,6 +16,7 @@ struct OneTask {
   Task task;
 
   __device__ const Task& find(uint32_t&) const { return task; }
+  __device__ const Task& find_in_warp(uint32_t&) const { return task; }
   __device__ const Task& at(uint32_t) const { return task; }
 };
 
@@ -44,6 +45,17 @@ struct ManyTasks {
     __syncthreads();
     return task;
   }
+  __device__ const Task& find_in_warp(uint32_t& block) const {
+    uint32_t low = 0;
+    for (uint32_t range = count; range > 1;) {
+      range = ceil_div(range, kWarp);
+      const uint32_t probe = low + threadIdx.x * range;
+      const bool started = probe < static_cast<uint32_t>(count) && first_blocks[probe] <= block;
+      low += (__popc(__ballot_sync(~0u, started)) - 1) * range;
+    }
+    block -= first_blocks[low];
+    return tasks[low];
+  }
   __device__ const Task& at(uint32_t index) const { return tasks[index]; }
 };
 
@@ -57,19 +69,25 @@ void with_tasks(const Work& work, F f) {
   }
 }
 
+struct Geometry {
+  dim3 blocks;
+  int threads, shared_bytes;
+  void* stream;
+};
+
 template <class... Parameters, class... Arguments>
-void start(const char* name, void (*kernel)(Parameters...), dim3 blocks, int shared_bytes,
-           void* stream, const Arguments&... arguments) {
+void start(const char* name, void (*kernel)(Parameters...), Geometry geometry,
+           const Arguments&... arguments) {
   // A kernel gets 48 KB, static memory included, unless it asks. Always asking for the same amount
   // keeps threads from lowering it under each other.
-  if (shared_bytes > 47 * 1024) {
+  if (geometry.shared_bytes > 47 * 1024) {
     cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kMaxSharedBytes);
   }
   cudaLaunchConfig_t config{};
-  config.gridDim = blocks;
-  config.blockDim = dim3(kThreads);
-  config.dynamicSmemBytes = shared_bytes;
-  config.stream = static_cast<cudaStream_t>(stream);
+  config.gridDim = geometry.blocks;
+  config.blockDim = dim3(geometry.threads);
+  config.dynamicSmemBytes = geometry.shared_bytes;
+  config.stream = static_cast<cudaStream_t>(geometry.stream);
   cudaLaunchKernelEx(&config, kernel, arguments...);
   check_launch(name);
 }
@@ -98,7 +116,8 @@ __device__ __forceinline__ Byte* step(Byte* base, uint32_t index, uint32_t strid
 }
 
 // Hides from the compiler that `value` is the same each time. What follows from it is then worked
-// out where it is used, instead of ahead of a loop and kept in registers that are not there to spare.
+// out where it is used, instead of ahead of a loop and kept in registers that are not there to
+// spare.
 __device__ __forceinline__ uint32_t fresh(uint32_t value) {
   asm volatile("" : "+r"(value));
   return value;
@@ -111,6 +130,65 @@ __device__ __forceinline__ void store_global(char* address, T value) {
   __builtin_assume(__isGlobal(address));
 #endif
   *reinterpret_cast<T*>(address) = value;
+}
+
+// A place in shared memory as a plain number. Sums of these fold into the addressing of a load.
+using SharedAddress = uint32_t;
+
+__device__ __forceinline__ SharedAddress shared_address(const char* pointer) {
+  return static_cast<SharedAddress>(__cvta_generic_to_shared(pointer));
+}
+
+template <class T>
+__device__ __forceinline__ T* shared_pointer(SharedAddress address) {
+  return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+// For a value that all threads of the warp share. It then lives in a uniform register, and so does
+// what is worked out from it.
+template <class T>
+__device__ __forceinline__ T uniform(T value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(~0u, value);
+#else
+  return value;
+#endif
+}
+
+// Copies 16 aligned bytes from global to shared memory, if `wanted`. From sm_80 on the copy runs in
+// the background, until its group has been committed and waited for.
+__device__ __forceinline__ void copy_async(SharedAddress to, const char* from, bool wanted = true) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16;}" ::"r"(
+          to),
+      "l"(from), "r"(static_cast<int>(wanted)));
+#else
+  if (wanted) *shared_pointer<int4>(to) = __ldg(reinterpret_cast<const int4*>(from));
+#endif
+}
+
+__device__ __forceinline__ void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;");
+#endif
+}
+
+// Waits until at most kPending of this thread's committed groups are still running.
+template <int kPending>
+__device__ __forceinline__ void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+#endif
+}
+
+__device__ __forceinline__ int32_t warp_max(int32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(~0u, value);
+#else
+  for (int hop = 1; hop < kWarp; hop *= 2) value = max(value, __shfl_xor_sync(~0u, value, hop));
+  return value;
+#endif
 }
 
 template <class T>
@@ -135,27 +213,55 @@ __device__ __forceinline__ T round_to(float value) {
     return narrow<T>(value);
 }
 
-// Calls write(finish), where finish(sum) is the element to store for a float32 sum in `channel`.
-// This is Store::operator() for a tuned source and a float store, with the choices made once.
+// Store::operator() for one channel of a tuned source, with a float32 sum and a float store.
+template <class T, bool kConverts>
+struct Finisher {
+  float scale, mean, deviation, reciprocal;
+
+  Finisher() = default;
+  __device__ Finisher(const Store& store, int32_t channel)
+      : scale(static_cast<float>(store.scale)),
+        mean(kConverts && store.mean ? static_cast<float>(store.mean[channel]) : 0),
+        deviation(kConverts && store.mean ? static_cast<float>(store.std[channel]) : 1),
+        reciprocal(1 / deviation) {}
+
+  template <class Out>
+  __device__ __forceinline__ Out finish(float sum) const {
+    if constexpr (!kConverts) {
+      return round_to<T>(sum);
+    } else {
+      const float centred = unfused_product(widen<float>(round_to<T>(sum)), scale) - mean;
+      if constexpr (kHasNaN<T>) return narrow<Out>(centred / deviation);
+      // For finite values, one correction makes this the correctly rounded quotient.
+      const float guess = unfused_product(centred, reciprocal);
+      return narrow<Out>(fmaf(fmaf(-guess, deviation, centred), reciprocal, guess));
+    }
+  }
+};
+
+// Calls f(Out{}) for the type of the elements to store.
+template <class T, bool kConverts, class F>
+__device__ __forceinline__ void with_element_type(const Store& store, F f) {
+  if constexpr (!kConverts) {
+    f(T{});
+  } else if (store.to == TVR_FLOAT16) {
+    f(Half{});
+  } else if (store.to == TVR_FLOAT32) {
+    f(float{});
+  } else {
+    f(BFloat16{});
+  }
+}
+
+// For kernels that learn at run time whether they convert. Calls write(finish), where finish(sum)
+// is the element to store in `channel`.
 template <class T, bool kMayConvert, class Write>
 __device__ __forceinline__ void with_finisher(const Store& store, int32_t channel, Write write) {
   if (!kMayConvert || !store.converts()) return write([](float sum) { return round_to<T>(sum); });
-  if constexpr (kMayConvert) {
-    const float scale = static_cast<float>(store.scale);
-    const float mean = store.mean ? static_cast<float>(store.mean[channel]) : 0;
-    const float deviation = store.mean ? static_cast<float>(store.std[channel]) : 1;
-    const float reciprocal = 1 / deviation;
-    const auto normalised = [=](float sum) {
-      const float centred = unfused_product(widen<float>(round_to<T>(sum)), scale) - mean;
-      if constexpr (kHasNaN<T>) return centred / deviation;
-      // For finite values, one correction makes this the correctly rounded quotient.
-      const float guess = unfused_product(centred, reciprocal);
-      return fmaf(fmaf(-guess, deviation, centred), reciprocal, guess);
-    };
-    if (store.to == TVR_FLOAT16) return write([=](float sum) { return to_half(normalised(sum)); });
-    if (store.to == TVR_FLOAT32) return write(normalised);
-    write([=](float sum) { return to_bfloat16(normalised(sum)); });
-  }
+  const Finisher<T, kMayConvert> finisher(store, channel);
+  with_element_type<T, kMayConvert>(store, [&]<class Out>(Out) {
+    write([&](float sum) { return finisher.template finish<Out>(sum); });
+  });
 }
 
 }  // namespace tvr::cuda

@@ -79,6 +79,24 @@ __device__ __forceinline__ Sums<Real> filter_item(const Job& job, const Item<Rea
   return total;
 }
 
+// The same sums in the march kernel's order.
+template <class Load>
+__device__ __forceinline__ Sums<float> filter_columns_first(const Job& job, const Item<float>& item,
+                                                            Load load) {
+  Sums<float> total;
+  for (int32_t entry = 0; entry < item.rows.header().count; ++entry) {
+    const int64_t row = item.from + item.rows.rows()[entry] * job.src.y;
+    float sum = 0;
+#pragma unroll 2
+    for (int32_t k = 0; k < job.x.taps; ++k) {
+      const float weight = item.column.weights()[k], value = load(row + k * job.src.x);
+      if (weight != 0) sum = fmaf(weight, value, sum);
+    }
+    total.add_row(item.rows.weights()[entry], sum);
+  }
+  return total;
+}
+
 template <class T, class Tasks>
 __global__ void __launch_bounds__(kThreads)
     direct_kernel(const __grid_constant__ Tasks tasks, const Store store) {
@@ -88,9 +106,11 @@ __global__ void __launch_bounds__(kThreads)
   if (index >= task.direct.items) return;
   const Job& job = task.job;
   const Item<float> item = locate_item<float>(task, index);
-  const Sums<float> sums = filter_item(job, item, [&](int64_t at) {
+  const auto load = [&](int64_t at) {
     return widen<float>(static_cast<const T*>(job.src.data)[at]);
-  });
+  };
+  const Sums<float> sums = task.direct.columns_first ? filter_columns_first(job, item, load)
+                                                     : filter_item(job, item, load);
   with_finisher<T, Tasks::kMayConvert>(store, item.channel, [&](auto finish) {
     auto* out = static_cast<decltype(finish(0.0f))*>(job.dst.data) + item.to;
 #pragma unroll
@@ -109,11 +129,14 @@ __global__ void __launch_bounds__(kThreads)
   if (index >= task.direct.items) return;
   const Job& job = task.job;
   const Item<double> item = locate_item<double>(task, index);
-  const Sums<double> sums =
-      filter_item(job, item, [&](int64_t at) { return load_element(store.from, job.src.data, at); });
+  const Sums<double> sums = filter_item(
+      job, item, [&](int64_t at) { return load_element(store.from, job.src.data, at); });
 #pragma unroll 1
   for (int r = 0; r < item.outputs; ++r) {
-    const double sum = r == 0 ? sums.row[0] : r == 1 ? sums.row[1] : r == 2 ? sums.row[2] : sums.row[3];
+    const double sum = r == 0   ? sums.row[0]
+                       : r == 1 ? sums.row[1]
+                       : r == 2 ? sums.row[2]
+                                : sums.row[3];
     store(sum, item.channel, job.dst.data, item.to + r * job.dst.y);
   }
 }
@@ -160,7 +183,7 @@ void launch_direct(const Work& work, const Launch& launch) {
     if (launch.kernel == Kernel::kDirect) {
       kernel = visit_tuned(work.store.from, []<class T>(T) { return direct_kernel<T, Tasks>; });
     }
-    start("direct", kernel, launch.blocks, 0, work.stream, tasks, work.store);
+    start("direct", kernel, {launch.blocks, kThreads, 0, work.stream}, tasks, work.store);
   });
 }
 

@@ -85,7 +85,8 @@ void launch_with_unit(const Work& work, const Launch& launch) {
     const auto kernel = work.host->gather.pack == 1
                             ? gather_kernel<Unit, 1, Tasks>
                             : gather_kernel<Unit, gather_pack(sizeof(Unit)), Tasks>;
-    start("gather", kernel, launch.blocks, 0, work.stream, tasks, element_size(work.store.from));
+    start("gather", kernel, {launch.blocks, kThreads, 0, work.stream}, tasks,
+          element_size(work.store.from));
   });
 }
 

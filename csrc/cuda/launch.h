@@ -25,6 +25,7 @@ void launch_upload(const void* host, void* device, size_t size, void* stream);
 void launch_tables(const Work& work);
 
 void launch_gather(const Work& work, const Launch& launch);
+void launch_march(const Work& work, const Launch& launch);
 void launch_tile(const Work& work, const Launch& launch);
 void launch_direct(const Work& work, const Launch& launch);  // also kGeneral and kTeam
 

@@ -10,7 +10,8 @@ namespace tvr::cuda {
 
 enum class Kernel : uint8_t {
   kGather,   // moves bits
-  kTile,     // the main path: both filters in one pass through shared memory
+  kMarch,    // narrow filters: columns, then rows in registers
+  kTile,     // wide filters and many channels: rows, then columns through shared memory
   kDirect,   // a thread per output: tiny images, sparse windows and odd strides
   kGeneral,  // the same in float64, for any dtype
   kTeam,     // a block per output in float64: few outputs with huge windows
@@ -36,10 +37,11 @@ struct Plan {
   uint32_t* device_first_blocks;
   double* device_statistics;  // the means, then the standard deviations
   size_t upload_size;
-  bool uploads;
 };
 
-// `workspace` may be null, to learn the size. That size does not depend on `multiprocessors`.
+// Enough workspace for these sizes, whatever the dtype, the strides and the kernels.
+size_t workspace_bound(const Request& request);
+
 Plan make_plan(const Request& request, void* workspace, int multiprocessors);
 
 }  // namespace tvr::cuda

@@ -24,27 +24,27 @@ Grid shape_gather(Task& task, const Store& store) {
       job.src.c == 1 && job.dst.c == 1 && width * job.channels * size <= INT32_MAX;
   const Slices& slices = task.slices = make_slices(job, whole_pixels ? job.channels : 1, store);
   const auto line_alignment = [&](const View& view, int64_t slice_stride) {
-    return common_alignment(16, {address_of(view), view.y * size,
-                                 slices.count > 1 ? slice_stride * size : 0,
-                                 slices.images > 1 ? view.n * size : 0});
+    return common_alignment(
+        16, {address_of(view), view.y * size, slices.count > 1 ? slice_stride * size : 0,
+             slices.images > 1 ? view.n * size : 0});
   };
   const int32_t dst_alignment = line_alignment(job.dst, slices.dst_stride);
 
   GatherShape& shape = task.gather;
-  shape.unit = common_alignment(dst_alignment, {line_alignment(job.src, slices.src_stride),
-                                                job.src.x * size, job.dst.x * size,
-                                                slices.lanes * size});
+  shape.unit =
+      common_alignment(dst_alignment, {line_alignment(job.src, slices.src_stride), job.src.x * size,
+                                       job.dst.x * size, slices.lanes * size});
   const int64_t units = slices.lanes * size / shape.unit;
   const int32_t pack = gather_pack(shape.unit);
-  const bool packs = job.dst.x == slices.lanes && width * units % pack == 0 &&
-                     dst_alignment >= pack * shape.unit;
+  const bool packs =
+      job.dst.x == slices.lanes && width * units % pack == 0 && dst_alignment >= pack * shape.unit;
   shape.pack = packs ? pack : 1;
   shape.packs = static_cast<int32_t>(width * units / shape.pack);
 
   const int32_t tiles_across = ceil_div(shape.packs, kThreads);
-  const int32_t across = std::min(kThreads, tiles_across == 1
-                                                ? shape.packs
-                                                : round_up(ceil_div(shape.packs, tiles_across), 32));
+  const int32_t across =
+      std::min(kThreads,
+               tiles_across == 1 ? shape.packs : round_up(ceil_div(shape.packs, tiles_across), 32));
   shape.lines = std::min(kThreads / across * kGatherLinesPerThread, kGatherMaxLines);
   shape.all_lines = int64_t{slices.images} * slices.count * job.y.out_size();
   shape.units = Divisor::of(units);
@@ -59,7 +59,10 @@ Grid shape_direct(Task& task, bool block_per_item) {
   const Job& job = task.job;
   const int32_t groups = ceil_div(job.y.out_size(), kGroup);
   task.direct = {int64_t{job.images} * job.channels * groups * job.x.out_size(),
-                 job.dst.c < job.dst.x, Divisor::of(job.x.out_size()), Divisor::of(groups),
+                 job.dst.c < job.dst.x,
+                 suits_march(job),
+                 Divisor::of(job.x.out_size()),
+                 Divisor::of(groups),
                  Divisor::of(job.channels)};
   return {ceil_div(task.direct.items, block_per_item ? 1 : kThreads), 0};
 }

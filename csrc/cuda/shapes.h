@@ -15,9 +15,22 @@ struct Grid {
 Grid shape_gather(Task& task, const Store& store);
 Grid shape_direct(Task& task, bool block_per_item);
 
-// Nothing if the strides or the windows do not suit the tile kernel. Whether they do is independent
-// of `wanted_blocks`, the number that would keep the GPU busy.
-std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_blocks);
+// Nothing if the strides or the windows do not suit the tile kernel. `multiprocessors` is the job's
+// share of the GPU, which it should keep busy.
+std::optional<Grid> shape_tile(Task& task, const Store& store, double multiprocessors);
+
+// Whether the filters are narrow enough for the march kernel. Crops and batching do not change it.
+bool suits_march(const Job& job);
+
+// For a job that suits it. Nothing if the strides do not.
+std::optional<Grid> shape_march(Task& task, const Store& store, double multiprocessors);
+
+inline const char* end_of_source(const Job& job, int64_t element_size) {
+  const int64_t last = (job.images - 1) * job.src.n + (job.channels - 1) * job.src.c +
+                       (job.y.in_size() - 1) * job.src.y + (job.x.in_size() - 1) * job.src.x;
+  return reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(job.src.data) +
+                                       (last + 1) * element_size);
+}
 
 // Cuts the job into slices of `lanes` channels.
 Slices make_slices(const Job& job, int32_t lanes, const Store& store);

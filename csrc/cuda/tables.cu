@@ -24,12 +24,13 @@ int upload_parcel(const int4* from, int4* to, size_t count, void* stream) {
   const int sent = static_cast<int>(std::min<size_t>(count, kPieces));
   Parcel<kPieces> parcel{};
   std::memcpy(parcel.pieces, from, sent * sizeof(int4));
-  start("upload", upload_kernel<kPieces>, ceil_div(sent, kThreads), 0, stream, parcel, to, sent);
+  start("upload", upload_kernel<kPieces>, {dim3(ceil_div(sent, kThreads)), kThreads, 0, stream},
+        parcel, to, sent);
   return sent;
 }
 
-// In both kernels below, blockIdx.x is the task, blockIdx.z the axis, and blocks that differ only in
-// blockIdx.y share the work.
+// In both kernels below, blockIdx.x is the task, blockIdx.z the axis, and blocks that differ only
+// in blockIdx.y share the work.
 
 template <class Tasks>
 __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant__ Tasks tasks) {
@@ -41,7 +42,8 @@ __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant_
   const int lane = threadIdx.x % 32;
   for (int64_t first = (blockIdx.y * kThreads + threadIdx.x) / 32 * kGroup; first < axis.outputs;
        first += gridDim.y * (kThreads / kParts)) {
-    const auto output = static_cast<int32_t>(clamp<int64_t>(first + lane % kGroup, 0, axis.outputs - 1));
+    const auto output =
+        static_cast<int32_t>(clamp<int64_t>(first + lane % kGroup, 0, axis.outputs - 1));
     const double total = shared_total(axis, output, lane / kGroup, kParts);
     if (lane < kGroup) totals[output] = total;
   }
@@ -63,7 +65,9 @@ template <class Tasks>
 __global__ void __launch_bounds__(kThreads) tables_kernel(const __grid_constant__ Tasks tasks) {
   const Task task = tasks.at(blockIdx.x);
   if (task.tables.rows == nullptr) return;
-  if (task.tables.doubles) {
+  if (task.tables.windows && blockIdx.z == 0) {
+    write_windows(task, blockIdx.y * kThreads + threadIdx.x, gridDim.y * kThreads);
+  } else if (task.tables.doubles) {
     write_table<double>(task);
   } else {
     write_table<float>(task);
@@ -94,10 +98,11 @@ void launch_tables(const Work& work) {
   }
   // Every task gets as many blocks as the largest needs, within reason.
   const int64_t most = std::max(4096 / work.count, 1);
-  const dim3 blocks(work.count, static_cast<unsigned>(std::min(ceil_div(threads, kThreads), most)), 2);
+  const dim3 blocks(work.count, static_cast<unsigned>(std::min(ceil_div(threads, kThreads), most)),
+                    2);
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
-    if (totals) start("totals", totals_kernel<Tasks>, blocks, 0, work.stream, tasks);
-    start("tables", tables_kernel<Tasks>, blocks, 0, work.stream, tasks);
+    if (totals) start("totals", totals_kernel<Tasks>, {blocks, kThreads, 0, work.stream}, tasks);
+    start("tables", tables_kernel<Tasks>, {blocks, kThreads, 0, work.stream}, tasks);
   });
 }
 

@@ -36,6 +36,16 @@ struct ColumnRecord {
   __device__ Real* weights() const { return slots + 1; }
 };
 
+struct WindowRecord {
+  char* bytes;
+
+  static __device__ WindowRecord in(char* table, int32_t taps, int64_t output) {
+    return {table + output * window_record_bytes(taps)};
+  }
+  __device__ Window& window() const { return *reinterpret_cast<Window*>(bytes); }
+  __device__ float* weights() const { return reinterpret_cast<float*>(bytes + sizeof(Window)); }
+};
+
 // Threads that share one output's taps. It depends on the axis alone, so that sums have one order.
 TVR_HD int table_parts(const Axis& axis) {
   const double width = axis.transposed ? axis.taps : 2 * axis.support;
@@ -70,9 +80,9 @@ __device__ __forceinline__ double shared_total(const Axis& axis, int32_t output,
 // Calls body(share) for outputs from `first` on, in `groups` groups, and perhaps a few more so that
 // warps stay whole. The caller is thread `thread` of `threads`.
 template <class Body>
-__device__ __forceinline__ void for_each_share(const Axis& axis, const double* totals, int32_t first,
-                                               int32_t groups, int64_t thread, int64_t threads,
-                                               Body body) {
+__device__ __forceinline__ void for_each_share(const Axis& axis, const double* totals,
+                                               int32_t first, int32_t groups, int64_t thread,
+                                               int64_t threads, Body body) {
   const int parts = table_parts(axis), team_bits = __ffs(kGroup * parts) - 1;
   for (; thread < round_up(int64_t{groups} << team_bits, 32); thread += threads) {
     const int member = thread % kGroup, part = thread / kGroup & (parts - 1);
@@ -93,43 +103,57 @@ __device__ __forceinline__ void write_rows(const Task& task, char* table, int32_
                                            int32_t groups, int64_t thread, int64_t threads) {
   const Axis& axis = task.job.y;
   const int32_t capacity = task.tables.capacity;
-  for_each_share(
-      axis, task.tables.y_totals, first_group * kGroup, groups, thread, threads,
-      [&](const Share& share) {
-        // The union of the four windows, as up to four runs of rows.
-        int32_t starts[kGroup], lengths[kGroup], count = 0, end = 0, first = 0;
+  for_each_share(axis, task.tables.y_totals, first_group * kGroup, groups, thread, threads,
+                 [&](const Share& share) {
+                   // The union of the four windows, as up to four runs of rows.
+                   int32_t starts[kGroup], lengths[kGroup], count = 0, end = 0, first = 0;
 #pragma unroll
-        for (int i = 0; i < kGroup; ++i) {
-          const int member = axis.flip ? kGroup - 1 - i : i;
-          const Window window{__shfl_sync(~0u, share.window.first, member, kGroup),
-                              __shfl_sync(~0u, share.window.count, member, kGroup)};
-          starts[i] = max(window.first, end);
-          lengths[i] = max(window.end() - starts[i], 0);
-          if (count == 0) first = window.first;
-          if (lengths[i] > 0) end = window.end();
-          count += lengths[i];
-        }
-        if (share.group >= groups) return;
+                   for (int i = 0; i < kGroup; ++i) {
+                     const int member = axis.flip ? kGroup - 1 - i : i;
+                     const Window window{__shfl_sync(~0u, share.window.first, member, kGroup),
+                                         __shfl_sync(~0u, share.window.count, member, kGroup)};
+                     starts[i] = max(window.first, end);
+                     lengths[i] = max(window.end() - starts[i], 0);
+                     if (count == 0) first = window.first;
+                     if (lengths[i] > 0) end = window.end();
+                     count += lengths[i];
+                   }
+                   if (share.group >= groups) return;
 
-        const int32_t phase = (first - int64_t{axis.box_start}) & (kSumBlock - 1);
-        const int32_t last = count > 0 ? end - 1 : first;
-        const auto record = RowRecord<Real>::in(table, capacity, share.group);
-        if (share.member == 0 && share.part == 0) {
-          const int32_t block_end = is_wide(axis) ? kSumBlock - phase : capacity;
-          record.header() = {count, block_end, first, last};
-        }
-        for (int32_t entry = share.part; entry < capacity; entry += share.parts) {
-          int32_t rest = entry, row = last;
+                   const int32_t phase = (first - int64_t{axis.box_start}) & (kSumBlock - 1);
+                   const int32_t last = count > 0 ? end - 1 : first;
+                   const auto record = RowRecord<Real>::in(table, capacity, share.group);
+                   if (share.member == 0 && share.part == 0) {
+                     const int32_t block_end = is_wide(axis) ? kSumBlock - phase : capacity;
+                     record.header() = {count, block_end, first, last};
+                   }
+                   for (int32_t entry = share.part; entry < capacity; entry += share.parts) {
+                     int32_t rest = entry, row = last;
 #pragma unroll
-          for (int i = 0; i < kGroup; ++i) {
-            if (rest >= 0 && rest < lengths[i]) row = starts[i] + rest;
-            rest -= lengths[i];
-          }
-          if (share.member == 0) record.rows()[entry] = row;
-          record.weights()[entry].row[share.member] =
-              entry < count ? static_cast<Real>(share.weight(row)) * task.row_gain : 0;
-        }
-      });
+                     for (int i = 0; i < kGroup; ++i) {
+                       if (rest >= 0 && rest < lengths[i]) row = starts[i] + rest;
+                       rest -= lengths[i];
+                     }
+                     if (share.member == 0) record.rows()[entry] = row;
+                     record.weights()[entry].row[share.member] =
+                         entry < count ? static_cast<Real>(share.weight(row)) * task.row_gain : 0;
+                   }
+                 });
+}
+
+__device__ __forceinline__ void write_windows(const Task& task, int64_t thread, int64_t threads) {
+  const Axis& axis = task.job.y;
+  const int32_t groups = ceil_div(axis.out_size(), kGroup);
+  for_each_share(axis, task.tables.y_totals, 0, groups, thread, threads, [&](const Share& share) {
+    if (share.output >= axis.out_size()) return;
+    const auto record = WindowRecord::in(task.tables.rows, axis.taps, share.output);
+    if (share.part == 0) record.window() = share.window;
+#pragma unroll 1
+    for (int32_t k = share.part; k < share.window.count; k += share.parts) {
+      record.weights()[k] =
+          static_cast<float>(share.weight(share.window.first + k)) * task.row_gain;
+    }
+  });
 }
 
 // Writes the records of `columns` columns from `first` on, at the start of `table`.
@@ -138,16 +162,17 @@ __device__ __forceinline__ void write_columns(const Task& task, char* table, int
                                               int64_t columns, int64_t thread, int64_t threads) {
   const Axis& axis = task.job.x;
   const auto groups = static_cast<int32_t>(ceil_div(columns, kGroup));
-  for_each_share(axis, task.tables.x_totals, first, groups, thread, threads, [&](const Share& share) {
-    if (share.output - first >= columns) return;
-    const auto record = ColumnRecord<Real>::in(table, axis.taps, share.output - first);
-    const int32_t start = axis.padded_first(share.window);
-    if (share.part == 0) record.first() = start;
-    for (int64_t k = share.part; k < column_record_slots(axis.taps) - 1; k += share.parts) {
-      const double weight = k < axis.taps ? share.weight(static_cast<int32_t>(start + k)) : 0;
-      record.weights()[k] = static_cast<Real>(weight) * task.column_gain;
-    }
-  });
+  for_each_share(
+      axis, task.tables.x_totals, first, groups, thread, threads, [&](const Share& share) {
+        if (share.output - first >= columns) return;
+        const auto record = ColumnRecord<Real>::in(table, axis.taps, share.output - first);
+        const int32_t start = axis.padded_first(share.window);
+        if (share.part == 0) record.first() = start;
+        for (int64_t k = share.part; k < column_record_slots(axis.taps) - 1; k += share.parts) {
+          const double weight = k < axis.taps ? share.weight(static_cast<int32_t>(start + k)) : 0;
+          record.weights()[k] = static_cast<Real>(weight) * task.column_gain;
+        }
+      });
 }
 
 }  // namespace tvr::cuda

@@ -1,15 +1,12 @@
-// The main path: both filters in one pass, with no intermediate image in global memory.
+// The path for wide filters and many channels: both filters in one pass, through shared memory.
 //
 // Rows go first, straight from global memory. To that filter a row is only a run of numbers, so
 // planar and interleaved images are alike. A thread loads a vector of neighbouring values from each
-// source row of a group, converts it once, and adds it to all four output rows. The sums go to shared
-// memory as one float4 per source column, so the column filter gets four rows with each load.
+// source row of a group, converts it once, and adds it to all four output rows. The sums go to
+// shared memory as one float4 per source column, so the column filter gets four rows with each
+// load.
 #include "cuda/tables.cuh"
 #include "cuda/vector.cuh"
-
-#ifndef TVR_BLOCKS
-#define TVR_BLOCKS (sizeof(T) == 1 ? 3 : 4)
-#endif
 
 namespace tvr::cuda {
 namespace {
@@ -17,7 +14,7 @@ namespace {
 using Slot = GroupWeights<float>;  // one column of one group
 
 template <class T>
-constexpr int kVectorBytes = vector_values(sizeof(T)) * sizeof(T);
+constexpr int kVectorBytes = kVectorValues * sizeof(T);
 
 // A block's part of its task.
 struct alignas(16) Tile {
@@ -36,7 +33,8 @@ __device__ __forceinline__ RowRecord<float> row_record(const Task& task, int32_t
 
 __device__ __forceinline__ ColumnRecord<float> column_record(const Task& task, const Tile& tile,
                                                              int32_t x) {
-  return {reinterpret_cast<float*>(dynamic_shared() + tile.columns_at + x * task.tile.column_record)};
+  return {
+      reinterpret_cast<float*>(dynamic_shared() + tile.columns_at + x * task.tile.column_record)};
 }
 
 // The groups of a run lie a fixed distance apart, so that one address serves them all.
@@ -49,19 +47,12 @@ __device__ __forceinline__ Slot* slots_of(const TileShape& shape, int32_t run, i
 __device__ __forceinline__ void copy_to_shared(int32_t to, const char* from, int bytes) {
 #pragma unroll 1
   for (int at = threadIdx.x * 16; at < bytes; at += kThreads * 16) {
-    char* target = dynamic_shared() + to + at;
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(static_cast<uint32_t>(
-                     __cvta_generic_to_shared(target))),
-                 "l"(from + at));
-#else
-    *reinterpret_cast<int4*>(target) = __ldg(reinterpret_cast<const int4*>(from + at));
-#endif
+    copy_async(shared_address(dynamic_shared()) + to + at, from + at);
   }
 }
 
 // Finds the block's tile and puts its part of the tables in shared memory.
-template <class T, bool kOwnTables>
+template <class T>
 __device__ __forceinline__ const Tile& open_tile(const Task& task, uint32_t block) {
   const Job& job = task.job;
   const TileShape& shape = task.tile;
@@ -78,91 +69,74 @@ __device__ __forceinline__ const Tile& open_tile(const Task& task, uint32_t bloc
   tile.lanes = min(task.slices.lanes, job.channels - tile.first_channel);
   tile.columns_at = shape.columns_at;
 
-  if constexpr (kOwnTables) {
-    write_rows<float>(task, row_record(task, 0).bytes, first_group, tile.groups, threadIdx.x, kThreads);
-    // From the last warp down, so that both tables are written at once.
-    write_columns<float>(task, dynamic_shared() + tile.columns_at, x, tile.columns,
-                         threadIdx.x ^ (kThreads - 32), kThreads);
-  } else {
-    const char* columns = step(task.tables.columns, x, shape.column_record);
-    const int early = reinterpret_cast<uintptr_t>(columns) % 16;
-    copy_to_shared(kTileSlotBytes, step(task.tables.rows, first_group, shape.row_record),
-                   tile.groups * shape.row_record);
-    copy_to_shared(tile.columns_at, columns - early, early + tile.columns * shape.column_record);
-    tile.columns_at += early;
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  }
+  const char* columns = step(task.tables.columns, x, shape.column_record);
+  const int early = reinterpret_cast<uintptr_t>(columns) % 16;
+  copy_to_shared(kTileSlotBytes, step(task.tables.rows, first_group, shape.row_record),
+                 tile.groups * shape.row_record);
+  copy_to_shared(tile.columns_at, columns - early, early + tile.columns * shape.column_record);
+  tile.columns_at += early;
+  commit_copies();
+  wait_for_copies<0>();
   __syncthreads();
 
   __shared__ Tile shared;
   if (threadIdx.x == 0) {
-  const int64_t dst_plane = block * job.dst.n + slice * task.slices.dst_stride;
-  char* dst = static_cast<char*>(job.dst.data) + dst_plane * shape.dst_size;
-  tile.dst = step(step(dst, y, shape.dst_row), x, shape.dst_pixel);
-  const T* plane = static_cast<const T*>(job.src.data) + block * job.src.n + slice * task.slices.src_stride;
+    const int64_t dst_plane = block * job.dst.n + slice * task.slices.dst_stride;
+    char* dst = static_cast<char*>(job.dst.data) + dst_plane * shape.dst_size;
+    tile.dst = step(step(dst, y, shape.dst_row), x, shape.dst_pixel);
+    const T* plane =
+        static_cast<const T*>(job.src.data) + block * job.src.n + slice * task.slices.src_stride;
 
-  const int32_t left = column_record(task, tile, 0).first();
-  const int32_t right = column_record(task, tile, tile.columns - 1).first();
-  const int32_t first = min(left, right), pixels = abs(right - left) + job.x.taps;
-  const char* src = step(reinterpret_cast<const char*>(plane), first, shape.src_pixel);
-  const uint32_t early = shape.grain < 4 ? 0 : reinterpret_cast<uintptr_t>(src) & (shape.grain - 1);
-  tile.src = src - early;
-  tile.origin = static_cast<uint32_t>(first) * shape.pixel_pitch - early / sizeof(T);
-  tile.values = early / sizeof(T) + (pixels - 1) * shape.pixel_pitch + tile.lanes;
+    const int32_t left = column_record(task, tile, 0).first();
+    const int32_t right = column_record(task, tile, tile.columns - 1).first();
+    const int32_t first = min(left, right), pixels = abs(right - left) + job.x.taps;
+    const char* src = step(reinterpret_cast<const char*>(plane), first, shape.src_pixel);
+    const uint32_t early =
+        shape.grain < 4 ? 0 : reinterpret_cast<uintptr_t>(src) & (shape.grain - 1);
+    tile.src = src - early;
+    tile.origin = static_cast<uint32_t>(first) * shape.pixel_pitch - early / sizeof(T);
+    tile.values = early / sizeof(T) + (pixels - 1) * shape.pixel_pitch + tile.lanes;
 
-  const RowHeader top = row_record(task, 0).header(), bottom = row_record(task, tile.groups - 1).header();
-  const char* last_row = step(step(src, max(top.last, bottom.last), shape.src_row), tile.planes - 1, shape.src_plane);
-  const char* last_load = step(last_row, pixels - 1, shape.src_pixel) + (tile.lanes - 1) * sizeof(T);
-  tile.at_edge = last_load + kVectorBytes<T> + 4 > shape.src_end ||
-                 reinterpret_cast<uintptr_t>(step(tile.src, min(top.first, bottom.first), shape.src_row)) / 4 * 4 <
-                     reinterpret_cast<uintptr_t>(job.src.data);
-  shared = tile;
+    const RowHeader top = row_record(task, 0).header(),
+                    bottom = row_record(task, tile.groups - 1).header();
+    const char* last_row = step(step(src, max(top.last, bottom.last), shape.src_row),
+                                tile.planes - 1, shape.src_plane);
+    const char* last_load =
+        step(last_row, pixels - 1, shape.src_pixel) + (tile.lanes - 1) * sizeof(T);
+    tile.at_edge =
+        last_load + kVectorBytes<T> + 4 > shape.src_end ||
+        reinterpret_cast<uintptr_t>(step(tile.src, min(top.first, bottom.first), shape.src_row)) /
+                4 * 4 <
+            reinterpret_cast<uintptr_t>(job.src.data);
+    shared = tile;
   }
   __syncthreads();
   return shared;
 }
 
-// Asks L2 for the source of a pass, so that it arrives while the block does other work.
-template <class T>
-__device__ __forceinline__ void prefetch_pass(const Task& task, const Tile& tile, int first_group) {
-#if __CUDA_ARCH__ >= 900
-  if (threadIdx.x < kThreads - 32 || first_group >= tile.groups) return;
-  const int32_t last_group = min(first_group + task.tile.groups.value, tile.groups) - 1;
-  const RowHeader a = row_record(task, first_group).header(), b = row_record(task, last_group).header();
-#pragma unroll 1
-  for (int32_t row = min(a.first, b.first) + threadIdx.x % 32; row <= max(a.last, b.last); row += 32) {
-    const auto begin = reinterpret_cast<uintptr_t>(step(tile.src, row, task.tile.src_row) + 15);
-    const uint32_t bytes = (tile.values * sizeof(T) - 15) & ~15u;
-    if (tile.values * sizeof(T) >= 32) {
-      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(begin & ~uintptr_t{15}), "r"(bytes));
-    }
-  }
-#endif
-}
-
 template <class T, class Values>
 __device__ __forceinline__ void add_row(const Slot weights, const Values& values,
-                                        Slot (&sums)[Values::kValues]) {
+                                        Slot (&sums)[kVectorValues]) {
 #pragma unroll
-  for (int v = 0; v < Values::kValues; ++v) {
+  for (int v = 0; v < kVectorValues; ++v) {
     const float value = values.value(v);
 #pragma unroll
     for (int r = 0; r < kGroup; ++r) {
       // Skipping zero weights keeps a NaN out of the windows that do not hold it.
-      if (!kHasNaN<T> || weights.row[r] != 0) sums[v].row[r] = fmaf(weights.row[r], value, sums[v].row[r]);
+      if (!kHasNaN<T> || weights.row[r] != 0)
+        sums[v].row[r] = fmaf(weights.row[r], value, sums[v].row[r]);
     }
   }
 }
 
 // Adds `count` listed rows to the sums of a vector of columns. `load(row)` fetches one. Four loads
 // are always in flight, the last few perhaps of the list's padding.
-template <class T, bool kAlignedList, class Load, int kValues>
+template <class T, bool kAlignedList, class Load>
 __device__ __forceinline__ void add_rows(const int32_t* rows, const Slot* weights, int32_t count,
-                                         Load load, Slot (&sums)[kValues]) {
+                                         Load load, Slot (&sums)[kVectorValues]) {
   const auto four = [&] {
-    return kAlignedList ? *reinterpret_cast<const int4*>(rows) : int4{rows[0], rows[1], rows[2], rows[3]};
+    return kAlignedList ? *reinterpret_cast<const int4*>(rows)
+                        : int4{rows[0], rows[1], rows[2], rows[3]};
   };
   const int4 first = four();
   decltype(load(0)) ahead[] = {load(first.x), load(first.y), load(first.z), load(first.w)};
@@ -194,23 +168,25 @@ __device__ __forceinline__ void filter_vector(const Task& task, const char* top,
   const auto load = [&](int32_t row) {
     const char* address = step(top, row, stride);
     if (!kAtEdge) return Values::load(address);
-    return Values::load_within(address, static_cast<const char*>(task.job.src.data), task.tile.src_end);
+    return Values::load_within(address, static_cast<const char*>(task.job.src.data),
+                               task.tile.src_end);
   };
   if constexpr (!kWide) {
-    Slot sums[Values::kValues] = {};
+    Slot sums[kVectorValues] = {};
     add_rows<T, true>(record.rows(), record.weights(), record.header().count, load, sums);
 #pragma unroll
-    for (int v = 0; v < Values::kValues; ++v) slots[v] = sums[v];
+    for (int v = 0; v < kVectorValues; ++v) slots[v] = sums[v];
   } else {
 #pragma unroll
-    for (int v = 0; v < Values::kValues; ++v) slots[v] = {};
+    for (int v = 0; v < kVectorValues; ++v) slots[v] = {};
     const int32_t count = record.header().count;
 #pragma unroll 1
     for (int32_t at = 0, end = record.header().block_end; at < count; at = end, end += kSumBlock) {
-      Slot sums[Values::kValues] = {};
-      add_rows<T, false>(record.rows() + at, record.weights() + at, min(end, count) - at, load, sums);
+      Slot sums[kVectorValues] = {};
+      add_rows<T, false>(record.rows() + at, record.weights() + at, min(end, count) - at, load,
+                         sums);
 #pragma unroll
-      for (int v = 0; v < Values::kValues; ++v) {
+      for (int v = 0; v < kVectorValues; ++v) {
         Slot total = slots[v];
 #pragma unroll
         for (int r = 0; r < kGroup; ++r) total.row[r] += sums[v].row[r];
@@ -222,19 +198,19 @@ __device__ __forceinline__ void filter_vector(const Task& task, const char* top,
 
 template <class T, Alignment kAlignment, bool kWide = false, bool kAtEdge = false>
 __device__ __forceinline__ void filter_rows(const Task& task, const Tile& tile, int first_group) {
-  constexpr int kValues = vector_values(sizeof(T));
   const TileShape& shape = task.tile;
 #pragma unroll 1
-  for (uint32_t item = fresh(threadIdx.x); item < kTileValues / kValues; item += kThreads) {
+  for (uint32_t item = fresh(threadIdx.x); item < kTileValues / kVectorValues; item += kThreads) {
     uint32_t line = item;
-    const int32_t vector = shape.vectors.split(line), column = vector * kValues;
+    const int32_t vector = shape.vectors.split(line), column = vector * kVectorValues;
     uint32_t plane = line;
     const int32_t group = first_group + shape.groups.split(plane);
     if (column >= tile.values || group >= tile.groups || plane >= tile.planes) continue;
-    const char* top = step(tile.src, plane, shape.src_plane) + static_cast<uint32_t>(column * sizeof(T));
+    const char* top =
+        step(tile.src, plane, shape.src_plane) + static_cast<uint32_t>(column * sizeof(T));
     if (shape.segmented) {
       uint32_t pixel = vector;
-      const int32_t lane = shape.pixel_vectors.split(pixel) * kValues;
+      const int32_t lane = shape.pixel_vectors.split(pixel) * kVectorValues;
       if (lane >= tile.lanes) continue;
       top = step(tile.src, pixel, shape.src_pixel) + static_cast<uint32_t>(lane * sizeof(T));
     }
@@ -306,35 +282,35 @@ __device__ __forceinline__ void filter_columns(const Task& task, const Store& st
       if (const int32_t rows = tile.rows - y; rows >= kRows) {
 #pragma unroll
         for (int r = 0; r < kRows; ++r) {
-          store_global(r < 2 ? out + r * stride : step(out, r, stride), finish(sums[r / kGroup].row[r % kGroup]));
+          store_global(r < 2 ? out + r * stride : step(out, r, stride),
+                       finish(sums[r / kGroup].row[r % kGroup]));
         }
       } else {
 #pragma unroll
         for (int r = 0; r < kRows - 1; ++r) {
           if (r >= rows) break;
-          store_global(r < 2 ? out + r * stride : step(out, r, stride), finish(sums[r / kGroup].row[r % kGroup]));
+          store_global(r < 2 ? out + r * stride : step(out, r, stride),
+                       finish(sums[r / kGroup].row[r % kGroup]));
         }
       }
     });
   }
 }
 
-template <class T, class Tasks, bool kOwnTables>
-__global__ void __launch_bounds__(kThreads, kOwnTables ? 2 : TVR_BLOCKS)
+template <class T, class Tasks>
+__global__ void __launch_bounds__(kThreads, 4)
     tile_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   constexpr bool kMayConvert = Tasks::kMayConvert;
   constexpr Alignment kLeast = sizeof(T) == 4 ? Alignment::kWord : Alignment::kElement;
   uint32_t block = blockIdx.x;
   const Task& task = tasks.find(block);
   const TileShape& shape = task.tile;
-  const Tile& tile = open_tile<T, kOwnTables>(task, block);
-  if (!kOwnTables && (shape.prefetch & 1)) prefetch_pass<T>(task, tile, 0);
+  const Tile& tile = open_tile<T>(task, block);
 #pragma unroll 1
   for (int group = 0; group < tile.groups; group += shape.groups.value) {
     if (group > 0) __syncthreads();
-    if (!kOwnTables && (shape.prefetch & 2)) prefetch_pass<T>(task, tile, group + shape.groups.value);
-    if (kOwnTables || tile.at_edge || (shape.wide_rows && shape.grain < kVectorBytes<T>)) {
-      filter_rows<T, kLeast, !kOwnTables, true>(task, tile, group);
+    if (tile.at_edge || (shape.wide_rows && shape.grain < kVectorBytes<T>)) {
+      filter_rows<T, kLeast, true, true>(task, tile, group);
     } else if (shape.wide_rows) {
       filter_rows<T, Alignment::kVector, true>(task, tile, group);
     } else if (shape.grain == kVectorBytes<T>) {
@@ -359,20 +335,10 @@ __global__ void __launch_bounds__(kThreads, kOwnTables ? 2 : TVR_BLOCKS)
 
 void launch_tile(const Work& work, const Launch& launch) {
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
-    const auto kernel = visit_tuned(work.store.from, [&]<class T>(T) {
-#ifdef TVR_ONLY
-      using U = TVR_ONLY;
-#else
-      using U = T;
-#endif
-#ifndef TVR_ONLY
-      if constexpr (std::is_same_v<Tasks, OneTask>) {
-        if (work.host->tables.rows == nullptr) return tile_kernel<U, Tasks, true>;
-      }
-#endif
-      return tile_kernel<U, Tasks, false>;
-    });
-    start("tile", kernel, launch.blocks, launch.shared_bytes, work.stream, tasks, work.store);
+    const auto kernel =
+        visit_tuned(work.store.from, []<class T>(T) { return tile_kernel<T, Tasks>; });
+    start("tile", kernel, {launch.blocks, kThreads, launch.shared_bytes, work.stream}, tasks,
+          work.store);
   });
 }
 

@@ -1,19 +1,11 @@
 // The size and shape of the tile kernel's tiles.
 #include <algorithm>
-#include <cstdlib>
+#include <bit>
 
 #include "cuda/shapes.h"
 
 namespace tvr::cuda {
 namespace {
-
-int knob(const char* name, int otherwise) {
-#ifdef TVR_TUNE
-  if (const char* value = std::getenv(name)) return std::atoi(value);
-#endif
-  (void)name;
-  return otherwise;
-}
 
 // Unless its windows are very tall, a tile leaves room for four blocks on a large GPU.
 constexpr int32_t kSharedBytes = kTileSlotBytes * 3 / 2;
@@ -21,6 +13,9 @@ constexpr int32_t kColumnTableBytes = 8 * 1024;
 
 // In one pass. It also keeps the work items within a SmallDivisor's reach.
 constexpr int32_t kMaxTileOutputs = 1 << 15;
+
+// More passes would share a block's set-up further, but leave the end of the launch half idle.
+constexpr int32_t kMaxPasses = 2;
 
 // A pixel with more channels is cut into slices.
 constexpr int32_t kMaxLanes = 32;
@@ -36,14 +31,13 @@ int32_t even_share(int32_t total, int32_t at_most) {
 // Decides what a tile's row holds. False if the source's rows are not runs of nearby values.
 bool choose_lanes(Task& task, const Store& store) {
   const Job& job = task.job;
-  const int32_t size = element_size(store.from), vector = vector_values(size);
+  const int32_t size = element_size(store.from), vector = kVectorValues;
   const int32_t together = job.src.c == 1 && job.src.x >= job.channels ? job.channels : 1;
   TileShape& shape = task.tile;
   shape.segmented = together > kMaxLanes || (together >= vector && job.src.x > 2 * together);
   int32_t lanes = together;
   if (shape.segmented) {
-    const int32_t most = job.x.taps <= 4 ? knob("LANES", 2 * kMaxLanes) : kMaxLanes;
-    shape.pixel_pitch = round_up(even_share(together, most), vector);
+    shape.pixel_pitch = round_up(even_share(together, kMaxLanes), vector);
     lanes = std::min(shape.pixel_pitch, together);
   } else if (job.src.x <= 4 * together) {
     shape.pixel_pitch = static_cast<int32_t>(job.src.x);
@@ -52,10 +46,10 @@ bool choose_lanes(Task& task, const Store& store) {
   }
   const Slices& slices = task.slices = make_slices(job, lanes, store);
   shape.grain = common_alignment(
-      vector * size,
-      {job.src.y * size, slices.count > 1 ? slices.src_stride * size : 0,
-       shape.segmented ? (job.src.x | (slices.images > 1 ? job.src.n : 0)) * size | address_of(job.src)
-                       : 0});
+      vector * size, {job.src.y * size, slices.count > 1 ? slices.src_stride * size : 0,
+                      shape.segmented ? (job.src.x | (slices.images > 1 ? job.src.n : 0)) * size |
+                                            address_of(job.src)
+                                      : 0});
   return job.src.y * size >= kMinRowBytes;
 }
 
@@ -80,12 +74,12 @@ bool set_strides(Task& task, const Store& store) {
 
 }  // namespace
 
-std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_blocks) {
+std::optional<Grid> shape_tile(Task& task, const Store& store, double multiprocessors) {
   if (!choose_lanes(task, store) || !set_strides(task, store)) return std::nullopt;
   const Job& job = task.job;
   const Slices& slices = task.slices;
   TileShape& shape = task.tile;
-  const int32_t size = element_size(store.from), vector = vector_values(size);
+  const int32_t size = element_size(store.from), vector = kVectorValues;
   const int32_t width = job.x.out_size(), all_groups = ceil_div(job.y.out_size(), kGroup);
   const int64_t row_record = row_record_bytes(task.tables.capacity, sizeof(float));
   const int64_t column_record = column_record_slots(job.x.taps) * sizeof(float);
@@ -96,7 +90,8 @@ std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_bl
     return round_up(job.x.span(n) * shape.pixel_pitch + early, vector);
   };
   const auto table_bytes = [&](int32_t n) { return round_up(n * column_record, 16) + 16; };
-  const int32_t limit = row_record > (kSharedBytes - kTileSlotBytes) / 2 ? kMaxSharedBytes : kSharedBytes;
+  const int32_t limit =
+      row_record > (kSharedBytes - kTileSlotBytes) / 2 ? kMaxSharedBytes : kSharedBytes;
   const auto tables_fit = [&](int32_t n, int64_t groups) {
     return kTileSlotBytes + groups * row_record + table_bytes(n) <= limit;
   };
@@ -104,14 +99,13 @@ std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_bl
 
   // Across: rows of a quarter of the tile's values, or longer if the windows' overlap between
   // neighbouring tiles would waste more than an eighth.
-  int64_t row_values = kTileValues / knob("GROUPS", 4);
-  while (row_values < kTileValues && row_values < knob("HALO", 8) * span(1)) row_values *= 2;
+  int64_t row_values = kTileValues / 4;
+  while (row_values < kTileValues && row_values < 8 * span(1)) row_values *= 2;
   int32_t columns = 1;
   for (int32_t step = 1024; step > 0; step /= 2) {
     const int32_t n = columns + step;
     if (n <= width && span(n) <= row_values && n * column_record <= kColumnTableBytes &&
- n * slices.lanes * kGroup * kGroup <= kMaxTileOutputs &&
-        tables_fit(n, 1)) {
+        n * slices.lanes * kGroup * kGroup <= kMaxTileOutputs && tables_fit(n, 1)) {
       columns = n;
     }
   }
@@ -123,28 +117,28 @@ std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_bl
   // Down: as many row groups as fit, from several slices if they are small, but no more than leaves
   // enough blocks.
   const int64_t all_lines = int64_t{slices.images} * slices.count * all_groups;
-  const int64_t share = std::max<int64_t>(all_lines * tiles_across / wanted_blocks, 1);
+  const int64_t share =
+      static_cast<int64_t>(std::max(all_lines * tiles_across / (8 * multiprocessors), 1.0));
   int32_t fit = static_cast<int32_t>(clamp<int64_t>(kTileValues / span(columns), 1, share));
   fit = clamp(kMaxTileOutputs / kGroup / (columns * slices.lanes), 1, fit);
   while (fit > 1 && !tables_fit(columns, std::min(fit, all_groups))) --fit;
 
   // Longer runs share the cost of a column's weights, while there is work for most threads.
-  int32_t run = is_wide(job.x) ? 1 : knob("RUN", 4);
-  while (run > 1 && (run > std::min(fit, all_groups) ||
-                     fit / run * columns * slices.lanes < kThreads / knob("BUSY", 2))) {
+  int32_t run = is_wide(job.x) ? 1 : 4;
+  while (run > 1 &&
+         (run > std::min(fit, all_groups) || fit / run * columns * slices.lanes < kThreads / 2)) {
     run /= 2;
   }
   const int32_t runs = even_share(ceil_div(all_groups, run), fit / run), groups = runs * run;
-  const bool one_plane = groups < all_groups || shape.segmented || !shape.src_plane || !shape.dst_plane;
+  const bool one_plane =
+      groups < all_groups || shape.segmented || !shape.src_plane || !shape.dst_plane;
   shape.planes = one_plane ? 1 : even_share(slices.count, fit / groups);
-  int32_t passes = static_cast<int32_t>(clamp<int64_t>(share / groups, 1, knob("PASSES", 2)));
+  int32_t passes = static_cast<int32_t>(clamp<int64_t>(share / groups, 1, kMaxPasses));
   while (passes > 1 && !tables_fit(columns, groups * passes)) --passes;
   shape.passes = even_share(ceil_div(all_groups, groups), passes);
   const int32_t listed = std::min(groups * shape.passes, all_groups);
 
-  shape.src_end = static_cast<const char*>(job.src.data) +
-                  size * (1 + (job.images - 1) * job.src.n + (job.channels - 1) * job.src.c +
-                          (job.y.in_size() - 1) * job.src.y + (job.x.in_size() - 1) * job.src.x);
+  shape.src_end = end_of_source(job, size);
   shape.columns = columns;
   shape.pitch = slot_of(static_cast<int32_t>(span(columns)));
   shape.height = job.y.out_size();
@@ -155,8 +149,6 @@ std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_bl
   shape.row_record = static_cast<int32_t>(row_record);
   shape.column_record = static_cast<int32_t>(column_record);
   shape.columns_at = kTileSlotBytes + listed * shape.row_record;
-  const bool dense_rows = job.y.span(kGroup) <= kGroup * job.y.taps + 4;
-  shape.prefetch = dense_rows && !shape.segmented && shape.planes == 1 && job.y.span(groups * kGroup) * span(columns) * size <= knob("PFKB", 64) * 1024 ? knob("PREFETCH", 3) : 0;
   shape.lanes_first = job.dst.c < job.dst.x;
   shape.tiles_across = Divisor::of(tiles_across);
   shape.tiles_down = Divisor::of(ceil_div(all_groups, groups * shape.passes));
@@ -167,12 +159,13 @@ std::optional<Grid> shape_tile(Task& task, const Store& store, int64_t wanted_bl
   shape.inner = SmallDivisor::of(shape.lanes_first ? slices.lanes : columns);
   shape.outer = SmallDivisor::of(shape.lanes_first ? columns : slices.lanes);
   shape.runs = SmallDivisor::of(runs);
-  if (store.from == TVR_UINT8 || store.from == TVR_UINT16) {  // see Vector::value
-    task.row_gain = 0x1p126f;
-    task.column_gain = 0x1p23f;
+  if (store.from == TVR_UINT8 || store.from == TVR_UINT16) {
+    task.row_gain = kFirstGain;
+    task.column_gain = kSecondGain;
   }
-  return Grid{int64_t{tiles_across} * shape.tiles_down.value * shape.plane_tiles.value * slices.images,
-              static_cast<int32_t>(shape.columns_at + table_bytes(columns))};
+  return Grid{
+      int64_t{tiles_across} * shape.tiles_down.value * shape.plane_tiles.value * slices.images,
+      static_cast<int32_t>(shape.columns_at + table_bytes(columns))};
 }
 
 }  // namespace tvr::cuda

@@ -9,7 +9,8 @@ namespace tvr::cuda {
 enum class Alignment { kElement, kWord, kVector };
 
 // The bytes of a word that lie in [begin, end), and zeros for the rest.
-__device__ __forceinline__ uint32_t word_within(const char* word, const char* begin, const char* end) {
+__device__ __forceinline__ uint32_t word_within(const char* word, const char* begin,
+                                                const char* end) {
   uint32_t value = 0;
 #pragma unroll 1
   for (const char* byte = word + 3; byte >= word; --byte) {
@@ -20,8 +21,7 @@ __device__ __forceinline__ uint32_t word_within(const char* word, const char* be
 
 template <class T, Alignment kAlignment>
 struct Vector {
-  static constexpr int kValues = vector_values(sizeof(T));
-  static constexpr int kWords = kValues * sizeof(T) / 4;
+  static constexpr int kWords = kVectorValues * sizeof(T) / 4;
 
   // For kElement, the aligned words around the values are loaded: up to 3 bytes before them and 4
   // after. They are shifted into place only when used, so that nothing waits for the load.
@@ -33,7 +33,8 @@ struct Vector {
     Vector vector;
     vector.low_address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address));
     if constexpr (kAlignment == Alignment::kVector) {
-      using Whole = std::conditional_t<kWords == 1, uint32_t, std::conditional_t<kWords == 2, uint2, uint4>>;
+      using Whole =
+          std::conditional_t<kWords == 1, uint32_t, std::conditional_t<kWords == 2, uint2, uint4>>;
       const Whole whole = __ldg(reinterpret_cast<const Whole*>(address));
       memcpy(vector.words, &whole, sizeof whole);
     } else {
@@ -52,12 +53,12 @@ struct Vector {
     Vector vector;
     vector.low_address = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(address));
 #pragma unroll
-    for (int i = 0; i < kWords + kShifted; ++i) vector.words[i] = word_within(first + 4 * i, begin, end);
+    for (int i = 0; i < kWords + kShifted; ++i)
+      vector.words[i] = word_within(first + 4 * i, begin, end);
     return vector;
   }
 
-  // An unsigned integer's bits are read as a subnormal float, which saves converting it. That is
-  // its value times 2^-149, and the task's two gains make up the difference exactly.
+  // An unsigned integer's bits are read as a subnormal float; see Task::row_gain.
   __device__ __forceinline__ float value(int i) const {
     const int at = i * sizeof(T) / 4;
     uint32_t word = words[at];

@@ -205,7 +205,7 @@ typedef struct tvr_options {
   const double* std;
 } tvr_options;
 
-/* The exact workspace for tvr_resample with these items. */
+/* Workspace that suffices for tvr_resample with these items. */
 TVR_API tvr_status tvr_resample_workspace(tvr_handle handle, const tvr_item* items, int32_t count,
                                           const tvr_options* options,
                                           tvr_workspace_requirements* requirements);

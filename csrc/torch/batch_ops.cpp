@@ -57,12 +57,12 @@ class Sources {
     const bool batched = may_be_batched && images.size() == 1 && images[0].dim() == 4;
     items.reserve(images.size());
     for_each_image(images.size(), [&](size_t i) { add(images[i], batched); });
-    if (batched) spread(kept_[0].size(0));
+    if (batched) spread(images[0].size(0));
   }
 
   bool interleaved(const Tensor& image) const { return is_interleaved(image, hwc_); }
   const tvr_tensor& first() const { return items[0].in; }
-  int64_t image_stride() const { return kept_[0].stride(0); }  // of a batched tensor
+  int64_t image_stride() const { return image_stride_; }  // of a batched tensor
 
   std::vector<tvr_item> items;  // with only `in` set
 
@@ -71,15 +71,18 @@ class Sources {
     expect(batched || image.dim() == 3, "must have shape ", hwc_ ? "[H, W, C]" : "[C, H, W]",
            ", but has ", image.dim(), " dimensions");
     expect(image.numel() > 0, "is empty; every dimension must be at least 1");
-    kept_.push_back(addressable(image));
-    const tvr_tensor& in = items.emplace_back().in = describe(kept_.back(), "input", hwc_);
+    const bool usable = is_addressable(image);
+    const Tensor& source = usable ? image : copies_.emplace_back(addressable(image));
+    const tvr_tensor& in = items.emplace_back().in = describe(source, "input", hwc_);
+    if (batched) image_stride_ = source.stride(0);
     check_size({in.shape + 2, 2}, "input");
     // The outputs take image 0's format, so the C API would lay the blame on them.
     expect(in.dtype == first().dtype, "has dtype ", dtype_name(in.dtype), " but image 0 has ",
            dtype_name(first().dtype));
     expect(in.shape[1] == first().shape[1], "has ", in.shape[1], " channels but image 0 has ",
            first().shape[1]);
-    expect(place_of(image) == place_of(kept_[0]), "is not on image 0's device");
+    expect(in.device_type == first().device_type && in.device_index == first().device_index,
+           "is not on image 0's device");
   }
 
   void spread(int64_t count) {
@@ -88,7 +91,8 @@ class Sources {
   }
 
   const bool hwc_;
-  std::vector<Tensor> kept_;
+  std::vector<Tensor> copies_;
+  int64_t image_stride_ = 0;
 };
 
 // Describes each item's result as the next dense image in `memory`.

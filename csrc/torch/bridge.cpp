@@ -115,9 +115,13 @@ Dims dense_strides(DimsView sizes, bool interleaved) {
   return strides;
 }
 
+bool is_addressable(const Tensor& tensor) {
+  return strides_nest(sizes_of(tensor), strides_of(tensor));
+}
+
 Tensor addressable(const Tensor& tensor) {
+  if (is_addressable(tensor)) return tensor;
   const DimsView sizes = sizes_of(tensor);
-  if (strides_nest(sizes, strides_of(tensor))) return tensor;
   Tensor copy = allocate(sizes, dense_strides(sizes), dtype_of(tensor, "input"), place_of(tensor));
   torch::stable::copy_(copy, tensor);
   return copy;

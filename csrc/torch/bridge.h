@@ -60,7 +60,10 @@ Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place);
 // Dense strides; if `interleaved`, the third dimension from the end is the innermost in memory.
 Dims dense_strides(DimsView sizes, bool interleaved = false);
 
-// `tensor` itself if the C API accepts its strides, or else a dense copy.
+// Whether the C API accepts its strides.
+bool is_addressable(const Tensor& tensor);
+
+// `tensor` itself if so, or else a dense copy.
 Tensor addressable(const Tensor& tensor);
 
 // Queries, allocates the workspace and submits on the current stream.

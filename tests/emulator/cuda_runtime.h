@@ -77,6 +77,18 @@ T __ldg(const T* address) {
   return *address;
 }
 
+inline size_t __cvta_generic_to_shared(const char* pointer) { return pointer - dynamic_shared(); }
+inline void* __cvta_shared_to_generic(size_t address) { return dynamic_shared() + address; }
+
+inline void __syncwarp() { value_of_lane(0, 0); }
+
+inline uint32_t __ballot_sync(unsigned, bool predicate) {
+  uint32_t votes = uint32_t{predicate} << threadIdx.x % 32;
+  for (int hop = 1; hop < 32; hop *= 2) votes |= __shfl_xor_sync(~0u, votes, hop);
+  return votes;
+}
+
+inline int __popc(uint32_t value) { return __builtin_popcount(value); }
 inline int __ffs(int value) { return __builtin_ffs(value); }
 
 inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) {
