@@ -107,6 +107,10 @@ def fit_size(height: int, width: int, values: list[int], max_size: int | None) -
 
 
 def output_size(height: int, width: int, size: Size, max_size: int | None) -> list[int]:
+    if isinstance(size, (tuple, list)) and len(size) == 2 and max_size is None:
+        rows, columns = size
+        if type(rows) is int and type(columns) is int and rows > 0 and columns > 0:
+            return [rows, columns]  # the usual call, a microsecond sooner
     return fit_size(height, width, size_values(size, max_size), max_size)
 
 

@@ -32,7 +32,7 @@ def is_inert(tensor: Tensor) -> bool:
     )
 
 
-def _are_inert(tensors: Sequence[Tensor]) -> bool:
+def are_inert(tensors: Sequence[Tensor]) -> bool:
     """The same test for a list, in the time of a few."""
     return all(map(is_inert, tensors[:1])) and not torch._C._any_requires_grad(*tensors)
 
@@ -48,8 +48,6 @@ def is_differentiated(tensors: Sequence[Tensor]) -> bool:
 
 def needs_grad(tensors: Sequence[Tensor]) -> bool:
     """Whether any of `tensors` needs a gradient, or a `torch.func` transform might ask for one."""
-    if not is_compiling() and _are_inert(tensors):
-        return False
     return _are_functorch_transforms_active() or is_differentiated(tensors)
 
 
@@ -127,18 +125,18 @@ for _op in _ops.LINEAR:
     _library.impl(_op, functools.partial(_differentiate, _op), "Autograd", with_keyset=True)
     torch.library.register_vmap(_op, functools.partial(_vmap, _op))
 _refuse_gradients(_ops.resize_into, "out= does not support gradients")
-_refuse_gradients(_ops.resize_batch, "this op gives none; tvresize_torch.resize_batch does")
+for _op in (_ops.resize_batch, _ops.resize_batch_eager):
+    _refuse_gradients(_op, "this op gives none; tvresize_torch.resize_batch does")
 _refuse_gradients(_ops.preprocess, "preprocess gives none; detach it, or use resize_batch")
 
 resize = _with_shortcut(_ops.resize, is_inert)
 resize_nearest = _with_shortcut(_ops.resize_nearest, is_inert)
 resample = _with_shortcut(_ops.resample, is_inert)
-resize_batch = _with_shortcut(_ops.resize_batch, _are_inert)
-preprocess = _with_shortcut(_ops.preprocess, _are_inert)
+preprocess = _with_shortcut(_ops.preprocess, are_inert)
 
 
 def resize_into(input: Tensor, out: Tensor, *args: Any) -> None:
-    if is_compiling() or not _are_inert([input, out]):
+    if is_compiling() or not are_inert([input, out]):
         return _ops.resize_into(input, out, *args)
     with _AutoDispatchBelowAutograd():
         return _ops.resize_into(input, out, *args)

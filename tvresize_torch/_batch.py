@@ -29,7 +29,7 @@ def resize_batch(
     """`resize` for each of a list of three-dimensional images, in a few kernel launches for all.
 
     The images share a device, dtype and channel count. `size` is one size for all, as in `resize`,
-    or a list with one `(height, width)` per image. The results are views of one new buffer,
+    or a list with one `(height, width)` per image. The results share one new buffer,
     unless a gradient is needed: then each image is resized by itself.
     """
     mode, antialias = _arguments.tensor_mode(interpolation, antialias)
@@ -190,32 +190,26 @@ def _is_size_list(size: Any) -> bool:
 def _resize_all(
     images: list[Tensor], sizes: list[int], mode: str, antialias: bool, hwc: bool
 ) -> list[Tensor]:
+    arguments = (images, sizes, mode, antialias, "HWC" if hwc else "CHW")
+    if not torch.compiler.is_compiling() and _autograd.are_inert(images) and not images[0].is_meta:
+        with torch._C._AutoDispatchBelowAutograd():
+            return _ops.resize_batch_eager(*arguments)
     if _autograd.needs_grad(images) or _stepwise.is_for_onnx():
         return _stepwise.resize_batch(images, sizes, mode, antialias, hwc)
-    flat = _autograd.resize_batch(images, sizes, mode, antialias, "HWC" if hwc else "CHW")
+
     channel_dim = 2 if hwc else 0
     channels = images[0].shape[channel_dim]
-    interleaved = [channels > 1 and image.stride()[channel_dim] == 1 for image in images]
-
-    def shaped(values: Tensor, leading: list[int], size: list[int], innermost: bool) -> Tensor:
-        if innermost:
-            view = values.view(*leading, *size, channels)
-            return view if hwc else view.movedim(-1, -3)
-        view = values.view(*leading, channels, *size)
-        return view.movedim(-3, -1) if hwc else view
-
-    if len(sizes) == 2 and all(interleaved) == any(interleaved):
-        return _unbind(shaped(flat, [len(images)], sizes, interleaved[0]))
     pairs = [sizes[i : i + 2] for i in range(0, len(sizes), 2)] * (2 * len(images) // len(sizes))
-    pieces = flat.split([channels * height * width for height, width in pairs])
-    return [shaped(pieces[i], [], pairs[i], interleaved[i]) for i in range(len(images))]
-
-
-def _unbind(batch: Tensor) -> list[Tensor]:
-    if torch.compiler.is_compiling():
-        return list(batch.unbind())
-    with torch._C._AutoDispatchBelowADInplaceOrView():  # autograd's view records double the time
-        return list(batch.unbind())
+    pieces = _ops.resize_batch(*arguments).split([channels * h * w for h, w in pairs])
+    results = []
+    for image, piece, size in zip(images, pieces, pairs, strict=True):
+        if _ops.is_interleaved(image, channel_dim):
+            view = piece.view(*size, channels)
+            results.append(view if hwc else view.permute(2, 0, 1))
+        else:
+            view = piece.view(channels, *size)
+            results.append(view.permute(1, 2, 0) if hwc else view)
+    return results
 
 
 def _fake_resize_batch(

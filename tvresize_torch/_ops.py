@@ -15,6 +15,7 @@ resize_into = torch.ops.tvresize.resize_into.default
 resize_nearest = torch.ops.tvresize.resize_nearest.default
 resample = torch.ops.tvresize.resample.default
 resize_batch = torch.ops.tvresize.resize_batch.default
+resize_batch_eager = torch.ops.tvresize._resize_batch_eager.default
 preprocess = torch.ops.tvresize.preprocess.default
 
 

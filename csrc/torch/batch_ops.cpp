@@ -8,6 +8,11 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
       "resize_batch(Tensor[] images, SymInt[] sizes, str interpolation, bool antialias, "
       "str layout) -> Tensor");
+  // For eager mode: the same, already cut into images. A graph may not hold results that share
+  // memory.
+  m.def(
+      "_resize_batch_eager(Tensor[] images, SymInt[] sizes, str interpolation, bool antialias, "
+      "str layout) -> Tensor[]");
   // `images` may also be one batched tensor. An empty list, or a `max_size` of 0, means "not
   // given". `boxes` holds four values per image; `mean` and `std` one, or one per channel.
   m.def(
@@ -119,10 +124,8 @@ class Packer {
   const tvr_dtype dtype_;
 };
 
-Tensor resize_batch(const std::vector<Tensor>& images, const Dims& sizes, const Text& interpolation,
-                    bool antialias, const Text& layout) {
-  const tvr_options options = parse_mode(interpolation, antialias);
-  Sources sources(images, layout, false);
+Tensor resize_sources(const std::vector<Tensor>& images, Sources& sources, const Dims& sizes,
+                      const tvr_options& options) {
   expect(sizes.size() == 2 || sizes.size() == 2 * images.size(), "sizes must hold 2 or ",
          2 * images.size(), " values, got ", sizes.size());
   const auto size_of = [&](size_t i) {
@@ -145,6 +148,24 @@ Tensor resize_batch(const std::vector<Tensor>& images, const Dims& sizes, const 
   }
   resample(sources.items, options);
   return flat;
+}
+
+Tensor resize_batch(const std::vector<Tensor>& images, const Dims& sizes, const Text& interpolation,
+                    bool antialias, const Text& layout) {
+  Sources sources(images, layout, false);
+  return resize_sources(images, sources, sizes, parse_mode(interpolation, antialias));
+}
+
+std::vector<Tensor> resize_batch_eager(const std::vector<Tensor>& images, const Dims& sizes,
+                                       const Text& interpolation, bool antialias,
+                                       const Text& layout) {
+  Sources sources(images, layout, false);
+  const Tensor flat = resize_sources(images, sources, sizes, parse_mode(interpolation, antialias));
+  std::vector<Tensor> results;
+  results.reserve(images.size());
+  for (const tvr_item& item : sources.items)
+    results.push_back(view_of(flat, item.out, layout.value == "HWC"));
+  return results;
 }
 
 // torchvision's rule, as in _arguments.fit_size. Applying it here too keeps each image's
@@ -246,6 +267,7 @@ Tensor preprocess(const std::vector<Tensor>& images, const Dims& size, int64_t m
 
 void register_kernels(torch::stable::detail::StableLibrary& m) {
   m.impl("resize_batch", TORCH_BOX(&resize_batch));
+  m.impl("_resize_batch_eager", TORCH_BOX(&resize_batch_eager));
   m.impl("preprocess", TORCH_BOX(&preprocess));
 }
 

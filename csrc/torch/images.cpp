@@ -61,6 +61,21 @@ tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last) 
   return image;
 }
 
+Tensor view_of(const Tensor& memory, const tvr_tensor& image, bool channels_last) {
+  const int shift = __builtin_ctz(element_size(image.dtype));
+  int64_t sizes[3], strides[3];
+  for (int d = 0; d < 3; ++d) {
+    const int to = channels_last ? (d + 2) % 3 : d;
+    sizes[to] = image.shape[d + 1];
+    strides[to] = image.strides[d + 1] >> shift;
+  }
+  const int64_t offset = static_cast<char*>(image.data) - static_cast<char*>(memory.data_ptr());
+  AtenTensorHandle view = nullptr;
+  TORCH_ERROR_CODE_CHECK(
+      aoti_torch__reinterpret_tensor(memory.get(), 3, sizes, strides, offset >> shift, &view));
+  return Tensor(view);
+}
+
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride) {
   tensor.shape[0] = count;
   tensor.strides[0] = (count > 1 ? stride : 1) * element_size(tensor.dtype);

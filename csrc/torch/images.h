@@ -16,6 +16,9 @@ void check_size(DimsView size, const char* name);
 // `channels_last`.
 tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last = false);
 
+// The reverse, for an `image` that lies in `memory`.
+Tensor view_of(const Tensor& memory, const tvr_tensor& image, bool channels_last);
+
 // Sets the image count, and the stride between images in elements.
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride);
 
