@@ -59,7 +59,7 @@ bool tile_pays(const Job& job) {
   const bool sparse = job.x.span(2) > 8 * int64_t{job.x.taps};
   const int64_t pixels = std::max(int64_t{job.y.in_size()} * job.x.in_size(),
                                   int64_t{job.y.out_size()} * job.x.out_size());
-  return !sparse && pixels * job.channels * job.images >= 1024;
+  return !sparse && job.src.y >= 16 && pixels * job.channels * job.images >= 1024;
 }
 
 // The march kernel gives a warp at least one row of a slice.
@@ -83,9 +83,11 @@ Choice choose_kernel(Task& task, const Request& request, double multiprocessors)
   const bool copies_floats = job.y.picks() && job.x.picks() && is_floating(store.from);
   if (in_float && !probe::forced("cuda.direct")) {
     if (narrow && !copies_floats && (march_pays(job) || probe::forced("cuda.march"))) {
-      if (const auto grid = shape_march(task, store, multiprocessors))
+      if (const auto grid = shape_march(task, store, multiprocessors)) {
         return {Kernel::kMarch, *grid};
+      }
     }
+    // Tiles add in the other order, so images stay out of them where march would be the norm.
     if (tiles || (tile_pays(job) && (!narrow || job.channels > 4))) {
       if (const auto grid = shape_tile(task, store, multiprocessors)) return {Kernel::kTile, *grid};
     }

@@ -51,6 +51,23 @@ __device__ __forceinline__ void copy_to_shared(int32_t to, const char* from, int
   }
 }
 
+// Whether a load could leave the tensor, for a tile that reads `pixels` pixels a row from `src` on.
+template <class T>
+__device__ __forceinline__ bool reaches_outside(const Task& task, const Tile& tile, const char* src,
+                                                int32_t pixels) {
+  const TileShape& shape = task.tile;
+  const Axis& y = task.job.y;
+  const RowHeader a = row_record(task, 0).header(), b = row_record(task, tile.groups - 1).header();
+  // A group of nothing but padding lists the top of its neighbour's window, not the bottom.
+  const auto bottom = static_cast<int32_t>(
+      clamp<int64_t>(int64_t{max(a.last, b.last)} + y.taps, 0, y.in_size() - 1));
+  const char* last_row = step(step(src, bottom, shape.src_row), tile.planes - 1, shape.src_plane);
+  const char* highest = step(last_row, pixels - 1, shape.src_pixel) + (tile.lanes - 1) * sizeof(T);
+  const char* lowest = step(tile.src, min(a.first, b.first), shape.src_row);
+  lowest -= reinterpret_cast<uintptr_t>(lowest) % 4;
+  return lowest < task.job.src.data || highest + kVectorBytes<T> + 4 > shape.src_end;
+}
+
 // Finds the block's tile and puts its part of the tables in shared memory.
 template <class T>
 __device__ __forceinline__ const Tile& open_tile(const Task& task, uint32_t block) {
@@ -97,17 +114,7 @@ __device__ __forceinline__ const Tile& open_tile(const Task& task, uint32_t bloc
     tile.origin = static_cast<uint32_t>(first) * shape.pixel_pitch - early / sizeof(T);
     tile.values = early / sizeof(T) + (pixels - 1) * shape.pixel_pitch + tile.lanes;
 
-    const RowHeader top = row_record(task, 0).header(),
-                    bottom = row_record(task, tile.groups - 1).header();
-    const char* last_row = step(step(src, max(top.last, bottom.last), shape.src_row),
-                                tile.planes - 1, shape.src_plane);
-    const char* last_load =
-        step(last_row, pixels - 1, shape.src_pixel) + (tile.lanes - 1) * sizeof(T);
-    tile.at_edge =
-        last_load + kVectorBytes<T> + 4 > shape.src_end ||
-        reinterpret_cast<uintptr_t>(step(tile.src, min(top.first, bottom.first), shape.src_row)) /
-                4 * 4 <
-            reinterpret_cast<uintptr_t>(job.src.data);
+    tile.at_edge = reaches_outside<T>(task, tile, src, pixels);
     shared = tile;
   }
   __syncthreads();

@@ -20,10 +20,6 @@ constexpr int32_t kMaxPasses = 2;
 // A pixel with more channels is cut into slices.
 constexpr int32_t kMaxLanes = 32;
 
-// Loads overhang a row by less than this. With rows at least as far apart, only those of the first
-// and the last row can leave the tensor.
-constexpr int32_t kMinRowBytes = 32;
-
 int32_t even_share(int32_t total, int32_t at_most) {
   return ceil_div(total, ceil_div(total, at_most));
 }
@@ -50,7 +46,7 @@ bool choose_lanes(Task& task, const Store& store) {
                       shape.segmented ? (job.src.x | (slices.images > 1 ? job.src.n : 0)) * size |
                                             address_of(job.src)
                                       : 0});
-  return job.src.y * size >= kMinRowBytes;
+  return true;
 }
 
 // False if a stride within a slice needs more than 32 bits. One between slices is then left 0.
