@@ -6,6 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DTYPES, MODES, TUNED, interleave, noise
+from torchvision import tv_tensors
 from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr
@@ -224,3 +225,29 @@ def test_mixed_devices_are_refused():
 def test_wrong_arguments(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         function([torch.zeros(3, 8, 8), torch.zeros(3, 2, 40)], **{"size": (4, 4), **arguments})
+
+
+@pytest.mark.parametrize("function", [tvr.resize_batch, tvr.preprocess])
+def test_a_masks_labels_are_never_blended(function):
+    mask = tv_tensors.Mask(noise((1, 8, 10), torch.bool).float() * 200)
+    with pytest.raises(ValueError, match="image 0 is a Mask"):
+        function([mask], (5, 7))
+    assert function([mask], (5, 7), interpolation="nearest")[0].unique().tolist() == [0, 200]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"flip": [[False]]},
+        {"flip": torch.tensor([[False]])},
+        {"boxes": tv_tensors.BoundingBoxes([[1, 2, 5, 6]], format="XYXY", canvas_size=(8, 8))},
+    ],
+)
+def test_arguments_that_would_be_misread_are_refused(arguments):
+    with pytest.raises(TypeError, match=next(iter(arguments))):
+        tvr.preprocess([torch.zeros(3, 8, 8)], (4, 4), **arguments)
+
+
+def test_a_meta_image_among_real_ones_is_refused():
+    with pytest.raises(ValueError, match="image 1: differs from image 0 in device"):
+        tvr.preprocess([torch.zeros(3, 8, 8), torch.zeros(3, 8, 8, device="meta")], (4, 4))

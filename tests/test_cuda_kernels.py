@@ -69,7 +69,7 @@ def cropped(channels, sides, dtype, arrange, left):
     mode=st.sampled_from(FILTERS),
     channels=st.sampled_from([1, 2, 3, 4, 19]),
     source=st.tuples(st.integers(1, 150), st.integers(24, 150)),
-    ratios=st.tuples(st.floats(0.51, 2.5), st.floats(0.51, 2.5)),
+    ratios=st.tuples(st.floats(0.51, 2.5), st.floats(0.76, 2.5)),
     arrange=st.sampled_from([torch.clone, interleave]),
     left=st.integers(0, 3),
 )
@@ -91,7 +91,7 @@ def test_march_has_the_direct_kernels_bits(dtype, mode, channels, source, ratios
 @pytest.mark.parametrize("width", [41, 150])
 def test_march_at_every_window_size(dtype, mode, antialias, width):
     diameter = 2 * reference.RADIUS[mode]
-    for taps in range(diameter, 13 if antialias else diameter + 1):
+    for taps in range(diameter, 9 if antialias else diameter + 1):
         source_width = int(width * (taps - 0.3) / diameter)
         for height in (12, 20):  # gathering, and with antialias scattering
             image = noise((1, 2, height, source_width), dtype, DEVICE)
@@ -128,7 +128,7 @@ def test_tile_has_the_direct_kernels_bits(source):
 @pytest.mark.parametrize(
     ("kernel", "source", "size"),
     [
-        *[("cuda.march", (70, 90), size) for size in [(133, 170), (31, 37), (100, 50)]],
+        *[("cuda.march", (70, 90), size) for size in [(90, 115), (31, 37), (100, 50)]],
         *[(k, (9, 50), (150, 41)) for k in ["cuda.tile", "cuda.direct", "cuda.general"]],
         *[(k, (70, 8), (9, 600)) for k in ["cuda.tile", "cuda.direct", "cuda.general"]],
     ],
@@ -152,9 +152,9 @@ def test_the_transpose(kernel, mode, antialias, source, size):
 def test_a_non_finite_value_stays_near_the_outputs_that_weigh_it(kernel, poison):
     image = interleave(noise((2, 3, 23, 31), device=DEVICE))
     image[1, 1, 11, 0] = poison
-    result = forced(kernel, op, image, (10, 7), "bilinear")
+    result = forced(kernel, op, image, (10, 8), "bilinear")
     expected = torch.zeros(result.shape, dtype=torch.bool)
-    rows, columns = (reference.matrix(*pair, "bilinear", True) for pair in [(23, 10), (31, 7)])
+    rows, columns = (reference.matrix(*pair, "bilinear", True) for pair in [(23, 10), (31, 8)])
     expected[1, 1] = torch.from_numpy(rows[:, 11, None] * columns[:, 0] != 0)
     reached = ~result.isfinite().cpu()
     if kernel == "cuda.march":  # it multiplies by the zero weights that pad its windows

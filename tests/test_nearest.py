@@ -58,7 +58,9 @@ def test_every_rule_in_every_layout(device, coordinates, rounding, layout):
         reference.assert_picked(result, image, rows, columns)
 
 
-@pytest.mark.parametrize("dtype", DTYPES[:-1], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [*DTYPES[:-1], torch.uint32, torch.float8_e5m2, torch.complex64], ids=str
+)
 @settings(max_examples=30)
 @given(
     rule=st.sampled_from(RULES),

@@ -24,5 +24,5 @@ __all__ = [
 ]
 
 # Pickles record these names, and must still open after a private module has moved.
-for _public in (RandomResizedCrop, Resize, resize, resized_crop):
-    _public.__module__ = __name__
+for _name in set(__all__) - {"capi"}:
+    globals()[_name].__module__ = __name__

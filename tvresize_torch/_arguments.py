@@ -14,6 +14,7 @@ from torchvision.transforms import InterpolationMode
 Interpolation: TypeAlias = InterpolationMode | str | int
 Size = int | Sequence[int] | None
 
+_BIG = 1 << 31
 _PIL_CODES = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box", 5: "hamming"}
 _TENSOR_MODES = ("bilinear", "bicubic", "nearest", "nearest-exact", "lanczos")
 _MODES = (*_TENSOR_MODES, "box", "hamming")
@@ -76,6 +77,8 @@ def size_values(size: Size, max_size: int | None) -> list[int]:
         raise ValueError(f"size must be one integer or (height, width), got {size!r}")
     if values[0] < 1 or values[-1] < 1:
         raise ValueError(f"size must be positive, got {size!r}")
+    if not torch.compiler.is_compiling() and any(type(v) is int and v >= _BIG for v in values):
+        raise ValueError(f"size must have a height and width in [1, 2^31), got {size!r}")
     if max_size is not None:
         if len(values) == 2:
             raise ValueError("max_size applies only when size is None or the short side's length")
@@ -109,7 +112,7 @@ def fit_size(height: int, width: int, values: list[int], max_size: int | None) -
 def output_size(height: int, width: int, size: Size, max_size: int | None) -> list[int]:
     if isinstance(size, (tuple, list)) and len(size) == 2 and max_size is None:
         rows, columns = size
-        if type(rows) is int and type(columns) is int and rows > 0 and columns > 0:
+        if type(rows) is int and type(columns) is int and 0 < rows < _BIG and 0 < columns < _BIG:
             return [rows, columns]  # the usual call, a microsecond sooner
     return fit_size(height, width, size_values(size, max_size), max_size)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 
 from . import _arguments, _autograd, _ops, _stepwise, _streams
@@ -34,7 +35,7 @@ def resize_batch(
     """
     mode, antialias = _arguments.tensor_mode(interpolation, antialias)
     hwc = _arguments.channels_are_last(layout)
-    tensors = _tensor_list(images)
+    tensors = _tensor_list(images, mode)
     sizes = _batch_sizes(tensors, size, max_size, hwc)
     if not tensors:
         return []
@@ -76,15 +77,18 @@ def preprocess(
         )
     if not isinstance(dtype, torch.dtype):
         raise TypeError(f"dtype must be a torch.dtype, got {dtype!r}")
+    if isinstance(boxes, tv_tensors.BoundingBoxes):
+        raise TypeError("boxes takes (top, left, height, width), which no BoundingBoxes format is")
     if isinstance(images, Tensor):
         if images.ndim != 4:
             raise ValueError(
                 f"a batched tensor must have 4 dimensions, got shape {list(images.shape)}; "
                 "pass a single image as [image]"
             )
+        _check_not_labels(images, mode, "images")
         tensors, count = [images], images.shape[0]
     else:
-        tensors = _tensor_list(images)
+        tensors = _tensor_list(images, mode)
         count = len(tensors)
     if count == 0:
         raise ValueError("images is empty, so the result has no shape; pass at least one image")
@@ -108,13 +112,20 @@ def preprocess(
     )
 
 
-def _tensor_list(images: Iterable[Tensor]) -> list[Tensor]:
+def _check_not_labels(image: Tensor, mode: str, name: str) -> None:
+    if isinstance(image, tv_tensors.Mask) and not mode.startswith("nearest"):
+        raise ValueError(f"{name} is a Mask, whose labels {mode!r} would blend; use a nearest mode")
+
+
+def _tensor_list(images: Iterable[Tensor], mode: str) -> list[Tensor]:
     if not isinstance(images, Iterable):
         raise TypeError(f"images must be a list of tensors, got {type(images).__name__}")
     tensors = list(images)
     for i, image in enumerate(tensors):
-        if not isinstance(image, Tensor):
-            raise TypeError(f"image {i}: must be a tensor, got {type(image).__name__}")
+        if type(image) is not Tensor:
+            if not isinstance(image, Tensor):
+                raise TypeError(f"image {i}: must be a tensor, got {type(image).__name__}")
+            _check_not_labels(image, mode, f"image {i}")
         if image.ndim != 3:
             raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(image.shape)}")
     return tensors
@@ -143,9 +154,11 @@ def _flatten(rows: Any, count: int, name: str, fields: str) -> list[int]:
 
 
 def _flags(flip: Any, count: int) -> list[int]:
-    if isinstance(flip, Tensor):
-        return list(_per_image((flip != 0).long(), count, "flip"))
-    return [1 if flag else 0 for flag in _per_image(flip, count, "flip")]
+    given_as_tensor = isinstance(flip, Tensor)
+    flags = _per_image((flip != 0).long() if given_as_tensor else flip, count, "flip")
+    if isinstance(flags[0], (list, tuple, str)):
+        raise TypeError(f"flip takes one bool per image, got {flags[0]!r} for image 0")
+    return list(flags) if given_as_tensor else [1 if flag else 0 for flag in flags]
 
 
 def _numbers(values: Any, name: str) -> list[float]:
@@ -191,7 +204,8 @@ def _resize_all(
     images: list[Tensor], sizes: list[int], mode: str, antialias: bool, hwc: bool
 ) -> list[Tensor]:
     arguments = (images, sizes, mode, antialias, "HWC" if hwc else "CHW")
-    if not torch.compiler.is_compiling() and _autograd.are_inert(images) and not images[0].is_meta:
+    traced = torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() > 0
+    if not traced and _autograd.are_inert(images) and not images[0].is_meta:
         with torch._C._AutoDispatchBelowAutograd():
             return _ops.resize_batch_eager(*arguments)
     if _autograd.needs_grad(images) or _stepwise.is_for_onnx():
@@ -212,9 +226,17 @@ def _resize_all(
     return results
 
 
+def _check_alike(images: list[Tensor]) -> None:
+    """One meta tensor sends a whole list to a fake implementation, real tensors and all."""
+    for i, image in enumerate(images):
+        if (image.device, image.dtype) != (images[0].device, images[0].dtype):
+            raise ValueError(f"image {i}: differs from image 0 in device or dtype")
+
+
 def _fake_resize_batch(
     images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str
 ) -> Tensor:
+    _check_alike(images)
     channels = images[0].shape[layout.index("C")]
     pixels = sum(height * width for height, width in zip(sizes[::2], sizes[1::2], strict=True))
     return images[0].new_empty(channels * pixels * (2 * len(images) // len(sizes)))
@@ -235,6 +257,7 @@ def _fake_preprocess(
     channels_last: bool,
     layout: str,
 ) -> Tensor:
+    _check_alike(images)
     first = images[0]
     channels, height, width = (first.shape[layout.index(dim) - 3] for dim in "CHW")
     if boxes:

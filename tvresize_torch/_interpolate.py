@@ -24,7 +24,8 @@ def interpolate(
 ) -> Tensor:
     """Resizes an `[N, C, H, W]` tensor, with the arguments of torch's `interpolate`.
 
-    The gradient has the same bits on every run. Other ranks, and the mode "area", go to torch.
+    The gradient has the same bits on every run. Other ranks, quantized tensors and the mode "area"
+    go to torch.
 
     Args:
         input: A tensor with any strides.
@@ -42,7 +43,7 @@ def interpolate(
         if torch.overrides.has_torch_function_unary(input):  # a torch.fx proxy
             return torch.overrides.handle_torch_function(interpolate, (input,), input, *arguments)
         raise TypeError(f"input must be a tensor, got {type(input).__name__}")
-    if input.ndim != 4 or mode == "area":
+    if input.ndim != 4 or mode == "area" or input.is_quantized:
         return F.interpolate(input, *arguments)
 
     _check_mode(mode, align_corners, antialias)

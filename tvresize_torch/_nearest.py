@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from . import _arguments, _autograd
@@ -13,6 +14,17 @@ _COORDINATES = (
     "align_corners",
     "tf_half_pixel_for_nn",
 )
+# Types that the kernels do not know, and one of the same width that they do.
+_AS_BITS = {
+    torch.uint32: torch.int32,
+    torch.uint64: torch.int64,
+    torch.complex32: torch.int32,
+    torch.complex64: torch.int64,
+    torch.float8_e4m3fn: torch.uint8,
+    torch.float8_e4m3fnuz: torch.uint8,
+    torch.float8_e5m2: torch.uint8,
+    torch.float8_e5m2fnuz: torch.uint8,
+}
 _ROUNDINGS = ("floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil")
 
 
@@ -42,6 +54,12 @@ def resize_nearest(
         raise ValueError(f"coordinates must be one of {_COORDINATES}, got {coordinates!r}")
     if rounding not in _ROUNDINGS:
         raise ValueError(f"rounding must be one of {_ROUNDINGS}, got {rounding!r}")
+    if size is None:
+        raise TypeError("size must be an integer or (height, width), got None")
+    if input.dtype in _AS_BITS and not _autograd.needs_grad([input]):
+        bits = input.view(_AS_BITS[input.dtype])
+        rule = {"coordinates": coordinates, "rounding": rounding, "layout": layout}
+        return resize_nearest(bits, size, **rule).view(input.dtype)
     last = _arguments.channels_are_last(layout, input)
     image = input.movedim(-1, -3) if last else input
     new_size = _arguments.output_size(image.shape[-2], image.shape[-1], size, None)

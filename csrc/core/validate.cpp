@@ -130,10 +130,11 @@ void RequestBuilder::set_format(const Tensor& in, const Tensor& out) {
   const Store store{in.dtype, out.dtype, range_scale(in.dtype, out.dtype), options_.mean,
                     options_.std};
   if (in.dtype != out.dtype) {
-    require(conversion_ == Conversion::kAllowed && out.dtype != TVR_BOOL &&
-                (in.dtype != TVR_BOOL || is_floating(out.dtype)),
-            name("out"), ": dtype is ", dtype_name(out.dtype), " but the input's is ",
-            dtype_name(in.dtype));
+    require(out.dtype != TVR_BOOL && (in.dtype != TVR_BOOL || is_floating(out.dtype)),
+            "dtype: there is no conversion from ", dtype_name(in.dtype), " to ",
+            dtype_name(out.dtype));
+    require(conversion_ == Conversion::kAllowed, name("out"), ": dtype is ", dtype_name(out.dtype),
+            " but the input's is ", dtype_name(in.dtype));
   }
   if (store.mean != nullptr) {
     require(is_floating(out.dtype), "mean and std need a floating output dtype, not ",

@@ -48,7 +48,7 @@ __device__ void stage_inputs(const T* corner, const View& view, Zyx available, c
 #pragma unroll 1
   for (int index = threadIdx.x; index < rows * box.x.value; index += kCorrelateThreads) {
     uint32_t y = index;
-    const uint32_t x = 4 * box.x.take(y);
+    const uint32_t x = 4 * box.x.split(y);
     const int count = available.x - x;
     const auto each_plane = [&](int64_t offset, auto copy) {
       const T* from = corner + (y * view.y + offset);
@@ -85,7 +85,7 @@ __device__ void stage_weights(const View& view, Zyx first, Zyx count, const Box&
 #pragma unroll 1
   for (int index = threadIdx.x; index < count.z * box.plane(); index += kCorrelateThreads) {
     uint32_t z = index;
-    const int x = box.x.take(z), y = box.y.take(z);
+    const int x = box.x.split(z), y = box.y.split(z);
     if (y >= count.y || x >= count.x) continue;
     const T* from = address<T>(view, 0, first + Zyx{int(z), y, x});
     if constexpr (sizeof(T) == 4) {
@@ -103,6 +103,24 @@ __device__ void widen_in_place(float4* shared, int quads) {
     T v[4];
     memcpy(v, __builtin_assume_aligned(shared + quad, 16), sizeof v);
     shared[quad] = {widen<float>(v[0]), widen<float>(v[1]), widen<float>(v[2]), widen<float>(v[3])};
+  }
+}
+
+// Asks L2 for the inputs of the tile that will take this one's place, so that its block need not
+// wait for them. Each thread asks for 32 values; the halo is left to the tiles before.
+template <class T>
+__device__ void prefetch_later_tile(const Correlation& job, const CorrelatePlan& plan) {
+  uint32_t image = blockIdx.x + plan.resident_blocks, quads = threadIdx.x * 8;
+  if (image >= gridDim.x) return;
+  const Zyx tile = plan.tiles.take(image);
+  const int x = 4 * plan.threads.x.split(quads), row = quads % kThreadRows;
+  uint32_t z = quads / kThreadRows;
+  const int y = plan.threads.y.split(z) * kThreadRows + row;
+  const Zyx at{tile.z * plan.tile.z + int(z), tile.y * plan.tile.y + y, tile.x * plan.tile.x + x};
+  if (int(z) < plan.tile.z && at.z < job.out_size.z && at.y < job.out_size.y &&
+      at.x < job.out_size.x) {
+    const T* first = address<T>(job.in, image, at + Zyx{job.taps.z - 1, job.taps.y - 1, 0});
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(first));
   }
 }
 
@@ -274,7 +292,7 @@ __device__ bool next_pass(Zyx& left, Zyx taps, Zyx pass) {
   return (left.z -= pass.z) > 0;
 }
 
-__global__ void __launch_bounds__(kCorrelateThreads, 4)
+__global__ void __launch_bounds__(kCorrelateThreads, kCorrelateResidents)
     correlate_tiles(const __grid_constant__ Correlation job,
                     const __grid_constant__ CorrelatePlan plan) {
   extern __shared__ float4 inputs[];
@@ -299,6 +317,7 @@ __global__ void __launch_bounds__(kCorrelateThreads, 4)
       stage_inputs(address<T>(job.in, image, origin + first), job.in,
                    job.out_size - origin - Zyx{1, 1, 1} + left, plan.inputs, inputs);
       stage_weights<T>(job.kernel, first, taps, plan.weights, weights);
+      if (plan.fold == 0) prefetch_later_tile<T>(job, plan);
       __pipeline_commit();
       __pipeline_wait_prior(0);
       __syncthreads();

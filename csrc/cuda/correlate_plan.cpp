@@ -1,7 +1,6 @@
 #include "cuda/correlate_plan.h"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 #include "cuda/runtime.h"
@@ -74,11 +73,6 @@ CorrelatePlan make_plan(const Tiling& tiling, Zyx out_size) {
 
 }  // namespace
 
-Divisor::Divisor(int32_t divisor)
-    : value(divisor),
-      shift(std::bit_width(divisor - 1u)),
-      reciprocal(static_cast<uint32_t>(ceil_div(uint64_t{1} << (31 + shift), divisor))) {}
-
 CorrelatePlan plan_correlation(Zyx out_size, Zyx taps) {
   Tiling best{};
   double lowest = std::numeric_limits<double>::infinity();
@@ -97,7 +91,8 @@ CorrelatePlan plan_correlation(Zyx out_size, Zyx taps) {
 }
 
 void correlate(const Correlation& job, [[maybe_unused]] void* stream) {
-  const CorrelatePlan plan = plan_correlation(job.out_size, job.taps);
+  CorrelatePlan plan = plan_correlation(job.out_size, job.taps);
+  plan.resident_blocks = kCorrelateResidents * multiprocessor_count(job.device.index);
   const double blocks = job.images * volume(plan.tiles.size());
   require(blocks <= INT32_MAX, "out is too large for one call: it has ", blocks, " tiles");
 #ifdef TVR_CUDA_ARCHITECTURES

@@ -10,43 +10,29 @@
 #pragma once
 
 #include "core/correlation.h"
+#include "cuda/divisor.h"
 
 namespace tvr::cuda {
 
 inline constexpr int kCorrelateThreads = 128;
-inline constexpr int kThreadRows = 8;
+inline constexpr int kCorrelateResidents = 4;  // blocks on a multiprocessor, at least
+inline constexpr int kThreadRows = 6;
 inline constexpr int kPatchWidth = 8;
-
-// Division by a multiplication and a shift, for dividends below 2^31.
-struct Divisor {
-  int32_t value, shift;
-  uint32_t reciprocal;
-
-  Divisor() = default;
-  explicit Divisor(int32_t divisor);
-
-  // Returns the remainder, and leaves the quotient in `number`.
-  TVR_HD int32_t take(uint32_t& number) const {
-    const uint32_t dividend = number;
-    number = static_cast<uint32_t>(uint64_t{2 * dividend} * reciprocal >> 32) >> shift;
-    return static_cast<int32_t>(dividend - number * value);
-  }
-};
 
 // A box whose positions are numbered with x fastest.
 struct Box {
   Divisor z, y, x;
 
   Box() = default;
-  explicit Box(Zyx size) : z(size.z), y(size.y), x(size.x) {}
+  explicit Box(Zyx size) : z(Divisor::of(size.z)), y(Divisor::of(size.y)), x(Divisor::of(size.x)) {}
   TVR_HD Zyx size() const { return {z.value, y.value, x.value}; }
   TVR_HD int32_t plane() const { return y.value * x.value; }
   TVR_HD int32_t count() const { return z.value * plane(); }
 
   // Returns the position, and leaves the count of whole boxes in `number`.
   TVR_HD Zyx take(uint32_t& number) const {
-    const int32_t column = x.take(number), row = y.take(number);
-    return {z.take(number), row, column};
+    const int32_t column = x.split(number), row = y.split(number);
+    return {z.split(number), row, column};
   }
 };
 
@@ -59,6 +45,7 @@ struct CorrelatePlan {
   Box inputs;            // the quads staged in a pass
   Box weights;           // the floats staged in a pass, with rows padded to whole quads
   int32_t shared_bytes;  // for those two
+  int32_t resident_blocks = 0;  // on the whole GPU; set at the launch
 };
 
 // Room for threads to swap results, five floats each, and the rest of what every card grants.

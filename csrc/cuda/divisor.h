@@ -9,13 +9,14 @@
 namespace tvr::cuda {
 
 struct Divisor {
-  uint32_t value, multiplier, shift;
+  int32_t value, shift;
+  uint32_t multiplier;
 
-  // `value` is in [1, 2^31].
+  // `value` is in [1, 2^31).
   static Divisor of(int64_t value) {
-    const uint32_t shift = std::bit_width(static_cast<uint64_t>(value - 1));
+    const auto shift = static_cast<int32_t>(std::bit_width(static_cast<uint64_t>(value - 1)));
     const uint64_t excess = (uint64_t{1} << shift) - value;
-    return {static_cast<uint32_t>(value), static_cast<uint32_t>((excess << 32) / value + 1), shift};
+    return {static_cast<int32_t>(value), shift, static_cast<uint32_t>((excess << 32) / value + 1)};
   }
 
   // Splits the fastest-running digit off `index`, which is below 2^31, and returns it.

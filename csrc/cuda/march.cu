@@ -168,6 +168,7 @@ __device__ __forceinline__ void march(const Task& task, const Store& store, cons
   float weights[kColumns][kTaps];
   SharedAddress from[kColumns];
   char* to[kColumns];
+  int32_t lanes[kColumns];
   Finisher<T, kConverts> finishers[kColumns];
 #pragma unroll
   for (int q = 0; q < kColumns; ++q) {
@@ -180,8 +181,10 @@ __device__ __forceinline__ void march(const Task& task, const Store& store, cons
     from[q] = fresh(shared + kMarchRingAt + __ldg(&record.first()) * pixel_bytes +
                     lane * sizeof(T) - strip.left);
     to[q] = step(step(strip.dst, x, shape.dst_pixel), lane, shape.dst_lane);
-    finishers[q] = {store, strip.first_channel + lane};
+    lanes[q] = lane;
   }
+#pragma unroll
+  for (int q = 0; q < kColumns; ++q) finishers[q] = {store, strip.first_channel + lanes[q]};
   const auto weights_of_step = [&](int index) {
     return *shared_pointer<StepWeights<kDepth>>(shared + offsetof(Schedule, weights) +
                                                 index * kDepth * 4);
@@ -271,8 +274,12 @@ __device__ __forceinline__ void march_variant(const Task& task, const Store& sto
          ...);
 }
 
+// As many as leave each thread the registers that its loop needs.
+template <class Tasks, bool kConverts>
+constexpr int kResidentWarps = kConverts ? 20 : (Tasks::kMayConvert ? 24 : 28);
+
 template <class T, class Tasks, bool kConverts>
-__global__ void __launch_bounds__(kWarp, kConverts ? 24 : 28)
+__global__ void __launch_bounds__(kWarp, kResidentWarps<Tasks, kConverts>)
     march_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const Task& task = tasks.find_in_warp(block);

@@ -12,7 +12,7 @@ constexpr int32_t kMaxPitch = 2560;
 
 // About two rounds of resident warps: fewer leave the end of the launch half idle, and more repeat
 // the set-up and the rows that bands share.
-constexpr int32_t kWarpsPerMultiprocessor = 64;
+constexpr int32_t kWarpsPerMultiprocessor = 48;
 
 // Inputs per output.
 double step_of(const Axis& axis) { return axis.transposed ? 1 / axis.scale : axis.scale; }

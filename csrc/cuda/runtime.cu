@@ -40,8 +40,6 @@ DeviceGuard::~DeviceGuard() {
   if (previous_ != device_) cudaSetDevice(previous_);
 }
 
-int DeviceGuard::multiprocessors() const { return multiprocessor_count(device_); }
-
 void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 
 }  // namespace tvr::cuda

@@ -31,8 +31,6 @@ class DeviceGuard {
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
 
-  int multiprocessors() const;
-
  private:
   int device_, previous_;
 };

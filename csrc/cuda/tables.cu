@@ -15,7 +15,12 @@ struct Parcel {
 template <int kPieces>
 __global__ void upload_kernel(const __grid_constant__ Parcel<kPieces> parcel, int4* to, int count) {
   const int i = blockIdx.x * kThreads + threadIdx.x;
-  if (i < count) to[i] = parcel.pieces[i];
+  // Through the constant cache, threads that read different arguments would take turns.
+  const int4* from = parcel.pieces;
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(from));
+#endif
+  if (i < count) to[i] = from[i];
 }
 
 // Uploads as many of `count` pieces as fit, and returns how many.
@@ -62,8 +67,8 @@ __device__ void write_table(const Task& task) {
 }
 
 template <class Tasks>
-__global__ void __launch_bounds__(kThreads) tables_kernel(const __grid_constant__ Tasks tasks) {
-  const Task task = tasks.at(blockIdx.x);
+__global__ void __launch_bounds__(kThreads, 3) tables_kernel(const __grid_constant__ Tasks tasks) {
+  const Task& task = tasks.at(blockIdx.x);
   if (task.tables.rows == nullptr) return;
   if (task.tables.windows && blockIdx.z == 0) {
     write_windows(task, blockIdx.y * kThreads + threadIdx.x, gridDim.y * kThreads);

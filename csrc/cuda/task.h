@@ -24,7 +24,8 @@ inline constexpr int32_t kMaxSharedBytes = 63 * 1024;
 // neighbouring threads read different banks.
 //
 // Float32 sums go by rising index: along the rows first where suits_march(), and otherwise down the
-// columns first. So a pixel has the same bits whether it is made alone, cropped or in a batch.
+// columns first. So a pixel has the same bits whether it is made alone, cropped or in a batch. The
+// exception is more than four channels, where the tile kernel also takes what march refuses.
 
 inline constexpr int kGroup = 4;
 
@@ -114,16 +115,16 @@ struct MarchShape {
   Divisor strips, bands, slices, lanes;
 };
 
-// The march kernel is compiled for these sizes, the cheapest first.
+// The march kernel is compiled for these sizes, the cheapest first. With wider windows, its
+// loads from shared memory collide and the tile kernel wins.
 struct MarchVariant {
   bool scatters;
   int taps, depth, columns;  // along a row; down the rows; per thread
 };
 inline constexpr MarchVariant kMarchSizes[] = {
-    {false, 2, 2, 4}, {false, 4, 4, 4}, {false, 4, 4, 2}, {false, 6, 6, 2}, {false, 12, 6, 2},
+    {false, 2, 2, 4}, {false, 4, 4, 4}, {false, 4, 4, 2}, {false, 6, 6, 2}, {false, 8, 6, 2},
     {true, 3, 2, 4},  {true, 4, 2, 4},  {true, 4, 2, 2},  {true, 5, 2, 4},  {true, 6, 2, 4},
-    {true, 8, 2, 2},  {true, 6, 4, 2},  {true, 8, 4, 2},  {true, 12, 2, 2}, {true, 8, 6, 2},
-    {true, 12, 4, 2}, {true, 12, 6, 2}};
+    {true, 8, 2, 2},  {true, 6, 4, 2},  {true, 8, 4, 2},  {true, 8, 6, 2}};
 inline constexpr int kMarchVariants = sizeof kMarchSizes / sizeof *kMarchSizes;
 
 // Its shared memory: the schedule of a band, then a ring of kMarchStages x kMarchStage source rows.
