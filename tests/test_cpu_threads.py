@@ -20,7 +20,7 @@ def restore_thread_count():
 
 @pytest.mark.parametrize("mode", ["nearest", "bicubic"])
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.float64], ids=str)
-@pytest.mark.parametrize("shape", [(1, 3, 300, 500), (5, 20, 30, 50)])
+@pytest.mark.parametrize("shape", [(1, 3, 500, 700), (30, 20, 30, 50)])
 @pytest.mark.parametrize("arrange", [torch.clone, interleave])
 def test_any_thread_count_gives_the_same_bits(mode, dtype, shape, arrange):
     image, size = arrange(noise(shape, dtype)), (shape[2] * 2 + 1, shape[3] + 7)
@@ -65,7 +65,7 @@ def test_calls_from_many_python_threads():
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_child_forked_after_threaded_work_can_resize():
     torch.set_num_threads(2)
-    image = noise((3, 500, 500))
+    image = noise((3, 800, 800))
     with probe() as ran:
         expected = tvr.resize(image, (300, 300)).numpy()
     assert "threads" in ran

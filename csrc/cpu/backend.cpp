@@ -16,6 +16,9 @@ namespace {
 
 // Costs are in multiply-adds, roughly. Less work than this does not repay waking a thread.
 constexpr double kLeastShare = 400'000;
+// A call with less, some 150 microseconds' worth, stays on its thread: the pool could save it
+// little, and would cost it milliseconds whenever one of the pool's threads has to wait for a core.
+constexpr double kLeastShared = 4'000'000;
 // Threads take shares as they come free, which evens out bad estimates and busy cores.
 constexpr int kSharesPerThread = 24;
 // Going along rows first reads the source element by element, which is this much slower.
@@ -129,7 +132,7 @@ struct Queue {
 void share_out(const Request& request, const tvr_threads& threads) {
   double total = 0;
   for (const Job& job : request.jobs) total += cost_of(job);
-  const bool worth_sharing = threads.count != nullptr && total >= 2 * kLeastShare;
+  const bool worth_sharing = threads.count != nullptr && total >= kLeastShared;
   const int64_t available = worth_sharing ? threads.count(threads.pool) : 1;
   if (available <= 1) {
     Worker worker(request);
