@@ -22,7 +22,8 @@ __device__ T* address(const View& view, uint32_t image, Zyx at) {
          uint32_t(at.y) * view.y + uint32_t(at.x) * view.x;
 }
 
-// Calls `f` with `value`, which is in [kLow, kHigh], as a compile-time constant.
+// Calls `f` with `value`, which is in [kLow, kHigh], as a compile-time constant. Read it as
+// decltype(argument)::value: converting the argument itself crashes nvcc 12.1.
 template <int kLow, int kHigh, class F>
 __device__ __forceinline__ void with_constant(int value, F f) {
   if constexpr (kLow == kHigh) {
@@ -228,8 +229,10 @@ __device__ __forceinline__ void add_plane(Sums& sums, Rows inputs, Rows weights,
       const int width = min(end - x, kPatchWidth);
       sums.reserve(height * width);
       with_constant<1, kPatchWidth>(width, [&](auto w) {
-        with_constant<1, patch_height(w)>(
-            height, [&](auto h) { add_patch<h, w>(sums, inputs.from(y, x), weights.from(y, x)); });
+        constexpr int kWidth = decltype(w)::value;
+        with_constant<1, patch_height(kWidth)>(height, [&](auto h) {
+          add_patch<decltype(h)::value, kWidth>(sums, inputs.from(y, x), weights.from(y, x));
+        });
       });
     }
   }
@@ -262,7 +265,7 @@ __device__ void store(const Sums& sums, T* start, const View& view, Zyx wanted, 
   const int64_t row_stride = plan.fold > 0 ? plan.fold : view.y;
   const int rows = wanted.z <= 0 || wanted.y <= 0 ? 0 : (plan.fold > 0 ? kThreadRows : wanted.y);
   with_constant<1, 5>(plan.threads.x.shift, [&](auto log_lanes) {
-    constexpr int kLanes = 1 << log_lanes;
+    constexpr int kLanes = 1 << decltype(log_lanes)::value;
     // A fifth float each puts a warp's rows in different banks, where it keeps them aligned.
     float* const line = swap + (threadIdx.x - lane) * (kLanes >= 4 ? 5 : 4);
     T* to = start + lane;
