@@ -274,9 +274,13 @@ __device__ __forceinline__ void march_variant(const Task& task, const Store& sto
          ...);
 }
 
-// As many as leave each thread the registers that its loop needs.
+// As many as leave each thread the registers that its loop needs, where the GPU holds that many.
 template <class Tasks, bool kConverts>
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 constexpr int kResidentWarps = kConverts ? 20 : (Tasks::kMayConvert ? 24 : 28);
+#else
+constexpr int kResidentWarps = 16;
+#endif
 
 template <class T, class Tasks, bool kConverts>
 __global__ void __launch_bounds__(kWarp, kResidentWarps<Tasks, kConverts>)
