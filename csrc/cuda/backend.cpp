@@ -1,7 +1,5 @@
 #include "cuda/backend.h"
 
-#include <cstring>
-
 #include "core/probe.h"
 #include "cuda/launch.h"
 #include "cuda/runtime.h"
@@ -22,21 +20,15 @@ void check_workspace(const tvr_workspace& workspace, size_t needed) {
 
 // Returns `store` with its statistics on the device.
 Store upload(const Plan& plan, Store store, void* stream) {
-  std::vector<char> bytes(plan.upload_size);
-  const auto put = [&](const void* place, const auto* values, size_t count) {
-    const auto at = static_cast<const char*>(place) - reinterpret_cast<char*>(plan.device_tasks);
-    std::memcpy(bytes.data() + at, values, count * sizeof *values);
-  };
-  put(plan.device_tasks, plan.tasks.data(), plan.tasks.size());
-  put(plan.device_first_blocks, plan.first_blocks.data(), plan.first_blocks.size());
+  const size_t channels = store.mean != nullptr ? plan.tasks[0].job.channels : 0;
+  launch_upload(
+      {as_bytes(std::span(plan.tasks)), as_bytes(std::span(plan.first_blocks)),
+       as_bytes(std::span(store.mean, channels)), as_bytes(std::span(store.std, channels))},
+      plan.device_tasks, stream);
   if (store.mean != nullptr) {
-    const size_t channels = plan.tasks[0].job.channels;
-    put(plan.device_statistics, store.mean, channels);
-    put(plan.device_statistics + channels, store.std, channels);
-    store.mean = plan.device_statistics;
-    store.std = plan.device_statistics + channels;
+    store.mean = plan.device_mean;
+    store.std = plan.device_std;
   }
-  launch_upload(bytes.data(), plan.device_tasks, bytes.size(), stream);
   return store;
 }
 

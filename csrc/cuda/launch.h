@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "cuda/plan.h"
 
@@ -17,9 +18,11 @@ struct Work {
   void* stream;
 };
 
-// Copies host bytes to the device inside kernel arguments. Unlike a memcpy, that neither waits nor
-// reads the host's memory again when a captured graph replays. `size` is a multiple of 16.
-void launch_upload(const void* host, void* device, size_t size, void* stream);
+// Copies `pieces` of host memory to `device`, one after another, each from a multiple of 16 bytes.
+// They travel inside kernel arguments: unlike a memcpy, that neither waits nor reads the host's
+// memory again when a captured graph replays.
+void launch_upload(std::initializer_list<std::span<const std::byte>> pieces, void* device,
+                   void* stream);
 
 // Writes the tables of all tasks that have them in the workspace.
 void launch_tables(const Work& work);

@@ -116,10 +116,11 @@ void place_tables(const Job& job, Tables& tables, Arena& arena) {
 void place_uploads(const Request& request, Plan& plan, Arena& arena) {
   const auto count = static_cast<int64_t>(request.jobs.size());
   if (count == 0 || (count == 1 && !request.store.converts())) return;
-  const int64_t statistics = request.store.mean ? int64_t{2} * request.jobs[0].channels : 0;
+  const int64_t channels = request.store.mean ? request.jobs[0].channels : 0;
   plan.device_tasks = arena.take<Task>(count);
   plan.device_first_blocks = arena.take<uint32_t>(count);
-  plan.device_statistics = arena.take<double>(statistics);
+  plan.device_mean = arena.take<double>(channels);
+  plan.device_std = arena.take<double>(channels);
   plan.upload_size = arena.size();
 }
 

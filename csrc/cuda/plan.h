@@ -35,7 +35,8 @@ struct Plan {
   // they are copied to these places, which lie in this order at the start of the workspace.
   Task* device_tasks;
   uint32_t* device_first_blocks;
-  double* device_statistics;  // the means, then the standard deviations
+  double* device_mean;
+  double* device_std;
   size_t upload_size;
 };
 

@@ -1,7 +1,9 @@
 // The kernels that prepare the workspace: descriptors, then weight tables.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "cuda/backend.h"
 #include "cuda/tables.cuh"
 
 namespace tvr::cuda {
@@ -23,16 +25,8 @@ __global__ void upload_kernel(const __grid_constant__ Parcel<kPieces> parcel, in
   if (i < count) to[i] = from[i];
 }
 
-// Uploads as many of `count` pieces as fit, and returns how many.
-template <int kPieces>
-int upload_parcel(const int4* from, int4* to, size_t count, void* stream) {
-  const int sent = static_cast<int>(std::min<size_t>(count, kPieces));
-  Parcel<kPieces> parcel{};
-  std::memcpy(parcel.pieces, from, sent * sizeof(int4));
-  start("upload", upload_kernel<kPieces>, {dim3(ceil_div(sent, kThreads)), kThreads, 0, stream},
-        parcel, to, sent);
-  return sent;
-}
+// A launch takes at most 32,764 bytes of arguments, and takes longer the more there are.
+constexpr int kSmallParcel = 4080 / sizeof(int4), kLargeParcel = 32736 / sizeof(int4);
 
 // In both kernels below, blockIdx.x is the task, blockIdx.z the axis, and blocks that differ only
 // in blockIdx.y share the work.
@@ -81,15 +75,33 @@ __global__ void __launch_bounds__(kThreads, 3) tables_kernel(const __grid_consta
 
 }  // namespace
 
-void launch_upload(const void* host, void* device, size_t size, void* stream) {
-  const auto* from = static_cast<const int4*>(host);
+void launch_upload(std::initializer_list<std::span<const std::byte>> pieces, void* device,
+                   void* stream) {
+  static_assert(kWorkspaceAlignment == sizeof(int4));
+  Parcel<kLargeParcel> large{};
   auto* to = static_cast<int4*>(device);
-  // A launch takes at most 32,764 bytes of arguments, and takes longer the more there are.
-  constexpr int kSmall = 4080 / sizeof(int4), kLarge = 32736 / sizeof(int4);
-  for (size_t done = 0, count = size / sizeof(int4); done < count;) {
-    const auto send = count - done <= kSmall ? upload_parcel<kSmall> : upload_parcel<kLarge>;
-    done += send(from + done, to + done, count - done, stream);
+  int filled = 0;
+  const auto send = [&] {
+    const Geometry geometry{dim3(ceil_div(filled, kThreads)), kThreads, 0, stream};
+    if (filled <= kSmallParcel) {
+      Parcel<kSmallParcel> small;
+      std::memcpy(&small, &large, sizeof small);
+      start("upload", upload_kernel<kSmallParcel>, geometry, small, to, filled);
+    } else {
+      start("upload", upload_kernel<kLargeParcel>, geometry, large, to, filled);
+    }
+    to += std::exchange(filled, 0);
+  };
+  for (std::span<const std::byte> rest : pieces) {
+    while (!rest.empty()) {
+      if (filled == kLargeParcel) send();
+      const size_t size = std::min(rest.size(), (kLargeParcel - filled) * sizeof(int4));
+      std::memcpy(large.pieces + filled, rest.data(), size);
+      filled += static_cast<int>(ceil_div(size, sizeof(int4)));
+      rest = rest.subspan(size);
+    }
   }
+  send();
 }
 
 void launch_tables(const Work& work) {
