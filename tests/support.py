@@ -4,7 +4,7 @@ import contextlib
 
 import torch
 
-from tvresize_torch import _C
+from tvresize_torch import _C, capi
 
 TUNED = [torch.uint8, torch.uint16, torch.int16, torch.float16, torch.bfloat16, torch.float32]
 GENERAL = [torch.float64, torch.int8, torch.int32, torch.int64, torch.bool]
@@ -38,6 +38,14 @@ def noise(shape, dtype=torch.float32, device="cpu", seed=0):
 def interleave(image):
     """The same [..., C, H, W] values with channels innermost in memory."""
     return image.movedim(-3, -1).contiguous().movedim(-1, -3)
+
+
+def describe(tensor, layout=None):
+    """The C API's view of a tensor, which is [N, C, H, W] or [C, H, W] unless `layout` says."""
+    dtype = capi.Dtype[str(tensor.dtype).removeprefix("torch.").upper()]
+    layout = capi.Layout[layout or "NCHW"[-tensor.ndim :]]
+    strides = [stride * tensor.element_size() for stride in tensor.stride()]
+    return capi.Tensor(tensor.data_ptr(), dtype, layout, tensor.shape, strides, tensor.device.index)
 
 
 def check_gradients(function, image):

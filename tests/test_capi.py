@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import reference
 import torch
-from support import DTYPES, noise
+from support import DTYPES, describe, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi
@@ -21,14 +21,6 @@ MODES = {
     capi.Interpolation.CUBIC: "bicubic",
     capi.Interpolation.LANCZOS: "lanczos",
 }
-
-
-def describe(tensor, layout):
-    dtype = capi.Dtype[str(tensor.dtype).removeprefix("torch.").upper()]
-    strides = [stride * tensor.element_size() for stride in tensor.stride()]
-    return capi.Tensor(
-        tensor.data_ptr(), dtype, capi.Layout[layout], tensor.shape, strides, tensor.device.index
-    )
 
 
 def submit(call, requirements, device, *args):

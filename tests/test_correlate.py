@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import noise, probe
+from support import describe, noise, probe
 
 import tvresize_torch as tvr
 from tvresize_torch import _C, capi
@@ -244,13 +244,6 @@ def test_devices_must_match(other):
 
 
 # ---- The C API ----
-
-
-def describe(tensor):
-    dtype = capi.Dtype[str(tensor.dtype).removeprefix("torch.").upper()]
-    layout = capi.Layout.NCHW if tensor.ndim == 4 else capi.Layout.CHW
-    strides = [stride * tensor.element_size() for stride in tensor.stride()]
-    return capi.Tensor(tensor.data_ptr(), dtype, layout, tensor.shape, strides, tensor.device.index)
 
 
 @pytest.mark.parametrize(

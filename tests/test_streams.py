@@ -1,10 +1,14 @@
 """Streams, CUDA graphs and GPU memory."""
 
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
-from support import MODES, noise
+from support import MODES, describe, noise
 
 import tvresize_torch as tvr
+from tvresize_torch import capi
 
 SIZE = (97, 131)
 DELAY = 50_000_000  # GPU cycles: long enough for the host to run far ahead
@@ -53,6 +57,26 @@ def test_a_dropped_input_outlives_the_streams_use_of_it(batch):
 def test_the_null_handle_is_the_default_stream():
     image = noise((3, 50, 70), device="cuda")
     assert torch.equal(tvr.resize(image, SIZE, stream=0), tvr.resize(image, SIZE))
+
+
+@pytest.mark.gpu
+def test_a_thread_without_a_context_is_left_without_one():
+    """Else a caller who uses only the second GPU would be given a context on the first."""
+    image = noise((3, 50, 70), device="cuda")
+    out = image.new_zeros(3, *SIZE)
+    tensors = describe(image), describe(out)
+    torch.cuda.synchronize()
+
+    def context_after_a_call():
+        capi.Resizer().resize(*tensors, capi.Interpolation.NEAREST_FLOOR, False)
+        context = ctypes.c_void_p()
+        assert ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(context)) == 0
+        return context.value
+
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(context_after_a_call).result() is None
+    assert torch.equal(out, tvr.resize(image, SIZE, "nearest"))
+    assert context_after_a_call() is not None
 
 
 def test_a_stream_needs_a_cuda_tensor():

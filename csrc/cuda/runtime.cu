@@ -1,4 +1,5 @@
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 
 #include "cuda/runtime.h"
 
@@ -21,23 +22,55 @@ void check(cudaError_t error, const char* action) {
   fail(status, action, ": ", cudaGetErrorString(error), advice);
 }
 
+// The driver's own functions. The runtime cannot say that a thread has no context, nor leave it so.
+struct Driver {
+  int (*get_context)(void**);
+  int (*set_context)(void*);
+};
+
+// The runtime must have started, which loads the driver.
+const Driver& driver() {
+  static const Driver found = [] {
+    void* library = dlopen("libcuda.so.1", RTLD_LAZY);
+    const auto find = [&]<class Function>(const char* name, Function*& function) {
+      function = library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
+      if (function == nullptr) fail(TVR_ERROR_INTERNAL, "libcuda.so.1 does not provide ", name);
+    };
+    Driver functions{};
+    find("cuCtxGetCurrent", functions.get_context);
+    find("cuCtxSetCurrent", functions.set_context);
+    return functions;
+  }();
+  return found;
+}
+
 }  // namespace
 
 int multiprocessor_count(int32_t device) {
+  thread_local int32_t known_device = -1;
+  thread_local int known_count = 1;
+  if (device == known_device) return known_count;
   int count = 1;
   if (cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device) != cudaSuccess) {
     cudaGetLastError();
+    return 1;
   }
-  return count;
+  known_device = device;
+  return known_count = count;
 }
 
-DeviceGuard::DeviceGuard(int32_t device) : device_(device) {
-  check(cudaGetDevice(&previous_), "starting CUDA");
-  if (previous_ != device_) check(cudaSetDevice(device_), "device_index");
+DeviceGuard::DeviceGuard(int32_t device) {
+  int current = 0;
+  check(cudaGetDevice(&current), "starting CUDA");
+  driver().get_context(&previous_context_);
+  switched_ = previous_context_ == nullptr || current != device;
+  if (switched_) check(cudaSetDevice(device), "device_index");
 }
 
+// cudaSetDevice would create a context on the previous device, which for a thread that had none is
+// GPU 0.
 DeviceGuard::~DeviceGuard() {
-  if (previous_ != device_) cudaSetDevice(previous_);
+  if (switched_) driver().set_context(previous_context_);
 }
 
 void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }

@@ -23,7 +23,7 @@ int multiprocessor_count(int32_t device);
 inline int multiprocessor_count(int32_t) { return 1; }
 #endif
 
-// Makes a device current for a scope.
+// Makes a device current for a scope, and then gives the thread back its context, or lack of one.
 class DeviceGuard {
  public:
   explicit DeviceGuard(int32_t device);
@@ -32,7 +32,8 @@ class DeviceGuard {
   DeviceGuard& operator=(const DeviceGuard&) = delete;
 
  private:
-  int device_, previous_;
+  void* previous_context_ = nullptr;
+  bool switched_ = false;
 };
 
 // Throws if the launch just made was refused.
