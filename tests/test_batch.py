@@ -248,6 +248,14 @@ def test_arguments_that_would_be_misread_are_refused(arguments):
         tvr.preprocess([torch.zeros(3, 8, 8)], (4, 4), **arguments)
 
 
+@pytest.mark.parametrize("function", [tvr.resize_batch, tvr.preprocess])
+@pytest.mark.parametrize("layout", ["CHW", "HWC"])
+def test_meta_images_must_agree_in_channels(function, layout):
+    images = [torch.empty(3, 8, 3, device="meta"), torch.empty(4, 8, 4, device="meta")]
+    with pytest.raises(ValueError, match="image 1: has channel count 4"):
+        function(images, (4, 4), layout=layout)
+
+
 def test_a_meta_image_among_real_ones_is_refused():
-    with pytest.raises(ValueError, match="image 1: differs from image 0 in device"):
+    with pytest.raises(ValueError, match="image 1: has device meta"):
         tvr.preprocess([torch.zeros(3, 8, 8), torch.zeros(3, 8, 8, device="meta")], (4, 4))

@@ -1,6 +1,6 @@
 """Image resize for PyTorch at the speed of memory."""
 
-from . import _dtensor, capi  # noqa: F401 (_dtensor registers on import)
+from . import _autograd, _dtensor, _fakes, capi  # noqa: F401 (the private ones register on import)
 from ._batch import preprocess, resize_batch
 from ._correlate import correlate
 from ._interpolate import interpolate

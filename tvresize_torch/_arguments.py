@@ -16,8 +16,9 @@ Size = int | Sequence[int] | None
 
 _BIG = 1 << 31
 _PIL_CODES = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box", 5: "hamming"}
-_TENSOR_MODES = ("bilinear", "bicubic", "nearest", "nearest-exact", "lanczos")
-_MODES = (*_TENSOR_MODES, "box", "hamming")
+# With the C API's number for each.
+TENSOR_MODES = {"bilinear": 2, "bicubic": 3, "nearest": 1, "nearest-exact": 0, "lanczos": 4}
+_MODES = (*TENSOR_MODES, "box", "hamming")
 
 
 def mode_name(interpolation: Interpolation) -> str:
@@ -38,9 +39,9 @@ def mode_name(interpolation: Interpolation) -> str:
 def tensor_mode(interpolation: Interpolation, antialias: bool | None) -> tuple[str, bool]:
     """The ops' `interpolation` and `antialias`."""
     mode = mode_name(interpolation)
-    if mode not in _TENSOR_MODES:
+    if mode not in TENSOR_MODES:
         raise NotImplementedError(
-            f"interpolation {mode!r} is for PIL images only; tensors take {_TENSOR_MODES}"
+            f"interpolation {mode!r} is for PIL images only; tensors take {tuple(TENSOR_MODES)}"
         )
     if mode == "lanczos" and not antialias:
         raise ValueError("interpolation 'lanczos' requires antialias=True")
@@ -142,3 +143,16 @@ def check_image(image: Any, name: str) -> None:
         raise ValueError(
             f"{name} needs channel, height and width dimensions, but has shape {list(image.shape)}"
         )
+
+
+def check_alike(images: Sequence[Tensor], channel_dim: int) -> None:
+    """What the images of a batch must share."""
+    first = images[0]
+    for i, image in enumerate(images):
+        for name, own, common in [
+            ("dtype", image.dtype, first.dtype),
+            ("device", image.device, first.device),
+            ("channel count", image.shape[channel_dim], first.shape[channel_dim]),
+        ]:
+            if own != common:
+                raise ValueError(f"image {i}: has {name} {own} but image 0 has {common}")

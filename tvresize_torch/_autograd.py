@@ -1,4 +1,4 @@
-"""Gradients for the ops, and the ops as the public functions call them.
+"""Gradients for the resize ops.
 
 `torch.library.register_autograd` drops forward-mode tangents and fails under `torch.func`. So each
 op gets an Autograd kernel that does what a built-in operator's does: it records one level of
@@ -15,26 +15,11 @@ from torch._C import DispatchKeySet, _are_functorch_transforms_active, _AutoDisp
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch._ops import OpOverload
 from torch.autograd import forward_ad
-from torch.compiler import is_compiling
 
 from . import _ops
+from ._calls import is_inert, resample
 
 _library = torch.library.Library("tvresize", "IMPL")
-
-
-def is_inert(tensor: Tensor) -> bool:
-    """A quick test that autograd has no business with `tensor`. False means that it may have."""
-    return (
-        type(tensor) is Tensor
-        and not (tensor.requires_grad and torch.is_grad_enabled())
-        and forward_ad._current_level < 0
-        and not _are_functorch_transforms_active()
-    )
-
-
-def are_inert(tensors: Sequence[Tensor]) -> bool:
-    """The same test for a list, in the time of a few."""
-    return all(map(is_inert, tensors[:1])) and not torch._C._any_requires_grad(*tensors)
 
 
 def is_differentiated(tensors: Sequence[Tensor]) -> bool:
@@ -109,18 +94,6 @@ def _refuse_gradients(op: OpOverload, advice: str) -> None:
     _library.impl(op, kernel, "Autograd", with_keyset=True)
 
 
-def _with_shortcut(op: OpOverload, can_skip: Callable[[Any], bool]) -> Callable[..., Tensor]:
-    """`op`, without the round trip through its Autograd kernel where that would do nothing."""
-
-    def call(first: Any, *args: Any) -> Tensor:
-        if is_compiling() or not can_skip(first):
-            return op(first, *args)
-        with _AutoDispatchBelowAutograd():
-            return op(first, *args)
-
-    return call
-
-
 for _op in _ops.LINEAR:
     _library.impl(_op, functools.partial(_differentiate, _op), "Autograd", with_keyset=True)
     torch.library.register_vmap(_op, functools.partial(_vmap, _op))
@@ -128,15 +101,4 @@ _refuse_gradients(_ops.resize_into, "out= does not support gradients")
 for _op in (_ops.resize_batch, _ops.resize_batch_eager):
     _refuse_gradients(_op, "this op gives none; tvresize_torch.resize_batch does")
 _refuse_gradients(_ops.preprocess, "preprocess gives none; detach it, or use resize_batch")
-
-resize = _with_shortcut(_ops.resize, is_inert)
-resize_nearest = _with_shortcut(_ops.resize_nearest, is_inert)
-resample = _with_shortcut(_ops.resample, is_inert)
-preprocess = _with_shortcut(_ops.preprocess, are_inert)
-
-
-def resize_into(input: Tensor, out: Tensor, *args: Any) -> None:
-    if is_compiling() or not are_inert([input, out]):
-        return _ops.resize_into(input, out, *args)
-    with _AutoDispatchBelowAutograd():
-        return _ops.resize_into(input, out, *args)
+_library.impl(_ops.resize_eager, torch.library.fallthrough_kernel, "Autograd")

@@ -12,7 +12,7 @@ from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 
-from . import _arguments, _autograd, _ops, _stepwise, _streams
+from . import _arguments, _autograd, _calls, _ops, _stepwise, _streams
 from ._arguments import Interpolation, Size
 from ._streams import Stream
 
@@ -94,7 +94,7 @@ def preprocess(
         raise ValueError("images is empty, so the result has no shape; pass at least one image")
     crop = [] if center_crop is None else _arguments.integers(center_crop, "center_crop")
     normalise = mean is not None or std is not None
-    run = _stepwise.preprocess if _stepwise.is_for_onnx() else _autograd.preprocess
+    run = _stepwise.preprocess if _stepwise.is_for_onnx() else _calls.preprocess
     return run(
         tensors,
         _arguments.size_values(size, max_size),
@@ -205,16 +205,15 @@ def _resize_all(
 ) -> list[Tensor]:
     arguments = (images, sizes, mode, antialias, "HWC" if hwc else "CHW")
     traced = torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() > 0
-    if not traced and _autograd.are_inert(images) and not images[0].is_meta:
-        with torch._C._AutoDispatchBelowAutograd():
-            return _ops.resize_batch_eager(*arguments)
+    if not traced and _calls.are_inert(images) and not images[0].is_meta:
+        return _calls.resize_batch_eager(*arguments)
     if _autograd.needs_grad(images) or _stepwise.is_for_onnx():
         return _stepwise.resize_batch(images, sizes, mode, antialias, hwc)
 
     channel_dim = 2 if hwc else 0
     channels = images[0].shape[channel_dim]
     pairs = [sizes[i : i + 2] for i in range(0, len(sizes), 2)] * (2 * len(images) // len(sizes))
-    pieces = _ops.resize_batch(*arguments).split([channels * h * w for h, w in pairs])
+    pieces = _calls.resize_batch(*arguments).split([channels * h * w for h, w in pairs])
     results = []
     for image, piece, size in zip(images, pieces, pairs, strict=True):
         if _ops.is_interleaved(image, channel_dim):
@@ -224,49 +223,3 @@ def _resize_all(
             view = piece.view(channels, *size)
             results.append(view.permute(1, 2, 0) if hwc else view)
     return results
-
-
-def _check_alike(images: list[Tensor]) -> None:
-    """One meta tensor sends a whole list to a fake implementation, real tensors and all."""
-    for i, image in enumerate(images):
-        if (image.device, image.dtype) != (images[0].device, images[0].dtype):
-            raise ValueError(f"image {i}: differs from image 0 in device or dtype")
-
-
-def _fake_resize_batch(
-    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str
-) -> Tensor:
-    _check_alike(images)
-    channels = images[0].shape[layout.index("C")]
-    pixels = sum(height * width for height, width in zip(sizes[::2], sizes[1::2], strict=True))
-    return images[0].new_empty(channels * pixels * (2 * len(images) // len(sizes)))
-
-
-def _fake_preprocess(
-    images: list[Tensor],
-    size: list[int],
-    max_size: int,
-    interpolation: str,
-    antialias: bool,
-    boxes: list[int],
-    center_crop: list[int],
-    flip: list[int],
-    mean: list[float],
-    std: list[float],
-    dtype: torch.dtype,
-    channels_last: bool,
-    layout: str,
-) -> Tensor:
-    _check_alike(images)
-    first = images[0]
-    channels, height, width = (first.shape[layout.index(dim) - 3] for dim in "CHW")
-    if boxes:
-        height, width = boxes[2:4]
-    sides = center_crop or _arguments.fit_size(height, width, size, max_size or None)
-    shape = (first.shape[0] if first.ndim == 4 else len(images), channels, *sides)
-    order = (0, 2, 3, 1) if channels_last else (0, 1, 2, 3)
-    return torch.empty_permuted(shape, order, dtype=dtype, device=first.device)
-
-
-torch.library.register_fake(_ops.resize_batch, _fake_resize_batch)
-torch.library.register_fake(_ops.preprocess, _fake_preprocess)

@@ -11,20 +11,19 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import DispatchKeySet, _AutoDispatchBelowAutograd
+from torch._C import DispatchKeySet
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch._ops import OpOverload
 from torch.autograd import forward_ad
-from torch.compiler import is_compiling
 
-from ._autograd import is_inert, redispatch
+from . import _calls, _ops
+from ._autograd import redispatch
 
 _DTYPES = (torch.float32, torch.float16, torch.bfloat16)
 _VALUES_PER_TRANSFORM = 1 << 24  # bounds the memory of the kernel gradient for a large batch
 
 _library = torch.library.Library("tvresize", "FRAGMENT")
 _library.define("_correlate_kernel_gradient(Tensor input, Tensor grad, int rank) -> Tensor")
-_correlate = torch.ops.tvresize.correlate.default
 _kernel_gradient = torch.ops.tvresize._correlate_kernel_gradient.default
 
 
@@ -42,10 +41,7 @@ def correlate(input: Tensor, kernel: Tensor) -> Tensor:
     for name, tensor in (("input", input), ("kernel", kernel)):
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{name} must be a tensor, got {type(tensor).__name__}")
-    if not is_compiling() and is_inert(input) and is_inert(kernel):
-        with _AutoDispatchBelowAutograd():
-            return _correlate(input, kernel)
-    return _correlate(input, kernel)
+    return _calls.correlate(input, kernel)
 
 
 # ---- Shapes ----
@@ -136,7 +132,7 @@ class Correlate(torch.autograd.function._SingleLevelFunction):
     def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, ...]:
         input, other = ctx.saved_tensors
         to_input = to_other = None
-        forward = ctx.op is _correlate
+        forward = ctx.op is _ops.correlate
         if grad is not None and other is not None:
             to_input = _input_gradient(grad, other) if forward else _input_gradient(other, grad)
         if grad is not None and input is not None:
@@ -163,7 +159,7 @@ def _differentiate(
 def _vmap(
     op: OpOverload, info: Any, dims: Any, input: Tensor, other: Tensor, *rest: int
 ) -> tuple[Tensor, int]:
-    if op is _correlate and dims[1] is None:
+    if op is _ops.correlate and dims[1] is None:
         _check_ranks(input.ndim - 1, other.ndim)
         return op(input.movedim(dims[0], 0), other), 0
     inputs, others = (
@@ -174,7 +170,7 @@ def _vmap(
 
 
 _library.impl(_kernel_gradient, _kernel_gradient_by_fft, "CompositeExplicitAutograd")
-for _op, _fake in ((_correlate, _fake_correlate), (_kernel_gradient, _fake_kernel_gradient)):
+for _op, _fake in ((_ops.correlate, _fake_correlate), (_kernel_gradient, _fake_kernel_gradient)):
     torch.library.register_fake(_op, _fake)
     torch.library.register_vmap(_op, functools.partial(_vmap, _op))
     _library.impl(_op, functools.partial(_differentiate, _op), "Autograd", with_keyset=True)

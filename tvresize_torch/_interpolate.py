@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from . import _arguments, _autograd
+from . import _arguments, _calls
 
 _NEAREST = ("nearest", "nearest-exact")
 _FILTERS = ("bilinear", "bicubic", "lanczos")
@@ -67,9 +67,7 @@ def interpolate(
     if half and input.is_cuda and torch.is_autocast_enabled("cuda"):
         input = input.float()
     coordinates = "align_corners" if align_corners else "default"
-    return _autograd.resample(
-        input, sides, mode, bool(antialias), coordinates, "floor", scales, False
-    )
+    return _calls.resample(input, sides, mode, bool(antialias), coordinates, "floor", scales, False)
 
 
 def _check_mode(mode: str, align_corners: bool | None, antialias: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from . import _arguments, _autograd
+from . import _arguments, _autograd, _calls
 
 _COORDINATES = (
     "asymmetric",
@@ -63,5 +63,5 @@ def resize_nearest(
     last = _arguments.channels_are_last(layout, input)
     image = input.movedim(-1, -3) if last else input
     new_size = _arguments.output_size(image.shape[-2], image.shape[-1], size, None)
-    result = _autograd.resize_nearest(image, new_size, coordinates, rounding)
+    result = _calls.resize_nearest(image, new_size, coordinates, rounding)
     return result.movedim(-3, -1) if last else result

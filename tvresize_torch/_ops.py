@@ -1,8 +1,8 @@
-"""Loads `torch.ops.tvresize` and tells torch the shapes and strides that the ops return."""
+"""Loads `torch.ops.tvresize`, and states what the ops have in common."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,12 +11,17 @@ from torch._ops import OpOverload
 torch.ops.load_library(str(Path(__file__).parent / "lib" / "libtvresize_ops.so"))
 
 resize = torch.ops.tvresize.resize.default
+resize_eager = torch.ops.tvresize._resize_eager.default
 resize_into = torch.ops.tvresize.resize_into.default
 resize_nearest = torch.ops.tvresize.resize_nearest.default
 resample = torch.ops.tvresize.resample.default
 resize_batch = torch.ops.tvresize.resize_batch.default
 resize_batch_eager = torch.ops.tvresize._resize_batch_eager.default
 preprocess = torch.ops.tvresize.preprocess.default
+correlate = torch.ops.tvresize.correlate.default
+
+# How an op's message starts when an allocation fails.
+OUT_OF_MEMORY = ("CUDA out of memory", "CPU out of memory")
 
 
 class Sampling(NamedTuple):
@@ -52,19 +57,3 @@ def is_interleaved(image: Tensor, channel_dim: int = -3) -> bool:
 def check_rank(ndim: int) -> None:
     if ndim < 3:
         raise ValueError(f"input must have shape [..., C, H, W], but has {ndim} dimensions")
-
-
-def _resized_like(input: Tensor, size: Sequence[int], *_: Any, **__: Any) -> Tensor:
-    check_rank(input.ndim)
-    *leading, channels, _height, _width = input.shape
-    height, width = size
-    order = list(range(input.ndim))
-    if is_interleaved(input):
-        order.append(order.pop(-3))
-    shape = (*leading, channels, height, width)
-    return torch.empty_permuted(shape, order, dtype=input.dtype, device=input.device)
-
-
-for _op in LINEAR:
-    torch.library.register_fake(_op, _resized_like)
-torch.library.register_fake(resize_into, lambda *_, **__: None)

@@ -13,7 +13,7 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 from torchvision.transforms.v2.functional._utils import _get_kernel
 
-from . import _arguments, _autograd, _pillow, _streams
+from . import _arguments, _calls, _eager, _pillow, _streams
 from ._arguments import Interpolation, Size
 from ._streams import Stream
 
@@ -51,6 +51,10 @@ def resize(
         out: Where to write the result. It must not overlap `inpt`.
         stream: The CUDA stream to run on, or its raw handle. The caller orders the work around it.
     """
+    if type(inpt) is Tensor and layout == "NCHW" and out is None and stream is None:
+        result = _eager.resize(inpt, size, interpolation, max_size, antialias)
+        if result is not None:
+            return result
     if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
         return _resize_tensor(inpt, size, interpolation, max_size, antialias, layout, out, stream)
     return _resize_other(inpt, size, interpolation, max_size, antialias, layout, out, stream)
@@ -200,10 +204,10 @@ def _resize_tensor(
         _check_out(out, image, new_size, last)
         target = out.movedim(-1, -3) if last else out
         if stream is None:
-            _autograd.resize_into(image, target, mode, antialias)
+            _calls.resize_into(image, target, mode, antialias)
         else:
             with _streams.running_on(stream, [inpt, out]):
-                _autograd.resize_into(image, target, mode, antialias)
+                _calls.resize_into(image, target, mode, antialias)
         torch.autograd.graph.increment_version(out)
         return out
 
@@ -213,10 +217,10 @@ def _resize_tensor(
             _streams.resolve(stream, inpt.device)
         return inpt
     if stream is None:
-        result = _autograd.resize(image, new_size, mode, antialias)
+        result = _calls.resize(image, new_size, mode, antialias)
     else:
         with _streams.running_on(stream, [inpt]) as results:
-            result = _autograd.resize(image, new_size, mode, antialias)
+            result = _calls.resize(image, new_size, mode, antialias)
             results.append(result)
     return result.movedim(-3, -1) if last else result
 

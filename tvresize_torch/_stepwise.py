@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
-from . import _arguments, _autograd
+from . import _arguments, _calls
 
 
 def is_for_onnx() -> bool:
@@ -15,19 +15,12 @@ def resize_batch(
     images: list[Tensor], sizes: list[int], mode: str, antialias: bool, hwc: bool
 ) -> list[Tensor]:
     planes = [image.movedim(-1, -3) for image in images] if hwc else images
-    first = planes[0]
+    _arguments.check_alike(planes, -3)
     results = []
     for i, image in enumerate(planes):
-        for name, own, common in [
-            ("dtype", image.dtype, first.dtype),
-            ("device", image.device, first.device),
-            ("channel count", image.shape[0], first.shape[0]),
-        ]:
-            if own != common:
-                raise ValueError(f"image {i}: has {name} {own} but image 0 has {common}")
         size = sizes if len(sizes) == 2 else sizes[2 * i : 2 * i + 2]
         try:
-            result = _autograd.resize(image, size, mode, antialias)
+            result = _calls.resize(image, size, mode, antialias)
         except ValueError as error:
             raise ValueError(f"image {i}: {error}") from None
         results.append(result.movedim(-3, -1) if hwc else result)
@@ -58,7 +51,7 @@ def preprocess(
         if boxes:
             image = F.crop_image(image, *boxes[4 * i : 4 * i + 4])
         sides = _arguments.fit_size(image.shape[-2], image.shape[-1], size, max_size or None)
-        image = _autograd.resize(image, sides, mode, antialias)
+        image = _calls.resize(image, sides, mode, antialias)
         if center_crop:
             corner = map(_center_offset, sides, center_crop)
             image = F.crop_image(image, *corner, *center_crop)
@@ -67,9 +60,8 @@ def preprocess(
     working = torch.promote_types(dtype, torch.float32) if dtype.is_floating_point else dtype
     batch = F.to_dtype_image(batch, working, scale=True)
     if mean:
-        batch = (batch - batch.new_tensor(mean)[:, None, None]) / batch.new_tensor(std)[
-            :, None, None
-        ]
+        means, deviations = (batch.new_tensor(values)[:, None, None] for values in (mean, std))
+        batch = (batch - means) / deviations
     return batch.to(dtype)
 
 

@@ -24,6 +24,10 @@ RequestBuilder build(const tvr_item* items, int32_t count, const tvr_options* op
   return builder;
 }
 
+tvr_workspace_requirements workspace_for(const Request& request) {
+  return request.device.type == TVR_DEVICE_CUDA ? cuda::workspace_for(request) : cuda::kNoWorkspace;
+}
+
 void submit(const tvr_context& context, void* stream, const tvr_workspace* workspace,
             const Request& request) {
   if (request.jobs.empty()) return;
@@ -102,9 +106,7 @@ tvr_status tvr_resample_workspace(tvr_handle handle, const tvr_item* items, int3
   return guarded([&] {
     deref(handle, "handle");
     auto& result = deref(requirements, "requirements");
-    const RequestBuilder builder = build(items, count, options);
-    const bool on_gpu = builder.request().device.type == TVR_DEVICE_CUDA;
-    result = on_gpu ? cuda::workspace_for(builder.request()) : cuda::kNoWorkspace;
+    result = workspace_for(build(items, count, options).request());
   });
 }
 
@@ -113,5 +115,24 @@ tvr_status tvr_resample(tvr_handle handle, void* stream, const tvr_workspace* wo
   return guarded([&] {
     const tvr_context& context = deref(handle, "handle");
     submit(context, stream, workspace, build(items, count, options).request());
+  });
+}
+
+tvr_status tvr_resample_allocating(tvr_handle handle, void* stream, const tvr_allocator* allocator,
+                                   const tvr_item* items, int32_t count,
+                                   const tvr_options* options) {
+  return guarded([&] {
+    const tvr_context& context = deref(handle, "handle");
+    require(deref(allocator, "allocator").allocate != nullptr, "allocator: allocate is null");
+    const RequestBuilder builder = build(items, count, options);
+    tvr_workspace workspace{nullptr, workspace_for(builder.request()).size};
+    if (workspace.size > 0) {
+      workspace.data = allocator->allocate(allocator->pool, workspace.size);
+      if (workspace.data == nullptr) {
+        fail(TVR_ERROR_OUT_OF_MEMORY, "CUDA out of memory: could not allocate a workspace of ",
+             workspace.size, " bytes");
+      }
+    }
+    submit(context, stream, &workspace, builder.request());
   });
 }

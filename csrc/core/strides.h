@@ -6,6 +6,9 @@
 
 namespace tvr {
 
+// The most that a tensor may span. Every offset, and a few of them added together, fits an int64_t.
+inline constexpr int64_t kMaxBytes = int64_t{1} << 60;
+
 // Whether each dimension steps over all those with smaller strides, so that no two elements share
 // memory. Dimensions of extent 1 do not count. The whole span must fit in an int64_t.
 inline bool strides_nest(std::span<const int64_t> shape, std::span<const int64_t> strides) {

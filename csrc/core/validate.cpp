@@ -8,9 +8,6 @@
 namespace tvr {
 namespace {
 
-// Keeps every offset, and a few of them added together, inside an int64_t.
-constexpr int64_t kMaxBytes = int64_t{1} << 60;
-
 bool fits(std::initializer_list<int64_t> factors) {
   int64_t product = 1;
   for (const int64_t factor : factors) {

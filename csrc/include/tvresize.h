@@ -216,6 +216,19 @@ TVR_API tvr_status tvr_resample_workspace(tvr_handle handle, const tvr_item* ite
 TVR_API tvr_status tvr_resample(tvr_handle handle, void* stream, const tvr_workspace* workspace,
                                 const tvr_item* items, int32_t count, const tvr_options* options);
 
+/* A source of workspace. `allocate` returns `size` bytes on the tensors' device, aligned to 256, or
+ * null if it has none. They stay the caller's to free, once the stream has finished with them. */
+typedef struct tvr_allocator {
+  void* (*allocate)(void* pool, size_t size);
+  void* pool;
+} tvr_allocator;
+
+/* The query and tvr_resample in one, so that the items are checked once. `allocator` is asked once
+ * if workspace is needed, and else not at all. */
+TVR_API tvr_status tvr_resample_allocating(tvr_handle handle, void* stream,
+                                           const tvr_allocator* allocator, const tvr_item* items,
+                                           int32_t count, const tvr_options* options);
+
 /* ---- Correlation ----------------------------------------------------------------------------- */
 
 /* out[n, c, y, x] = the sum of in[n, c + k, y + j, x + i] * kernel[k, j, i] over the whole kernel.

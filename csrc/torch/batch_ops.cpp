@@ -62,12 +62,21 @@ class Sources {
     const bool batched = may_be_batched && images.size() == 1 && images[0].dim() == 4;
     items.reserve(images.size());
     for_each_image(images.size(), [&](size_t i) { add(images[i], batched); });
-    if (batched) spread(images[0].size(0));
+    if (batched) set_images(items[0].in, images[0].size(0), image_stride_);
   }
 
   bool interleaved(const Tensor& image) const { return is_interleaved(image, hwc_); }
   const tvr_tensor& first() const { return items[0].in; }
-  int64_t image_stride() const { return image_stride_; }  // of a batched tensor
+  size_t count() const { return items.size() * first().shape[0]; }
+
+  // Gives each image of a batched tensor an item of its own. Until then one serves all.
+  void spread() {
+    const int64_t images = first().shape[0];
+    if (images == 1) return;
+    set_images(items[0].in, 1, 1);
+    items.resize(images, tvr_item(items[0]));
+    for (int64_t i = 1; i < images; ++i) advance(items[i].in, i * image_stride_);
+  }
 
   std::vector<tvr_item> items;  // with only `in` set
 
@@ -76,11 +85,10 @@ class Sources {
     expect(batched || image.dim() == 3, "must have shape ", hwc_ ? "[H, W, C]" : "[C, H, W]",
            ", but has ", image.dim(), " dimensions");
     expect(image.numel() > 0, "is empty; every dimension must be at least 1");
-    const bool usable = is_addressable(image);
-    const Tensor& source = usable ? image : copies_.emplace_back(addressable(image));
+    check_limits(sizes_of(image), dtype_of(image, "input"), "input");
+    const Tensor& source = is_addressable(image) ? image : copies_.emplace_back(dense_copy(image));
     const tvr_tensor& in = items.emplace_back().in = describe(source, "input", hwc_);
     if (batched) image_stride_ = source.stride(0);
-    check_size({in.shape + 2, 2}, "input");
     // The outputs take image 0's format, so the C API would lay the blame on them.
     expect(in.dtype == first().dtype, "has dtype ", dtype_name(in.dtype), " but image 0 has ",
            dtype_name(first().dtype));
@@ -90,17 +98,12 @@ class Sources {
            "is not on image 0's device");
   }
 
-  void spread(int64_t count) {
-    items.resize(count, tvr_item(items[0]));
-    for (int64_t i = 1; i < count; ++i) advance(items[i].in, i * image_stride());
-  }
-
   const bool hwc_;
   std::vector<Tensor> copies_;
   int64_t image_stride_ = 0;
 };
 
-// Describes each item's result as the next dense image in `memory`.
+// Describes each item's result as the next dense images in `memory`.
 class Packer {
  public:
   Packer(const Tensor& memory, tvr_dtype dtype) : data_(memory.data_ptr()), dtype_(dtype) {}
@@ -116,7 +119,7 @@ class Packer {
     out.strides[2] = sides.width * out.strides[3];
     out.strides[1] = interleaved ? size : sides.height * out.strides[2];
     out.strides[0] = channels * sides.height * sides.width * size;
-    data_ = static_cast<char*>(data_) + out.strides[0];
+    data_ = static_cast<char*>(data_) + out.shape[0] * out.strides[0];
   }
 
  private:
@@ -141,6 +144,7 @@ Tensor resize_sources(const std::vector<Tensor>& images, Sources& sources, const
   });
 
   const tvr_dtype dtype = sources.first().dtype;
+  check_bytes({&length, 1}, dtype, "the result");
   Tensor flat = allocate(Dims{length}, Dims{1}, dtype, place_of(images[0]));
   Packer packer(flat, dtype);
   for (size_t i = 0; i < images.size(); ++i) {
@@ -219,7 +223,7 @@ Tensor preprocess(const std::vector<Tensor>& images, const Dims& size, int64_t m
   tvr_options options = parse_mode(interpolation, antialias);
   const tvr_dtype dtype = dtype_of(type, "dtype");
   Sources sources(images, layout, true);
-  const size_t count = sources.items.size();
+  const size_t count = sources.count();
   const int64_t channels = sources.first().shape[1];
   expect(size.size() <= 2 && max_size >= size.empty() && max_size <= INT32_MAX,
          "size must hold at most 2 values, and max_size be in [1, 2^31) if it holds none");
@@ -235,8 +239,9 @@ Tensor preprocess(const std::vector<Tensor>& images, const Dims& size, int64_t m
     options.std = (deviations = per_channel(deviation, channels, "std")).data();
   }
 
+  if (!boxes.empty() || !flip.empty()) sources.spread();
   Sides result{};
-  for_each_image(count, [&](size_t i) {
+  for_each_image(sources.items.size(), [&](size_t i) {
     tvr_item& item = sources.items[i];
     const int64_t whole[] = {0, 0, item.in.shape[2], item.in.shape[3]};
     const int64_t* box = boxes.empty() ? whole : &boxes[4 * i];
@@ -252,15 +257,10 @@ Tensor preprocess(const std::vector<Tensor>& images, const Dims& size, int64_t m
   });
 
   const Dims shape{static_cast<int64_t>(count), channels, result.height, result.width};
+  check_limits(shape, dtype, "the result");
   Tensor out = allocate(shape, dense_strides(shape, channels_last), dtype, place_of(images[0]));
   Packer packer(out, dtype);
   for (tvr_item& item : sources.items) packer.place(item, result, channels_last);
-  if (images[0].dim() == 4 && boxes.empty() && flip.empty()) {  // all alike: one item serves
-    sources.items.resize(1);
-    tvr_item& all = sources.items[0];
-    all.out.shape[0] = shape[0];
-    set_images(all.in, shape[0], sources.image_stride());
-  }
   resample(sources.items, options);
   return out;
 }

@@ -45,6 +45,38 @@ tvr_handle create_handle() {
   return created;
 }
 
+double bytes_of(DimsView sizes, tvr_dtype dtype) {
+  double bytes = element_size(dtype);
+  for (const int64_t size : sizes) bytes *= static_cast<double>(size);
+  return bytes;
+}
+
+// Null on failure.
+AtenTensorHandle try_allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place) {
+  const int32_t device =
+      place.type == TVR_DEVICE_CUDA ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu();
+  AtenTensorHandle tensor = nullptr;
+  const AOTITorchError error =
+      aoti_torch_empty_strided(static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(),
+                               torch_dtypes()[dtype], device, place.index, &tensor);
+  return error == AOTI_TORCH_SUCCESS ? tensor : nullptr;
+}
+
+// The workspace of one call. It may be freed as soon as the work is enqueued, because torch hands a
+// freed block out again only in the order of the same stream.
+struct Scratch {
+  Place place;
+  std::optional<Tensor> memory{};
+
+  static void* allocate(void* self, size_t bytes) {
+    Scratch& scratch = *static_cast<Scratch*>(self);
+    const int64_t size = static_cast<int64_t>(bytes), stride = 1;
+    const AtenTensorHandle tensor =
+        try_allocate({&size, 1}, {&stride, 1}, TVR_UINT8, scratch.place);
+    return tensor != nullptr ? scratch.memory.emplace(tensor).data_ptr() : nullptr;
+  }
+};
+
 }  // namespace
 
 void check(tvr_status status) {
@@ -85,19 +117,19 @@ void* current_stream(Place place) {
 }
 
 Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place) {
-  const bool on_gpu = place.type == TVR_DEVICE_CUDA;
-  AtenTensorHandle tensor = nullptr;
-  if (aoti_torch_empty_strided(
-          static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(), torch_dtypes()[dtype],
-          on_gpu ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu(), place.index,
-          &tensor) != AOTI_TORCH_SUCCESS) {
-    // Torch's C shim keeps neither the type nor the text of its exception.
-    double bytes = element_size(dtype);
-    for (const int64_t size : sizes) bytes *= static_cast<double>(size);
-    throw std::runtime_error(concat(on_gpu ? "CUDA" : "CPU", " out of memory: could not allocate ",
-                                    bytes / (1 << 20), " MiB"));
+  const AtenTensorHandle tensor = try_allocate(sizes, strides, dtype, place);
+  if (tensor == nullptr) {
+    // Torch's C shim keeps neither the type nor the text of its exception. _calls.py knows this one
+    // by its first words.
+    throw std::runtime_error(concat(place.type == TVR_DEVICE_CUDA ? "CUDA" : "CPU",
+                                    " out of memory: could not allocate ",
+                                    bytes_of(sizes, dtype) / (1 << 20), " MiB"));
   }
   return Tensor(tensor);
+}
+
+void check_bytes(DimsView sizes, tvr_dtype dtype, const char* name) {
+  expect(bytes_of(sizes, dtype) <= kMaxBytes, name, " is too large: it has more than 2^60 bytes");
 }
 
 Dims dense_strides(DimsView sizes, bool interleaved) {
@@ -121,6 +153,10 @@ bool is_addressable(const Tensor& tensor) {
 
 Tensor addressable(const Tensor& tensor) {
   if (is_addressable(tensor)) return tensor;
+  return dense_copy(tensor);
+}
+
+Tensor dense_copy(const Tensor& tensor) {
   const DimsView sizes = sizes_of(tensor);
   Tensor copy = allocate(sizes, dense_strides(sizes), dtype_of(tensor, "input"), place_of(tensor));
   torch::stable::copy_(copy, tensor);
@@ -129,22 +165,12 @@ Tensor addressable(const Tensor& tensor) {
 
 void resample(std::span<const tvr_item> items, const tvr_options& options) {
   expect(items.size() <= INT32_MAX, "too many separate images: ", items.size());
-  const auto count = static_cast<int32_t>(items.size());
-  if (count == 0 || items[0].in.device_type == TVR_DEVICE_CPU) {
-    return check(tvr_resample(handle(), nullptr, nullptr, items.data(), count, &options));
-  }
-  const Place place{TVR_DEVICE_CUDA, items[0].in.device_index};
-  tvr_workspace_requirements needed{};
-  check(tvr_resample_workspace(handle(), items.data(), count, &options, &needed));
-  // The allocator hands a freed block out again only in the order of this same stream.
-  std::optional<Tensor> scratch;
-  tvr_workspace workspace{nullptr, needed.size};
-  if (needed.size > 0) {
-    const int64_t size = static_cast<int64_t>(needed.size), stride = 1;
-    scratch = allocate({&size, 1}, {&stride, 1}, TVR_UINT8, place);
-    workspace.data = scratch->data_ptr();
-  }
-  check(tvr_resample(handle(), current_stream(place), &workspace, items.data(), count, &options));
+  const Place place = items.empty() ? Place{TVR_DEVICE_CPU, -1}
+                                    : Place{items[0].in.device_type, items[0].in.device_index};
+  Scratch scratch{place};
+  const tvr_allocator allocator{Scratch::allocate, &scratch};
+  check(tvr_resample_allocating(handle(), current_stream(place), &allocator, items.data(),
+                                static_cast<int32_t>(items.size()), &options));
 }
 
 }  // namespace tvr::op

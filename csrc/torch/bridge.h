@@ -57,6 +57,10 @@ void* current_stream(Place place);
 // Memory from torch's allocator.
 Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place);
 
+// Throws if a dense tensor of these sizes is past the C API's limit. The ops ask before they
+// allocate anything.
+void check_bytes(DimsView sizes, tvr_dtype dtype, const char* name);
+
 // Dense strides; if `interleaved`, the third dimension from the end is the innermost in memory.
 Dims dense_strides(DimsView sizes, bool interleaved = false);
 
@@ -65,8 +69,9 @@ bool is_addressable(const Tensor& tensor);
 
 // `tensor` itself if so, or else a dense copy.
 Tensor addressable(const Tensor& tensor);
+Tensor dense_copy(const Tensor& tensor);
 
-// Queries, allocates the workspace and submits on the current stream.
+// Submits on the current stream, with workspace from torch's allocator.
 void resample(std::span<const tvr_item> items, const tvr_options& options);
 
 // A `str` argument. Torch's own conversion leaks on every call with the headers of 2.11 to 2.13.

@@ -1,6 +1,4 @@
 // The op that filters the trailing dimensions of a tensor with one kernel.
-#include <torch/csrc/stable/ops.h>
-
 #include <algorithm>
 
 #include "core/dtype.h"
@@ -91,6 +89,7 @@ Tensor correlate(const Tensor& input, const Tensor& kernel) {
   const Place place = place_of(input);
   expect(place_of(kernel) == place, "kernel is not on the input's device");
   const tvr_dtype dtype = dtype_of(input, "input");
+  check_bytes(sizes_of(input), dtype, "input");
   Tensor out = allocate(sizes, dense_strides(sizes), dtype, place);
   if (out.numel() == 0) return out;
 
@@ -100,8 +99,7 @@ Tensor correlate(const Tensor& input, const Tensor& kernel) {
   tvr_tensor in, taps;
   describe(weights, rank, dtype, place, taps);
   if (!describe(source, rank, dtype, place, in)) {
-    source = allocate(sizes_of(input), dense_strides(sizes_of(input)), dtype, place);
-    torch::stable::copy_(source, input);
+    source = dense_copy(input);
     describe(source, rank, dtype, place, in);
   }
   submit(in, taps, describe_result(out, in, taps), current_stream(place));

@@ -1,5 +1,6 @@
 #include "torch/images.h"
 
+#include <algorithm>
 #include <string_view>
 
 #include "core/dtype.h"
@@ -44,6 +45,17 @@ void check_size(DimsView size, const char* name) {
   expect(size.size() == 2, name, " must be (height, width), but has ", size.size(), " values");
   expect(std::min(size[0], size[1]) >= 1 && std::max(size[0], size[1]) <= INT32_MAX, name,
          " must have a height and width in [1, 2^31), got ", size[0], "x", size[1]);
+}
+
+void check_limits(DimsView sizes, tvr_dtype dtype, const char* name) {
+  if (std::ranges::find(sizes, 0) != sizes.end()) return;
+  check_bytes(sizes, dtype, name);
+  int64_t images = 1;
+  for (const int64_t size : sizes.first(sizes.size() - 3)) images *= size;
+  expect(images <= INT32_MAX, name, " must hold fewer than 2^31 images, got ", images);
+  const int64_t longest = std::ranges::max(sizes.last(3));
+  expect(longest <= INT32_MAX, name, " must have a channel count and sides below 2^31, got ",
+         longest);
 }
 
 tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last) {

@@ -12,6 +12,9 @@ tvr_rounding parse_rounding(const Text& rounding);
 // Throws unless `size` is a height and a width that the C API accepts.
 void check_size(DimsView size, const char* name);
 
+// Throws if a tensor of shape [..., C, H, W] is past the C API's limits, and not empty.
+void check_limits(DimsView sizes, tvr_dtype dtype, const char* name);
+
 // The last three dimensions of `tensor`, as one NCHW image. They are [C, H, W], or [H, W, C] if
 // `channels_last`.
 tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last = false);

@@ -1,5 +1,7 @@
 // The ops on one tensor of shape [..., C, H, W].
 // Exported programs store these schemas: an argument may be added at the end, with a default.
+#include <array>
+
 #include "core/dtype.h"
 #include "core/strides.h"
 #include "torch/images.h"
@@ -7,6 +9,11 @@
 STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
       "resize(Tensor input, SymInt[2] size, str interpolation=\"bilinear\", bool antialias=True) "
+      "-> Tensor");
+  // For eager calls that nothing records: the same, in arguments that torch converts sooner, and
+  // with no gradient. `interpolation` is a tvr_interpolation.
+  m.def(
+      "_resize_eager(Tensor input, int height, int width, int interpolation, bool antialias) "
       "-> Tensor");
   m.def(
       "resize_into(Tensor input, Tensor(a!) out, str interpolation=\"bilinear\", "
@@ -24,10 +31,11 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
 namespace tvr::op {
 namespace {
 
-void check_input(DimsView sizes) {
+void check_input(DimsView sizes, tvr_dtype dtype) {
   expect(sizes.size() >= 3, "input must have shape [..., C, H, W], but has ", sizes.size(),
          " dimensions");
   check_size(sizes.last(2), "input");
+  check_limits(sizes, dtype, "input");
 }
 
 // One item for each run of images that lie at even steps in both tensors. Usually that is all.
@@ -72,19 +80,30 @@ void run(const Tensor& input, const Tensor& out, const tvr_options& options, con
   op::resample(split(source, out, y, x), options);
 }
 
-Tensor allocate_result(const Tensor& input, const Dims& size) {
+Tensor allocate_result(const Tensor& input, DimsView size) {
   const DimsView in_sizes = sizes_of(input);
-  check_input(in_sizes);
+  const tvr_dtype dtype = dtype_of(input, "input");
+  check_input(in_sizes, dtype);
   check_size(size, "size");
   Dims sizes(in_sizes.begin(), in_sizes.end());
   std::copy(size.begin(), size.end(), sizes.end() - 2);
-  return allocate(sizes, dense_strides(sizes, is_interleaved(input)), dtype_of(input, "input"),
-                  place_of(input));
+  check_limits(sizes, dtype, "the result");
+  return allocate(sizes, dense_strides(sizes, is_interleaved(input)), dtype, place_of(input));
 }
 
 Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias) {
   const tvr_options options = parse_mode(interpolation, antialias);
   Tensor out = allocate_result(input, size);
+  run(input, out, options);
+  return out;
+}
+
+Tensor resize_eager(const Tensor& input, int64_t height, int64_t width, int64_t interpolation,
+                    bool antialias) {
+  tvr_options options{};
+  options.interpolation = static_cast<tvr_interpolation>(interpolation);
+  options.antialias = antialias;
+  Tensor out = allocate_result(input, std::array{height, width});
   run(input, out, options);
   return out;
 }
@@ -127,12 +146,12 @@ void resize_into(const Tensor& input, const Tensor& out, const Text& interpolati
                  bool antialias) {
   const tvr_options options = parse_mode(interpolation, antialias);
   const DimsView in_sizes = sizes_of(input), sizes = sizes_of(out);
-  check_input(in_sizes);
+  const tvr_dtype dtype = dtype_of(input, "input"), out_dtype = dtype_of(out, "out");
+  check_input(in_sizes, dtype);
   expect(sizes.size() == in_sizes.size() &&
              std::equal(sizes.begin(), sizes.end() - 2, in_sizes.begin()),
          "out must have the input's shape in all but height and width");
   check_size(sizes.last(2), "out");
-  const tvr_dtype dtype = dtype_of(input, "input"), out_dtype = dtype_of(out, "out");
   expect(dtype == out_dtype, "out has dtype ", dtype_name(out_dtype), " but the input has ",
          dtype_name(dtype));
   expect(place_of(out) == place_of(input), "out is not on the input's device");
@@ -145,6 +164,7 @@ void resize_into(const Tensor& input, const Tensor& out, const Text& interpolati
 
 void register_kernels(torch::stable::detail::StableLibrary& m) {
   m.impl("resize", TORCH_BOX(&resize));
+  m.impl("_resize_eager", TORCH_BOX(&resize_eager));
   m.impl("resize_into", TORCH_BOX(&resize_into));
   m.impl("resize_nearest", TORCH_BOX(&resize_nearest));
   m.impl("resample", TORCH_BOX(&resample));
