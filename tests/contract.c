@@ -1,6 +1,8 @@
 /* The C API's statuses, from plain C. Prints each broken expectation; exits 0 if there is none.
- * No call here reaches a GPU: CUDA descriptors appear only where they must be refused first. */
+ * It hides the GPUs from itself, so that CUDA descriptors may point to host memory. */
+#define _POSIX_C_SOURCE 200112L
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <tvresize.h>
 
@@ -50,8 +52,8 @@ static tvr_status query(int32_t n, int32_t side, int32_t channels, tvr_interpola
 #define REFUSED_AFTER(change, message) refused((change, resize()), message, __LINE__)
 
 static void queries(void) {
-  const int32_t sides[] = {8, 0};
-  EXPECT(query(1, 500, 3, TVR_CUBIC) == TVR_SUCCESS && needs.size > 0 && needs.alignment > 0);
+  const int32_t sides[] = {8, 0}, largest = INT32_MAX;
+  EXPECT(query(1, 5000, 3, TVR_CUBIC) == TVR_SUCCESS && needs.size > 0 && needs.alignment > 0);
   EXPECT(query(0, 500, 3, TVR_CUBIC) == TVR_SUCCESS && needs.size == 0);
   EXPECT(query(70000, 8, 70000, TVR_NEAREST) == TVR_SUCCESS && needs.size == 0);
   REFUSED(query(-1, 8, 3, TVR_LINEAR), "batch_size");
@@ -68,6 +70,13 @@ static void queries(void) {
   REFUSED(BATCH_QUERY(0, sides, 0), "channel count");
   REFUSED(BATCH_QUERY(-1, sides, 3), "negative");
   REFUSED(BATCH_QUERY(2, sides, 3), "image 1");
+#define ONE_IMAGE(handle, sides, mode, needs) \
+  tvr_resize_batch_workspace(handle, 1, sides, sides, sides, sides, 3, mode, true, needs)
+  EXPECT(ONE_IMAGE(handle, sides, TVR_LINEAR, &needs) == TVR_SUCCESS);
+  REFUSED(ONE_IMAGE(NULL, sides, TVR_LINEAR, &needs), "handle");
+  REFUSED(ONE_IMAGE(handle, sides, TVR_LINEAR, NULL), "requirements");
+  REFUSED(ONE_IMAGE(handle, sides, 5, &needs), "interpolation");
+  REFUSED(ONE_IMAGE(handle, &largest, TVR_LINEAR, &needs), "overflows");
 }
 
 static void tensors(void) {
@@ -97,19 +106,28 @@ static void tensors(void) {
   reset();
 }
 
+/* One float64 image, or a batch of two, on a GPU. Either needs a workspace. */
+static tvr_status on_gpu(bool batch, const tvr_workspace* workspace) {
+  const tvr_tensor a = {(void*)4096, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {4, 6, 1}, {48, 8, 8}};
+  const tvr_tensor b = {(void*)8192, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {2, 3, 1}, {24, 8, 8}};
+  const tvr_tensor sources[] = {a, a}, targets[] = {b, b};
+  const tvr_batch ins = {sources, 2}, outs = {targets, 2};
+  return batch ? tvr_resize_batch(handle, NULL, workspace, &ins, &outs, TVR_LINEAR, true)
+               : tvr_resize(handle, NULL, workspace, &a, &b, TVR_LINEAR, true);
+}
+
 static void workspaces(void) {
   const tvr_workspace none = {NULL, 1 << 20}, tiny = {(void*)256, 1}, odd = {(void*)260, 1 << 20};
-  const tvr_workspace* wrong[] = {NULL, &none, &tiny, &odd};
-  const char* messages[] = {"workspace is null", "workspace is null", "are needed", "aligned"};
-  for (int i = 0; i < 4; ++i) {
-    in.device_type = out.device_type = TVR_DEVICE_CUDA;
-    REFUSED(tvr_resize(handle, NULL, wrong[i], &in, &out, TVR_LINEAR, true), messages[i]);
-  }
-  if (*tvr_cuda_architectures() == '\0') {
-    in.device_type = out.device_type = TVR_DEVICE_CUDA;
-    EXPECT(tvr_resize(handle, NULL, NULL, &in, &out, TVR_NEAREST, true) == TVR_ERROR_NOT_BUILT);
-    EXPECT(strstr(tvr_last_error(), "rebuild") != NULL);
-    reset();
+  const tvr_workspace ample = {(void*)(1 << 20), 1 << 20};
+  const bool built = *tvr_cuda_architectures() != '\0';
+  for (int batch = 0; batch < 2; ++batch) {
+    REFUSED(on_gpu(batch, NULL), "workspace is null");
+    REFUSED(on_gpu(batch, &none), "workspace is null");
+    REFUSED(on_gpu(batch, &tiny), "are needed");
+    REFUSED(on_gpu(batch, &odd), "aligned");
+    /* All is in order, but there is no GPU. */
+    EXPECT(on_gpu(batch, &ample) == (built ? TVR_ERROR_INTERNAL : TVR_ERROR_NOT_BUILT));
+    EXPECT(strstr(tvr_last_error(), built ? "starting CUDA" : "rebuild") != NULL);
   }
 }
 
@@ -117,6 +135,11 @@ static void batches(void) {
   const tvr_batch empty = {NULL, 0}, hollow = {NULL, 1}, ins = {&in, 1}, outs = {&out, 1};
 #define BATCH(a, b) tvr_resize_batch(handle, NULL, NULL, a, b, TVR_CUBIC, false)
   EXPECT(BATCH(&empty, &empty) == TVR_SUCCESS);
+  REFUSED(tvr_resize_batch(NULL, NULL, NULL, &ins, &outs, TVR_CUBIC, false), "handle");
+  REFUSED(tvr_resize_batch(handle, NULL, NULL, &ins, &outs, 5, false), "interpolation");
+  REFUSED((in.strides[1] = 4, BATCH(&ins, &outs)), "overlap");
+  REFUSED((in.strides[0] = INT64_MAX - 1, BATCH(&ins, &outs)), "overflows");
+  REFUSED((out.dtype = TVR_INT16, BATCH(&ins, &outs)), "dtype is int16");
   REFUSED(BATCH(NULL, &outs), "in is null");
   REFUSED(BATCH(&ins, NULL), "out is null");
   REFUSED(BATCH(&empty, &outs), "holds 1 images");
@@ -145,8 +168,53 @@ static void general_form(void) {
   reset();
 }
 
+static void* no_memory(void* calls, size_t size) {
+  *(int*)calls += size > 0;
+  return NULL;
+}
+
+static void allocators(void) {
+  int calls = 0;
+  const tvr_allocator hollow = {NULL, NULL}, empty = {no_memory, &calls};
+  const tvr_options options = {TVR_LINEAR, true, false, 0, 0, NULL, NULL};
+  const tvr_item item = {in, out, {0, 0, 0, 0, false, 0}, {0, 0, 0, 0, false, 0}};
+  tvr_item items[] = {item, item};
+#define ALLOCATING(allocator, n) tvr_resample_allocating(handle, NULL, allocator, items, n, &options)
+  REFUSED(ALLOCATING(NULL, 1), "allocator is null");
+  REFUSED(ALLOCATING(&hollow, 1), "allocate is null");
+  EXPECT(ALLOCATING(&empty, 1) == TVR_SUCCESS && target_is(1000) && calls == 0);
+  reset();
+  for (int i = 0; i < 2; ++i) items[i].in.device_type = items[i].out.device_type = TVR_DEVICE_CUDA;
+  EXPECT(ALLOCATING(&empty, 2) == TVR_ERROR_OUT_OF_MEMORY && calls == 1);
+  items[1].in.data = NULL;
+  REFUSED(ALLOCATING(&empty, 2), "image 1: in: data is null");
+  EXPECT(calls == 1);
+}
+
+/* AddressSanitizer has its own malloc, which cannot be made to fail. */
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
+static bool starved;
+void* __libc_malloc(size_t size);
+void* malloc(size_t size) { return starved ? NULL : __libc_malloc(size); }
+
+static void out_of_memory(void) {
+  const tvr_batch ins = {&in, 1}, outs = {&out, 1};
+  tvr_handle another = NULL;
+  starved = true;
+  const tvr_status statuses[] = {tvr_create(&another, NULL), resize(), BATCH(&ins, &outs)};
+  starved = false;
+  for (int i = 0; i < 3; ++i) EXPECT(statuses[i] == TVR_ERROR_OUT_OF_MEMORY);
+  EXPECT(strstr(tvr_last_error(), "memory") && another == NULL && target_is(0));
+  EXPECT(resize() == TVR_SUCCESS && target_is(1000));
+  reset();
+}
+#else
+static void out_of_memory(void) {}
+#endif
+
 int main(void) {
   const tvr_threads half_set = {NULL, NULL, NULL};
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);
   reset();
   REFUSED(tvr_create(NULL, NULL), "handle is null");
   REFUSED(tvr_create(&handle, &half_set), "threads");
@@ -156,6 +224,8 @@ int main(void) {
   workspaces();
   batches();
   general_form();
+  allocators();
+  out_of_memory();
   tvr_destroy(handle);
   tvr_destroy(NULL);
   return failures != 0;

@@ -32,18 +32,19 @@ def submit(call, requirements, device, *args):
     assert (memory[requirements.size :] == 0xA5).all()
 
 
-def test_a_c_program_links_the_library_alone(tmp_path):
-    program, library = tmp_path / "contract", PACKAGE / "lib"
+@pytest.mark.parametrize("name", ["contract", "wrong_metadata"])
+def test_a_c_program_that_links_the_library_alone(tmp_path, name):
+    program, library = tmp_path / name, PACKAGE / "lib"
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{PACKAGE / 'include'}"]
     link = [f"-L{library}", "-ltvresize", f"-Wl,-rpath,{library}"]
-    source = Path(__file__).with_name("contract.c")
+    source = Path(__file__).with_name(f"{name}.c")
     subprocess.run(["cc", *flags, source, *link, "-o", program], check=True)
     run = subprocess.run([program], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout
     loaded = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout
     names = [line.split()[0] for line in loaded.splitlines()]
     assert "libtvresize.so" in names
-    assert not [name for name in names if "torch" in name or "python" in name or "cuda" in name]
+    assert not [each for each in names if "torch" in each or "python" in each or "cuda" in each]
 
 
 @pytest.mark.parametrize("layout", ["HWC", "NHWC", "CHW", "NCHW"])
@@ -110,6 +111,21 @@ def test_a_mixed_batch_is_refused_before_any_write(device, second, message):
 def test_shape_and_strides_must_suit_the_layout():
     with pytest.raises(ValueError, match="needs 4 values"):
         describe(torch.zeros(3, 8, 8), "NCHW")
+
+
+def test_importing_and_cpu_work_leave_cuda_alone():
+    script = """
+import ctypes, torch, tvresize_torch as tvr
+tvr.resize(torch.zeros(3, 8, 8), 4)
+assert not torch.cuda.is_initialized()
+try:
+    driver = ctypes.CDLL("libcuda.so.1")
+except OSError:
+    driver = None
+# The library has a CUDA runtime of its own, of which torch knows nothing.
+assert driver is None or driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) != 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_the_module_prints_what_the_build_contains():
