@@ -8,6 +8,8 @@ import os
 import hypothesis
 import pytest
 import torch
+import torch._functorch.config
+import torch._inductor.config
 
 from tvresize_torch import capi
 
@@ -23,6 +25,14 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a CUDA device and a build with CUDA kernels")
+    config.addinivalue_line("markers", "big(gigabytes): needs that much free GPU memory")
+    config.addinivalue_line("markers", "soak: takes minutes, and runs only if -m names it")
+
+
+def pytest_collection_modifyitems(config, items):
+    if "soak" not in config.option.markexpr:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("soak")])
+        items[:] = [item for item in items if not item.get_closest_marker("soak")]
 
 
 def pytest_runtest_setup(item):
@@ -31,6 +41,10 @@ def pytest_runtest_setup(item):
     ):
         refuse = pytest.fail if os.environ.get("TVRESIZE_REQUIRE_GPU") == "1" else pytest.skip
         refuse("needs a GPU and a build with CUDA kernels")
+    if big := item.get_closest_marker("big"):
+        torch.cuda.empty_cache()
+        if torch.cuda.mem_get_info()[0] < big.args[0] << 30:
+            pytest.skip(f"needs {big.args[0]} GB of free GPU memory")
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -43,3 +57,14 @@ def deterministic():
     torch.use_deterministic_algorithms(True)
     yield
     torch.use_deterministic_algorithms(False)
+
+
+@pytest.fixture
+def fresh_compiler():
+    """The caches on disk don't notice a change to our fakes or gradients."""
+    torch.compiler.reset()
+    with (
+        torch._inductor.config.patch(fx_graph_cache=False),
+        torch._functorch.config.patch(enable_autograd_cache=False),
+    ):
+        yield

@@ -1,6 +1,8 @@
 """Inputs and switches that many test files share."""
 
 import contextlib
+import ctypes
+import mmap
 
 import torch
 
@@ -38,6 +40,19 @@ def noise(shape, dtype=torch.float32, device="cpu", seed=0):
 def interleave(image):
     """The same [..., C, H, W] values with channels innermost in memory."""
     return image.movedim(-3, -1).contiguous().movedim(-1, -3)
+
+
+def fenced(values, at_end):
+    """A dense copy of `values` that begins or ends at a page that cannot be read or written."""
+    page = mmap.PAGESIZE
+    inside = -(-values.nbytes // page) * page
+    memory = torch.frombuffer(mmap.mmap(-1, inside + 2 * page), dtype=torch.uint8)
+    for fence in (0, page + inside):
+        address = ctypes.c_void_p(memory.data_ptr() + fence)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+    start = page + (inside - values.nbytes if at_end else 0)
+    flat = memory[start : start + values.nbytes].view(values.dtype)
+    return flat.as_strided(values.shape, values.stride()).copy_(values)
 
 
 def describe(tensor, layout=None):

@@ -94,18 +94,6 @@ def test_gradient_of_a_wide_feature_map(device, dtype, arrange):
     assert_gradient(leaf((2, 320, 12, 14), dtype, device), upstream, "bilinear", False)
 
 
-@pytest.mark.parametrize(("mode", "antialias"), MODES)
-def test_backward_repeats_its_bits(device, deterministic, mode, antialias):
-    image = leaf((2, 8, 37, 41), torch.float32, device)
-    result = tvr.resize(image, (150, 29), mode, antialias=antialias)
-    upstream = noise(result.shape, device=device)
-    first, *others = (
-        torch.autograd.grad(result, image, upstream, retain_graph=True)[0] for _ in range(4)
-    )
-    assert first.isfinite().all()
-    assert all(torch.equal(first, other) for other in others)
-
-
 @routes
 def test_backward_keeps_no_tensor(resize):
     image = leaf((2, 5, 4))

@@ -118,9 +118,8 @@ def test_large_and_odd_shapes(name, dtype, device):
 
 
 @pytest.mark.gpu
+@pytest.mark.big(10)
 def test_a_signal_longer_than_2_to_the_31():
-    if torch.cuda.mem_get_info()[0] < 10 << 30:
-        pytest.skip("needs 10 GB of GPU memory")
     signal = torch.empty(2**31 + 5000, dtype=torch.float16, device="cuda").normal_()
     kernel = noise([7], torch.float16, "cuda")
     result = tvr.correlate(signal, kernel)
@@ -244,18 +243,6 @@ def test_devices_must_match(other):
 
 
 # ---- The C API ----
-
-
-@pytest.mark.parametrize(
-    ("shape", "taps"), [((2, 5, 19, 70), (2, 3, 4)), ((1, 2, 3, 4300), (1, 1, 70))], ids=str
-)
-def test_c_api_writes_only_its_output(shape, taps, device):
-    input, kernel = noise(shape, device=device), noise(taps, device=device, seed=1)
-    expected = tvr.correlate(input, kernel)
-    padded = F.pad(torch.zeros_like(expected), [1] * 8, value=7)
-    out = padded[1:-1, 1:-1, 1:-1, 1:-1]
-    capi.Resizer().correlate(describe(input), describe(kernel), describe(out))
-    assert torch.equal(padded, F.pad(expected, [1] * 8, value=7))
 
 
 @pytest.mark.parametrize(

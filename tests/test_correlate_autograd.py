@@ -4,8 +4,6 @@ import io
 
 import pytest
 import torch
-import torch._functorch.config
-import torch._inductor.config
 from support import Call, noise
 from test_correlate import convolve
 from torch.autograd import forward_ad
@@ -118,22 +116,17 @@ def test_opcheck(shape, taps, device):
     torch.library.opcheck(torch.ops.tvresize.correlate.default, (input, kernel))
 
 
-def test_compiled_equals_eager_at_any_size(device):
-    torch.compiler.reset()
+def test_compiled_equals_eager_at_any_size(device, fresh_compiler):
     compiled = torch.compile(tvr.correlate, fullgraph=True, dynamic=True)
-    with (
-        torch._inductor.config.patch(fx_graph_cache=False),
-        torch._functorch.config.patch(enable_autograd_cache=False),
-    ):
-        for stance, shape, taps in [
-            ("default", (2, 11, 13), (3, 4)),
-            ("fail_on_recompile", (3, 20, 9), (5, 2)),
-        ]:
-            input, kernel = (noise(s, device=device).requires_grad_() for s in (shape, taps))
-            with torch.compiler.set_stance(stance):
-                got = [compiled(input, kernel), *gradients(compiled, input, kernel)]
-            expected = [tvr.correlate(input, kernel), *gradients(tvr.correlate, input, kernel)]
-            assert all(map(torch.equal, got, expected))
+    for stance, shape, taps in [
+        ("default", (2, 11, 13), (3, 4)),
+        ("fail_on_recompile", (3, 20, 9), (5, 2)),
+    ]:
+        input, kernel = (noise(s, device=device).requires_grad_() for s in (shape, taps))
+        with torch.compiler.set_stance(stance):
+            got = [compiled(input, kernel), *gradients(compiled, input, kernel)]
+        expected = [tvr.correlate(input, kernel), *gradients(tvr.correlate, input, kernel)]
+        assert all(map(torch.equal, got, expected))
 
 
 def test_an_exported_program_saves_and_loads():

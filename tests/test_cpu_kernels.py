@@ -1,15 +1,13 @@
 """Each instruction set of the CPU back end: what it computes and which memory it touches."""
 
 import contextlib
-import ctypes
-import mmap
 from pathlib import Path
 
 import pytest
 import reference
 import torch
 from reference import bits
-from support import FILTERS, FLOATING, GENERAL, MODES, TUNED, interleave, noise, probe
+from support import FILTERS, FLOATING, GENERAL, MODES, TUNED, fenced, interleave, noise, probe
 from torchvision.transforms.v2 import functional as TF
 
 import tvresize_torch as tvr
@@ -35,19 +33,6 @@ def running(isa, kernel):
 
 def same_bits(a, b):
     return a.dtype == b.dtype and torch.equal(bits(a), bits(b))
-
-
-def fenced(values, at_end):
-    """A dense copy of `values` that begins or ends at a page that cannot be read or written."""
-    page = mmap.PAGESIZE
-    inside = -(-values.nbytes // page) * page
-    memory = torch.frombuffer(mmap.mmap(-1, inside + 2 * page), dtype=torch.uint8)
-    for fence in (0, page + inside):
-        address = ctypes.c_void_p(memory.data_ptr() + fence)
-        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
-    start = page + (inside - values.nbytes if at_end else 0)
-    flat = memory[start : start + values.nbytes].view(values.dtype)
-    return flat.as_strided(values.shape, values.stride()).copy_(values)
 
 
 @pytest.mark.parametrize("dtype", TUNED, ids=str)

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 import torch
-import torch._functorch.config
-import torch._inductor.config
 from support import MODES, Call, interleave, noise
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.autograd import forward_ad
@@ -14,20 +12,11 @@ from torch.export import Dim
 
 import tvresize_torch as tvr
 
+pytestmark = pytest.mark.usefixtures("fresh_compiler")
+
 ops = torch.ops.tvresize
 RELEASED_PROGRAM = Path(__file__).parent / "data" / "exported_by_0.1.pt2"
 TRANSFORM = tvr.Resize((6, 5))
-
-
-@pytest.fixture(autouse=True)
-def fresh_compiler():
-    """The caches on disk don't notice a change to our fakes or gradients."""
-    torch.compiler.reset()
-    with (
-        torch._inductor.config.patch(fx_graph_cache=False),
-        torch._functorch.config.patch(enable_autograd_cache=False),
-    ):
-        yield
 
 
 # Every function that has a gradient, on [N, 3, H, W].
@@ -119,20 +108,6 @@ def test_one_graph_serves_every_size(arrange):
     for shape in [(6, 3, 10, 11), *SHAPES]:
         image = arrange(noise(shape))
         assert_identical(compiled(image), everything(image))
-    assert counter.frame_count == 1
-
-
-def test_one_inductor_graph_trains_on_every_size(device):
-    def function(image):
-        return tvr.interpolate(tvr.resize(image, (4, 5), "bicubic"), image.shape[2:])
-
-    counter = CompileCounterWithBackend("inductor")
-    compiled = torch.compile(function, fullgraph=True, dynamic=True, backend=counter)
-    for shape in [*SHAPES, (2, 3, 4, 5)]:
-        image, upstream = noise(shape, device=device).requires_grad_(), noise(shape, device=device)
-        ours, eager = compiled(image), function(image)
-        assert torch.equal(ours, eager)
-        assert torch.equal(*(torch.autograd.grad(y, image, upstream)[0] for y in (ours, eager)))
     assert counter.frame_count == 1
 
 

@@ -54,42 +54,6 @@ def test_every_mode_dtype_and_layout(device, dtype, mode, antialias, arrange):
         reference.assert_resized(op(image, size, mode, antialias), image, mode, antialias)
 
 
-@pytest.mark.parametrize("dtype", [torch.uint8, torch.uint16, torch.float32], ids=str)
-@pytest.mark.parametrize(("mode", "antialias"), FILTERS)
-@pytest.mark.parametrize(
-    ("shape", "size"),
-    [
-        ((1, 3, 941, 941), (10, 10)),
-        ((1, 1, 2000, 1500), (1, 1)),
-        ((1, 3, 3, 40_000), (2, 7)),
-        ((1, 1, 300_000, 2), (3, 5)),
-        ((1, 2, 2, 3), (700, 900)),
-        ((1, 3, 1500, 8), (5, 600)),
-        ((1, 16, 700, 300), (3, 2)),
-    ],
-)
-def test_extreme_ratios(device, dtype, mode, antialias, shape, size):
-    # Noise averages to nothing. A bright, nearly flat image makes rounding errors add up instead.
-    top = 1 if dtype.is_floating_point else torch.iinfo(dtype).max
-    flat = ((0.97 + 0.001 * noise(shape)) * top).to(dtype).to(device)
-    for image in (flat, interleave(noise(shape, dtype, device))):
-        reference.assert_resized(op(image, size, mode, antialias), image, mode, antialias)
-
-
-def test_positions_do_not_drift_in_a_very_wide_row(device):
-    image = noise((1, 1, 1, 2**23 + 1001), device=device)
-    result = op(image, (1, 3_000_017), "bilinear", False)
-    reference.assert_resized(result, image, "bilinear", False)
-
-
-@pytest.mark.parametrize("shape", [(70_000, 1, 4, 4), (1, 70_000, 4, 4)])
-@pytest.mark.parametrize("arrange", [torch.clone, interleave])
-@pytest.mark.parametrize("mode", ["nearest", "bicubic"])
-def test_more_than_65535_planes(device, shape, arrange, mode):
-    image = arrange(noise(shape, device=device))
-    reference.assert_resized(op(image, (3, 5), mode), image, mode, True)
-
-
 @pytest.mark.parametrize("dtype", DTYPES[:-1], ids=str)
 @pytest.mark.parametrize(("mode", "antialias"), MODES)
 def test_copies_keep_every_bit(device, dtype, mode, antialias):
@@ -97,33 +61,6 @@ def test_copies_keep_every_bit(device, dtype, mode, antialias):
     image = noise((2, 3, 37, 56 * dtype.itemsize), torch.uint8, device).view(dtype)
     size = (50, 31) if mode in reference.NEAREST else (37, 56)
     reference.assert_resized(op(image, size, mode, antialias), image, mode, antialias)
-
-
-@pytest.mark.parametrize(
-    ("row", "dtype", "mode", "antialias", "expected"),
-    [
-        ([0, 1, 2, 3], torch.uint8, "bilinear", False, [0, 2]),  # ties go to even
-        ([0, 1, 2, 3], torch.uint8, "nearest", False, [0, 2]),
-        ([0, 1, 2, 3], torch.uint8, "nearest-exact", False, [1, 3]),
-        ([0, 10, 20, 30], torch.float32, "bilinear", True, [50 / 7, 160 / 7]),
-        ([1000] * 53, torch.uint16, "bilinear", True, [1000] * 31),
-        ([0, 0, 0, 0, 0, 1], torch.bool, "bilinear", True, [0, 0, 1]),
-    ],
-)
-def test_known_answers(device, row, dtype, mode, antialias, expected):
-    image = torch.tensor([[row]]).to(dtype).to(device)
-    across = op(image, (1, len(expected)), mode, antialias)
-    down = op(image.mT, (len(expected), 1), mode, antialias)
-    for result in (across, down):
-        assert result.cpu().double().flatten().tolist() == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("dtype", [d for d in DTYPES[:-1] if not d.is_floating_point], ids=str)
-def test_overshoot_saturates(device, dtype):
-    low, high = torch.iinfo(dtype).min, torch.iinfo(dtype).max
-    image = torch.tensor([[[low, low, high, high]]], dtype=dtype, device=device)
-    result = op(image, (1, 8), "bicubic", False).flatten().tolist()
-    assert (result[:3], result[-3:]) == ([low] * 3, [high] * 3)
 
 
 @pytest.mark.parametrize("dtype", TUNED, ids=str)

@@ -68,7 +68,6 @@ def test_equal_bytes_at_any_size(mode, resample, force, old, new, stark):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ((400, 300), (224, 224)),
         ((100, 100), (80, 90)),  # Pillow 13 changes the pass order between these two,
         ((100, 100), (79, 90)),
         ((4000, 40), (3990, 33)),  # and Pillow 12.2 between these

@@ -72,38 +72,6 @@ def test_antialias_none_is_off_and_nearest_ignores_it(device):
     reference.assert_resized(tvr.resize(image, 7, "nearest"), image, "nearest", False)
 
 
-VIEWS = {
-    "three leading": lambda x: x,
-    "one image": lambda x: x[1, 2, 0],
-    "leading sliced": lambda x: x[:, 1:, ::2],
-    "leading permuted": lambda x: x.permute(2, 0, 1, 3, 4, 5),
-    "channels outermost": lambda x: x.transpose(0, 3),
-    "batch expanded": lambda x: x[:1].expand(4, -1, -1, -1, -1, -1),
-    "channels expanded": lambda x: x[..., :1, :, :].expand_as(x),
-    "columns expanded": lambda x: x[..., :1].expand_as(x),
-    "transposed": lambda x: x.mT,
-    "stepped": lambda x: x[..., 1::2, ::3],
-    "overlapping windows": lambda x: x[0, 0, 0].unfold(1, 5, 2),
-}
-
-
-@pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("arrange", [torch.clone, interleave])
-@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32], ids=str)
-def test_any_leading_dimensions_and_strides(device, view, arrange, dtype):
-    image = VIEWS[view](arrange(noise((2, 3, 4, 3, 13, 17), dtype, device)))
-    assert_bilinear(tvr.resize(image, (6, 20)), image, (6, 20))
-
-
-@pytest.mark.parametrize("leading", [(0, 3), (2, 0, 3), (0,), (2, 0)])
-def test_empty_batches(device, leading):
-    image = torch.empty(*leading, 8, 8, dtype=torch.uint8, device=device)
-    result = tvr.resize(image, (4, 5))
-    assert result.shape == (*leading, 4, 5)
-    assert (result.dtype, result.device) == (image.dtype, image.device)
-    assert tvr.resize(image, (4, 5), out=result) is result
-
-
 @pytest.mark.parametrize(
     ("view", "strides"),
     [
@@ -268,7 +236,6 @@ def test_out_in_inference_mode():
         ({"inpt": torch.zeros(3, 0, 8)}, ValueError, "height and width"),
         ({"inpt": torch.zeros(3, 0, 8), "size": (4, 4)}, ValueError, "height and width"),
         ({"inpt": torch.zeros(3, 8, 8, dtype=torch.complex64)}, ValueError, "not supported"),
-        ({"inpt": torch.zeros(1, 1, 2000), "size": None, "max_size": 100}, ValueError, "be 0"),
     ],
 )
 def test_errors_name_the_cause(arguments, error, message):

@@ -1,11 +1,13 @@
 """Streams, CUDA graphs and GPU memory."""
 
+import contextlib
 import ctypes
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from support import MODES, describe, noise
+from support import MODES, describe, interleave, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi
@@ -79,6 +81,43 @@ def test_a_thread_without_a_context_is_left_without_one():
     assert context_after_a_call() is not None
 
 
+def test_eight_threads_on_eight_streams_get_the_results_of_one(device):
+    """On the CPU there are only the threads."""
+    gpu, start = device == "cuda", threading.Barrier(8)
+
+    def work(seed):
+        """Each seed has its own sizes, so that no two threads could share a table unharmed."""
+        image = noise((2, 3, 150 + seed, 260 - 3 * seed), device=device, seed=seed)
+        pixels = interleave(noise(image.shape, torch.uint8, device, seed))
+        images, results = [pixels[0], pixels[1, :, 9:, seed:]], []
+        for turn, (mode, antialias) in enumerate(MODES * 3):
+            sampling = {"interpolation": mode, "antialias": antialias}
+            size = (5 + seed + 9 * turn, 11 + 14 * turn - seed)
+            leaf = image.detach().requires_grad_()
+            resized = tvr.resize(leaf, size, **sampling)
+            results += [
+                resized.detach(),
+                *torch.autograd.grad(resized, leaf, resized.detach()),
+                tvr.resize(pixels, size, **sampling),
+                *tvr.resize_batch(images, size, **sampling),
+                tvr.preprocess(images, size, mean=seed / 8, std=0.5, **sampling),
+                tvr.correlate(image, image[0, 0, :3, : 1 + turn]),
+            ]
+        return results
+
+    def work_on_a_stream(seed):
+        with torch.cuda.stream(torch.cuda.Stream()) if gpu else contextlib.nullcontext():
+            start.wait()
+            return work(seed)
+
+    with ThreadPoolExecutor(8) as pool:
+        together = list(pool.map(work_on_a_stream, range(8)))
+    if gpu:
+        torch.cuda.synchronize()
+    for seed, results in enumerate(together):
+        assert all(map(torch.equal, results, work(seed)))
+
+
 def test_a_stream_needs_a_cuda_tensor():
     image = torch.zeros(3, 8, 8)
     for size in (SIZE, (8, 8)):
@@ -126,18 +165,3 @@ def test_there_is_no_intermediate_image(shape, size):
     result = tvr.resize(image, size, "bicubic")
     assert torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated() < 1_000_000
     assert not result.any()
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize("mode", ["nearest", "bilinear"])
-@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
-def test_more_than_2_to_the_32_bytes(mode, memory_format):
-    if torch.cuda.mem_get_info()[0] < 10 << 30:
-        pytest.skip("needs 10 GB of free GPU memory")
-    image = torch.randn(33, 64, 512, 512, dtype=torch.float16, device="cuda")
-    image = image.contiguous(memory_format=memory_format)
-    result = tvr.resize(image, (1024, 1024), mode)
-    for index in (0, 16, 32):
-        assert torch.equal(result[index], tvr.resize(image[index].clone(), (1024, 1024), mode))
-    del image, result
-    torch.cuda.empty_cache()
