@@ -21,7 +21,7 @@ preprocess = torch.ops.tvresize.preprocess.default
 correlate = torch.ops.tvresize.correlate.default
 
 # How an op's message starts when an allocation fails.
-OUT_OF_MEMORY = ("CUDA out of memory", "CPU out of memory")
+OUT_OF_MEMORY = ("CUDA out of memory", "CPU out of memory", "out of host memory")
 
 
 class Sampling(NamedTuple):

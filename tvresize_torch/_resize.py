@@ -6,14 +6,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import PIL.Image
-import torch
 from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 from torchvision.transforms.v2.functional._utils import _get_kernel
 
-from . import _arguments, _calls, _eager, _pillow, _streams
+from . import _arguments, _eager, _pillow, _tensors
 from ._arguments import Interpolation, Size
 from ._streams import Stream
 
@@ -56,7 +55,7 @@ def resize(
         if result is not None:
             return result
     if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
-        return _resize_tensor(inpt, size, interpolation, max_size, antialias, layout, out, stream)
+        return _tensors.resize(inpt, size, interpolation, max_size, antialias, layout, out, stream)
     return _resize_other(inpt, size, interpolation, max_size, antialias, layout, out, stream)
 
 
@@ -94,7 +93,7 @@ def resized_crop(
     image = _unwrap(inpt, like=inpt) if wrapped else inpt
     _arguments.check_image(image, "inpt")
     crop = F.crop_image(image, top, left, height, width)
-    resized = _resize_tensor(crop, size, interpolation, None, antialias, "NCHW", None, None)
+    resized = _tensors.resize(crop, size, interpolation, None, antialias, "NCHW", None, None)
     return _wrap(resized, like=inpt) if wrapped else resized
 
 
@@ -154,7 +153,9 @@ def _resize_other(
         interpolation = _mask_mode(interpolation, _EXACT_MASKS)
     image = _unwrap(inpt, like=inpt)
     target = _unwrap(out, like=inpt) if isinstance(out, Tensor) else out
-    result = _resize_tensor(image, size, interpolation, max_size, antialias, layout, target, stream)
+    result = _tensors.resize(
+        image, size, interpolation, max_size, antialias, layout, target, stream
+    )
     if out is not None:
         return out
     return inpt if result is image else _wrap(result, like=inpt)
@@ -181,58 +182,3 @@ def _resize_pil(
     if (width, height) == old_size:
         return image if old_size == image.size else image.crop(box)
     return _pillow.resize(image, box, (width, height), mode)
-
-
-def _resize_tensor(
-    inpt: Tensor,
-    size: Size,
-    interpolation: Interpolation,
-    max_size: int | None,
-    antialias: bool | None,
-    layout: str,
-    out: Tensor | None,
-    stream: Stream | None,
-) -> Tensor:
-    _arguments.check_image(inpt, "inpt")
-    mode, antialias = _arguments.tensor_mode(interpolation, antialias)
-    last = _arguments.channels_are_last(layout, inpt)
-    image = inpt.movedim(-1, -3) if last else inpt
-    shape = image.shape
-    new_size = _arguments.output_size(shape[-2], shape[-1], size, max_size)
-
-    if out is not None:
-        _check_out(out, image, new_size, last)
-        target = out.movedim(-1, -3) if last else out
-        if stream is None:
-            _calls.resize_into(image, target, mode, antialias)
-        else:
-            with _streams.running_on(stream, [inpt, out]):
-                _calls.resize_into(image, target, mode, antialias)
-        torch.autograd.graph.increment_version(out)
-        return out
-
-    # In a graph, this test would split it by shape.
-    if not torch.compiler.is_compiling() and new_size[0] == shape[-2] and new_size[1] == shape[-1]:
-        if stream is not None:
-            _streams.resolve(stream, inpt.device)
-        return inpt
-    if stream is None:
-        result = _calls.resize(image, new_size, mode, antialias)
-    else:
-        with _streams.running_on(stream, [inpt]) as results:
-            result = _calls.resize(image, new_size, mode, antialias)
-            results.append(result)
-    return result.movedim(-3, -1) if last else result
-
-
-def _check_out(out: Tensor, image: Tensor, size: list[int], channels_last: bool) -> None:
-    """What the op cannot know. It checks dtype and memory itself."""
-    _arguments.check_image(out, "out")
-    *leading, channels = image.shape[:-2]
-    expected = [*leading, *size, channels] if channels_last else [*leading, channels, *size]
-    if list(out.shape) != expected:
-        raise ValueError(f"out must have shape {expected}, got {list(out.shape)}")
-    if out.device != image.device:
-        raise ValueError(f"out is on {out.device}, but the input is on {image.device}")
-    if torch.is_grad_enabled() and (image.requires_grad or out.requires_grad):
-        raise RuntimeError("out= does not support gradients, but a tensor here requires them")

@@ -37,13 +37,6 @@ void check_memory(const tvr_tensor& tensor, size_t rank, Name name) {
           ": the strides make elements overlap");
 }
 
-}  // namespace
-
-std::ostream& operator<<(std::ostream& stream, const Name& name) {
-  if (name.image >= 0) stream << "image " << name.image << ": ";
-  return stream << name.text;
-}
-
 Device check_device(tvr_device_type type, int32_t index, Name name) {
   if (type == TVR_DEVICE_CPU) return {type, 0};
   require(type == TVR_DEVICE_CUDA, name, ": unknown device_type ", type);
@@ -53,6 +46,32 @@ Device check_device(tvr_device_type type, int32_t index, Name name) {
 
 void check_dtype(tvr_dtype dtype, Name name) {
   require(dtype >= 0 && dtype < kDtypeCount, name, ": unknown dtype ", dtype);
+}
+
+void check_options(const tvr_options& options) {
+  require(options.interpolation >= TVR_NEAREST && options.interpolation <= TVR_LANCZOS,
+          "unknown interpolation ", options.interpolation);
+  require(options.interpolation != TVR_LANCZOS || options.antialias,
+          "Lanczos interpolation requires antialias");
+  require(options.coordinates >= 0 && options.coordinates <= TVR_TF_HALF_PIXEL_FOR_NN,
+          "unknown coordinates ", options.coordinates);
+  require(options.rounding >= 0 && options.rounding <= TVR_ROUND_PREFER_CEIL, "unknown rounding ",
+          options.rounding);
+  if (options.interpolation >= TVR_LINEAR) {
+    require(
+        options.coordinates == TVR_DEFAULT_COORDINATES || options.coordinates == TVR_ALIGN_CORNERS,
+        "coordinates: the filters take only the default and align_corners");
+    require(options.rounding == TVR_FLOOR, "rounding applies to the nearest modes only");
+  }
+  require((options.mean == nullptr) == (options.std == nullptr),
+          "mean and std must be given together");
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const Name& name) {
+  if (name.image >= 0) stream << "image " << name.image << ": ";
+  return stream << name.text;
 }
 
 int32_t check_extent(int64_t extent, const char* what, Name name) {
@@ -91,25 +110,6 @@ Tensor check_tensor(const tvr_tensor& tensor, Name name) {
   view.y = stride(y, checked.height, view.x * checked.width);
   view.n = stride(0, checked.images, view.y * checked.height);
   return checked;
-}
-
-void check_options(const tvr_options& options) {
-  require(options.interpolation >= TVR_NEAREST && options.interpolation <= TVR_LANCZOS,
-          "unknown interpolation ", options.interpolation);
-  require(options.interpolation != TVR_LANCZOS || options.antialias,
-          "Lanczos interpolation requires antialias");
-  require(options.coordinates >= 0 && options.coordinates <= TVR_TF_HALF_PIXEL_FOR_NN,
-          "unknown coordinates ", options.coordinates);
-  require(options.rounding >= 0 && options.rounding <= TVR_ROUND_PREFER_CEIL, "unknown rounding ",
-          options.rounding);
-  if (options.interpolation >= TVR_LINEAR) {
-    require(
-        options.coordinates == TVR_DEFAULT_COORDINATES || options.coordinates == TVR_ALIGN_CORNERS,
-        "coordinates: the filters take only the default and align_corners");
-    require(options.rounding == TVR_FLOOR, "rounding applies to the nearest modes only");
-  }
-  require((options.mean == nullptr) == (options.std == nullptr),
-          "mean and std must be given together");
 }
 
 RequestBuilder::RequestBuilder(const tvr_options& options, int64_t count, Conversion conversion)

@@ -25,11 +25,8 @@ struct Tensor {
   int32_t images, channels, height, width;
 };
 
-Device check_device(tvr_device_type type, int32_t index, Name name);
-void check_dtype(tvr_dtype dtype, Name name);
 int32_t check_extent(int64_t extent, const char* what, Name name);
 Tensor check_tensor(const tvr_tensor& tensor, Name name);
-void check_options(const tvr_options& options);
 
 enum class Conversion { kRefused, kAllowed };
 

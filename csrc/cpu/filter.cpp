@@ -244,7 +244,7 @@ template <class Real>
 bool Filterer<Real>::is_deep(const Patch& patch) const {
   const Job& job = *job_;
   return patch.channels >= kLeastDeepChannels && job.src.c == 1 && job.dst.c == 1 &&
-         kernels_.deep_vertical != nullptr && std::max(job.y.taps, job.x.taps) <= kBlockTaps;
+         kernels_.deep_vertical != nullptr && std::max(job.y.taps, job.x.taps) <= kTapsPerSum;
 }
 
 template <class Real>

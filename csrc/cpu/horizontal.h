@@ -41,7 +41,7 @@ class Horizontal {
     }
     constexpr auto by_taps = unrolled<kChannels>(std::make_index_sequence<kMostUnrolled + 1>{});
     const auto sum = by_taps[taps.taps <= kMostUnrolled ? taps.taps : kAnyTaps];
-    for (int64_t k = 0; k < taps.taps; k += kBlockTaps) sum(in, from, taps, k, pixels, out, to);
+    for (int64_t k = 0; k < taps.taps; k += kTapsPerSum) sum(in, from, taps, k, pixels, out, to);
   }
 
   // Moves a pointer out of the optimiser's sight. It would otherwise keep an offset for each sum
@@ -84,7 +84,7 @@ class Horizontal {
     // The processor overlaps short sums by itself. Long ones must be interleaved to hide latency.
     constexpr int kPixels = kTaps == kAnyTaps ? kPixelsAtOnce : 1;
     const int64_t count =
-        kTaps == kAnyTaps ? std::min<int64_t>(taps.taps - begin, kBlockTaps) : kTaps;
+        kTaps == kAnyTaps ? std::min<int64_t>(taps.taps - begin, kTapsPerSum) : kTaps;
     // A picked value keeps the sign of its zero. In a sum that sign must not depend on what the
     // taps of weight zero happen to read.
     const Vec zero = Simd::splat(kTaps == 1 ? -0.0 : 0.0);

@@ -22,8 +22,8 @@ namespace tvr::cpu {
 
 // Longer sums are made in blocks of this many terms, and the longest in float64.
 // That keeps float32 rounding errors within the numerical promise.
-inline constexpr int kBlockTaps = 40;
-inline constexpr int kMostFloatTaps = 32 * kBlockTaps;
+inline constexpr int kTapsPerSum = 40;
+inline constexpr int kMostFloatTaps = 32 * kTapsPerSum;
 
 // The vertical pass makes a chunk of this many vectors of a row at a time.
 inline constexpr int kChunkVectors = 4;

@@ -17,7 +17,7 @@ class Vertical {
     const int64_t whole = std::min(source.length, loadable / kChunk * kChunk);
     for (int lane = 0; lane < kLanes; lane += 2) {
       const int64_t longest = std::max(rows.windows[lane].count, rows.windows[lane + 1].count);
-      for (int64_t k = 0; k == 0 || k < longest; k += kBlockTaps) {
+      for (int64_t k = 0; k == 0 || k < longest; k += kTapsPerSum) {
         const Pair pair = pair_at(source, rows, lane, k);
         if (whole > 0) sum_pair<true>(pair, source, 0, whole, out + lane * kWays);
         if (whole < source.length) {
@@ -95,7 +95,7 @@ class Vertical {
       pair.rows[r] =
           static_cast<T*>(source.data) + (windows[r].first + skipped) * source.row_stride;
       pair.weights[r] = rows.weights + (lane + r) * rows.taps + skipped;
-      pair.counts[r] = std::clamp<int64_t>(windows[r].count - k, 0, kBlockTaps);
+      pair.counts[r] = std::clamp<int64_t>(windows[r].count - k, 0, kTapsPerSum);
       // Adding to -0 changes nothing, so a row that is only picked keeps the sign of its zeros.
       pair.zeros[r] = windows[r].count > 0 ? -0.0 : 0.0;
     }
