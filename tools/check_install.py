@@ -43,8 +43,7 @@ def pip(python: Path | str, verb: str, *arguments: str | Path, cwd: Path) -> Non
 
 def build_wheel(folder: Path) -> Path:
     """By way of the sdist, and in a build environment of pip's own."""
-    backend = f"import setuptools.build_meta as backend; backend.build_sdist({str(folder)!r})"
-    run(sys.executable, "-c", backend, cwd=ROOT)
+    run(sys.executable, "setup.py", "-q", "egg_info", "-e", folder, "sdist", "-d", folder, cwd=ROOT)
     (sdist,) = folder.glob("*.tar.gz")
     pip(sys.executable, "wheel", "--no-deps", sdist, cwd=folder)
     (wheel,) = folder.glob("*.whl")
