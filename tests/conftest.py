@@ -3,6 +3,7 @@
 Without a GPU they are skipped, unless TVRESIZE_REQUIRE_GPU=1 turns that into a failure.
 """
 
+import contextlib
 import os
 
 import hypothesis
@@ -10,6 +11,7 @@ import pytest
 import torch
 import torch._functorch.config
 import torch._inductor.config
+from support import AS_LARGE, EMULATED, probe
 
 from tvresize_torch import capi
 
@@ -25,6 +27,9 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a CUDA device and a build with CUDA kernels")
+    config.addinivalue_line(
+        "markers", "every_plan: on the GPU, also with the kernels for large jobs"
+    )
     config.addinivalue_line("markers", "big(gigabytes): needs that much free GPU memory")
     config.addinivalue_line("markers", "soak: takes minutes, and runs only if -m names it")
 
@@ -47,9 +52,22 @@ def pytest_runtest_setup(item):
             pytest.skip(f"needs {big.args[0]} GB of free GPU memory")
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def pytest_generate_tests(metafunc):
+    if "device" not in metafunc.fixturenames:
+        return
+    devices = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
+    if metafunc.definition.get_closest_marker("every_plan"):
+        devices.append(
+            "cpu-large" if EMULATED else pytest.param("cuda-large", marks=pytest.mark.gpu)
+        )
+    metafunc.parametrize("device", devices, indirect=True)
+
+
+@pytest.fixture
 def device(request):
-    return request.param
+    name, _, large = request.param.partition("-")
+    with probe(AS_LARGE) if large else contextlib.nullcontext():
+        yield name
 
 
 @pytest.fixture

@@ -106,9 +106,9 @@ static void tensors(void) {
   reset();
 }
 
-/* One float64 image, or a batch of two, on a GPU. Either needs a workspace. */
+/* One image with tall windows, or a batch of two, on a GPU. Either needs a workspace. */
 static tvr_status on_gpu(bool batch, const tvr_workspace* workspace) {
-  const tvr_tensor a = {(void*)4096, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {4, 6, 1}, {48, 8, 8}};
+  const tvr_tensor a = {(void*)4096, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {40, 6, 1}, {48, 8, 8}};
   const tvr_tensor b = {(void*)8192, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {2, 3, 1}, {24, 8, 8}};
   const tvr_tensor sources[] = {a, a}, targets[] = {b, b};
   const tvr_batch ins = {sources, 2}, outs = {targets, 2};

@@ -3,10 +3,17 @@
 import contextlib
 import ctypes
 import mmap
+import os
 
 import torch
 
 from tvresize_torch import _C, capi
+
+# Whether tests/emulator sends CPU tensors through the CUDA back end.
+EMULATED = "libemulator" in os.environ.get("LD_PRELOAD", "")
+
+# For `probe`. A small job on the GPU then gets the kernels that a large one would.
+AS_LARGE = "cuda.tables"
 
 TUNED = [torch.uint8, torch.uint16, torch.int16, torch.float16, torch.bfloat16, torch.float32]
 GENERAL = [torch.float64, torch.int8, torch.int32, torch.int64, torch.bool]

@@ -11,6 +11,8 @@ from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr
 
+pytestmark = pytest.mark.every_plan
+
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 sides = st.integers(1, 16) | st.integers(1, 200)
 pairs = st.tuples(sides, sides)

@@ -1,18 +1,16 @@
 """Each CUDA kernel, forced. test_emulated_gpu.py runs these again where there is no GPU."""
 
 import math
-import os
 
 import pytest
 import reference
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from support import FILTERS, TUNED, interleave, noise, probe
+from support import AS_LARGE, EMULATED, FILTERS, TUNED, interleave, noise, probe
 
 import tvresize_torch as tvr
 
-EMULATED = "libemulator" in os.environ.get("LD_PRELOAD", "")
 DEVICE = "cpu" if EMULATED else "cuda"
 pytestmark = [] if EMULATED else [pytest.mark.gpu]
 
@@ -29,15 +27,16 @@ def forced(kernel, function, *args, **kwargs):
 @pytest.mark.parametrize(
     ("shape", "dtype", "size", "mode", "kernels"),
     [
-        ((1, 3, 120, 160), torch.uint8, (56, 56), "bilinear", {"tables", "march"}),
+        ((1, 3, 480, 640), torch.uint8, (224, 224), "bilinear", {"direct"}),
+        ((1, 3, 40, 60), torch.int32, (20, 30), "bilinear", {"general"}),
+        ((1, 3, 720, 960), torch.uint8, (448, 640), "bilinear", {"tables", "march"}),
         ((2, 3, 120, 160), torch.float32, (420, 420), "bicubic", {"tables", "march"}),
-        ((2, 3, 120, 160), torch.float32, (20, 20), "bicubic", {"tables", "tile"}),
-        ((1, 1, 900, 900), torch.uint8, (7, 7), "bilinear", {"tables", "tile"}),
-        ((1, 96, 16, 16), torch.float16, (32, 32), "bilinear", {"tables", "tile"}),
+        ((1, 96, 64, 64), torch.float16, (128, 128), "bilinear", {"tables", "march"}),
+        ((2, 3, 120, 160), torch.float32, (20, 20), "bicubic", {"tables", "funnel"}),
+        ((1, 1, 900, 900), torch.uint8, (7, 7), "bilinear", {"tables", "funnel"}),
         ((1, 3, 120, 160), torch.int64, (56, 56), "nearest", {"gather"}),
         ((1, 3, 56, 56), torch.float64, (56, 56), "lanczos", {"gather"}),
-        ((50, 1, 4, 4), torch.uint8, (3, 5), "bilinear", {"tables", "direct"}),
-        ((1, 3, 40, 60), torch.int32, (20, 30), "bilinear", {"tables", "general"}),
+        ((1, 3, 40, 600), torch.int32, (20, 30), "bilinear", {"tables", "general"}),
         ((1, 1, 3000, 40), torch.uint8, (1, 1), "bilinear", {"tables", "team"}),
     ],
 )
@@ -59,78 +58,54 @@ def test_the_float64_kernels(kernel, mode, antialias, dtype):
     )
 
 
-def cropped(channels, sides, dtype, arrange, left):
-    return arrange(noise((2, channels, sides[0], sides[1] + left), dtype, DEVICE))[..., left:]
+def cropped(shape, dtype, arrange, left):
+    return arrange(noise((*shape[:3], shape[3] + left), dtype, DEVICE))[..., left:]
 
 
-@pytest.mark.parametrize("dtype", TUNED, ids=str)
-@settings(max_examples=40)
-@given(
-    mode=st.sampled_from(FILTERS),
-    channels=st.sampled_from([1, 2, 3, 4, 19]),
-    source=st.tuples(st.integers(1, 150), st.integers(24, 150)),
-    ratios=st.tuples(st.floats(0.51, 2.5), st.floats(0.76, 2.5)),
-    arrange=st.sampled_from([torch.clone, interleave]),
-    left=st.integers(0, 3),
-)
-def test_march_has_the_direct_kernels_bits(dtype, mode, channels, source, ratios, arrange, left):
-    source = (source[0] % 10 + 1, source[1]) if channels > 4 else source
-    image = cropped(channels, source, dtype, arrange, left)
-    size = [math.ceil(side * ratio) for side, ratio in zip(source, ratios, strict=True)]
-    size[1] += size[1] == source[1]
-    with probe("cuda.march") as ran:
+def assert_streamed(kernel, image, size, mode):
+    """The result is right, and has the bits of the direct kernel, which adds in the same order."""
+    with probe(kernel) as ran:
         result = op(image, size, *mode)
-    assume("cuda.march" in ran)  # it refuses a strip that spans too many bytes
+    assume(kernel in ran)  # each streaming kernel adds in one of the two orders
     reference.assert_resized(result, image, *mode)
     direct = forced("cuda.direct", op, image, size, *mode)
     assert torch.equal(reference.bits(direct), reference.bits(result))
 
 
-@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32], ids=str)
-@pytest.mark.parametrize(("mode", "antialias"), FILTERS)
-@pytest.mark.parametrize("width", [41, 150])
-def test_march_at_every_window_size(dtype, mode, antialias, width):
-    diameter = 2 * reference.RADIUS[mode]
-    for taps in range(diameter, 9 if antialias else diameter + 1):
-        source_width = int(width * (taps - 0.3) / diameter)
-        for height in (12, 20):  # gathering, and with antialias scattering
-            image = noise((1, 2, height, source_width), dtype, DEVICE)
-            result = forced("cuda.march", op, image, (14, width), mode, antialias)
-            reference.assert_resized(result, image, mode, antialias)
-
-
 @pytest.mark.parametrize("dtype", TUNED, ids=str)
-@settings(max_examples=30)
+@pytest.mark.parametrize("kernel", ["cuda.march", "cuda.funnel"])
+@settings(max_examples=50)
 @given(
+    data=st.data(),
     mode=st.sampled_from(FILTERS),
-    channels=st.sampled_from([1, 3, 4, 19, 40, 72]),
-    source=st.tuples(st.integers(2, 300), st.integers(32, 700)),
-    size=st.tuples(st.integers(1, 8) | st.integers(1, 90), st.integers(8, 90)),
+    channels=st.sampled_from([1, 2, 3, 4, 19, 72, 131]),
     arrange=st.sampled_from([torch.clone, interleave]),
     left=st.integers(0, 3),
 )
-def test_tile_at_any_ratio_and_alignment(dtype, mode, channels, source, size, arrange, left):
+def test_streaming_at_any_ratio_and_alignment(dtype, kernel, data, mode, channels, arrange, left):
+    source = data.draw(st.tuples(st.integers(1, 150), st.integers(2, 40) | st.integers(2, 900)))
     if channels > 4:
-        source, size = (source[0] % 20 + 2, source[1] % 20 + 32), (size[0] % 20 + 1, size[1])
+        source = (source[0] % 30 + 1, source[1] % 30 + 2)
+    if kernel == "cuda.march":
+        ratios = data.draw(st.tuples(st.floats(0.3, 3), st.floats(0.25, 3)))
+    else:
+        ratios = data.draw(
+            st.tuples(st.floats(0.01, 0.6), st.floats(0.01, 0.6) | st.floats(0.5, 2))
+        )
+    size = tuple(math.ceil(side * ratio) for side, ratio in zip(source, ratios, strict=True))
     assume(source != size)
-    image = cropped(channels, source, dtype, arrange, left)
-    reference.assert_resized(forced("cuda.tile", op, image, size, *mode), image, *mode)
-
-
-@pytest.mark.parametrize("source", [(90, 130), (700, 40), (30, 900)])
-def test_tile_has_the_direct_kernels_bits(source):
-    image = cropped(3, source, torch.float32, interleave, 1)
-    tile, direct = (forced(k, op, image, (9, 11), "bicubic") for k in ("cuda.tile", "cuda.direct"))
-    assert torch.equal(tile, direct)
+    assert_streamed(kernel, cropped((3, channels, *source), dtype, arrange, left), size, mode)
 
 
 @pytest.mark.parametrize(("mode", "antialias"), [*FILTERS, ("nearest", False)])
+@pytest.mark.parametrize("kernel", [AS_LARGE, "cuda.direct", "cuda.general"])
 @pytest.mark.parametrize(
-    ("kernel", "source", "size"),
+    ("source", "size"),
     [
-        *[("cuda.march", (70, 90), size) for size in [(90, 115), (31, 37), (100, 50)]],
-        *[(k, (9, 50), (150, 41)) for k in ["cuda.tile", "cuda.direct", "cuda.general"]],
-        *[(k, (70, 8), (9, 600)) for k in ["cuda.tile", "cuda.direct", "cuda.general"]],
+        *[((70, 90), size) for size in [(90, 115), (31, 37), (100, 50), (5, 400)]],
+        ((9, 50), (150, 41)),
+        ((70, 8), (9, 600)),
+        ((3, 4), (300, 500)),
     ],
 )
 def test_the_transpose(kernel, mode, antialias, source, size):
@@ -146,15 +121,21 @@ def test_the_transpose(kernel, mode, antialias, source, size):
 
 
 @pytest.mark.parametrize(
-    "kernel", ["cuda.march", "cuda.tile", "cuda.direct", "cuda.general", "cuda.team"]
+    ("kernel", "size"),
+    [
+        ("cuda.funnel", (5, 6)),
+        *[(f"cuda.{k}", (10, 8)) for k in ["march", "direct", "general", "team"]],
+    ],
 )
 @pytest.mark.parametrize("poison", [float("nan"), float("inf")])
-def test_a_non_finite_value_stays_near_the_outputs_that_weigh_it(kernel, poison):
+def test_a_non_finite_value_stays_near_the_outputs_that_weigh_it(kernel, size, poison):
     image = interleave(noise((2, 3, 23, 31), device=DEVICE))
     image[1, 1, 11, 0] = poison
-    result = forced(kernel, op, image, (10, 8), "bilinear")
+    result = forced(kernel, op, image, size, "bilinear")
     expected = torch.zeros(result.shape, dtype=torch.bool)
-    rows, columns = (reference.matrix(*pair, "bilinear", True) for pair in [(23, 10), (31, 8)])
+    rows, columns = (
+        reference.matrix(*p, "bilinear", True) for p in zip((23, 31), size, strict=True)
+    )
     expected[1, 1] = torch.from_numpy(rows[:, 11, None] * columns[:, 0] != 0)
     reached = ~result.isfinite().cpu()
     if kernel == "cuda.march":  # it multiplies by the zero weights that pad its windows
@@ -180,10 +161,10 @@ def test_nothing_is_written_around_the_output(mode, arrange, dtype):
 def test_a_batch_takes_one_launch_per_kernel_and_finds_every_image():
     images = [noise((1, 3 + i % 5, 40 + i % 7), torch.uint8, DEVICE, i) for i in range(300)]
     images[17] = noise((1, 4, 12), torch.uint8, DEVICE)
-    images[99] = noise((1, 2, 200), torch.uint8, DEVICE)
+    images[99] = noise((1, 200, 30), torch.uint8, DEVICE).mT
     images[170] = noise((1, 300, 400), torch.uint8, DEVICE)
     with probe() as ran:
         results = tvr.resize_batch(images, (4, 12))
-    assert ran == {"cuda.tables", "cuda.gather", "cuda.march", "cuda.tile", "cuda.direct"}
+    assert ran == {"cuda.tables", "cuda.gather", "cuda.march", "cuda.funnel", "cuda.direct"}
     for image, result in zip(images, results, strict=True):
         reference.assert_resized(result, image, "bilinear", True)

@@ -14,6 +14,8 @@ from support import DTYPES, MODES, describe, noise
 import tvresize_torch as tvr
 from tvresize_torch import capi
 
+pytestmark = pytest.mark.every_plan
+
 GUARD = 4096  # bytes on either side
 INTERPOLATIONS = {
     "nearest": capi.Interpolation.NEAREST_FLOOR,

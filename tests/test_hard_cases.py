@@ -10,6 +10,8 @@ from torch.export import Dim
 
 import tvresize_torch as tvr
 
+pytestmark = pytest.mark.every_plan
+
 op = torch.ops.tvresize.resize
 
 

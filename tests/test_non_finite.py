@@ -7,6 +7,8 @@ from support import FILTERS, FLOATING, MODES, interleave, noise
 
 import tvresize_torch as tvr
 
+pytestmark = pytest.mark.every_plan
+
 # From a slight change of size to windows of hundreds of pixels, each way.
 SIDES = [
     ((17, 29), (30, 50)),

@@ -13,6 +13,8 @@ from support import DTYPES, FILTERS, MODES, TUNED, interleave, noise
 
 import tvresize_torch as tvr
 
+pytestmark = pytest.mark.every_plan
+
 op = torch.ops.tvresize.resize
 sides = st.one_of(st.integers(1, 12), st.integers(1, 90), st.integers(1, 400))
 

@@ -59,12 +59,17 @@ int32_t widest_window(const Axis& axis) {
 
 }  // namespace
 
+double Axis::origin() const {
+  if (transposed) return (0.5 - support - shift) / scale + 0.5;
+  return centre(offset) - support + 0.5 + box_start;
+}
+
 int64_t Axis::span(int32_t n) const {
   double travel = 0;  // from the first window's start to the last one's
   if (n == 1 || filter == Filter::kCopy) {
     travel = n - 1;
   } else if (filter != Filter::kNearest) {
-    travel = std::floor((n - 1) * (transposed ? 1 / scale : scale) + 0x1p-16) + 1;
+    travel = std::floor((n - 1) * stride() + 0x1p-16) + 1;
   } else if (transposed) {
     travel = (n - 1.0) * taps;
   } else {

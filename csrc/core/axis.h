@@ -31,7 +31,7 @@ enum class Filter : uint8_t {
 };
 
 // Input indices [first, first + count). An empty window still has `first` inside the input, and
-// `first` and `end` move monotonically with the output index.
+// `first` moves monotonically with the output index.
 struct Window {
   int32_t first, count;
   TVR_HD int32_t end() const { return first + count; }
@@ -66,16 +66,37 @@ struct Axis {
   // `taps` from padded_first().
   int64_t span(int32_t n) const;
 
+  // Away from the edges, the window of output `o` starts at about origin() + o * stride(), if the
+  // axis is not flipped.
+  double origin() const;
+  double stride() const { return transposed ? 1 / scale : scale; }
+
   // For an axis that picks(): the input index for output `o`, or -1 for padding.
   TVR_HD int32_t pick(int32_t o) const {
     const int64_t i = resized_index(o);
-    if (i < 0 || i >= resized) return -1;
-    const int64_t j = nearest(static_cast<int32_t>(i)) + box_start;
-    return j >= 0 && j < source ? static_cast<int32_t>(j) : -1;
+    // Unsigned, an index before the image wraps round to beyond it.
+    const uint32_t j = static_cast<uint32_t>(nearest(static_cast<int32_t>(i))) + box_start;
+    return is_resized(i) && j < static_cast<uint32_t>(source) ? static_cast<int32_t>(j) : -1;
+  }
+
+  // pick(), where it is known not to be padding.
+  TVR_HD int32_t pick_inside(int32_t o) const {
+    return nearest(static_cast<int32_t>(resized_index(o))) + box_start;
   }
 
   TVR_HD Window window(int32_t o) const {
     return transposed ? transposed_window(o) : forward_window(o);
+  }
+
+  // Where window(o) ends. If the axis is not flipped this never falls, even at an empty window.
+  TVR_HD int32_t reached(int32_t o) const {
+    if (transposed) {
+      const Window w = transposed_window(o);
+      return w.count == 0 && box_range(w.first).end <= o ? resized : w.end();
+    }
+    const int64_t i = resized_index(o);
+    const Range in_box = box_range(closest_resized(i));
+    return in_source(i < 0 ? in_box.begin : in_box.end);
   }
 
   // The window of `o` widened to exactly `taps` inputs, all inside the image, starts here.
@@ -85,7 +106,8 @@ struct Axis {
 
   // The weight of input `j`, which is in window(o), is raw_weight(o, j) / total(normaliser(o, j)).
   TVR_HD double raw_weight(int32_t o, int32_t j) const {
-    return transposed ? box_weight(j, o) : box_weight(resized_index(o), int64_t{j} - box_start);
+    return transposed ? box_weight(j, o)
+                      : box_weight(static_cast<int32_t>(resized_index(o)), j - box_start);
   }
   TVR_HD int32_t normaliser(int32_t o, int32_t j) const { return transposed ? j : o; }
 
@@ -93,60 +115,80 @@ struct Axis {
   // work by each passing its own `part` and adding their results.
   TVR_HD double total(int32_t o, int part = 0, int parts = 1) const {
     const int64_t i = resized_index(o);
-    if (!antialias || i < 0 || i >= resized) return part == 0;
-    const Range in_box = box_range(i);
+    if (!antialias || !is_resized(i)) return part == 0;
+    const Range in_box = box_range(static_cast<int32_t>(i));
+    const double middle = centre(static_cast<int32_t>(i));
     double sum = 0;
-    for (int64_t j = in_box.begin + part; j < in_box.end; j += parts) sum += box_weight(i, j);
+    TVR_ROLLED
+    for (uint32_t j = in_box.begin + static_cast<uint32_t>(part);
+         j < static_cast<uint32_t>(in_box.end); j += parts) {
+      sum += weight_at(j, middle);
+    }
     return sum;
   }
 
   // For kCopy and kNearest: the box pixel that resized pixel `i` takes.
-  TVR_HD int64_t nearest(int32_t i) const {
-    if (filter == Filter::kCopy) return i;
+  TVR_HD int32_t nearest(int32_t i) const {
     const float position = unfused_product(static_cast<float>(i) + before, step) + after;
-    const float below = floorf(position), fraction = position - below;
-    const int64_t index = static_cast<int64_t>(below);
-    const bool tie_up = rounding == TVR_ROUND_PREFER_CEIL || (rounding == TVR_ROUND && (index & 1));
-    const float threshold = rounding == TVR_FLOOR ? 1.0f : (rounding == TVR_CEIL ? 0.0f : 0.5f);
-    const bool up = fraction > threshold || (tie_up && fraction == threshold);
-    return clamp<int64_t>(index + up, 0, box_size - 1);
+    const float below = floorf(position);
+    int32_t index = saturated(below);
+    if (rounding != TVR_FLOOR) {
+      const float fraction = position - below, threshold = rounding == TVR_CEIL ? 0.0f : 0.5f;
+      const bool tie_up =
+          rounding == TVR_ROUND_PREFER_CEIL || (rounding == TVR_ROUND && (index & 1));
+      index += fraction > threshold || (tie_up && fraction == threshold);
+    }
+    return clamp(filter == Filter::kCopy ? i : index, 0, box_size - 1);
   }
 
  private:
-  struct Range {
-    int64_t begin, end;
+  template <class Index>
+  struct Interval {
+    Index begin, end;
   };
+  using Range = Interval<int32_t>;
 
   TVR_HD int64_t resized_index(int32_t o) const {
     return int64_t{offset} + (flip ? outputs - 1 - o : o);
   }
+  TVR_HD bool is_resized(int64_t i) const {
+    return static_cast<uint64_t>(i) < static_cast<uint32_t>(resized);
+  }
+  TVR_HD int32_t closest_resized(int64_t i) const {
+    return is_resized(i) ? static_cast<int32_t>(i) : (i < 0 ? 0 : resized - 1);
+  }
 
-  TVR_HD double centre(int64_t i) const { return unfused_product(i + 0.5, scale) + shift; }
+  // A boundary between box pixels, as the closest one in the source.
+  TVR_HD int32_t in_source(int32_t j) const {
+    const uint32_t sum = static_cast<uint32_t>(j) + box_start;
+    if (sum <= static_cast<uint32_t>(source)) return static_cast<int32_t>(sum);
+    return box_start < -j ? 0 : source;
+  }
+
+  TVR_HD double centre(int32_t i) const { return unfused_product(i + 0.5, scale) + shift; }
 
   // The pixels within `support` of a centre, inside the box or not. The width is capped so that
   // rounding cannot add a pixel, of weight zero, beyond what `taps` allows for.
-  TVR_HD Range reach(double middle) const {
+  TVR_HD Interval<double> reach(double middle) const {
     const double begin = floor(middle - support + 0.5);
-    const double end = fmin(ceil(middle + support - 0.5), begin + ceil(2 * support));
-    return {static_cast<int64_t>(begin), static_cast<int64_t>(end)};
+    const double end = ceil(middle + support - 0.5), limit = begin + ceil(2 * support);
+    return {begin, end < limit ? end : limit};
   }
 
-  TVR_HD Range box_range(int64_t i) const {
+  TVR_HD Range box_range(int32_t i) const {
     if (filter <= Filter::kNearest) {
-      const int64_t j = nearest(static_cast<int32_t>(i));
+      const int32_t j = nearest(i);
       return {j, j + 1};
     }
-    const Range all = reach(centre(i));
-    return {clamp<int64_t>(all.begin, 0, box_size - 1), clamp<int64_t>(all.end, 1, box_size)};
+    const Interval<double> all = reach(centre(i));
+    return {clamp(saturated(all.begin), 0, box_size - 1), clamp(saturated(all.end), 1, box_size)};
   }
 
   TVR_HD Window forward_window(int32_t o) const {
-    const int64_t i = resized_index(o), inside = clamp<int64_t>(i, 0, resized - 1);
-    const Range in_box = box_range(inside);
-    const int64_t begin = clamp<int64_t>(in_box.begin + box_start, 0, source);
-    const int64_t end = clamp<int64_t>(in_box.end + box_start, 0, source);
-    return {static_cast<int32_t>(begin < source ? begin : source - 1),
-            static_cast<int32_t>(i == inside ? end - begin : 0)};
+    const int64_t i = resized_index(o);
+    const Range in_box = box_range(closest_resized(i));
+    const int32_t begin = in_source(in_box.begin), end = in_source(in_box.end);
+    return {begin < source ? begin : source - 1, is_resized(i) ? end - begin : 0};
   }
 
   // The first resized index at which `holds`, which changes once from false to true, is true. The
@@ -177,26 +219,31 @@ struct Axis {
   // at the very edge of the support, where the weight is zero.
   TVR_HD Window transposed_window(int32_t j) const {
     const double middle = (j + 0.5 - shift) / scale, radius = support / scale;
-    const int32_t begin =
-        first_where(middle - radius + 0.5, [&](int64_t i) { return box_range(i).end > j; });
-    const int32_t end =
-        first_where(middle + radius + 0.5, [&](int64_t i) { return box_range(i).begin > j; });
+    const int32_t begin = first_where(middle - radius + 0.5, [&](int64_t i) {
+      return box_range(static_cast<int32_t>(i)).end > j;
+    });
+    const int32_t end = first_where(middle + radius + 0.5, [&](int64_t i) {
+      return box_range(static_cast<int32_t>(i)).begin > j;
+    });
     return {begin < resized ? begin : resized - 1, clamp(end - begin, 0, taps)};
   }
 
-  TVR_HD double box_weight(int64_t i, int64_t j) const {
+  TVR_HD double weight_at(double pixel, double middle) const {
+    return shape(fabs(pixel + 0.5 - middle) * sharpness);
+  }
+
+  TVR_HD double box_weight(int32_t i, int32_t j) const {
     if (filter <= Filter::kNearest) return 1;
     const double middle = centre(i);
-    Range folded{j, j + 1};
+    Interval<double> folded{1.0 * j, j + 1.0};
     if (!antialias && (j == 0 || j == box_size - 1)) {  // taps beyond an edge read the edge
-      const Range all = reach(middle);
+      const Interval<double> all = reach(middle);
       if (j == 0) folded.begin = all.begin;
       if (j == box_size - 1) folded.end = all.end;
     }
     double sum = 0;
-    for (int64_t k = folded.begin; k < folded.end; ++k) {
-      sum += shape(fabs(k + 0.5 - middle) * sharpness);
-    }
+    TVR_ROLLED
+    for (double k = folded.begin; k < folded.end; ++k) sum += weight_at(k, middle);
     return sum;
   }
 

@@ -1,10 +1,20 @@
 // What lets one source serve the host and the device.
 #pragma once
 
+#include <cstdint>
+
 #ifdef __CUDACC__
 #define TVR_HD __host__ __device__ __forceinline__
 #else
 #define TVR_HD inline
+#endif
+
+// Before a loop that runs only a few times. Code that a GPU runs once is only as fast as it is
+// short.
+#ifdef __CUDA_ARCH__
+#define TVR_ROLLED _Pragma("unroll 1")
+#else
+#define TVR_ROLLED
 #endif
 
 namespace tvr {
@@ -34,6 +44,16 @@ TVR_HD constexpr A round_up(A a, B multiple) {
 template <class T>
 TVR_HD constexpr T clamp(T value, T low, T high) {
   return value < low ? low : (value > high ? high : value);
+}
+
+// A whole number as the closest int32_t.
+template <class Real>
+TVR_HD int32_t saturated(Real value) {
+#ifdef __CUDA_ARCH__
+  return sizeof(Real) == 4 ? __float2int_rz(value) : __double2int_rz(value);
+#else
+  return static_cast<int32_t>(clamp<double>(value, INT32_MIN, INT32_MAX));
+#endif
 }
 
 }  // namespace tvr

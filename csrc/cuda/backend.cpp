@@ -47,17 +47,10 @@ void enqueue(const Plan& plan, const Store& host_store, void* stream) {
     launch_tables(work(0, plan.launches.back().end));
   }
   for (const Launch& launch : plan.launches) {
-    struct Launcher {
-      const char* name;
-      void (*start)(const Work&, const Launch&);
-    };
-    constexpr Launcher by_kernel[] = {
-        {"cuda.gather", launch_gather},  {"cuda.march", launch_march},
-        {"cuda.tile", launch_tile},      {"cuda.direct", launch_direct},
-        {"cuda.general", launch_direct}, {"cuda.team", launch_direct}};
-    const Launcher& launcher = by_kernel[static_cast<int>(launch.kernel)];
-    probe::note(launcher.name);
-    launcher.start(work(launch.begin, launch.end), launch);
+    constexpr void (*launchers[])(const Work&, const Launch&) = {
+        launch_gather, launch_march, launch_funnel, launch_direct, launch_direct, launch_direct};
+    probe::note(kKernelNames[static_cast<int>(launch.kernel)]);
+    launchers[static_cast<int>(launch.kernel)](work(launch.begin, launch.end), launch);
   }
 }
 
@@ -70,7 +63,7 @@ tvr_workspace_requirements workspace_for(const Request& request) {
 }
 
 void submit(const Request& request, [[maybe_unused]] void* stream, const tvr_workspace& workspace) {
-  const Plan plan = make_plan(request, workspace.data, multiprocessor_count(request.device.index));
+  const Plan plan = make_plan(request, workspace.data, describe_gpu(request.device.index));
   check_workspace(workspace, plan.workspace_size);
 #ifdef TVR_CUDA_ARCHITECTURES
   const DeviceGuard guard(request.device.index);

@@ -92,7 +92,7 @@ CorrelatePlan plan_correlation(Zyx out_size, Zyx taps) {
 
 void correlate(const Correlation& job, [[maybe_unused]] void* stream) {
   CorrelatePlan plan = plan_correlation(job.out_size, job.taps);
-  plan.resident_blocks = kCorrelateResidents * multiprocessor_count(job.device.index);
+  plan.resident_blocks = kCorrelateResidents * describe_gpu(job.device.index).multiprocessors;
   const double blocks = job.images * volume(plan.tiles.size());
   require(blocks <= INT32_MAX, "out is too large for one call: it has ", blocks, " tiles");
 #ifdef TVR_CUDA_ARCHITECTURES

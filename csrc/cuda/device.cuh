@@ -16,7 +16,6 @@ struct OneTask {
   Task task;
 
   __device__ const Task& find(uint32_t&) const { return task; }
-  __device__ const Task& find_in_warp(uint32_t&) const { return task; }
   __device__ const Task& at(uint32_t) const { return task; }
 };
 
@@ -26,30 +25,12 @@ struct ManyTasks {
   const uint32_t* first_blocks;
   int32_t count;
 
+  // A search in which a whole warp probes at once.
   __device__ const Task& find(uint32_t& block) const {
-    // A search in which the whole block probes at once: one step for up to kThreads tasks.
-    uint32_t low = 0;
-    for (uint32_t range = count; range > 1;) {
-      range = ceil_div(range, kThreads);
-      const uint32_t probe = low + threadIdx.x * range;
-      const bool started = probe < static_cast<uint32_t>(count) && first_blocks[probe] <= block;
-      low += (__syncthreads_count(started) - 1) * range;
-    }
-    __shared__ Task task;
-    static_assert(sizeof(Task) <= kThreads * sizeof(uint32_t));
-    if (threadIdx.x < sizeof(Task) / sizeof(uint32_t)) {
-      reinterpret_cast<uint32_t*>(&task)[threadIdx.x] =
-          reinterpret_cast<const uint32_t*>(tasks + low)[threadIdx.x];
-    }
-    block -= first_blocks[low];
-    __syncthreads();
-    return task;
-  }
-  __device__ const Task& find_in_warp(uint32_t& block) const {
     uint32_t low = 0;
     for (uint32_t range = count; range > 1;) {
       range = ceil_div(range, kWarp);
-      const uint32_t probe = low + threadIdx.x * range;
+      const uint32_t probe = low + threadIdx.x % kWarp * range;
       const bool started = probe < static_cast<uint32_t>(count) && first_blocks[probe] <= block;
       low += (__popc(__ballot_sync(~0u, started)) - 1) * range;
     }
@@ -68,6 +49,13 @@ void with_tasks(const Work& work, F f) {
     f(ManyTasks{work.device, work.first_blocks, work.count});
   }
 }
+
+// The threads that a multiprocessor is sure to hold.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr int kResidentThreads = 2048;
+#else
+inline constexpr int kResidentThreads = 1024;
+#endif
 
 struct Geometry {
   dim3 blocks;
@@ -102,16 +90,16 @@ __device__ __forceinline__ char* dynamic_shared() {
 // base + index * stride, as the one instruction that it can be. Left to itself the compiler takes
 // such sums apart (mad.wide too), and rebuilds each from 64-bit pieces.
 template <class Byte>
-__device__ __forceinline__ Byte* step(Byte* base, uint32_t index, uint32_t stride) {
+__device__ __forceinline__ Byte* step(Byte* base, int32_t index, int32_t stride) {
 #ifdef __CUDA_ARCH__
   asm("{.reg .b32 low, high; mov.b64 {low, high}, %0;"
-      " mad.lo.cc.u32 low, %1, %2, low; madc.hi.u32 high, %1, %2, high;"
+      " mad.lo.cc.s32 low, %1, %2, low; madc.hi.s32 high, %1, %2, high;"
       " mov.b64 %0, {low, high};}"
       : "+l"(base)
       : "r"(index), "r"(stride));
   return base;
 #else
-  return base + uint64_t{index} * stride;
+  return base + int64_t{index} * stride;
 #endif
 }
 
@@ -130,6 +118,14 @@ __device__ __forceinline__ void store_global(char* address, T value) {
   __builtin_assume(__isGlobal(address));
 #endif
   *reinterpret_cast<T*>(address) = value;
+}
+
+template <class T>
+__device__ __forceinline__ T load_global(const T* address) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+#endif
+  return *address;
 }
 
 // A place in shared memory as a plain number. Sums of these fold into the addressing of a load.
@@ -156,15 +152,32 @@ __device__ __forceinline__ T uniform(T value) {
 }
 
 // Copies 16 aligned bytes from global to shared memory, if `wanted`. From sm_80 on the copy runs in
-// the background, until its group has been committed and waited for.
+// the background, until its group has been committed and waited for. Going through L1 pays for
+// what many warps read, and costs for what is read once.
+template <bool kThroughL1 = false>
 __device__ __forceinline__ void copy_async(SharedAddress to, const char* from, bool wanted = true) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile(
-      "{.reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16;}" ::"r"(
-          to),
-      "l"(from), "r"(static_cast<int>(wanted)));
+  if constexpr (kThroughL1) {
+    asm volatile(
+        "{.reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], 16;}" ::"r"(
+            to),
+        "l"(from), "r"(static_cast<int>(wanted)));
+  } else {
+    asm volatile(
+        "{.reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], "
+        "16;}" ::"r"(to),
+        "l"(from), "r"(static_cast<int>(wanted)));
+  }
 #else
   if (wanted) *shared_pointer<int4>(to) = __ldg(reinterpret_cast<const int4*>(from));
+#endif
+}
+
+// Asks for aligned chunks to be brought into L2. Only a hint, and only from sm_90 on.
+__device__ __forceinline__ void prefetch([[maybe_unused]] const char* from,
+                                         [[maybe_unused]] uint32_t bytes) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
 #endif
 }
 
@@ -191,6 +204,26 @@ __device__ __forceinline__ int32_t warp_max(int32_t value) {
 #endif
 }
 
+// Returns `sum`, and starts it afresh.
+__device__ __forceinline__ float take(float& sum) {
+  float value = sum;
+  sum = 0;
+  return value;
+}
+
+// A sum that also keeps what its roundings lost. A term of zero leaves it as it is.
+struct CompensatedSum {
+  float sum = 0, lost = 0;
+
+  __device__ __forceinline__ void add(float weight, float value) {
+    const float before = sum;
+    sum = fmaf(weight, value, before);
+    lost += fmaf(weight, value, before - sum);
+  }
+  // Where the sum is infinite, what it lost is not a number.
+  __device__ __forceinline__ float total() const { return lost == lost ? sum + lost : sum; }
+};
+
 template <class T>
 inline constexpr bool kHasNaN = !std::is_integral_v<T>;
 
@@ -211,6 +244,40 @@ __device__ __forceinline__ T round_to(float value) {
   } else
 #endif
     return narrow<T>(value);
+}
+
+template <class T, int kCount>
+struct alignas(sizeof(T) * kCount) Pack {
+  T at[kCount];
+};
+
+// round_to() for up to a word of values, as one integer.
+template <class T, int kCount>
+__device__ __forceinline__ auto round_and_pack(const float* values) {
+  using Word = std::conditional_t<sizeof(T) * kCount == 2, uint16_t, uint32_t>;
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, uint8_t>) {  // two to an instruction
+    uint32_t word = 0;
+#pragma unroll
+    for (int i = kCount - 2; i >= 0; i -= 2) {
+      asm("{.reg .s32 a, b; cvt.rni.s32.f32 a, %1; cvt.rni.s32.f32 b, %2;"
+          " cvt.pack.sat.u8.s32.b32 %0, b, a, %0;}"
+          : "+r"(word)
+          : "f"(values[i]), "f"(values[i + 1]));
+    }
+    return static_cast<Word>(word);
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return bit_cast<Word>(__floats2half2_rn(values[0], values[1]));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return bit_cast<Word>(__floats2bfloat162_rn(values[0], values[1]));
+  } else
+#endif
+  {
+    Pack<T, kCount> pack;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) pack.at[i] = round_to<T>(values[i]);
+    return bit_cast<Word>(pack);
+  }
 }
 
 // Store::operator() for one channel of a tuned source, with a float32 sum and a float store.

@@ -1,122 +1,184 @@
-// Filtering straight from global memory, for the work that the tile kernel does not take. It needs
-// nothing of the strides, the dtype or the size of the windows.
+// Filtering straight from global memory, a thread per output. It needs nothing of the strides, the
+// dtype or the size of the windows. For a small job it is the only launch: each block then works
+// out the weights of its own tile.
 #include "cuda/tables.cuh"
 
 namespace tvr::cuda {
 namespace {
 
-// One value of each row in a group.
+// An output's window along one axis.
 template <class Real>
-struct Item {
-  RowRecord<Real> rows;
-  ColumnRecord<Real> column;
-  int64_t from, to;  // elements to the first column's top, and to the first output
-  int32_t channel, outputs;
+struct Taps {
+  const Real* weights;
+  int32_t first, count;
+  int64_t stride;
+
+  __device__ __forceinline__ Taps(const Axis& axis, char* table, int32_t index, int64_t stride_)
+      : count(axis.taps), stride(stride_) {
+    const auto record = WindowRecord<Real>::in(table, axis.taps, index);
+    weights = record.weights();
+    first = record.first();
+  }
+  __device__ __forceinline__ Real weight(uint32_t k) const {
+    return k < static_cast<uint32_t>(count) ? weights[k] : 0;
+  }
+  __device__ __forceinline__ int64_t offset(uint32_t k) const {
+    return min(k, count - 1u) * stride;
+  }
 };
 
 template <class Real>
-__device__ __forceinline__ Item<Real> locate_item(const Task& task, uint64_t index) {
-  const Job& job = task.job;
-  const DirectShape& shape = task.direct;
-  int32_t channel = shape.lanes_first ? shape.channels.split(index) : 0;
-  const int32_t x = shape.width.split(index), group = shape.groups.split(index);
-  if (!shape.lanes_first) channel = shape.channels.split(index);
-  const int64_t image = index, y = group * kGroup;
-  const auto column = ColumnRecord<Real>::in(task.tables.columns, job.x.taps, x);
-  return {RowRecord<Real>::in(task.tables.rows, task.tables.capacity, group),
-          column,
-          image * job.src.n + channel * job.src.c + column.first() * job.src.x,
-          image * job.dst.n + channel * job.dst.c + y * job.dst.y + x * job.dst.x,
-          channel,
-          static_cast<int32_t>(clamp<int64_t>(job.y.out_size() - y, 0, kGroup))};
-}
+struct Output {
+  Taps<Real> y, x;
+  int64_t from, to;  // elements to the windows' corner, and to the output
+  int32_t channel;
+};
 
-// Four sums, one for each row of a group. Zero weights are skipped, so that a NaN outside a window
-// stays outside.
+// A block's tile, and the tables for it.
 template <class Real>
-struct Sums {
-  Real row[kGroup] = {};
-
-  __device__ void add_row(const GroupWeights<Real>& weights, Real value) {
-#pragma unroll
-    for (int r = 0; r < kGroup; ++r) {
-      if (weights.row[r] != 0) row[r] = fma(weights.row[r], value, row[r]);
+class Tile {
+ public:
+  __device__ __forceinline__ Tile(const Task& task, uint32_t block) : task_(task) {
+    const Job& job = task.job;
+    const DirectShape& shape = task.direct;
+    x_ = shape.tiles_across.split(block) * shape.columns.value;
+    y_ = shape.tiles_down.split(block) * shape.rows.value;
+    plane_ = int64_t{block} * shape.planes.value;
+    if (task.tables.format != TableFormat::kNone) {
+      rows_ =
+          reinterpret_cast<char*>(WindowRecord<Real>::in(task.tables.rows, job.y.taps, y_).slots);
+      columns_ = reinterpret_cast<char*>(
+          WindowRecord<Real>::in(task.tables.columns, job.x.taps, x_).slots);
+      return;
     }
+    rows_ = dynamic_shared();
+    columns_ = rows_ + shape.rows.value * window_slots(job.y.taps) * sizeof(Real);
+    constexpr int kHalf = kThreads / 2;
+    const bool down = threadIdx.x < kHalf;
+    write_windows<Real>(known<true>(down ? job.y : job.x), nullptr, 1, down ? rows_ : columns_,
+                        down ? y_ : x_, down ? shape.rows.value : shape.columns.value,
+                        {threadIdx.x % kHalf, kHalf});
+    __syncthreads();
   }
-  __device__ void add_column(Real weight, const Sums& column) {
-#pragma unroll
-    for (int r = 0; r < kGroup; ++r) row[r] = fma(weight, column.row[r], row[r]);
-  }
-};
 
-// `load(index)` reads a source element.
-template <class Real, class Load>
-__device__ __forceinline__ Sums<Real> filter_item(const Job& job, const Item<Real>& item,
-                                                  Load load) {
-  const RowHeader header = item.rows.header();
-  const int32_t phase = (item.column.first() - int64_t{job.x.box_start}) & (kSumBlock - 1);
-  const bool wide = is_wide(job.x);
-  Sums<Real> total, columns;
-  for (int32_t k = 0; k < job.x.taps; ++k) {
-    if (const Real weight = item.column.weights()[k]; weight != 0) {
-      Sums<Real> column;
-      for (int32_t entry = 0, end = header.block_end; entry < header.count; end += kSumBlock) {
-        Sums<Real> block;
-#pragma unroll 2
-        for (; entry < min(end, header.count); ++entry) {
-          const int64_t at = item.from + k * job.src.x + item.rows.rows()[entry] * job.src.y;
-          block.add_row(item.rows.weights()[entry], load(at));
-        }
-        column.add_column(1, block);
+  // Calls body(output) for every `hop`th output, from the `first` on.
+  template <class Body>
+  __device__ __forceinline__ void for_each(uint32_t first, uint32_t hop, Body body) const {
+    const Job& job = task_.job;
+    const DirectShape& shape = task_.direct;
+    const uint32_t items = shape.columns.value * shape.rows.value * shape.planes.value;
+#pragma unroll 1
+    for (uint32_t item = first; item < items; item += hop) {
+      uint32_t rest = item;
+      const int32_t lane = shape.lanes_first ? shape.planes.split(rest) : 0;
+      const int32_t column = shape.columns.split(rest), row = shape.rows.split(rest);
+      uint64_t image = plane_ + lane + rest;
+      if (image >= static_cast<uint64_t>(shape.all_planes) || column >= job.x.out_size() - x_ ||
+          row >= job.y.out_size() - y_) {
+        continue;
       }
-      columns.add_column(weight, column);
-    }
-    if (k == job.x.taps - 1 || (wide && (phase + k + 1) % kSumBlock == 0)) {
-      total.add_column(1, columns);
-      columns = {};
+      const int32_t channel = shape.channels.split(image);
+      const auto n = static_cast<int64_t>(image);
+      const Taps<Real> y(job.y, rows_, row, job.src.y), x(job.x, columns_, column, job.src.x);
+      body(Output<Real>{
+          y, x, n * job.src.n + channel * job.src.c + y.first * y.stride + x.first * x.stride,
+          n * job.dst.n + channel * job.dst.c + (y_ + row) * job.dst.y + (x_ + column) * job.dst.x,
+          channel});
     }
   }
-  return total;
+
+ private:
+  const Task& task_;
+  int32_t x_, y_;
+  int64_t plane_;
+  char *rows_, *columns_;
+};
+
+// The sum in the order that tables.h lays down. kBatch x kBatch loads are in flight at a time;
+// those beyond a window repeat its last. Zero weights are skipped, so that a NaN outside it stays
+// outside.
+template <int kBatch, bool kWide, class T>
+__device__ __forceinline__ float sum_in_float(const Task& task, const Output<float>& output) {
+  const bool along_rows = task.direct.along_rows_first;
+  const Taps<float> inner = along_rows ? output.x : output.y,
+                    outer = along_rows ? output.y : output.x;
+  const bool in_blocks = kWide && is_wide(task.job.y);
+  const int32_t phase =
+      in_blocks ? (inner.first - int64_t{task.job.y.box_start}) & (kSumBlock - 1) : 0;
+  const T* corner = static_cast<const T*>(task.job.src.data) + output.from;
+  const auto term = [](float weight, float value) { return kHasNaN<T> && weight == 0 ? 0 : value; };
+  CompensatedSum total;
+#pragma unroll 1
+  for (int32_t i = 0; i < outer.count; i += kBatch) {
+    const T* lines[kBatch];
+    float sums[kBatch] = {}, earlier_blocks[kBatch] = {};
+#pragma unroll
+    for (int a = 0; a < kBatch; ++a) lines[a] = corner + outer.offset(i + a);
+#pragma unroll 1
+    for (int32_t k = -(phase % kBatch); k < inner.count; k += kBatch) {
+      T values[kBatch][kBatch];
+#pragma unroll
+      for (int b = 0; b < kBatch; ++b) {
+        const int64_t offset = inner.offset(kWide ? max(k + b, 0) : k + b);
+#pragma unroll
+        for (int a = 0; a < kBatch; ++a) values[a][b] = load_global(lines[a] + offset);
+      }
+      if (in_blocks && (phase + k) % kSumBlock == 0) {
+#pragma unroll
+        for (int a = 0; a < kBatch; ++a) earlier_blocks[a] += take(sums[a]);
+      }
+#pragma unroll
+      for (int b = 0; b < kBatch; ++b) {
+        const float weight = inner.weight(k + b);
+#pragma unroll
+        for (int a = 0; a < kBatch; ++a)
+          sums[a] = fmaf(weight, term(weight, widen<float>(values[a][b])), sums[a]);
+      }
+    }
+#pragma unroll
+    for (int a = 0; a < kBatch; ++a) {
+      const float weight = outer.weight(i + a);
+      total.add(weight, term(weight, kWide ? earlier_blocks[a] + sums[a] : sums[a]));
+    }
+  }
+  return kWide && is_wide(task.job.x) ? total.total() : total.sum;
 }
 
-// The same sums in the march kernel's order.
-template <class Load>
-__device__ __forceinline__ Sums<float> filter_columns_first(const Job& job, const Item<float>& item,
-                                                            Load load) {
-  Sums<float> total;
-  for (int32_t entry = 0; entry < item.rows.header().count; ++entry) {
-    const int64_t row = item.from + item.rows.rows()[entry] * job.src.y;
-    float sum = 0;
+// The share of a float64 sum for one of `across` x `down` threads.
+__device__ __forceinline__ double sum_in_double(const Task& task, const Store& store,
+                                                const Output<double>& output, int column,
+                                                int across, int row, int down) {
+  double total = 0;
+  for (int64_t k = column; k < output.x.count; k += across) {
+    const double share = output.x.weights[k];
+    if (share == 0) continue;
+    double sum = 0;
 #pragma unroll 2
-    for (int32_t k = 0; k < job.x.taps; ++k) {
-      const float weight = item.column.weights()[k], value = load(row + k * job.src.x);
-      if (weight != 0) sum = fmaf(weight, value, sum);
+    for (int64_t i = row; i < output.y.count; i += down) {
+      const int64_t at = output.from + k * output.x.stride + i * output.y.stride;
+      const double weight = output.y.weights[i],
+                   value = load_element(store.from, task.job.src.data, at);
+      if (weight != 0) sum = fma(weight, value, sum);
     }
-    total.add_row(item.rows.weights()[entry], sum);
+    total = fma(share, sum, total);
   }
   return total;
 }
 
 template <class T, class Tasks>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 4)
     direct_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const Task& task = tasks.find(block);
-  const int64_t index = int64_t{block} * kThreads + threadIdx.x;
-  if (index >= task.direct.items) return;
-  const Job& job = task.job;
-  const Item<float> item = locate_item<float>(task, index);
-  const auto load = [&](int64_t at) {
-    return widen<float>(static_cast<const T*>(job.src.data)[at]);
-  };
-  const Sums<float> sums = task.direct.columns_first ? filter_columns_first(job, item, load)
-                                                     : filter_item(job, item, load);
-  with_finisher<T, Tasks::kMayConvert>(store, item.channel, [&](auto finish) {
-    auto* out = static_cast<decltype(finish(0.0f))*>(job.dst.data) + item.to;
-#pragma unroll
-    for (int r = 0; r < kGroup; ++r) {
-      if (r < item.outputs) out[r * job.dst.y] = finish(sums.row[r]);
-    }
+  const int32_t batch = task.direct.batch;
+  Tile<float>(task, block).for_each(threadIdx.x, kThreads, [&](const Output<float>& output) {
+    const float sum = batch == 0   ? sum_in_float<4, true, T>(task, output)
+                      : batch == 2 ? sum_in_float<2, false, T>(task, output)
+                      : batch == 3 ? sum_in_float<3, false, T>(task, output)
+                                   : sum_in_float<4, false, T>(task, output);
+    with_finisher<T, Tasks::kMayConvert>(store, output.channel, [&](auto finish) {
+      static_cast<decltype(finish(sum))*>(task.job.dst.data)[output.to] = finish(sum);
+    });
   });
 }
 
@@ -125,20 +187,10 @@ __global__ void __launch_bounds__(kThreads)
     general_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const Task& task = tasks.find(block);
-  const int64_t index = int64_t{block} * kThreads + threadIdx.x;
-  if (index >= task.direct.items) return;
-  const Job& job = task.job;
-  const Item<double> item = locate_item<double>(task, index);
-  const Sums<double> sums = filter_item(
-      job, item, [&](int64_t at) { return load_element(store.from, job.src.data, at); });
-#pragma unroll 1
-  for (int r = 0; r < item.outputs; ++r) {
-    const double sum = r == 0   ? sums.row[0]
-                       : r == 1 ? sums.row[1]
-                       : r == 2 ? sums.row[2]
-                                : sums.row[3];
-    store(sum, item.channel, job.dst.data, item.to + r * job.dst.y);
-  }
+  Tile<double>(task, block).for_each(threadIdx.x, kThreads, [&](const Output<double>& output) {
+    store(sum_in_double(task, store, output, 0, 1, 0, 1), output.channel, task.job.dst.data,
+          output.to);
+  });
 }
 
 template <class Tasks>
@@ -146,33 +198,19 @@ __global__ void __launch_bounds__(kThreads)
     team_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const Task& task = tasks.find(block);
-  const Job& job = task.job;
-  const Item<double> item = locate_item<double>(task, block);
-  const int32_t count = item.rows.header().count;
-
-  // Threads spread across the window first, and down it if it is narrow.
-  int across = kThreads;
-  while (across / 2 >= job.x.taps) across /= 2;
-  Sums<double> sums;
-  for (int64_t k = threadIdx.x % across; k < job.x.taps; k += across) {
-    const double weight = item.column.weights()[k];
-    if (weight == 0) continue;
-    Sums<double> column;
-    for (int64_t entry = threadIdx.x / across; entry < count; entry += kThreads / across) {
-      const int64_t at = item.from + k * job.src.x + item.rows.rows()[entry] * job.src.y;
-      column.add_row(item.rows.weights()[entry], load_element(store.from, job.src.data, at));
-    }
-    sums.add_column(weight, column);
-  }
-
-  __shared__ double partial[kGroup][kThreads];
-  for (int r = 0; r < kGroup; ++r) partial[r][threadIdx.x] = sums.row[r];
-  __syncthreads();
-  if (const int r = threadIdx.x; r < item.outputs) {
+  Tile<double>(task, block).for_each(0, 1, [&](const Output<double>& output) {
+    // Threads spread across the window first, and down it if it is narrow.
+    int across = kThreads;
+    while (across / 2 >= output.x.count) across /= 2;
+    __shared__ double shares[kThreads];
+    shares[threadIdx.x] = sum_in_double(task, store, output, threadIdx.x % across, across,
+                                        threadIdx.x / across, kThreads / across);
+    __syncthreads();
+    if (threadIdx.x > 0) return;
     double sum = 0;
-    for (int thread = 0; thread < kThreads; ++thread) sum += partial[r][thread];
-    store(sum, item.channel, job.dst.data, item.to + r * job.dst.y);
-  }
+    for (const double share : shares) sum += share;
+    store(sum, output.channel, task.job.dst.data, output.to);
+  });
 }
 
 }  // namespace
@@ -183,7 +221,8 @@ void launch_direct(const Work& work, const Launch& launch) {
     if (launch.kernel == Kernel::kDirect) {
       kernel = visit_tuned(work.store.from, []<class T>(T) { return direct_kernel<T, Tasks>; });
     }
-    start("direct", kernel, {launch.blocks, kThreads, 0, work.stream}, tasks, work.store);
+    start("direct", kernel, {launch.blocks, kThreads, launch.shared_bytes, work.stream}, tasks,
+          work.store);
   });
 }
 

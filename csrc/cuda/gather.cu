@@ -7,86 +7,162 @@
 namespace tvr::cuda {
 namespace {
 
-struct alignas(16) Line {
-  const char* from;  // null for padding
-  char* to;
-};
+// If kPlain, the compiler knows what GatherShape::plain says.
+template <bool kPlain>
+__device__ __forceinline__ int32_t pick(Axis axis, int32_t output) {
+  if (!kPlain) return axis.pick(output);
+  axis.rounding = TVR_FLOOR;
+  return axis.pick_inside(output);
+}
 
-template <class Unit, int kPack>
-struct alignas(sizeof(Unit) * kPack) Pack {
-  Unit units[kPack];
-};
-
-__device__ Line locate_line(const Task& task, int size, uint64_t index) {
+template <bool kPlain>
+__device__ __forceinline__ GatherLine locate_line(const Task& task, int size, uint64_t index) {
   const Job& job = task.job;
-  const int32_t y = task.gather.height.split(index), slice = task.gather.slices.split(index);
-  const int64_t image = index, row = job.y.pick(y);
-  const int64_t from = image * job.src.n + slice * task.slices.src_stride + row * job.src.y;
-  const int64_t to = image * job.dst.n + slice * task.slices.dst_stride + y * job.dst.y;
-  return {row < 0 ? nullptr : static_cast<const char*>(job.src.data) + from * size,
+  const uint32_t y = task.gather.height.split(index), slice = task.gather.slices.split(index);
+  const uint32_t image = static_cast<uint32_t>(index);
+  const int32_t row = pick<kPlain>(job.y, y);
+  const int64_t from =
+      image * job.src.n + slice * job.src.c + static_cast<uint32_t>(row) * job.src.y;
+  const int64_t to = image * job.dst.n + slice * job.dst.c + y * job.dst.y;
+  return {!kPlain && row < 0 ? nullptr : static_cast<const char*>(job.src.data) + from * size,
           static_cast<char*>(job.dst.data) + to * size};
 }
 
-template <class Unit, int kPack, class Tasks>
-__global__ void __launch_bounds__(kThreads)
-    gather_kernel(const __grid_constant__ Tasks tasks, int size) {
-  uint32_t block = blockIdx.x;
-  const Task& task = tasks.find(block);
-  const GatherShape& shape = task.gather;
-  const int32_t tile = shape.tiles_across.split(block);
-  const int64_t first_line = int64_t{block} * shape.lines;
-  const auto count = static_cast<int>(clamp<int64_t>(shape.all_lines - first_line, 0, shape.lines));
+// A thread's units, in bytes into a line. `from` is negative for padding. Units beyond the last
+// repeat it, which spares every load and store a test.
+template <class Unit, GatherKind kKind, bool kPlain>
+struct Places {
+  static constexpr int kCount = gather_count(kKind, sizeof(Unit));
+  static constexpr bool kOneStore = kKind == GatherKind::kPacked || kKind == GatherKind::kWords;
+  using Offset = std::conditional_t<kKind == GatherKind::kSingle, int64_t, int32_t>;
 
-  __shared__ Line lines[kGatherMaxLines];
-  for (int i = threadIdx.x; i < count; i += kThreads) {
-    lines[i] = locate_line(task, size, first_line + i);
+  Offset from[kCount], to[kCount];
+  const int32_t one = uniform(1);  // a product is one instruction, where a 64-bit sum is two
+
+  __device__ __forceinline__ Places(const Task& task, int size, uint32_t tile, uint32_t column) {
+    const GatherShape& shape = task.gather;
+    const uint32_t across = shape.threads_across.value, units = shape.line_units;
+    const uint32_t first = tile * across * kCount;
+    const auto src_pixel = static_cast<Offset>(task.job.src.x) * size,
+               dst_pixel = static_cast<Offset>(task.job.dst.x) * size;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) {
+      uint32_t x = kOneStore ? min(first + column * kCount, units - kCount) + i
+                             : min(first + i * across + column, units - 1);
+      const int32_t within = shape.units.split(x) * sizeof(Unit),
+                    pixel = pick<kPlain>(task.job.x, x);
+      from[i] = !kPlain && pixel < 0 ? -1 : pixel * src_pixel + within;
+      to[i] = static_cast<int32_t>(x) * dst_pixel + within;
+    }
   }
 
-  uint32_t down = threadIdx.x, threads_down = kThreads;
-  const uint32_t pack = tile * shape.threads_across.value + shape.threads_across.split(down);
-  shape.threads_across.split(threads_down);
-  const bool idle = pack >= static_cast<uint32_t>(shape.packs) || down >= threads_down;
-  int64_t from[kPack], to = 0;  // bytes into a line; `from` is negative for padding
-#pragma unroll
-  for (int i = 0; i < kPack; ++i) {
-    uint32_t x = idle ? 0 : pack * kPack + i;
-    const int64_t within = shape.units.split(x) * sizeof(Unit);
-    const int32_t column = task.job.x.pick(x);
-    from[i] = column < 0 ? -1 : column * task.job.src.x * size + within;
-    if (i == 0) to = x * task.job.dst.x * size + within;
+  template <class Byte>
+  __device__ __forceinline__ Byte* at(Byte* line, Offset offset) const {
+    return sizeof(Offset) == 4 ? step(line, static_cast<int32_t>(offset), one) : line + offset;
   }
-  __syncthreads();
-  if (idle) return;
 
-  // Several lines' loads are in flight before the first store.
-  constexpr int kBatch = sizeof(Unit) * kPack == 16 || kPack > 1 ? 4 : 8;
-  for (int first = down * kBatch; first < count; first += threads_down * kBatch) {
-    Pack<Unit, kPack> values[kBatch] = {};
+  // Serves kLines lines, `hop` apart.
+  template <int kLines>
+  __device__ __forceinline__ void move_units(const GatherLine* lines, int hop) const {
+    Pack<Unit, kCount> values[kLines] = {};
 #pragma unroll
-    for (int b = 0; b < kBatch; ++b) {
-      const char* line = lines[min(first + b, count - 1)].from;
+    for (int b = 0; b < kLines; ++b) {
+      const char* line = lines[b * hop].from;
 #pragma unroll
-      for (int i = 0; i < kPack; ++i) {
-        if (line != nullptr && from[i] >= 0) {
-          values[b].units[i] = __ldg(reinterpret_cast<const Unit*>(line + from[i]));
+      for (int i = 0; i < kCount; ++i) {
+        if (kPlain || (line != nullptr && from[i] >= 0)) {
+          values[b].at[i] = __ldg(reinterpret_cast<const Unit*>(at(line, from[i])));
         }
       }
     }
 #pragma unroll
-    for (int b = 0; b < kBatch; ++b) {
-      if (first + b < count) store_global(lines[first + b].to + to, values[b]);
+    for (int b = 0; b < kLines; ++b) {
+      char* line = lines[b * hop].to;
+      if constexpr (kOneStore) {
+        store_global(at(line, to[0]), values[b]);
+      } else {
+#pragma unroll
+        for (int i = 0; i < kCount; ++i) store_global(at(line, to[i]), values[b].at[i]);
+      }
     }
   }
+
+  // The same for four bytes, by two loads. That halves the registers that a load in flight holds.
+  template <int kLines>
+  __device__ __forceinline__ void move_words(const GatherLine* lines, int hop) const {
+    const int32_t ends[] = {from[0] & -4, from[3] & -4};
+    if (abs(ends[1] - ends[0]) > 4) [[unlikely]] {  // rounding has spread them over three
+#pragma unroll 1
+      for (int b = 0; b < kLines; ++b) move_units<1>(lines + b * hop, hop);
+      return;
+    }
+    uint32_t selector = 0, words[kLines][2];
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      selector |= ((from[i] & 3) + ((from[i] & -4) == ends[0] ? 0 : 4)) << 4 * i;
+#pragma unroll
+    for (int b = 0; b < kLines; ++b) {
+#pragma unroll
+      for (int i = 0; i < 2; ++i)
+        words[b][i] = __ldg(reinterpret_cast<const uint32_t*>(at(lines[b * hop].from, ends[i])));
+    }
+#pragma unroll
+    for (int b = 0; b < kLines; ++b)
+      store_global(at(lines[b * hop].to, to[0]), __byte_perm(words[b][0], words[b][1], selector));
+  }
+};
+
+template <class Unit, GatherKind kKind, bool kPlain, class Tasks>
+__global__ void __launch_bounds__(kGatherThreads,
+                                  (kKind == GatherKind::kWords ? kResidentThreads : 1024) /
+                                      kGatherThreads)
+    gather_kernel(const __grid_constant__ Tasks tasks, int size) {
+  uint32_t block = blockIdx.x;
+  const Task& task = tasks.find(block);
+  const GatherShape& shape = task.gather;
+  if (shape.prefetch_bytes > 0 && threadIdx.x == 0) {
+    prefetch(shape.prefetch + int64_t{block} * shape.prefetch_bytes, shape.prefetch_bytes);
+  }
+  uint32_t down = threadIdx.x, threads_down = kGatherThreads;
+  const uint32_t tile = shape.tiles_across.split(block), column = shape.threads_across.split(down);
+  shape.threads_across.split(threads_down);
+  const Places<Unit, kKind, kPlain> places(task, size, tile, column);
+
+  // Lines beyond the last repeat it too.
+  const int64_t first = int64_t{block} * shape.lines;
+  const auto count = static_cast<int>(min(shape.all_lines - first, int64_t{shape.lines}));
+  auto* lines = reinterpret_cast<GatherLine*>(dynamic_shared());
+#pragma unroll 1
+  for (int i = threadIdx.x; i < shape.lines; i += kGatherThreads) {
+    lines[i] = locate_line<kPlain>(task, size, first + min(i, count - 1));
+  }
+  __syncthreads();
+  if (down >= min(threads_down, static_cast<uint32_t>(count))) return;
+
+  constexpr int kLines = gather_lines(sizeof(Unit));
+  if constexpr (kKind == GatherKind::kWords) {
+    places.template move_words<kLines>(lines + down, threads_down);
+  } else {
+    places.template move_units<kLines>(lines + down, threads_down);
+  }
+}
+
+template <class Unit, GatherKind kKind, class Tasks>
+auto gather_for(bool plain) {
+  return plain ? gather_kernel<Unit, kKind, true, Tasks> : gather_kernel<Unit, kKind, false, Tasks>;
 }
 
 template <class Unit>
 void launch_with_unit(const Work& work, const Launch& launch) {
+  using enum GatherKind;
+  const GatherShape& shape = work.host->gather;
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
-    const auto kernel = work.host->gather.pack == 1
-                            ? gather_kernel<Unit, 1, Tasks>
-                            : gather_kernel<Unit, gather_pack(sizeof(Unit)), Tasks>;
-    start("gather", kernel, {launch.blocks, kThreads, 0, work.stream}, tasks,
-          element_size(work.store.from));
+    const auto kernel = shape.kind == kWords    ? gather_kernel<uint8_t, kWords, true, Tasks>
+                        : shape.kind == kPacked ? gather_for<Unit, kPacked, Tasks>(shape.plain)
+                        : shape.kind == kSpread ? gather_for<Unit, kSpread, Tasks>(shape.plain)
+                                                : gather_for<Unit, kSingle, Tasks>(shape.plain);
+    start("gather", kernel, {launch.blocks, kGatherThreads, launch.shared_bytes, work.stream},
+          tasks, element_size(work.store.from));
   });
 }
 

@@ -29,14 +29,7 @@ void launch_tables(const Work& work);
 
 void launch_gather(const Work& work, const Launch& launch);
 void launch_march(const Work& work, const Launch& launch);
-void launch_tile(const Work& work, const Launch& launch);
+void launch_funnel(const Work& work, const Launch& launch);
 void launch_direct(const Work& work, const Launch& launch);  // also kGeneral and kTeam
-
-inline constexpr int kGatherLinesPerThread = 16;
-inline constexpr int kGatherMaxLines = 512;
-
-// Units per store where the output allows more than one. More than 4 would spread a warp's loads
-// over too many cache lines.
-TVR_HD constexpr int gather_pack(int unit) { return unit <= 4 ? 4 : 16 / unit; }
 
 }  // namespace tvr::cuda

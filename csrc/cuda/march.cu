@@ -1,328 +1,247 @@
 // The path for narrow filters: a warp marches down a strip of the image, with no barrier and no
 // intermediate values in memory.
 //
-// Source rows stream through a small ring in shared memory, as raw bytes. A thread owns a few
-// output columns and keeps their weights in registers. For each source row it filters along the
-// row, and passes the result to the vertical filter, whose state is a few registers per column:
-//
-//   gathering (enlarging, or not antialiased)  the last kDepth rows; an output is their weighted
-//   sum scattering (shrinking with antialias)      the sums of the next kDepth outputs; a row adds
-//   to all
-//
-// Either way kDepth is the filter's diameter, whatever the ratio. A block is one warp, so that the
-// compiler knows all of the bookkeeping to be uniform.
-#include <utility>
-
+// A thread owns a few output columns and keeps their weights in registers. It filters along each
+// source row as that comes through the ring, and passes the result to the vertical filter, whose
+// state is in registers too. A block is one warp, so that the compiler knows all of the bookkeeping
+// to be uniform.
+#include "cuda/ring.cuh"
 #include "cuda/tables.cuh"
 
 namespace tvr::cuda {
 namespace {
 
+// One of a thread's columns: a value of each output row, or a word of them.
+struct Column {
+  int32_t x, lane, channel;
+  int32_t at;   // where its window starts in the line
+  int32_t dst;  // bytes from the first slice's first
+};
+
 // A warp's part of its task.
+template <int kColumns>
 struct Strip {
-  int32_t first_value, values, first_channel;
-  int32_t y, rows;
-  int32_t left;  // bytes into a source row at which the strip's part starts
-  char* dst;     // the start of output row `y`
+  Band band;
+  char* dst;
+  Column columns[kColumns];
 };
-
-// Copies the chunks of `wanted` bytes that this thread owns, reading only what lies in [begin,
-// end).
-__device__ __attribute__((noinline)) void fetch_within(SharedAddress to, const char* from,
-                                                       int32_t wanted, const char* begin,
-                                                       const char* end) {
-#pragma unroll 1
-  for (int at = 0; at < wanted; at += kWarp / kMarchStage * 16) {
-    const bool whole = from + at >= begin && from + at + 16 <= end;
-    copy_async(to + at, from + at, whole);
-#pragma unroll 1
-    for (int i = at; i < at + 16 && !whole; ++i) {
-      if (from + i >= begin && from + i < end) *shared_pointer<char>(to + i) = __ldg(from + i);
-    }
-  }
-}
-
-// Streams the strip's part of each source row into shared memory, kMarchStage rows at a time. It
-// copies whole 16-byte chunks, so a row keeps its misalignment.
-struct Ring {
-  static constexpr int kLanesPerRow = kWarp / kMarchStage, kHop = kLanesPerRow * 16;
-
-  const char* mine;   // this thread's row of the next stage to fetch
-  SharedAddress to;   // where its first chunk goes in stage 0
-  int32_t bytes;      // of a row, less those before this thread's first chunk
-  int32_t unfetched;  // rows, less those before this thread's
-  int32_t rows, pitch;
-  uint32_t stride, low_address;  // of the source's rows, and of the next one to be read
-  bool at_edge;                  // some chunk may reach outside the tensor
-
-  __device__ __forceinline__ void fetch(const Task& task, int32_t stage_at) {
-    const uint32_t early = reinterpret_cast<uintptr_t>(mine) % 16;
-    const auto* from =
-        reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(mine) & ~uintptr_t{15});
-    const int32_t wanted = unfetched > 0 ? early + bytes : 0;
-    if (at_edge) [[unlikely]] {
-      fetch_within(to + stage_at, from, wanted, static_cast<const char*>(task.job.src.data),
-                   task.march.src_end);
-    } else {
-#pragma unroll
-      for (int at = 0; at < 3 * kHop; at += kHop)
-        copy_async(to + stage_at + at, from + at, at < wanted);
-#pragma unroll 1
-      for (int at = 3 * kHop; at < pitch; at += 2 * kHop) {
-        copy_async(to + stage_at + at, from + at, at < wanted);
-        copy_async(to + stage_at + at + kHop, from + at + kHop, at + kHop < wanted);
-      }
-    }
-    commit_copies();
-    mine = step(mine, kMarchStage, stride);
-    unfetched -= kMarchStage;
-  }
-};
-
-__device__ __forceinline__ Ring open_ring(const Task& task, const char* top, int32_t bytes,
-                                          int32_t rows) {
-  const MarchShape& shape = task.march;
-  const int row = threadIdx.x / Ring::kLanesPerRow, first = threadIdx.x % Ring::kLanesPerRow * 16;
-  const bool at_edge = top - 15 < task.job.src.data ||
-                       step(top, max(rows - 1, 0), shape.src_row) + bytes + 15 > shape.src_end;
-  Ring ring{step(top, row, shape.src_row) + first,
-            fresh(shared_address(dynamic_shared()) + kMarchRingAt + row * shape.pitch + first),
-            bytes - first,
-            rows - row,
-            uniform(rows),
-            uniform(shape.pitch),
-            uniform(shape.src_row),
-            uniform(static_cast<uint32_t>(reinterpret_cast<uintptr_t>(top))),
-            uniform(int{at_edge}) != 0};
-#pragma unroll 1
-  for (int stage = 0; stage < kMarchStages - 1; ++stage)
-    ring.fetch(task, stage * kMarchStage * ring.pitch);
-  return ring;
-}
-
-// The start of shared memory. Source rows are counted from the strip's first.
-struct Schedule {
-  int32_t ends[kMarchMaxRows + 4];  // output i is ready after this many source rows
-  float
-      weights[kMarchMaxWeights];  // `depth` for each source row if scattering, else for each output
-};
-static_assert(sizeof(Schedule) <= kMarchRingAt);
-
-__device__ __forceinline__ void write_schedule(const Task& task, const Strip& strip, int32_t top,
-                                               int32_t source_rows) {
-  Schedule& schedule = *reinterpret_cast<Schedule*>(dynamic_shared());
-  const int32_t depth = task.march.depth;
-  const bool scatters = task.march.scatters;
-#pragma unroll 1
-  for (int i = threadIdx.x * 4; i < (scatters ? source_rows : strip.rows) * depth; i += kWarp * 4) {
-    *reinterpret_cast<int4*>(schedule.weights + i) = {};
-  }
-  if (threadIdx.x == 0) schedule.ends[strip.rows] = INT32_MAX;
-#pragma unroll 1
-  for (int first = 0; first < strip.rows; first += kWarp) {
-    const int i = min(first + static_cast<int>(threadIdx.x), strip.rows - 1);
-    const auto record = WindowRecord::in(task.tables.rows, task.job.y.taps, strip.y + i);
-    const Window window = record.window();
-    schedule.ends[i] = window.end() - top;
-    __syncwarp();
-    int ready = max(i - depth, 0);  // outputs that are done before the row at hand
-#pragma unroll 1
-    for (int k = 0; k < window.count; ++k) {
-      int at = (i + 1) * depth - window.count + k;
-      if (scatters) {
-        const int row = window.first - top + k;
-        while (schedule.ends[ready] <= row) ++ready;
-        // One output too many can come only from rounding at the support's edge, with no weight.
-        if (i - ready == depth) continue;
-        at = row * depth + i - ready;
-      }
-      schedule.weights[at] = __ldg(record.weights() + k);
-    }
-  }
-}
 
 template <int kDepth>
-struct alignas(kDepth == 4 ? 16 : 8) StepWeights {
-  float slot[kDepth];
+struct alignas(kDepth == 4 ? 16 : 8) Gather {
+  float weights[kDepth];
 };
 
-// An unsigned integer's bits are read as a subnormal float; see Task::row_gain.
-template <class T>
-__device__ __forceinline__ float read_value(SharedAddress address) {
-  const T value = *shared_pointer<T>(address);
-  if constexpr (std::is_unsigned_v<T>) return bit_cast<float>(uint32_t{value});
-  return widen<float>(value);
+// Columns beyond the end of a strip, a row or the job repeat the last, which spares every store a
+// test. The strip starts at `first_value` of the first of `slices`, and `last_slice` ends the job.
+template <class T, int kLanes, bool kConverts>
+__device__ __forceinline__ Column locate_column(const Task& task, const Slices& slices,
+                                                int dst_size, int32_t first_value,
+                                                uint32_t last_slice, int q) {
+  const LineShape& line = task.line;
+  const MarchShape& shape = task.march;
+  const int32_t pack = 1 << shape.pack_bits, in_pack = q * kLanes & (pack - 1);
+  const int32_t in_strip = (q * kLanes - in_pack) * kWarp + threadIdx.x * pack;
+  uint32_t slice = first_value + min(in_strip, shape.values - pack);
+  const int32_t value = shape.period.split(slice), last_value = shape.row_values - pack;
+  uint32_t x = (slice > last_slice ? last_value : min(value, last_value)) + in_pack;
+  slice = min(slice, last_slice);
+  const int32_t lane = line.lanes.split(x);
+  const int32_t pixel =
+      __ldg(&WindowRecord<float>::in(task.tables.columns, task.job.x.taps, x).first());
+  const View& dst = task.job.dst;
+  const uint32_t to =
+      (x * static_cast<uint32_t>(dst.x) + lane * static_cast<uint32_t>(dst.c)) * dst_size;
+  const uint32_t at = slice * line.slice_pitch.value + slices.lead(slice) +
+                      (pixel - line.left) * line.pixel_pitch.value + lane * sizeof(T);
+  return {static_cast<int32_t>(x), lane, kConverts ? slices.channel(slice) + lane : 0,
+          static_cast<int32_t>(at), slices.dst(slice) + static_cast<int32_t>(to)};
 }
 
-template <class T, bool kConverts, int kVariant>
+template <class T, int kLanes, bool kConverts, int kVariant, class Strip, class Ring>
 __device__ __forceinline__ void march(const Task& task, const Store& store, const Strip& strip,
-                                      Ring ring) {
+                                      Ring& ring, SharedAddress line_at) {
   constexpr MarchVariant kSizes = kMarchSizes[kVariant];
-  constexpr int kTaps = kSizes.taps, kDepth = kSizes.depth, kColumns = kSizes.columns;
-  const MarchShape& shape = task.march;
-  const int32_t pixel_bytes = uniform(shape.src_pixel);
-  const uint32_t dst_row = uniform(shape.dst_row);
-  const SharedAddress shared = uniform(shared_address(dynamic_shared()));
+  constexpr int kTaps = kSizes.taps, kDepth = kSizes.depth;
+  constexpr int kColumns = march_columns(kSizes, sizeof(T), kLanes, kConverts),
+                kValues = kColumns * kLanes;
+  const int dst_size = kConverts ? element_size(store.to) : sizeof(T);
+  const int32_t pixel_pitch = uniform(task.line.pixel_pitch.value);
+  const int32_t one = uniform(1);  // a product is one instruction, where a 64-bit sum is two
+  const int32_t dst_row = uniform(static_cast<int32_t>(task.job.dst.y * dst_size));
+  const int32_t pack_bits = uniform(task.march.pack_bits);
 
-  // Threads beyond the strip's end repeat its last value, which spares every store a test.
   float weights[kColumns][kTaps];
   SharedAddress from[kColumns];
-  char* to[kColumns];
-  int32_t lanes[kColumns];
+  int32_t to[kColumns];
   Finisher<T, kConverts> finishers[kColumns];
+  char* const dst = step(strip.dst, strip.columns[0].dst, one);
 #pragma unroll
   for (int q = 0; q < kColumns; ++q) {
-    uint32_t x =
-        strip.first_value + min(q * kWarp + static_cast<int>(threadIdx.x), strip.values - 1);
-    const int32_t lane = shape.lanes.split(x);
-    const auto record = ColumnRecord<float>::in(task.tables.columns, kTaps, x);
+    const Column& column = strip.columns[q];
+    const auto record = WindowRecord<float>::in(task.tables.columns, kTaps, column.x);
 #pragma unroll
     for (int k = 0; k < kTaps; ++k) weights[q][k] = __ldg(record.weights() + k);
-    from[q] = fresh(shared + kMarchRingAt + __ldg(&record.first()) * pixel_bytes +
-                    lane * sizeof(T) - strip.left);
-    to[q] = step(step(strip.dst, x, shape.dst_pixel), lane, shape.dst_lane);
-    lanes[q] = lane;
+    from[q] = fresh(line_at + column.at);
+    to[q] = fresh(column.dst - strip.columns[0].dst);
+    finishers[q] = {store, column.channel};
   }
-#pragma unroll
-  for (int q = 0; q < kColumns; ++q) finishers[q] = {store, strip.first_channel + lanes[q]};
-  const auto weights_of_step = [&](int index) {
-    return *shared_pointer<StepWeights<kDepth>>(shared + offsetof(Schedule, weights) +
-                                                index * kDepth * 4);
-  };
 
-  float state[kDepth][kColumns] = {};
-  const auto shift_in = [&](const float (&last)[kColumns]) {
-#pragma unroll
-    for (int d = 0; d < kDepth; ++d) {
-#pragma unroll
-      for (int q = 0; q < kColumns; ++q) state[d][q] = d + 1 < kDepth ? state[d + 1][q] : last[q];
-    }
-  };
-
-  const auto take_row = [&](int row, int32_t row_at) {
-    float sums[kColumns] = {};
+  const auto filter_row = [&](float (&sums)[kValues]) {
+    const int32_t row = ring.row;
 #pragma unroll
     for (int k = 0; k < kTaps; ++k) {
-      const int32_t tap_at = fresh(row_at + k * pixel_bytes);
+      const int32_t tap = fresh(row + k * pixel_pitch);
 #pragma unroll
-      for (int q = 0; q < kColumns; ++q)
-        sums[q] = fmaf(weights[q][k], read_value<T>(from[q] + tap_at), sums[q]);
+      for (int q = 0; q < kColumns; ++q) {
+        const auto values = Values<T, kLanes>::read(from[q] + tap);
+#pragma unroll
+        for (int i = 0; i < kLanes; ++i) {
+          float& sum = sums[q * kLanes + i];
+          sum = fmaf(weights[q][k], values[i], k == 0 ? 0 : sum);
+        }
+      }
     }
-    if (!kSizes.scatters) return shift_in(sums);
-    const StepWeights<kDepth> shares = weights_of_step(row);
+  };
+  const auto store_row = [&](int32_t y, const float (&results)[kValues]) {
+    char* const first = step(dst, y, dst_row);
+    const auto address = [&](int q) { return q == 0 ? first : step(first, to[q], one); };
+    const auto in_packs = [&]<int kPack>(std::integral_constant<int, kPack>) {
+      if constexpr (kPack * sizeof(T) <= 4 && kValues % kPack == 0) {
 #pragma unroll
-    for (int d = 0; d < kDepth; ++d) {
+        for (int v = 0; v < kValues; v += kPack)
+          store_global(address(v / kLanes), round_and_pack<T, kPack>(results + v));
+      }
+    };
+    constexpr bool kMayPack = !kConverts && sizeof(T) < 4 && kValues % 2 == 0;
+    if constexpr (kLanes > 1) {
+      in_packs(std::integral_constant<int, kLanes>{});
+    } else if (kMayPack && sizeof(T) == 1 && kValues % 4 == 0 && pack_bits == 2) {
+      in_packs(std::integral_constant<int, 4>{});
+    } else if (kMayPack && pack_bits != 0) {
+      in_packs(std::integral_constant<int, 2>{});
+    } else {
+      with_element_type<T, kConverts>(store, [&]<class Out>(Out) {
 #pragma unroll
-      for (int q = 0; q < kColumns; ++q) state[d][q] = fmaf(shares.slot[d], sums[q], state[d][q]);
+        for (int q = 0; q < kColumns; ++q)
+          store_global(address(q), finishers[q].template finish<Out>(results[q]));
+      });
     }
   };
 
-  const auto store_row = [&](int output) {
-    float results[kColumns];
+  float state[kDepth][kValues] = {};
+  const int32_t first = uniform(strip.band.begin), end = uniform(strip.band.end);
+  if constexpr (kSizes.scatters) {
+    // The band's first rows also add to outputs before it, which are only shifted out.
+    ScatterStep<kDepth> step{};
+    float sums[kValues] = {};
+#pragma unroll 1
+    for (int32_t y = first - kDepth;;) {
+      if (ring.done <= y) {
 #pragma unroll
-    for (int q = 0; q < kColumns; ++q) results[q] = kSizes.scatters ? state[0][q] : 0;
-    if (!kSizes.scatters) {
-      const StepWeights<kDepth> shares = weights_of_step(output);
+        for (int d = 0; d < kDepth; ++d) {
+#pragma unroll
+          for (int v = 0; v < kValues; ++v)
+            state[d][v] = fmaf(step.weights[d], sums[v], state[d][v]);
+        }
+      } else {
+#pragma unroll 1
+        do {  // the sums shift as they take the row, which spares the moves
+          float results[kValues];
+#pragma unroll
+          for (int v = 0; v < kValues; ++v) {
+            const float sum = take(sums[v]);
+            results[v] = fmaf(step.weights[0], sum, state[0][v]);
+#pragma unroll
+            for (int d = 1; d < kDepth; ++d)
+              state[d - 1][v] = fmaf(step.weights[d], sum, take(state[d][v]));
+          }
+          if (y >= first) store_row(y, results);
+          if (++y == end) return;
+        } while (ring.done > y);
+      }
+      step = ring.template enter<ScatterStep<kDepth>>(task);
+      filter_row(sums);
+      ring.leave(step);
+    }
+  } else {
+    SharedAddress gathers =
+        uniform(shared_address(dynamic_shared()) + task.tables.steps.ring_bytes);
+    wait_for_copies<ring_stages(sizeof(T)) - 2>();
+    __syncwarp();
+#pragma unroll 1
+    for (int32_t y = first; y < end; ++y, gathers += sizeof(Gather<kDepth>)) {
+      const auto shares = *shared_pointer<Gather<kDepth>>(gathers);
+#pragma unroll 1
+      while (ring.done <= y) {
+        const auto step = ring.template enter<Step>(task);
+        shift_up<1>(state);
+        filter_row(state[kDepth - 1]);
+        ring.leave(step);
+      }
+      float results[kValues] = {};
 #pragma unroll
       for (int d = 0; d < kDepth; ++d) {
 #pragma unroll
-        for (int q = 0; q < kColumns; ++q)
-          results[q] = fmaf(shares.slot[d], state[d][q], results[q]);
+        for (int v = 0; v < kValues; ++v)
+          results[v] = fmaf(shares.weights[d], state[d][v], results[v]);
       }
+      store_row(y, results);
     }
-    with_element_type<T, kConverts>(store, [&]<class Out>(Out) {
-#pragma unroll
-      for (int q = 0; q < kColumns; ++q) {
-        store_global(step(to[q], output, dst_row), finishers[q].template finish<Out>(results[q]));
-      }
-    });
-    if (kSizes.scatters) shift_in({});
-  };
-
-  const int32_t stage_bytes = kMarchStage * ring.pitch;
-  int32_t output = 0, row_at = 0, free_stage = (kMarchStages - 1) * stage_bytes;
-  __syncwarp();
-  int32_t end = *shared_pointer<int32_t>(shared);
-#pragma unroll 1
-  for (int32_t row = 0;; ++row) {
-#pragma unroll 1
-    while (end <= row) {
-      end = *shared_pointer<int32_t>(shared + 4 * output + 4);
-      store_row(output++);
-    }
-    if (row % kMarchStage == 0 || row == ring.rows) {
-      if (row == ring.rows) break;
-      wait_for_copies<kMarchStages - 2>();
-      __syncwarp();
-      ring.fetch(task, free_stage);
-      if (row_at == kMarchStages * stage_bytes) row_at = 0;
-      free_stage = row_at;
-    }
-    take_row(row, row_at + ring.low_address % 16);
-    row_at += ring.pitch;
-    ring.low_address += ring.stride;
   }
 }
 
-template <class T, bool kConverts, int... kVariants>
-__device__ __forceinline__ void march_variant(const Task& task, const Store& store,
-                                              const Strip& strip, const Ring& ring,
-                                              std::integer_sequence<int, kVariants...>) {
-  const int variant = uniform(task.march.variant);
-  (void)((variant == kVariants &&
-          (march<T, kConverts, kVariants>(task, store, strip, ring), true)) ||
-         ...);
-}
-
-// As many as leave each thread the registers that its loop needs, where the GPU holds that many.
-template <class Tasks, bool kConverts>
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
-constexpr int kResidentWarps = kConverts ? 20 : (Tasks::kMayConvert ? 24 : 28);
-#else
-constexpr int kResidentWarps = 16;
-#endif
-
-template <class T, class Tasks, bool kConverts>
-__global__ void __launch_bounds__(kWarp, kResidentWarps<Tasks, kConverts>)
+template <class T, class Tasks, int kLanes, bool kConverts>
+__global__ void __launch_bounds__(kWarp, kMarchWarps)
     march_kernel(const __grid_constant__ Tasks tasks, const Store store) {
+  constexpr int kColumns = march_columns(kMarchSizes[0], sizeof(T), kLanes, kConverts);
   uint32_t block = blockIdx.x;
-  const Task& task = tasks.find_in_warp(block);
-  const Job& job = task.job;
+  const Task& task = tasks.find(block);
+  const LineShape& line = task.line;
   const MarchShape& shape = task.march;
-  Strip strip;
-  strip.first_value = shape.strips.split(block) * shape.values;
-  strip.values = min(shape.values, shape.row_values - strip.first_value);
-  strip.y = shape.bands.split(block) * shape.rows;
-  strip.rows = min(shape.rows, shape.height - strip.y);
-  const int32_t slice = shape.slices.split(block);
-  strip.first_channel = slice * task.slices.channel_step;
-  const int64_t dst_plane = block * job.dst.n + slice * task.slices.dst_stride;
-  strip.dst =
-      step(static_cast<char*>(job.dst.data) + dst_plane * shape.dst_size, strip.y, shape.dst_row);
+  const Steps& steps = task.tables.steps;
+  uint64_t slice = int64_t{shape.strips.split(block)} * shape.values;
+  const int32_t first_value = shape.period.split(slice);
+  Strip<kColumns> strip;
+  strip.band = shape.bands[block];
+  if (strip.band.begin == strip.band.end) return;
 
-  // The source: from the windows of the strip's two ends, and of all its rows.
-  uint32_t x = strip.first_value + (threadIdx.x % 2 ? strip.values - 1 : 0);
-  shape.lanes.split(x);
-  const int32_t pixel = ColumnRecord<float>::in(task.tables.columns, job.x.taps, x).first();
-  const auto window = [&](int i) {
-    return WindowRecord::in(task.tables.rows, job.y.taps, strip.y + min(i, strip.rows - 1))
-        .window();
+  const int dst_size = kConverts ? element_size(store.to) : sizeof(T);
+  const Slices slices(task, static_cast<int32_t>(slice), line.left, sizeof(T), dst_size);
+  strip.dst = slices.first_dst;
+  const auto locate = [&](int q) {
+    strip.columns[q] = locate_column<T, kLanes, kConverts>(
+        task, slices, dst_size, first_value, line.all_slices - 1 - static_cast<int32_t>(slice), q);
   };
-  static_assert(kMarchMaxRows <= 2 * kWarp);
-  const Window upper = window(threadIdx.x), lower = window(threadIdx.x + kWarp);
-  const int32_t top = -warp_max(-upper.first),
-                source_rows = warp_max(max(upper.end(), lower.end())) - top;
-  strip.left = -warp_max(-pixel) * shape.src_pixel;
-  const int32_t right =
-      (warp_max(pixel) + job.x.taps - 1) * shape.src_pixel + shape.lanes.value * sizeof(T);
-  const T* plane =
-      static_cast<const T*>(job.src.data) + block * job.src.n + slice * task.slices.src_stride;
-  const Ring ring =
-      open_ring(task, step(reinterpret_cast<const char*>(plane), top, shape.src_row) + strip.left,
-                right - strip.left, source_rows);
-  write_schedule(task, strip, top, source_rows);
-  march_variant<T, kConverts>(task, store, strip, ring,
-                              std::make_integer_sequence<int, kMarchVariants>{});
+  locate(0);
+  locate(kColumns - 1);
+
+  // The stretch to read, from the whole pixels at the strip's two ends.
+  const auto pixel_at = [&](const Column& column, int thread) {
+    return __shfl_sync(~0u, column.at - column.lane * static_cast<int32_t>(sizeof(T)), thread);
+  };
+  const int32_t window =
+      (task.job.x.taps - 1) * line.pixel_pitch.value + line.lanes.value * sizeof(T);
+  const Stretch stretch{pixel_at(strip.columns[0], 0),
+                        pixel_at(strip.columns[kColumns - 1], kWarp - 1) + window};
+  const SharedAddress memory = shared_address(dynamic_shared());
+  Ring<ring_stages(sizeof(T)), march_sweeps(sizeof(T)), true> ring;
+  if (!steps.scatters) {
+    const auto* gathers =
+        reinterpret_cast<const char*>(steps.gathers + strip.band.begin * steps.depth);
+    const int32_t bytes = (strip.band.end - strip.band.begin) * steps.depth * sizeof(float);
+#pragma unroll 1
+    for (int at = threadIdx.x * kChunk; at < bytes; at += kSweep)
+      copy_async<true>(memory + steps.ring_bytes + at, gathers + at);
+  }
+  ring.open(task, memory, slices, stretch, strip.band);
+
+#pragma unroll
+  for (int q = 1; q < kColumns - 1; ++q) locate(q);
+  with_constant<kMarchVariants>(uniform(shape.variant), [&](auto variant) {
+    march<T, kLanes, kConverts, variant.value>(task, store, strip, ring,
+                                               ring.begin - (stretch.begin & -kChunk));
+  });
+  wait_for_copies<0>();
 }
 
 }  // namespace
@@ -330,8 +249,10 @@ __global__ void __launch_bounds__(kWarp, kResidentWarps<Tasks, kConverts>)
 void launch_march(const Work& work, const Launch& launch) {
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto kernel = visit_tuned(work.store.from, [&]<class T>(T) {
-      return work.store.converts() ? march_kernel<T, Tasks, Tasks::kMayConvert>
-                                   : march_kernel<T, Tasks, false>;
+      constexpr int kWord = Tasks::kMayConvert ? 1 : 4 / sizeof(T);
+      return work.store.converts()    ? march_kernel<T, Tasks, 1, Tasks::kMayConvert>
+             : work.host->march.words ? march_kernel<T, Tasks, kWord, false>
+                                      : march_kernel<T, Tasks, 1, false>;
     });
     start("march", kernel, {launch.blocks, kWarp, launch.shared_bytes, work.stream}, tasks,
           work.store);

@@ -1,124 +1,168 @@
 // Which jobs the march kernel takes, and how it cuts them into strips and bands.
 #include <algorithm>
-#include <cmath>
+#include <bit>
+#include <numeric>
 
-#include "cuda/shapes.h"
+#include "cuda/stream_shape.h"
 
 namespace tvr::cuda {
 namespace {
 
-// A longer row would leave too few warps on a multiprocessor.
-constexpr int32_t kMaxPitch = 2560;
+// Bounds the weights that a gathering warp keeps in shared memory.
+constexpr int32_t kMaxGatheredRows = 64;
 
-// About two rounds of resident warps: fewer leave the end of the launch half idle, and more repeat
-// the set-up and the rows that bands share.
-constexpr int32_t kWarpsPerMultiprocessor = 48;
+constexpr int32_t kMaxLanes = 128;
 
-// Inputs per output.
-double step_of(const Axis& axis) { return axis.transposed ? 1 / axis.scale : axis.scale; }
-
-// The widest window, however much of the box the image covers.
-int32_t box_taps(const Axis& axis) {
-  if (axis.transposed || axis.picks()) return axis.taps;
-  return static_cast<int32_t>(std::min<double>(std::ceil(2 * axis.support), axis.box_size));
-}
-
-// The most outputs whose windows hold one input.
-int32_t overlap(const Axis& axis) {
-  if (axis.transposed && axis.filter <= Filter::kNearest) return 1;
-  const double diameter = 2 * axis.support / (axis.transposed ? 1 : axis.scale);
-  return static_cast<int32_t>(std::min(std::ceil(diameter - 0x1p-30), 1e9));
-}
-
-bool scatters(const Axis& y) { return !y.picks() && overlap(y) < box_taps(y); }
+bool scatters(const Axis& y) { return !y.picks() && !has_gaps(y) && overlap(y) < box_taps(y); }
 
 // The cheapest variant that is large enough, or kMarchVariants.
-int find_variant(const Job& job, int most_columns) {
+int find_variant(const Job& job) {
   const bool scattering = scatters(job.y);
   const int32_t taps = box_taps(job.x), depth = scattering ? overlap(job.y) : box_taps(job.y);
-  return static_cast<int>(std::find_if(std::begin(kMarchSizes), std::end(kMarchSizes),
-                                       [&](const MarchVariant& variant) {
-                                         return variant.scatters == scattering &&
-                                                variant.taps >= taps && variant.depth >= depth &&
-                                                variant.columns <= most_columns;
-                                       }) -
-                          std::begin(kMarchSizes));
+  const auto fits = [&](const MarchVariant& variant) {
+    return variant.scatters == scattering && variant.taps >= taps && variant.depth >= depth;
+  };
+  return static_cast<int>(std::ranges::find_if(kMarchSizes, fits) - kMarchSizes);
 }
 
-// Whether the windows of neighbouring outputs leave no more than a few inputs between them.
-bool is_dense(const Axis& axis, double slack) { return step_of(axis) <= slack * box_taps(axis); }
+Steps steps_for(const Axis& y, MarchVariant variant) {
+  return bound_steps(y, variant.scatters, has_gaps(y), variant.depth);
+}
+
+// The most elements, up to `limit`, to which each row of each slice of `view` is aligned.
+int32_t row_alignment(const Job& job, const View& view, int32_t size, int32_t lanes,
+                      int32_t limit) {
+  return common_alignment(
+      limit, {address_of(view) / size, view.y, job.images > 1 ? view.n : 0,
+              (job.channels - lanes) * view.c, lanes < job.channels ? lanes * view.c : 0});
+}
+
+// Whether each pixel's lanes are whole aligned words, on both sides.
+bool moves_words(const Job& job, int32_t size, int32_t lanes) {
+  const int32_t word = 4 / size;
+  const auto aligned = [&](const View& view) {
+    return view.c == 1 && view.x % word == 0 && row_alignment(job, view, size, lanes, word) == word;
+  };
+  return word > 1 && lanes % word == 0 && aligned(job.src) && aligned(job.dst);
+}
+
+// The neighbouring values that a thread takes and stores together. A warp's loads then lie that
+// much further apart, and beyond 128 bytes they would collide in the banks.
+int32_t store_pack(const Job& job, const Store& store, int32_t lanes, int32_t columns) {
+  const int32_t size = element_size(store.from);
+  if (store.converts() || job.dst.x != lanes || (lanes > 1 && job.dst.c != 1)) return 1;
+  int32_t pack = common_alignment(row_alignment(job, job.dst, size, lanes, 4 / size),
+                                  {columns, int64_t{lanes} * job.x.out_size()});
+  while (pack > 1 && pack * size * job.x.stride() > 4) pack /= 2;
+  return pack;
+}
+
+// The most bytes that a strip of `values` reads of a line, in whole chunks.
+int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool runs_on) {
+  const int32_t lanes = line.lanes.value, width = x.out_size();
+  const int64_t pixel = line.pixel_pitch.value, slice = line.slice_pitch.value;
+  const int32_t hops = values % lanes == 0 ? values / lanes - 1 : ceil_div(values - 1, lanes);
+  int64_t bytes = x.span(std::min(hops + 1, width)) * pixel;
+  if (runs_on) {  // whole slices, and a rest that may be split between two more
+    const int32_t rest = hops % width;
+    const int64_t halves = std::min<int64_t>(2 * x.span(rest / 2 + 1) + 2, 2 * line.pixels);
+    const int64_t split = rest > 0 ? slice + (halves - line.pixels) * pixel : 0;
+    bytes = hops / width * slice + std::max(x.span(rest + 1) * pixel, split) + kChunk - 1;
+  }
+  return round_up(bytes + kChunk - 1 + line.shift, kChunk);
+}
 
 }  // namespace
 
-bool suits_march(const Job& job) {
-  return find_variant(job, 2) < kMarchVariants && !job.y.flip && is_dense(job.y, 1) &&
-         is_dense(job.x, 2) && box_taps(job.y) <= kMarchMaxTaps;
+bool sums_along_rows_first(const Job& job) {
+  if (find_variant(job) == kMarchVariants || is_wide(job.y)) return false;
+  // Where rows shrink, filtering them first leaves less for the other filter.
+  return !scatters(job.y) || job.y.stride() < 1.7 * std::max(job.x.stride(), 1.0);
 }
 
-std::optional<Grid> shape_march(Task& task, const Store& store, double multiprocessors) {
-  const Job& job = task.job;
-  const int64_t size = element_size(store.from), dst_size = element_size(store.to);
-  const int32_t lanes = job.src.c == 1 && job.src.x >= job.channels ? job.channels : 1;
-  const int64_t row_values = int64_t{job.x.out_size()} * lanes;
-  // Four columns a thread, unless half would be idle or the strip's source would be long.
-  const double source_bytes = 4 * kWarp * step_of(job.x) * job.src.x * size / lanes;
-  const int index =
-      find_variant(job, row_values <= 2 * kWarp || source_bytes > kMaxPitch / 3 ? 2 : 4);
+bool bound_march(Task& task) {
+  const int index = find_variant(task.job);
+  if (index == kMarchVariants) return false;
+  task.job.x.taps = kMarchSizes[index].taps;
+  task.tables.steps = steps_for(task.job.y, kMarchSizes[index]);
+  return true;
+}
+
+std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu) {
+  std::optional<Job> job = streamable(task.job, store);
+  const int index = find_variant(task.job);
   const MarchVariant variant = kMarchSizes[index];
-  if (variant.taps > job.x.in_size() || lanes > 2 * kWarp) return std::nullopt;
-  const int64_t dst_row_bytes =
-      ((job.x.out_size() - 1) * job.dst.x + (lanes - 1) * job.dst.c) * dst_size;
-  if (std::max({job.src.y * size, job.src.x * size * job.x.in_size(), job.dst.y * dst_size,
-                dst_row_bytes}) > INT32_MAX / 2) {
-    return std::nullopt;
-  }
-
-  // Across: even strips, of whole warps where there are several.
-  const auto strips = static_cast<int32_t>(ceil_div(row_values, variant.columns * kWarp));
-  const auto values = static_cast<int32_t>(round_up(ceil_div(row_values, strips), kWarp));
-  Axis x = job.x;
+  if (!job || variant.taps > job->x.in_size()) return std::nullopt;
+  Axis& x = job->x;
   x.taps = variant.taps;
-  const int32_t pixels = std::min(ceil_div(values - 1, lanes) + 1, x.out_size());
-  const int64_t pitch = round_up(x.span(pixels) * job.src.x * size + 15, 16);
-  if (pitch > kMaxPitch) return std::nullopt;
-  task.job.x = x;
+  // Slices of many channels are as deep as leaves the ring room for two windows.
+  const int32_t size = element_size(store.from), room = march_sweeps(size) * kSweep;
+  int32_t most_lanes = kMaxLanes;
+  while (most_lanes * size > kChunk && x.span(2) * (most_lanes * size + 2 * kChunk) > room)
+    most_lanes /= 2;
+  const int32_t lanes = slice_lanes(*job, size, most_lanes);
+  std::optional<LineShape> line = lay_out_pixels(*job, size, lanes);
+  const int64_t row_values = int64_t{x.out_size()} * lanes;
+  if (!line || row_values > INT32_MAX / 2) return std::nullopt;
+  line->left = x.padded_first(x.window(0));
+  line->pixels = x.padded_first(x.window(x.out_size() - 1)) + x.taps - line->left;
+  line->slice_pitch = Divisor::of(slice_pitch(*job, size, *line, line->pixels));
 
-  // Down: bands as tall as the schedule allows, but no taller than leaves enough warps.
-  const Slices& slices = task.slices = make_slices(job, lanes, store);
-  const int32_t height = job.y.out_size();
-  const int64_t columns = int64_t{strips} * slices.count * slices.images;
-  MarchShape& shape = task.march;
-  shape.scatters = scatters(job.y);
-  const double enough = 1.0 * columns * height / (kWarpsPerMultiprocessor * multiprocessors);
-  const double most = kMarchMaxRows / std::max(step_of(job.y), 1.0);
-  auto rows = static_cast<int32_t>(clamp(std::min(enough, most), 2.0, 1.0 * kMarchMaxRows));
-  while (shape.scatters && job.y.span(rows) > kMarchMaxWeights / variant.depth) --rows;
-  const int32_t bands = ceil_div(height, rows);
+  if (!outputs_are_near(*job, store, *line, 1)) return std::nullopt;
 
-  shape.src_end = end_of_source(job, size);
-  shape.src_row = static_cast<uint32_t>(job.src.y * size);
-  shape.src_pixel = static_cast<uint32_t>(job.src.x * size);
-  shape.dst_row = static_cast<uint32_t>(job.dst.y * dst_size);
-  shape.dst_pixel = static_cast<uint32_t>(job.dst.x * dst_size);
-  shape.dst_lane = static_cast<uint32_t>(job.dst.c * dst_size);
-  shape.dst_size = static_cast<int32_t>(dst_size);
-  shape.variant = index;
-  shape.depth = variant.depth;
-  shape.row_values = static_cast<int32_t>(row_values);
-  shape.values = values;
-  shape.height = height;
-  shape.rows = ceil_div(height, bands);
-  shape.pitch = static_cast<int32_t>(pitch);
-  shape.strips = Divisor::of(strips);
-  shape.bands = Divisor::of(bands);
-  shape.slices = Divisor::of(slices.count);
-  shape.lanes = Divisor::of(lanes);
-  task.tables.windows = true;
-  if (store.from == TVR_UINT8 || store.from == TVR_UINT16) {
-    task.column_gain = kFirstGain;
-    task.row_gain = kSecondGain;
-  }
-  return Grid{columns * bands, kMarchRingAt + kMarchStages * kMarchStage * shape.pitch};
+  // Across: the longest strips that the ring holds. They run on from slice to slice if that makes
+  // for clearly fewer.
+  const bool words = !store.converts() && gpu.alone && moves_words(*job, size, lanes);
+  const int32_t word = words ? 4 / size : 1;
+  const int32_t columns = march_columns(variant, size, word, store.converts());
+  const int32_t pack = words ? word : store_pack(*job, store, lanes, columns);
+  const bool whole_warps = lanes <= 4 && stretch_bytes(x, *line, kWarp, false) <= room;
+  const int32_t grain = whole_warps ? kWarp : std::lcm(lanes, pack);
+  const auto longest = [&](bool runs_on) {
+    int64_t values = columns * word * kWarp;
+    if (runs_on) values = std::min(values, (kWarp - 1) * row_values);
+    values -= values % grain;
+    while (values > 0 && stretch_bytes(x, *line, static_cast<int32_t>(values), runs_on) > room) {
+      values -= grain;
+    }
+    return static_cast<int32_t>(values);
+  };
+  const bool near = outputs_are_near(
+      *job, store, *line, std::min<int64_t>(columns * word * kWarp / row_values + 2, kWarp));
+  const int32_t apart = longest(false), together = near ? longest(true) : 0;
+  if (apart == 0) return std::nullopt;
+  const int64_t strips_apart = ceil_div(row_values, apart) * line->all_slices;
+  const int64_t strips_together =
+      together ? ceil_div(row_values * line->all_slices, together) : strips_apart;
+  const bool runs_on = strips_together * 1.1 < strips_apart;
+  const int64_t strips = runs_on ? strips_together : strips_apart;
+  if (strips > INT32_MAX) return std::nullopt;
+  const int32_t values =
+      runs_on ? together : round_up(even_share(static_cast<int32_t>(row_values), apart), grain);
+
+  Steps steps = plan_steps(*job, size, steps_for(job->y, variant));
+  const auto row_bytes = static_cast<int32_t>(stretch_bytes(x, *line, values, runs_on));
+  lay_out_ring(steps, size, row_bytes);
+  const double resident = gpu.resident(steps.ring_bytes + 1024, kMarchWarps) * gpu.multiprocessors;
+  const double fewest = variant.scatters ? 1 : 1.0 * job->y.out_size() / kMaxGatheredRows + 0.5;
+  const Bands bands = plan_bands(job->y, std::max(kWaves * resident / strips, fewest), kTapered);
+  const int32_t tallest = bands.start(1) + 8 + (bands.height >> 20);
+
+  task.job = *job;
+  task.line = *line;
+  task.tables.format = TableFormat::kMarch;
+  task.tables.steps = steps;
+  task.march = {index,
+                static_cast<int32_t>(row_values),
+                values,
+                std::countr_zero(static_cast<uint32_t>(pack)),
+                words,
+                bands,
+                Divisor::of(runs_on ? row_values : ceil_div(row_values, apart) * values),
+                Divisor::of(strips)};
+  return Grid{
+      strips * bands.count,
+      steps.ring_bytes + (variant.scatters ? 0 : round_up(tallest * variant.depth * 4, kChunk))};
 }
 
 }  // namespace tvr::cuda

@@ -14,6 +14,8 @@ namespace {
 // Beyond this, even sums in blocks are too long for float32.
 constexpr int32_t kMaxFloatTaps = 2048;
 
+constexpr int32_t kMaxSmallTaps = 16, kMaxSmallLoads = 8'000'000;
+
 // Hands out workspace, or only counts it when there is none.
 class Arena {
  public:
@@ -40,77 +42,140 @@ class Arena {
 struct Choice {
   Kernel kernel;
   Grid grid;
-  int launch_key = 0;  // tasks with equal keys can share a launch
+
+  // Tasks with equal keys can share a launch.
+  int launch_key() const { return static_cast<int>(kernel) << 16 | grid.flavour; }
 };
 
-// Rows are fetched four at a time; in a wide window, from any entry on.
-int32_t list_capacity(const Axis& y) {
-  const int64_t entries = std::min(y.span(kGroup), int64_t{kGroup} * y.taps);
-  require(entries <= INT32_MAX - 8, "a window of ", entries, " rows is too tall");
-  return static_cast<int32_t>(round_up(entries + (is_wide(y) ? 3 : 0), 4));
+// What a test has asked for, if anything.
+std::optional<Kernel> forced_kernel() {
+  for (int k = 0; k < static_cast<int>(std::size(kKernelNames)); ++k) {
+    if (probe::forced(kKernelNames[k])) return static_cast<Kernel>(k);
+  }
+  return std::nullopt;
 }
 
-int64_t output_count(const Job& job) {
-  return int64_t{job.images} * job.channels * job.y.out_size() * job.x.out_size();
+// Tests can have little work treated as much.
+bool may_be_small(const Request& request) {
+  return request.jobs.size() == 1 && !probe::forced("cuda.tables") && !forced_kernel();
 }
 
-// The tile kernel filters every source column, and pays for each block and row that it starts.
-bool tile_pays(const Job& job) {
-  const bool sparse = job.x.span(2) > 8 * int64_t{job.x.taps};
-  const int64_t pixels = std::max(int64_t{job.y.in_size()} * job.x.in_size(),
-                                  int64_t{job.y.out_size()} * job.x.out_size());
-  return !sparse && job.src.y >= 16 && pixels * job.channels * job.images >= 1024;
+// So little work that a second launch would cost more than it saves. Only sizes count, because a
+// workspace query may know nothing else.
+bool is_small(const Request& request) {
+  if (!may_be_small(request)) return false;
+  const Job& job = request.jobs[0];
+  return std::max(job.y.taps, job.x.taps) <= kMaxSmallTaps && is_plain(job.y) && is_plain(job.x) &&
+         output_count(job) <= kMaxSmallLoads / ((job.y.taps + 1) * (job.x.taps + 1));
 }
 
-// The march kernel gives a warp at least one row of a slice.
-bool march_pays(const Job& job) {
-  return int64_t{job.x.out_size()} * (job.src.c == 1 ? job.channels : 1) >= 12;
+bool sums_in_float(const Job& job, const Store& store) {
+  const bool float_store = !store.converts() || (is_floating(store.to) && store.to != TVR_FLOAT64);
+  return is_tuned(store.from) && float_store && std::max(job.y.taps, job.x.taps) <= kMaxFloatTaps;
 }
 
-Choice choose_kernel(Task& task, const Request& request, double multiprocessors) {
+// The streaming kernels read every column, and multiply some by zero, which would spread a NaN
+// where a plain copy must not.
+bool should_stream(const Job& job, const Store& store) {
+  const bool sparse = job.x.stride() > 3.0 * job.x.taps;
+  return !sparse && !(job.y.picks() && job.x.picks() && is_floating(store.from));
+}
+
+// The kernel that suits a filter. A streaming kernel may still refuse its strides.
+Kernel preferred_kernel(const Job& job, const Store& store, bool small) {
+  if (!sums_in_float(job, store)) {
+    const bool few_and_huge =
+        int64_t{job.y.taps} * job.x.taps > 1024 && output_count(job) < 1 << 17;
+    return few_and_huge ? Kernel::kTeam : Kernel::kGeneral;
+  }
+  if (small || !should_stream(job, store)) return Kernel::kDirect;
+  return sums_along_rows_first(job) ? Kernel::kMarch : Kernel::kFunnel;
+}
+
+// A test's wish is granted wherever it leaves the precision and the order of the sums no worse.
+Kernel with_forcing(Kernel preferred, const Job& job, const Store& store) {
+  const Kernel forced = forced_kernel().value_or(preferred);
+  if (forced == Kernel::kGeneral || forced == Kernel::kTeam) return forced;
+  const bool along_rows = sums_along_rows_first(job);
+  const bool same_sums =
+      forced == Kernel::kDirect || forced == (along_rows ? Kernel::kMarch : Kernel::kFunnel);
+  return sums_in_float(job, store) && same_sums ? forced : preferred;
+}
+
+Choice choose_kernel(Task& task, const Request& request, GpuShare gpu) {
   const Job& job = task.job;
   const Store& store = request.store;
-  if (request.moves_bits(job)) return {Kernel::kGather, shape_gather(task, store)};
-
-  task.tables.capacity = list_capacity(job.y);
-  const bool float_store = !store.converts() || (is_floating(store.to) && store.to != TVR_FLOAT64);
-  const bool in_float = is_tuned(store.from) && float_store &&
-                        std::max(job.y.taps, job.x.taps) <= kMaxFloatTaps &&
-                        !probe::forced("cuda.general") && !probe::forced("cuda.team");
-  const bool tiles = probe::forced("cuda.tile");
-  const bool narrow = suits_march(job) && !tiles;
-  // Its zero weights would spread a NaN to neighbours, which a plain copy must not do.
-  const bool copies_floats = job.y.picks() && job.x.picks() && is_floating(store.from);
-  if (in_float && !probe::forced("cuda.direct")) {
-    if (narrow && !copies_floats && (march_pays(job) || probe::forced("cuda.march"))) {
-      if (const auto grid = shape_march(task, store, multiprocessors)) {
-        return {Kernel::kMarch, *grid};
-      }
-    }
-    // Tiles add in the other order, so images stay out of them where march would be the norm.
-    if (tiles || (tile_pays(job) && (!narrow || job.channels > 4))) {
-      if (const auto grid = shape_tile(task, store, multiprocessors)) return {Kernel::kTile, *grid};
-    }
+  if (request.moves_bits(job)) {
+    const double few_units = may_be_small(request) ? 4096 * gpu.multiprocessors : 0;
+    return {Kernel::kGather, shape_gather(task, store, few_units)};
   }
-  const bool few_and_huge = int64_t{job.y.taps} * job.x.taps > (in_float ? 16384 : 1024) &&
-                            output_count(job) < 1 << 17 && !probe::forced("cuda.general");
-  const Kernel kernel = few_and_huge || probe::forced("cuda.team") ? Kernel::kTeam
-                        : in_float                                 ? Kernel::kDirect
-                                                                   : Kernel::kGeneral;
-  task.tables.doubles = kernel != Kernel::kDirect;
-  return {kernel, shape_direct(task, kernel == Kernel::kTeam)};
+
+  const bool small = is_small(request);
+  Kernel kernel = with_forcing(preferred_kernel(job, store, small), job, store);
+  if (kernel == Kernel::kMarch || kernel == Kernel::kFunnel) {
+    const auto shape = kernel == Kernel::kMarch ? shape_march : shape_funnel;
+    if (const std::optional<Grid> grid = shape(task, store, gpu)) {
+      task.tables.gains = store.from == TVR_UINT8 || store.from == TVR_UINT16;
+      return {kernel, *grid};
+    }
+    const bool few_and_huge =
+        int64_t{job.y.taps} * job.x.taps > 16384 && output_count(job) < 1 << 17;
+    kernel = few_and_huge ? Kernel::kTeam : Kernel::kDirect;
+  }
+  task.direct.along_rows_first = sums_along_rows_first(job);
+  if (small) return {kernel, shape_direct(task, DirectKind::kOwnTables)};
+  task.tables.format = kernel == Kernel::kDirect ? TableFormat::kFloats : TableFormat::kDoubles;
+  return {kernel, shape_direct(task, kernel == Kernel::kTeam ? DirectKind::kTeam
+                                                             : DirectKind::kSharedTables)};
 }
 
-void place_tables(const Job& job, Tables& tables, Arena& arena) {
-  const Axis &y = job.y, &x = job.x;
-  const int real = tables.doubles ? sizeof(double) : sizeof(float);
-  tables.rows = tables.windows ? arena.take<char>(y.out_size(), window_record_bytes(y.taps))
-                               : arena.take<char>(ceil_div(y.out_size(), kGroup),
-                                                  row_record_bytes(tables.capacity, real));
-  tables.columns =
-      arena.take<char>(round_up(int64_t{x.out_size()}, kGroup), column_record_slots(x.taps) * real);
+void place_steps(int64_t outputs, Steps& steps, Arena& arena) {
+  steps.stages = arena.take<char>(steps.stages_in_table(), steps.record_bytes());
+  steps.reaches = arena.take<Reach>(outputs);
+  if (!steps.scatters) steps.gathers = arena.take<float>((outputs + steps.depth) * steps.depth);
+}
+
+void place_cells(int64_t outputs, CellTables& tables, Arena& arena) {
+  tables.slots = arena.take<int32_t>(tables.pixels);
+  tables.firsts = arena.take<int32_t>(outputs);
+  tables.windows = arena.take<CellWindow>(outputs);
+  tables.weights = arena.take<Quad>(outputs * tables.quads);
+}
+
+void place_tables(Task& task, Arena& arena) {
+  Tables& tables = task.tables;
+  if (tables.format == TableFormat::kNone) return;
+  const Axis &y = task.job.y, &x = task.job.x;
+  const int real = tables.format == TableFormat::kDoubles ? sizeof(double) : sizeof(float);
+  if (tables.format == TableFormat::kMarch || tables.format == TableFormat::kFunnel) {
+    place_steps(y.out_size(), tables.steps, arena);
+  } else {
+    tables.rows = arena.take<char>(y.out_size(), window_slots(y.taps) * real);
+  }
+  if (tables.format == TableFormat::kFunnel) {
+    place_cells(x.out_size(), task.funnel.tables, arena);
+  } else {
+    tables.columns = arena.take<char>(x.out_size(), window_slots(x.taps) * real);
+  }
   if (needs_totals(y)) tables.y_totals = arena.take<double>(y.outputs);
   if (needs_totals(x)) tables.x_totals = arena.take<double>(x.outputs);
+}
+
+// The most that place_tables() takes for these sizes, in any format.
+size_t largest_tables(const Job& job) {
+  size_t largest = 0;
+  for (const TableFormat format :
+       {TableFormat::kDoubles, TableFormat::kMarch, TableFormat::kFunnel}) {
+    Task task;
+    task.job = job;
+    task.tables.format = format;
+    if (format == TableFormat::kMarch && !bound_march(task)) continue;
+    if (format == TableFormat::kFunnel && !bound_funnel(task)) continue;
+    Arena arena(nullptr);
+    place_tables(task, arena);
+    largest = std::max(largest, arena.size());
+  }
+  return largest;
 }
 
 void place_uploads(const Request& request, Plan& plan, Arena& arena) {
@@ -126,7 +191,7 @@ void place_uploads(const Request& request, Plan& plan, Arena& arena) {
 
 // Sorts the tasks so that those which can share a launch are neighbours.
 void group_into_launches(Plan& plan, const std::vector<Choice>& choices) {
-  const auto key = [&](size_t i) { return choices[i].launch_key; };
+  const auto key = [&](size_t i) { return choices[i].launch_key(); };
   std::vector<size_t> order(choices.size());
   std::iota(order.begin(), order.end(), 0);
   const auto before = [&](size_t a, size_t b) { return key(a) < key(b); };
@@ -137,7 +202,7 @@ void group_into_launches(Plan& plan, const std::vector<Choice>& choices) {
   }
   for (int32_t at = 0; at < static_cast<int32_t>(order.size()); ++at) {
     const Choice& choice = choices[order[at]];
-    if (at == 0 || choice.launch_key != key(order[at - 1])) {
+    if (at == 0 || choice.launch_key() != key(order[at - 1])) {
       plan.launches.push_back({choice.kernel, at, at, 0, 0});
     }
     Launch& launch = plan.launches.back();
@@ -156,20 +221,14 @@ size_t workspace_bound(const Request& request) {
   Plan plan{};
   Arena arena(nullptr);
   place_uploads(request, plan, arena);
-  for (Job job : request.jobs) {
-    if (request.moves_bits(job)) continue;
-    // Doubles in groups are the largest tables, unless the march kernel widens the columns'
-    // windows: at most to its widest, in floats.
-    job.x.taps = std::max(job.x.taps, kMarchSizes[kMarchVariants - 1].taps / 2);
-    Tables tables{};
-    tables.capacity = list_capacity(job.y);
-    tables.doubles = true;
-    place_tables(job, tables, arena);
+  if (is_small(request)) return arena.size();
+  for (const Job& job : request.jobs) {
+    if (!request.moves_bits(job)) arena.take<char>(static_cast<int64_t>(largest_tables(job)));
   }
   return arena.size();
 }
 
-Plan make_plan(const Request& request, void* workspace, int multiprocessors) {
+Plan make_plan(const Request& request, void* workspace, Gpu gpu) {
   const size_t count = request.jobs.size();
   Plan plan{};
   Arena arena(workspace);
@@ -177,18 +236,12 @@ Plan make_plan(const Request& request, void* workspace, int multiprocessors) {
   plan.tasks.reserve(count);
   std::vector<Choice> choices;
   choices.reserve(count);
+  const GpuShare share{1.0 * gpu.multiprocessors / count, gpu.shared_bytes, count == 1};
   for (const Job& job : request.jobs) {
     Task& task = plan.tasks.emplace_back();
     task.job = job;
-    task.row_gain = task.column_gain = 1;
-    Choice& choice =
-        choices.emplace_back(choose_kernel(task, request, 1.0 * multiprocessors / count));
-    choice.launch_key = static_cast<int>(choice.kernel) << 16;
-    if (choice.kernel == Kernel::kGather) {
-      choice.launch_key += task.gather.unit << 8 | task.gather.pack;
-    } else {
-      place_tables(task.job, task.tables, arena);
-    }
+    choices.push_back(choose_kernel(task, request, share));
+    place_tables(task, arena);
   }
   plan.workspace_size = arena.size();
   group_into_launches(plan, choices);

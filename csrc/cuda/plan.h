@@ -4,18 +4,23 @@
 #include <cstddef>
 #include <vector>
 
+#include "cuda/runtime.h"
 #include "cuda/task.h"
 
 namespace tvr::cuda {
 
 enum class Kernel : uint8_t {
   kGather,   // moves bits
-  kMarch,    // narrow filters: columns, then rows in registers
-  kTile,     // wide filters and many channels: rows, then columns through shared memory
-  kDirect,   // a thread per output: tiny images, sparse windows and odd strides
+  kMarch,    // narrow filters: along the rows, then down the columns in registers
+  kFunnel,   // wide filters: down the columns in registers, then along the rows in shared memory
+  kDirect,   // a thread per output: small jobs, sparse windows and odd strides
   kGeneral,  // the same in float64, for any dtype
   kTeam,     // a block per output in float64: few outputs with huge windows
 };
+
+// As probe.h knows them.
+inline constexpr const char* kKernelNames[] = {"cuda.gather", "cuda.march",   "cuda.funnel",
+                                               "cuda.direct", "cuda.general", "cuda.team"};
 
 // Tasks [begin, end) run in one launch.
 struct Launch {
@@ -43,6 +48,6 @@ struct Plan {
 // Enough workspace for these sizes, whatever the dtype, the strides and the kernels.
 size_t workspace_bound(const Request& request);
 
-Plan make_plan(const Request& request, void* workspace, int multiprocessors);
+Plan make_plan(const Request& request, void* workspace, Gpu gpu);
 
 }  // namespace tvr::cuda

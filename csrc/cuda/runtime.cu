@@ -46,17 +46,21 @@ const Driver& driver() {
 
 }  // namespace
 
-int multiprocessor_count(int32_t device) {
+Gpu describe_gpu(int32_t device) {
   thread_local int32_t known_device = -1;
-  thread_local int known_count = 1;
-  if (device == known_device) return known_count;
-  int count = 1;
-  if (cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, device) != cudaSuccess) {
+  thread_local Gpu known;
+  if (device == known_device) return known;
+  Gpu gpu;
+  const auto ask = [&](int32_t& value, cudaDeviceAttr attribute) {
+    return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess;
+  };
+  if (!ask(gpu.multiprocessors, cudaDevAttrMultiProcessorCount) ||
+      !ask(gpu.shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor)) {
     cudaGetLastError();
-    return 1;
+    return {};
   }
   known_device = device;
-  return known_count = count;
+  return known = gpu;
 }
 
 DeviceGuard::DeviceGuard(int32_t device) {

@@ -15,12 +15,18 @@ namespace tvr::cuda {
       "it in its source folder: TVRESIZE_CUDA=1 pip install --force-reinstall --no-deps .");
 }
 
-// For planning. It is 1 for a device that cannot be asked, so that arguments are checked first and
+// What planning needs to know of a GPU.
+struct Gpu {
+  int32_t multiprocessors = 1;
+  int32_t shared_bytes = 64 * 1024;  // of each
+};
+
+// A device that cannot be asked gets the defaults, so that arguments are checked first and
 // DeviceGuard is left to report why.
 #if defined(TVR_CUDA_ARCHITECTURES) || defined(__CUDACC__)
-int multiprocessor_count(int32_t device);
+Gpu describe_gpu(int32_t device);
 #else
-inline int multiprocessor_count(int32_t) { return 1; }
+inline Gpu describe_gpu(int32_t) { return {}; }
 #endif
 
 // Makes a device current for a scope, and then gives the thread back its context, or lack of one.

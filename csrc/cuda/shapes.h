@@ -7,33 +7,41 @@
 
 namespace tvr::cuda {
 
+// The part of the GPU that a job should keep busy.
+struct GpuShare {
+  double multiprocessors;
+  int32_t shared_bytes;  // of each
+  bool alone;            // the only job of its call
+
+  // How many blocks fit on a multiprocessor, where registers allow `most`.
+  int32_t resident(int32_t block_bytes, int32_t most) const {
+    return clamp(shared_bytes / (block_bytes + 1024), 1, most);
+  }
+};
+
 struct Grid {
   int64_t blocks;
   int32_t shared_bytes;
+  int32_t flavour = 0;  // one kernel's tasks share a launch if these are equal
 };
 
-Grid shape_gather(Task& task, const Store& store);
-Grid shape_direct(Task& task, bool block_per_item);
+// With less than `few_units` to move, each thread gets as little as can be.
+Grid shape_gather(Task& task, const Store& store, double few_units);
 
-// Nothing if the strides or the windows do not suit the tile kernel. `multiprocessors` is the job's
-// share of the GPU, which it should keep busy.
-std::optional<Grid> shape_tile(Task& task, const Store& store, double multiprocessors);
+enum class DirectKind { kOwnTables, kSharedTables, kTeam };
+Grid shape_direct(Task& task, DirectKind kind);
 
-// Whether the filters are narrow enough for the march kernel. Crops and batching do not change it.
-bool suits_march(const Job& job);
+// These two leave the task as it was, and return nothing, if its strides or windows do not suit.
+std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu);
+std::optional<Grid> shape_funnel(Task& task, const Store& store, GpuShare gpu);
 
-// For a job that suits it. Nothing if the strides do not.
-std::optional<Grid> shape_march(Task& task, const Store& store, double multiprocessors);
+// Give the task's tables the largest sizes that those two could, whatever the dtype and the
+// strides. False if the kernel would never take it.
+bool bound_march(Task& task);
+bool bound_funnel(Task& task);
 
-inline const char* end_of_source(const Job& job, int64_t element_size) {
-  const int64_t last = (job.images - 1) * job.src.n + (job.channels - 1) * job.src.c +
-                       (job.y.in_size() - 1) * job.src.y + (job.x.in_size() - 1) * job.src.x;
-  return reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(job.src.data) +
-                                       (last + 1) * element_size);
-}
-
-// Cuts the job into slices of `lanes` channels.
-Slices make_slices(const Job& job, int32_t lanes, const Store& store);
+// The order of the two filters. Crops, batching and strides do not change it.
+bool sums_along_rows_first(const Job& job);
 
 // The largest power of two, up to `limit`, that divides all `values`.
 inline int32_t common_alignment(int32_t limit, std::initializer_list<int64_t> values) {
@@ -43,5 +51,20 @@ inline int32_t common_alignment(int32_t limit, std::initializer_list<int64_t> va
 }
 
 inline int64_t address_of(const View& view) { return reinterpret_cast<intptr_t>(view.data); }
+
+inline int64_t output_count(const Job& job) {
+  return int64_t{job.images} * job.channels * job.y.out_size() * job.x.out_size();
+}
+
+// From the source's first element to its last.
+inline int64_t elements_spanned(const Job& job) {
+  return (job.images - 1) * job.src.n + (job.channels - 1) * job.src.c +
+         (job.y.in_size() - 1) * job.src.y + (job.x.in_size() - 1) * job.src.x + 1;
+}
+
+// The size of the fewest equal parts of `total` that are no larger than `at_most`.
+inline int32_t even_share(int32_t total, int32_t at_most) {
+  return ceil_div(total, ceil_div(total, at_most));
+}
 
 }  // namespace tvr::cuda

@@ -28,8 +28,11 @@ __global__ void upload_kernel(const __grid_constant__ Parcel<kPieces> parcel, in
 // A launch takes at most 32,764 bytes of arguments, and takes longer the more there are.
 constexpr int kSmallParcel = 4080 / sizeof(int4), kLargeParcel = 32736 / sizeof(int4);
 
-// In both kernels below, blockIdx.x is the task, blockIdx.z the axis, and blocks that differ only
-// in blockIdx.y share the work.
+// In both kernels below, blockIdx.x is the task, blockIdx.z the part of its tables, and blocks that
+// differ only in blockIdx.y share the work.
+__device__ __forceinline__ Crew crew_of_task() {
+  return {blockIdx.y * kThreads + threadIdx.x, gridDim.y * kThreads};
+}
 
 template <class Tasks>
 __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant__ Tasks tasks) {
@@ -37,39 +40,47 @@ __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant_
   const Axis& axis = blockIdx.z == 0 ? task.job.y : task.job.x;
   double* totals = blockIdx.z == 0 ? task.tables.y_totals : task.tables.x_totals;
   if (totals == nullptr) return;
-  constexpr int kParts = 32 / kGroup;
-  const int lane = threadIdx.x % 32;
-  for (int64_t first = (blockIdx.y * kThreads + threadIdx.x) / 32 * kGroup; first < axis.outputs;
-       first += gridDim.y * (kThreads / kParts)) {
-    const auto output =
-        static_cast<int32_t>(clamp<int64_t>(first + lane % kGroup, 0, axis.outputs - 1));
-    const double total = shared_total(axis, output, lane / kGroup, kParts);
-    if (lane < kGroup) totals[output] = total;
+  constexpr int kTeam = 8;
+  const Crew crew = crew_of_task();
+  for (int64_t i = crew.index; i < round_up(int64_t{axis.outputs} * kTeam, kWarp);
+       i += crew.count) {
+    const auto output = static_cast<int32_t>(clamp<int64_t>(i / kTeam, 0, axis.outputs - 1));
+    const double total = shared_total(axis, output, i % kTeam, kTeam);
+    if (i % kTeam == 0) totals[output] = total;
   }
 }
 
-template <class Real>
-__device__ void write_table(const Task& task) {
-  const int64_t thread = blockIdx.y * kThreads + threadIdx.x, threads = gridDim.y * kThreads;
-  if (blockIdx.z == 0) {
-    const int32_t groups = ceil_div(task.job.y.out_size(), kGroup);
-    write_rows<Real>(task, task.tables.rows, 0, groups, thread, threads);
-  } else {
-    const int64_t columns = round_up(int64_t{task.job.x.out_size()}, kGroup);
-    write_columns<Real>(task, task.tables.columns, 0, columns, thread, threads);
-  }
-}
+enum Part { kColumns, kRowWeights, kProgress, kRows, kSlots, kParts };
 
-template <class Tasks>
-__global__ void __launch_bounds__(kThreads, 3) tables_kernel(const __grid_constant__ Tasks tasks) {
+template <class Tasks, bool kPlain>
+__global__ void __launch_bounds__(kThreads) tables_kernel(const __grid_constant__ Tasks tasks) {
   const Task& task = tasks.at(blockIdx.x);
-  if (task.tables.rows == nullptr) return;
-  if (task.tables.windows && blockIdx.z == 0) {
-    write_windows(task, blockIdx.y * kThreads + threadIdx.x, gridDim.y * kThreads);
-  } else if (task.tables.doubles) {
-    write_table<double>(task);
-  } else {
-    write_table<float>(task);
+  const Tables& tables = task.tables;
+  const Crew crew = crew_of_task();
+  const bool funnel = tables.format == TableFormat::kFunnel;
+  const bool streams = funnel || tables.format == TableFormat::kMarch,
+             down = blockIdx.z != kColumns;
+  const float gain = !tables.gains ? 1 : (down == funnel ? kFirstGain : kSecondGain);
+  if (blockIdx.z == kSlots) {
+    if (funnel) write_slots(task.funnel.tables, crew);
+  } else if (down && streams) {
+    const Axis y = known<kPlain>(task.job.y);
+    const Steps steps = tables.steps;
+    if (blockIdx.z == kRowWeights) write_step_weights({y, steps}, tables.y_totals, gain, crew);
+    if (blockIdx.z == kProgress) write_progress({y, steps}, crew);
+    if (blockIdx.z == kRows) write_rows({y, steps}, crew);
+  } else if (funnel) {
+    write_cells(known<kPlain>(task.job.x), tables.x_totals, gain, CellTables(task.funnel.tables),
+                task.line.left, crew);
+  } else if (tables.format != TableFormat::kNone && blockIdx.z <= kRowWeights) {
+    const Axis axis = known<kPlain>(down ? task.job.y : task.job.x);
+    const double* totals = down ? tables.y_totals : tables.x_totals;
+    char* table = down ? tables.rows : tables.columns;
+    if (tables.format == TableFormat::kDoubles) {
+      write_windows<double>(axis, totals, gain, table, 0, axis.out_size(), crew);
+    } else {
+      write_windows<float>(axis, totals, gain, table, 0, axis.out_size(), crew);
+    }
   }
 }
 
@@ -106,20 +117,25 @@ void launch_upload(std::initializer_list<std::span<const std::byte>> pieces, voi
 
 void launch_tables(const Work& work) {
   int64_t threads = 1;
-  bool totals = false;
-  for (const Task* task = work.host; task < work.host + work.count; ++task) {
-    for (const Axis* axis : {&task->job.y, &task->job.x}) {
-      threads = std::max(threads, int64_t{axis->out_size()} * table_parts(*axis));
+  bool totals = false, plain = true;
+  for (const Task& task : std::span(work.host, work.count)) {
+    if (task.tables.format == TableFormat::kNone) continue;
+    for (const Axis* axis : {&task.job.y, &task.job.x}) {
+      threads = std::max(threads, (int64_t{axis->out_size()} + kMaxDepth) << cell_team_bits(*axis));
       totals |= needs_totals(*axis);
+      plain &= is_plain(*axis);
     }
   }
-  // Every task gets as many blocks as the largest needs, within reason.
-  const int64_t most = std::max(4096 / work.count, 1);
-  const dim3 blocks(work.count, static_cast<unsigned>(std::min(ceil_div(threads, kThreads), most)),
-                    2);
+  // Every part of every task gets as many blocks as the largest needs, within reason.
+  const int64_t most = std::max(128 / work.count, 1);
+  const auto each = static_cast<unsigned>(std::min(ceil_div(threads, kThreads), most));
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
-    if (totals) start("totals", totals_kernel<Tasks>, {blocks, kThreads, 0, work.stream}, tasks);
-    start("tables", tables_kernel<Tasks>, {blocks, kThreads, 0, work.stream}, tasks);
+    const auto geometry = [&](unsigned parts) {
+      return Geometry{dim3(work.count, each, parts), kThreads, 0, work.stream};
+    };
+    if (totals) start("totals", totals_kernel<Tasks>, geometry(2), tasks);
+    start("tables", plain ? tables_kernel<Tasks, true> : tables_kernel<Tasks, false>,
+          geometry(kParts), tasks);
   });
 }
 

@@ -1,4 +1,4 @@
-// Writes and reads the weight tables that task.h describes.
+// Writes the weight tables that tables.h describes.
 #pragma once
 
 #include "cuda/device.cuh"
@@ -6,66 +6,54 @@
 namespace tvr::cuda {
 
 template <class Real>
-struct alignas(16) GroupWeights {
-  Real row[kGroup];
-};
-
-template <class Real>
-struct RowRecord {
-  char* bytes;
-  int32_t capacity;
-
-  static __device__ RowRecord in(char* table, int32_t capacity, int32_t group) {
-    return {table + group * row_record_bytes(capacity, sizeof(Real)), capacity};
-  }
-  __device__ RowHeader& header() const { return *reinterpret_cast<RowHeader*>(bytes); }
-  __device__ int32_t* rows() const { return reinterpret_cast<int32_t*>(bytes + sizeof(RowHeader)); }
-  __device__ GroupWeights<Real>* weights() const {
-    return reinterpret_cast<GroupWeights<Real>*>(rows() + capacity);
-  }
-};
-
-template <class Real>
-struct ColumnRecord {
+struct WindowRecord {
   Real* slots;
 
-  static __device__ ColumnRecord in(char* table, int32_t taps, int64_t column) {
-    return {reinterpret_cast<Real*>(table) + column * column_record_slots(taps)};
+  static __device__ WindowRecord in(char* table, int32_t taps, int64_t output) {
+    return {reinterpret_cast<Real*>(table) + output * window_slots(taps)};
   }
   __device__ int32_t& first() const { return *reinterpret_cast<int32_t*>(slots); }
   __device__ Real* weights() const { return slots + 1; }
 };
 
-struct WindowRecord {
-  char* bytes;
-
-  static __device__ WindowRecord in(char* table, int32_t taps, int64_t output) {
-    return {table + output * window_record_bytes(taps)};
-  }
-  __device__ Window& window() const { return *reinterpret_cast<Window*>(bytes); }
-  __device__ float* weights() const { return reinterpret_cast<float*>(bytes + sizeof(Window)); }
+// The caller is thread `index` of `count`, a whole number of warps, that write a table together.
+// Writing one takes as long as its longest chain of instructions, so a thread does as little as can
+// be: usually one weight.
+struct Crew {
+  uint32_t index, count;
 };
 
-// Threads that share one output's taps. It depends on the axis alone, so that sums have one order.
-TVR_HD int table_parts(const Axis& axis) {
+// The threads that share one output, as a power of two. A total is the same with more.
+TVR_HD int team_bits(const Axis& axis) {
   const double width = axis.transposed ? axis.taps : 2 * axis.support;
-  return width <= 4 ? 1 : (width <= 8 ? 2 : (width <= 16 ? 4 : 8));
+  return 1 + (width > 2) + (width > 4) + (width > 8) + (width > 16);
 }
 
-// One thread's share of an output. Four neighbouring threads take the four outputs of a group, and
-// `parts` such quads, all in one warp, the same group.
+// A copy of `axis`. If kPlain the compiler knows that it is a forward filter, which leaves a tenth
+// of the code.
+template <bool kPlain>
+__device__ __forceinline__ Axis known(const Axis& axis) {
+  Axis copy = axis;
+  if (kPlain) {
+    copy.transposed = false;
+    if (copy.filter <= Filter::kNearest) __builtin_unreachable();
+  }
+  return copy;
+}
+
+// One thread's share of an output. Outputs past the axis's end have empty windows.
 struct Share {
   const Axis& axis;
   const double* totals;
-  int parts, part, member;
-  int32_t group;  // counted from the first that the caller asked for
-  int64_t output;
+  int parts, part;
+  uint32_t output;
+  bool wanted;  // if not, the thread is only there for its warp's shuffles
   Window window;
   double reciprocal;
 
-  __device__ double weight(int32_t j) const {
-    if (j < window.first || j >= window.end()) return 0;
-    const double raw = axis.raw_weight(static_cast<int32_t>(output), j);
+  __device__ __forceinline__ double weight(int32_t j) const {
+    if (static_cast<uint32_t>(j) - window.first >= static_cast<uint32_t>(window.count)) return 0;
+    const double raw = axis.raw_weight(output, j);
     return needs_totals(axis) ? raw / totals[j] : raw * reciprocal;
   }
 };
@@ -73,106 +61,196 @@ struct Share {
 __device__ __forceinline__ double shared_total(const Axis& axis, int32_t output, int part,
                                                int parts) {
   double total = axis.total(output, part, parts);
-  for (int hop = 1; hop < parts; hop *= 2) total += __shfl_xor_sync(~0u, total, kGroup * hop);
+  TVR_ROLLED
+  for (int hop = 1; hop < parts; hop *= 2) total += __shfl_xor_sync(~0u, total, hop);
   return total;
 }
 
-// Calls body(share) for outputs from `first` on, in `groups` groups, and perhaps a few more so that
-// warps stay whole. The caller is thread `thread` of `threads`.
+// Calls body(share) for `count` outputs from `first` on, with 2^bits threads to each.
 template <class Body>
 __device__ __forceinline__ void for_each_share(const Axis& axis, const double* totals,
-                                               int32_t first, int32_t groups, int64_t thread,
-                                               int64_t threads, Body body) {
-  const int parts = table_parts(axis), team_bits = __ffs(kGroup * parts) - 1;
-  for (; thread < round_up(int64_t{groups} << team_bits, 32); thread += threads) {
-    const int member = thread % kGroup, part = thread / kGroup & (parts - 1);
-    const auto group = static_cast<int32_t>(thread >> team_bits);
-    const int64_t output = first + int64_t{group} * kGroup + member;
-    const auto real_output = static_cast<int32_t>(clamp<int64_t>(output, 0, axis.out_size() - 1));
-    Window window = axis.window(real_output);
-    if (output != real_output) window.count = 0;
-    const double reciprocal =
-        axis.antialias && !axis.transposed ? 1 / shared_total(axis, real_output, part, parts) : 1;
-    body(Share{axis, totals, parts, part, member, group, output, window, reciprocal});
+                                               uint32_t first, uint32_t count, int bits, Crew crew,
+                                               Body body) {
+  const int parts = 1 << bits, part = crew.index & (parts - 1);
+  const uint32_t in_warp = crew.index % kWarp >> bits, last = axis.out_size() - 1;
+  TVR_ROLLED
+  for (uint32_t i = crew.index >> bits; i - in_warp < count; i += crew.count >> bits) {
+    const uint32_t output = first + i;
+    Window window = axis.window(min(output, last));
+    if (output > last) window.count = 0;
+    const double reciprocal = axis.antialias && !axis.transposed
+                                  ? 1 / shared_total(axis, min(output, last), part, parts)
+                                  : 1;
+    body(Share{axis, totals, parts, part, output, i < count, window, reciprocal});
   }
 }
 
-// Writes the records of `groups` row groups from `first_group` on, at the start of `table`.
+// Writes the records of `count` outputs from `first` on, at the start of `table`.
 template <class Real>
-__device__ __forceinline__ void write_rows(const Task& task, char* table, int32_t first_group,
-                                           int32_t groups, int64_t thread, int64_t threads) {
-  const Axis& axis = task.job.y;
-  const int32_t capacity = task.tables.capacity;
-  for_each_share(axis, task.tables.y_totals, first_group * kGroup, groups, thread, threads,
-                 [&](const Share& share) {
-                   // The union of the four windows, as up to four runs of rows.
-                   int32_t starts[kGroup], lengths[kGroup], count = 0, end = 0, first = 0;
-#pragma unroll
-                   for (int i = 0; i < kGroup; ++i) {
-                     const int member = axis.flip ? kGroup - 1 - i : i;
-                     const Window window{__shfl_sync(~0u, share.window.first, member, kGroup),
-                                         __shfl_sync(~0u, share.window.count, member, kGroup)};
-                     starts[i] = max(window.first, end);
-                     lengths[i] = max(window.end() - starts[i], 0);
-                     if (count == 0) first = window.first;
-                     if (lengths[i] > 0) end = window.end();
-                     count += lengths[i];
-                   }
-                   if (share.group >= groups) return;
-
-                   const int32_t phase = (first - int64_t{axis.box_start}) & (kSumBlock - 1);
-                   const int32_t last = count > 0 ? end - 1 : first;
-                   const auto record = RowRecord<Real>::in(table, capacity, share.group);
-                   if (share.member == 0 && share.part == 0) {
-                     const int32_t block_end = is_wide(axis) ? kSumBlock - phase : capacity;
-                     record.header() = {count, block_end, first, last};
-                   }
-                   for (int32_t entry = share.part; entry < capacity; entry += share.parts) {
-                     int32_t rest = entry, row = last;
-#pragma unroll
-                     for (int i = 0; i < kGroup; ++i) {
-                       if (rest >= 0 && rest < lengths[i]) row = starts[i] + rest;
-                       rest -= lengths[i];
-                     }
-                     if (share.member == 0) record.rows()[entry] = row;
-                     record.weights()[entry].row[share.member] =
-                         entry < count ? static_cast<Real>(share.weight(row)) * task.row_gain : 0;
-                   }
-                 });
-}
-
-__device__ __forceinline__ void write_windows(const Task& task, int64_t thread, int64_t threads) {
-  const Axis& axis = task.job.y;
-  const int32_t groups = ceil_div(axis.out_size(), kGroup);
-  for_each_share(axis, task.tables.y_totals, 0, groups, thread, threads, [&](const Share& share) {
-    if (share.output >= axis.out_size()) return;
-    const auto record = WindowRecord::in(task.tables.rows, axis.taps, share.output);
-    if (share.part == 0) record.window() = share.window;
-#pragma unroll 1
-    for (int32_t k = share.part; k < share.window.count; k += share.parts) {
-      record.weights()[k] =
-          static_cast<float>(share.weight(share.window.first + k)) * task.row_gain;
+__device__ __forceinline__ void write_windows(const Axis& axis, const double* totals, float gain,
+                                              char* table, int32_t first, int32_t count,
+                                              Crew crew) {
+  for_each_share(axis, totals, first, count, team_bits(axis), crew, [&](const Share& share) {
+    if (!share.wanted) return;
+    const auto record = WindowRecord<Real>::in(table, axis.taps, share.output - first);
+    const int32_t start = axis.padded_first(share.window);
+    if (share.part == 0) record.first() = start;
+    TVR_ROLLED
+    for (uint32_t k = share.part; k < static_cast<uint32_t>(axis.taps); k += share.parts) {
+      record.weights()[k] = static_cast<Real>(share.weight(start + k)) * gain;
     }
   });
 }
 
-// Writes the records of `columns` columns from `first` on, at the start of `table`.
-template <class Real>
-__device__ __forceinline__ void write_columns(const Task& task, char* table, int32_t first,
-                                              int64_t columns, int64_t thread, int64_t threads) {
-  const Axis& axis = task.job.x;
-  const auto groups = static_cast<int32_t>(ceil_div(columns, kGroup));
-  for_each_share(
-      axis, task.tables.x_totals, first, groups, thread, threads, [&](const Share& share) {
-        if (share.output - first >= columns) return;
-        const auto record = ColumnRecord<Real>::in(table, axis.taps, share.output - first);
-        const int32_t start = axis.padded_first(share.window);
-        if (share.part == 0) record.first() = start;
-        for (int64_t k = share.part; k < column_record_slots(axis.taps) - 1; k += share.parts) {
-          const double weight = k < axis.taps ? share.weight(static_cast<int32_t>(start + k)) : 0;
-          record.weights()[k] = static_cast<Real>(weight) * task.column_gain;
-        }
-      });
+// A table of steps as its writers see it. Step numbers run from -spare() to end().
+struct StepTable {
+  const Axis& axis;
+  const Steps& steps;
+
+  __device__ int32_t spare() const { return steps.ring_stages.value * kStageRows; }
+  __device__ int32_t end() const {
+    return ((steps.count + kStageRows - 1) & -kStageRows) + spare();
+  }
+
+  __device__ char* stage_of(int32_t step) const {
+    const uint32_t index = step + spare();
+    return steps.stages + int64_t{index / kStageRows} * steps.record_bytes();
+  }
+  __device__ Step& at(int32_t step) const {
+    const int bytes = step_bytes(steps.scatters, steps.depth);
+    return *reinterpret_cast<Step*>(stage_of(step) + sizeof(Fetch) +
+                                    (step & (kStageRows - 1)) * bytes);
+  }
+  __device__ float* weights(int32_t step) const { return reinterpret_cast<float*>(&at(step) + 1); }
+
+  // The steps after which `output` is complete.
+  __device__ int32_t end_of(int32_t output) const {
+    if (output < 0 || output >= axis.out_size()) return output < 0 ? -spare() : end();
+    return steps.listed ? (output + 1) * axis.taps : max(axis.reached(output) - steps.top, 0);
+  }
+
+  // Of the step's row in the source, in bytes.
+  __device__ int64_t offset_of(int32_t step) const {
+    step = clamp(step, 0, steps.count - 1);
+    const int32_t row = steps.listed
+                            ? axis.padded_first(axis.window(step / axis.taps)) + step % axis.taps
+                            : steps.top + step;
+    return int64_t{row} * steps.row_bytes;
+  }
+  __device__ int32_t chunk_of(int32_t step) const {
+    return static_cast<int32_t>(offset_of(step) >> 4);
+  }
+
+  __device__ int32_t place_in_ring(int32_t step) const {
+    const uint32_t index = step + spare();
+    uint32_t stage = index / kStageRows;
+    return steps.ring_stages.split(stage) * steps.stage_bytes + steps.record_bytes() +
+           index % kStageRows * steps.pitch +
+           static_cast<int32_t>(offset_of(step) & (kCacheLine - 1));
+  }
+};
+
+// What does not depend on the weights, with a thread for each step.
+__device__ __forceinline__ void write_rows(const StepTable& table, Crew crew) {
+  TVR_ROLLED
+  for (int32_t step = crew.index - table.spare(); step < table.end(); step += crew.count) {
+    reinterpret_cast<Fetch*>(table.stage_of(step))->rows[step & (kStageRows - 1)] =
+        table.chunk_of(step + table.spare() - kStageRows);
+    table.at(step).next_row = table.place_in_ring(step + 1);
+    if (table.steps.scatters && table.steps.depth == 4) {  // padding, but it is copied
+      table.weights(step)[4] = table.weights(step)[5] = 0;
+    }
+  }
+}
+
+// For each output, where its band would start or end, and the steps that lead up to it. One more
+// output takes those that are left.
+__device__ __forceinline__ void write_progress(const StepTable& table, Crew crew) {
+  const Axis& axis = table.axis;
+  const Steps& steps = table.steps;
+  const int bits = team_bits(axis);
+  TVR_ROLLED
+  for (int32_t output = crew.index >> bits; output <= axis.out_size();
+       output += crew.count >> bits) {
+    const int32_t part = crew.index & ((1 << bits) - 1), end = table.end_of(output);
+    const bool real = output < axis.out_size();
+    if (real && part == 0) {
+      const int32_t first =
+          steps.listed ? output * axis.taps : axis.window(output).first - steps.top;
+      steps.reaches[output] = {first / kStageRows, table.chunk_of(end - 1)};
+    }
+    TVR_ROLLED
+    for (int32_t step = max(table.end_of(output - 1) - 1, -table.spare()) + part; step < end - real;
+         step += 1 << bits) {
+      table.at(step).done = real ? output : INT32_MAX;
+    }
+  }
+}
+
+TVR_HD int step_team_bits(const Axis& axis, const Steps& steps) {
+  const int for_depth = !steps.scatters ? 0 : (steps.depth == 2 ? 2 : 3);
+  return team_bits(axis) > for_depth ? team_bits(axis) : for_depth;
+}
+
+// The weights, by output. If scattering, an output is the sum in place d in the steps that lead up
+// to the dth output before it, and a few outputs past the end fill the places that are left.
+__device__ __forceinline__ void write_step_weights(const StepTable& table, const double* totals,
+                                                   float gain, Crew crew) {
+  const Axis& axis = table.axis;
+  const Steps& steps = table.steps;
+  const int32_t depth = steps.depth, bits = step_team_bits(axis, steps);
+  for_each_share(axis, totals, 0, axis.out_size() + depth, bits, crew, [&](const Share& share) {
+    const int32_t output = share.output, mine = table.end_of(output - min(share.part, depth));
+    int32_t ends[kMaxDepth];
+#pragma unroll
+    for (int d = 0; d < kMaxDepth; ++d)
+      ends[d] = __shfl_sync(~0u, mine, min(d, depth), share.parts);
+    const int32_t earliest = __shfl_sync(~0u, mine, depth, share.parts);
+    const int32_t begin = steps.scatters ? earliest : ends[0] - depth;
+    const int32_t row_of_step_0 =
+        steps.listed ? axis.padded_first(share.window) - output * axis.taps : steps.top;
+    TVR_ROLLED
+    for (int32_t step = begin + share.part; share.wanted && step < ends[0]; step += share.parts) {
+      int place = 0;
+#pragma unroll
+      for (int d = 1; d < kMaxDepth; ++d) place += step < ends[d];
+      float* to = steps.scatters ? table.weights(step) + place
+                                 : steps.gathers + (output * depth + step - begin);
+      *to = static_cast<float>(share.weight(row_of_step_0 + step)) * gain;
+    }
+  });
+}
+
+// The slot of each pixel that is read.
+__device__ __forceinline__ void write_slots(const CellTables& tables, Crew crew) {
+  TVR_ROLLED
+  for (int32_t i = crew.index; i < tables.pixels; i += crew.count) {
+    tables.slots[i] = tables.cells.slot_of(i);
+  }
+}
+
+TVR_HD int cell_team_bits(const Axis& axis) { return clamp(team_bits(axis) + 1, 2, 5); }
+
+// `left` is the first pixel that is read.
+__device__ __forceinline__ void write_cells(const Axis& axis, const double* totals, float gain,
+                                            const CellTables& tables, int32_t left, Crew crew) {
+  const int32_t outputs = axis.out_size();
+  for_each_share(axis, totals, 0, outputs, cell_team_bits(axis), crew, [&](const Share& share) {
+    if (!share.wanted) return;
+    const int32_t first = share.window.first - left;
+    const int32_t first_slot = tables.cells.slot_of(first);
+    const int32_t last_slot = tables.cells.slot_of(first + max(share.window.count - 1, 0));
+    if (share.part == 0) {
+      tables.windows[share.output] = {first_slot, (last_slot - first_slot) / 4 + 1};
+      tables.firsts[share.output] = first;
+    }
+    TVR_ROLLED
+    for (uint32_t k = share.part; k < 4u * tables.quads; k += share.parts) {
+      const int32_t pixel = tables.cells.pixel_in(first_slot + k);
+      tables.weights[int64_t{k / 4} * outputs + share.output].at[k % 4] =
+          pixel < 0 ? 0 : static_cast<float>(share.weight(left + pixel)) * gain;
+    }
+  });
 }
 
 }  // namespace tvr::cuda

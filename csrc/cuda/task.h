@@ -1,8 +1,11 @@
 // What the planner tells the kernels.
 #pragma once
 
+#include <algorithm>
+
 #include "core/job.h"
 #include "cuda/divisor.h"
+#include "cuda/tables.h"
 
 namespace tvr::cuda {
 
@@ -12,161 +15,176 @@ inline constexpr int kThreads = 256;
 // Dynamic shared memory per block. With the little static memory, it fits the 64 KB of sm_75.
 inline constexpr int32_t kMaxSharedBytes = 63 * 1024;
 
-// ---- Weight tables ----
-//
-// Output rows go in groups of four, which share their loads. A group's record lists the source rows
-// that any of the four needs, in rising order, each with four weights:
-//
-//   RowHeader, int32_t rows[capacity], Real weights[capacity][4]
-//
-// Entries past `count` repeat the last row with zero weights. A column's record is its first source
-// column, in a slot of a Real's size, then `taps` weights, padded to an odd number of slots so that
-// neighbouring threads read different banks.
-//
-// Float32 sums go by rising index: along the rows first where suits_march(), and otherwise down the
-// columns first. So a pixel has the same bits whether it is made alone, cropped or in a batch. The
-// exception is more than four channels, where the tile kernel also takes what march refuses.
+// ---- gather ----
 
-inline constexpr int kGroup = 4;
-
-// A wide window is summed in blocks of this many source pixels, counted from the start of the box,
-// and then block by block. That keeps float32's rounding errors within the promise.
-inline constexpr int kSumBlock = 32;
-TVR_HD bool is_wide(const Axis& axis) {
-  return axis.transposed ? axis.taps > 2 * kSumBlock : axis.support > kSumBlock;
-}
-
-struct alignas(16) RowHeader {
-  int32_t count;
-  int32_t block_end;    // the entry at which the first block of the sum ends
-  int32_t first, last;  // source rows
+enum class GatherKind : uint8_t {
+  kPacked,  // a thread's units are neighbours, and one store
+  kWords,   // the same for bytes so close together that two words nearly always hold all four
+  kSpread,  // they lie a row of threads apart
+  kSingle,  // it has one: for little work, and for lines too long for 32-bit offsets
 };
 
-TVR_HD int64_t row_record_bytes(int32_t capacity, int real_size) {
-  return sizeof(RowHeader) + int64_t{capacity} * (4 + kGroup * real_size);
-}
-TVR_HD int64_t window_record_bytes(int32_t taps) { return sizeof(Window) + taps * sizeof(float); }
-TVR_HD int64_t column_record_slots(int32_t taps) { return (int64_t{taps} + 1) | 1; }
-
-struct Tables {
-  char* rows;  // null for a task without tables
-  char* columns;
-  double* y_totals;  // Axis::total of each forward output; only where needs_totals()
-  double* x_totals;
-  int32_t capacity;  // a multiple of 4
-  bool doubles;
-  bool windows;  // `rows` holds a Window and `taps` weights for each output instead of groups
+// A line is one output row of one slice: a plane, or an interleaved image.
+struct alignas(16) GatherLine {
+  const char* from;  // null for padding
+  char* to;
 };
 
-TVR_HD bool needs_totals(const Axis& axis) { return axis.transposed && axis.antialias; }
-
-// ---- How each kernel divides a job ----
-
-// A job as images, each cut into slices of `lanes` channels that lie side by side in memory. A
-// planar image has a slice per channel, and an interleaved one usually one for all.
-struct Slices {
-  int64_t src_stride, dst_stride;
-  int32_t images, count, lanes;
-  int32_t channel_step;  // `lanes`; or 0 where the images have been merged into one run of slices
-};
-
-// A line is one output row of one slice. A thread moves `pack` units, at one place in several
-// lines.
+// A thread moves a few units, at the same places in several lines.
 struct GatherShape {
-  int32_t unit, pack;  // bytes in one load, and loads for one store
-  int32_t packs;       // in a line
-  int32_t lines;       // per block
   int64_t all_lines;
+  const char* prefetch;  // block i asks for the ith share of `prefetch_bytes` from here
+  int32_t prefetch_bytes;
+  int32_t unit;        // bytes in one load
+  int32_t line_units;  // in a line
+  int32_t lines;       // per block
+  GatherKind kind;
+  bool plain;  // no output is padding, and positions are rounded down
   Divisor units, threads_across, tiles_across, height, slices;  // `units` in a pixel
 };
 
-// A block makes `planes` slices x `passes` x `groups` row groups x `columns` pixels. In each pass
-// it filters the rows into shared memory, and from there the columns.
-struct TileShape {
-  const char* src_end;                               // one past the last element
-  uint32_t src_row, src_plane, src_pixel;            // strides in bytes
-  uint32_t dst_row, dst_plane, dst_pixel, dst_lane;  // likewise
-  int32_t dst_size;                                  // of an element
-  int32_t height, width, columns, planes, passes;
-  int32_t run_bits;     // a thread takes a run of 1, 2 or 4 row groups along the columns
-  int32_t pixel_pitch;  // shared-memory columns per source pixel
-  int32_t pitch;        // shared-memory slots per row group
-  int32_t grain;        // the source's row and slice strides are multiples of this many bytes
-  int32_t row_record, column_record;  // bytes
-  int32_t columns_at;                 // where the column table starts in shared memory
-  bool segmented;                     // a slice's pixels lie apart, so each is loaded on its own
-  bool lanes_first;  // neighbouring threads take a pixel's channels, rather than a row's pixels
-  bool wide_rows, wide_columns;
-  Divisor tiles_across, tiles_down, plane_tiles;
-  SmallDivisor vectors, groups, pixel_vectors;  // the row filter's work items
-  SmallDivisor inner, outer, runs;              // the column filter's
+inline constexpr int kGatherThreads = 128;
+
+// Units per thread. More than 4 would spread a warp's loads over too many cache lines.
+TVR_HD constexpr int gather_count(GatherKind kind, int unit) {
+  return kind == GatherKind::kSingle ? 1 : (unit <= 4 ? 4 : 16 / unit);
+}
+// Lines per thread. All of their loads are in flight at once.
+TVR_HD constexpr int gather_lines(int unit) { return unit <= 2 ? 8 : 4; }
+
+// ---- The streaming kernels ----
+
+// A job is cut into slices of `lanes` channels that lie side by side in memory: a plane, an
+// interleaved image, or part of one with many channels. The last slice of an image may overlap the
+// one before. The kernels see one row of consecutive slices as a single run of bytes, the line:
+//
+//   | slice 0                                  | slice 1
+//   |..[lanes] [lanes] [lanes] [lanes] ........|.....[lanes] [lanes]
+//      '-------' pixel_pitch                   '- slice_pitch
+//
+// Every value keeps its address modulo kChunk, so the line is filled by copying whole chunks. The
+// gaps leave room for that.
+struct LineShape {
+  const char* src_end;  // one past the last element
+  int32_t left;         // the first source pixel that is read
+  int32_t pixels;       // of a slice in the line
+  int32_t all_slices;
+  int32_t skip;   // the bytes of a source pixel that the line leaves out
+  int32_t shift;  // the most by which a later row's values lie further along
+  Divisor lanes, slices, pixel_pitch, slice_pitch;  // `slices` in an image
 };
 
-// A warp makes a strip of `values` neighbouring values, in a band of `rows` rows of one slice.
+// Output rows [begin, end).
+struct Band {
+  int32_t begin, end;
+};
+
+// Blocks start in order, band after band. The bands get steadily shorter, so that the launch needs
+// few of them and still ends evenly.
+struct Bands {
+  int32_t count, height;
+  float linear, square;  // the rows in the last n bands are linear * n + square * n^2
+
+  // A multiple of 4, or the height. A band may be empty.
+  TVR_HD int32_t start(int32_t band) const {
+    const auto n = static_cast<float>(count - band);
+    const int32_t row = height + 2 - static_cast<int32_t>(fmaf(square, n, linear) * n);
+    return band == count ? height : (band == 0 ? 0 : clamp(row & -4, 0, height & -4));
+  }
+  TVR_HD Band operator[](int32_t band) const { return {start(band), start(band + 1)}; }
+};
+
+// A warp copies a chunk per thread at a time.
+inline constexpr int kSweep = kWarp * kChunk;
+
+// The stages in a warp's ring: one in use, and the rest on their way.
+TVR_HD constexpr int ring_stages(int element_size) { return element_size == 4 ? 2 : 3; }
+
+// A warp makes a strip of `values` neighbouring values, in one band. Values are counted
+// through all slices, `period` to each, so a strip may run on from one into the next.
 struct MarchShape {
-  const char* src_end;                    // one past the last element
-  uint32_t src_row, src_pixel;            // strides in bytes
-  uint32_t dst_row, dst_pixel, dst_lane;  // likewise
-  int32_t dst_size;                       // of an element
-  int32_t variant, depth;
-  int32_t row_values, values, height, rows;
-  int32_t pitch;  // bytes of a row in the ring
-  bool scatters;
-  Divisor strips, bands, slices, lanes;
+  int32_t variant;
+  int32_t row_values, values;
+  int32_t pack_bits;  // a thread stores 1, 2 or 4 neighbouring values at once
+  bool words;         // and loads them at once too, being one pixel's
+  Bands bands;
+  Divisor period, strips;
 };
 
-// The march kernel is compiled for these sizes, the cheapest first. With wider windows, its
-// loads from shared memory collide and the tile kernel wins.
+// The march kernel is compiled for these sizes, the cheapest first.
 struct MarchVariant {
   bool scatters;
-  int taps, depth, columns;  // along a row; down the rows; per thread
+  int taps, depth;  // along a row, and down the rows
 };
 inline constexpr MarchVariant kMarchSizes[] = {
-    {false, 2, 2, 4}, {false, 4, 4, 4}, {false, 4, 4, 2}, {false, 6, 6, 2}, {false, 8, 6, 2},
-    {true, 3, 2, 4},  {true, 4, 2, 4},  {true, 4, 2, 2},  {true, 5, 2, 4},  {true, 6, 2, 4},
-    {true, 8, 2, 2},  {true, 6, 4, 2},  {true, 8, 4, 2},  {true, 8, 6, 2}};
-inline constexpr int kMarchVariants = sizeof kMarchSizes / sizeof *kMarchSizes;
+    {false, 2, 2}, {false, 4, 4}, {false, 6, 6}, {false, 8, 4}, {false, 12, 6}, {false, 24, 6},
+    {true, 3, 2},  {true, 4, 2},  {true, 5, 2},  {true, 6, 2},  {true, 8, 2},   {true, 4, 4},
+    {true, 6, 4},  {true, 8, 4},  {true, 6, 6},  {true, 8, 6}};
+inline constexpr int kMarchVariants = std::size(kMarchSizes);
 
-// Its shared memory: the schedule of a band, then a ring of kMarchStages x kMarchStage source rows.
-inline constexpr int32_t kMarchStage = 4, kMarchStages = 3;
-inline constexpr int32_t kMarchMaxRows = 64, kMarchMaxTaps = 32, kMarchRingAt = 1808;
-inline constexpr int32_t kMarchMaxWeights = 384;
+// On a multiprocessor. That leaves a thread 128 registers, of which its columns may have these.
+inline constexpr int kMarchWarps = 16, kMarchColumnRegisters = 88;
 
-// A thread, or for the team kernel a block, makes one value of each row in a group.
+// Columns per thread, each of `lanes` values: as many as its registers hold. Larger elements need
+// fewer to hide the instructions that each row costs.
+TVR_HD constexpr int march_columns(MarchVariant variant, int element_size, int lanes,
+                                   bool converts) {
+  const int registers = variant.taps + (variant.depth + (lanes > 1)) * lanes + (converts ? 5 : 2);
+  const int most = (element_size == 4 ? 4 : 8) / lanes;
+  const int columns = clamp(kMarchColumnRegisters / registers, 1, most);
+  return lanes == 1 && columns > 4 ? columns & -2 : columns;
+}
+// The most of a line that a warp reads.
+TVR_HD constexpr int march_sweeps(int element_size) { return element_size == 1 ? 2 : 3; }
+
+// A block makes `columns` pixels of `planes` slices, in one band. Its shared memory is
+// a Quad of four rows for each slot of each lane, then the parts whose places are named here.
+struct FunnelShape {
+  CellTables tables;
+  int32_t columns, planes, warps;
+  int32_t lane_slots;
+  int32_t run_bits;  // 1, 2, 4 or 8 neighbouring threads take neighbouring pixels of one lane
+  int32_t weights_at, rings_at, items_at;
+  Bands bands;
+  Divisor strips, plane_groups;
+  SmallDivisor lanes, runs;
+};
+
+// Source values per thread.
+TVR_HD constexpr int funnel_values(int depth, bool wide) { return depth == 6 && wide ? 6 : 8; }
+// As many as the registers of a multiprocessor hold.
+TVR_HD constexpr int funnel_resident_warps(int depth, bool wide) {
+  return depth + 2 * wide <= 4 ? 20 : 16;
+}
+
+// One value of an output row. The first two are bytes into shared memory.
+struct alignas(8) FunnelItem {
+  uint16_t slots, weights;
+  int32_t dst;  // bytes from the block's first
+};
+
+// ---- direct, general and team ----
+
+// A block makes a tile of outputs, in several planes. For the team kernel that is a single one.
 struct DirectShape {
-  int64_t items;
-  bool lanes_first;
-  bool columns_first;  // add in the march kernel's order
-  Divisor width, groups, channels;
+  int64_t all_planes;
+  bool lanes_first;  // neighbouring threads take a pixel's channels, rather than a row's pixels
+  bool along_rows_first;
+  int32_t batch;  // taps of each axis to load at a time; 0 if a window is wide
+  SmallDivisor columns, rows, planes;
+  Divisor tiles_across, tiles_down, channels;
 };
 
 struct Task {
-  Job job;
-  Slices slices;
+  Job job;  // for the streaming kernels with any flip turned into a negative stride of `dst`
   Tables tables;
+  LineShape line;
   union {
     GatherShape gather;
     MarchShape march;
-    TileShape tile;
+    FunnelShape funnel;
     DirectShape direct;
   };
-  // The weights are multiplied by these. They are 1, except where a kernel reads an unsigned
-  // integer's bits as a subnormal float, which saves converting it. That is its value times 2^-149,
-  // and kFirstGain and kSecondGain make up the difference exactly.
-  float row_gain, column_gain;
 };
-
-inline constexpr float kFirstGain = 0x1p126f, kSecondGain = 0x1p23f;
-
-// Values in one of the tile kernel's loads.
-inline constexpr int kVectorValues = 4;
-
-// The tile kernel's shared memory has a spare slot after every eight, so that threads which each
-// write a vector's columns reach different banks.
-TVR_HD constexpr int32_t slot_of(int32_t column) { return column + (column >> 3); }
-
-// Source columns times row groups in one pass. Their slots, a float per row, start shared memory.
-inline constexpr int32_t kTileValues = 8 * kThreads;
-inline constexpr int32_t kTileSlotBytes = slot_of(kTileValues) * kGroup * sizeof(float);
 
 }  // namespace tvr::cuda

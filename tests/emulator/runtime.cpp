@@ -118,7 +118,7 @@ double value_of_lane(double mine, int lane) {
 namespace tvr {
 
 // So few that small test images get the large tiles that only large images get on a real GPU.
-int cuda::multiprocessor_count(int32_t) { return 1; }
+cuda::Gpu cuda::describe_gpu(int32_t) { return {}; }
 cuda::DeviceGuard::DeviceGuard(int32_t) {}
 cuda::DeviceGuard::~DeviceGuard() {}
 void cuda::check_launch(const char*) {}

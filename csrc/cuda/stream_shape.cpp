@@ -1,0 +1,128 @@
+#include "cuda/stream_shape.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tvr::cuda {
+namespace {
+
+void unflip(Axis& axis, int64_t& dst_stride, void*& dst, int64_t size) {
+  if (!axis.flip) return;
+  dst = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(dst) +
+                                (axis.out_size() - 1) * dst_stride * size);
+  dst_stride = -dst_stride;
+  axis.flip = false;
+}
+
+// How far past the start of a chunk a pixel can start, in row 0.
+int32_t pixel_slack(const Job& job, int32_t size, int32_t lanes) {
+  return kChunk - common_alignment(kChunk, {address_of(job.src), job.src.x * size,
+                                            job.images > 1 ? job.src.n * size : 0,
+                                            (job.channels - lanes) * job.src.c * size,
+                                            lanes < job.channels ? lanes * job.src.c * size : 0});
+}
+
+}  // namespace
+
+int32_t box_taps(const Axis& axis) {
+  if (axis.transposed || axis.picks()) return axis.taps;
+  return static_cast<int32_t>(std::min<double>(std::ceil(2 * axis.support), axis.box_size));
+}
+
+int32_t overlap(const Axis& axis) {
+  if (axis.transposed && axis.filter <= Filter::kNearest) return 1;
+  const double diameter = 2 * axis.support / (axis.transposed ? 1 : axis.scale);
+  return static_cast<int32_t>(std::min(std::ceil(diameter - 0x1p-30), 1e9));
+}
+
+std::optional<Job> streamable(const Job& job, const Store& store) {
+  const int64_t size = element_size(store.from), dst_size = element_size(store.to);
+  const int64_t longest = std::max({job.y.in_size(), job.y.out_size(), job.x.out_size()});
+  const int64_t stride = std::max(job.src.y * size, job.dst.y * dst_size);
+  if (longest > kMaxExtent || stride > INT32_MAX ||
+      job.src.x * size > 4 * kMaxExtent / job.x.in_size() ||
+      job.src.y * size * job.y.in_size() / kChunk > INT32_MAX ||
+      int64_t{job.images} * job.channels > INT32_MAX) {
+    return std::nullopt;
+  }
+  Job plain = job;
+  unflip(plain.y, plain.dst.y, plain.dst.data, dst_size);
+  unflip(plain.x, plain.dst.x, plain.dst.data, dst_size);
+  return plain;
+}
+
+std::optional<LineShape> lay_out_pixels(const Job& job, int32_t size, int32_t lanes) {
+  LineShape line{};
+  line.shift = kChunk - common_alignment(kChunk, {job.src.y * size});
+  const int64_t pixel = job.src.x * size, used = int64_t{lanes} * size;
+  const int64_t spare = pixel - (used + line.shift + pixel_slack(job, size, lanes));
+  line.skip = static_cast<int32_t>(std::max<int64_t>(spare, 0) / kChunk * kChunk);
+  if (pixel - line.skip > 4 * used) return std::nullopt;
+
+  line.src_end = reinterpret_cast<const char*>(address_of(job.src) + elements_spanned(job) * size);
+  line.lanes = Divisor::of(lanes);
+  line.slices = Divisor::of(ceil_div(job.channels, lanes));
+  line.all_slices = job.images * line.slices.value;
+  line.pixel_pitch = Divisor::of(pixel - line.skip);
+  return line;
+}
+
+int64_t slice_pitch(const Job& job, int32_t size, const LineShape& line, int64_t pixels) {
+  const int32_t lanes = line.lanes.value;
+  const int64_t used = (pixels - 1) * line.pixel_pitch.value + lanes * size;
+  return round_up(pixel_slack(job, size, lanes) + used + line.shift, kChunk);
+}
+
+bool outputs_are_near(const Job& job, const Store& store, const LineShape& line, int64_t slices) {
+  const int64_t channels = slices == 1 ? line.lanes.value : job.channels;
+  const int64_t images = std::min<int64_t>(ceil_div(slices - 1, line.slices.value), job.images - 1);
+  const int64_t reach = (job.x.out_size() - 1) * std::abs(job.dst.x) + (channels - 1) * job.dst.c +
+                        images * job.dst.n;
+  return reach <= INT32_MAX / element_size(store.to);
+}
+
+Window extent_read(const Axis& axis) {
+  const int32_t first = axis.window(0).first, last = axis.out_size() - 1;
+  return {first, std::max(axis.reached(last), axis.window(last).first + 1) - first};
+}
+
+Steps bound_steps(const Axis& y, bool scatters, bool listed, int32_t depth) {
+  const int64_t count = listed ? int64_t{y.out_size()} * y.taps : y.span(y.out_size());
+  Steps steps{};
+  steps.count = static_cast<int32_t>(std::min<int64_t>(count, INT32_MAX));
+  steps.ring_stages = Divisor::of(ring_stages(1));
+  steps.depth = static_cast<int16_t>(depth);
+  steps.scatters = scatters;
+  steps.listed = listed;
+  return steps;
+}
+
+Steps plan_steps(const Job& job, int32_t size, Steps steps) {
+  if (!steps.listed) {
+    const Window rows = extent_read(job.y);
+    steps.top = rows.first;
+    steps.count = rows.count;
+  }
+  steps.row_bytes = static_cast<int32_t>(job.src.y * size);
+  return steps;
+}
+
+void lay_out_ring(Steps& steps, int32_t size, int32_t bytes) {
+  const int32_t drift =
+      kCacheLine - std::max(common_alignment(kCacheLine, {steps.row_bytes}), kChunk);
+  steps.pitch = round_up(bytes + drift, kCacheLine);
+  steps.stage_bytes = round_up(steps.record_bytes(), kCacheLine) + kStageRows * steps.pitch;
+  steps.ring_stages = Divisor::of(ring_stages(size));
+  steps.ring_bytes = ring_stages(size) * steps.stage_bytes + kCacheLine - kChunk;
+}
+
+Bands plan_bands(const Axis& y, double count, double last_share) {
+  constexpr int32_t kLeastRows = 4;
+  const int32_t height = y.out_size(), most = std::max(height / kLeastRows, 1);
+  const auto n = static_cast<int32_t>(clamp(std::round(count), 1.0, 1.0 * most));
+  const double average = 1.0 * height / n, last = clamp(kLeastRows / average, last_share, 1.0);
+  return {n, height, static_cast<float>(last * average),
+          static_cast<float>((1 - last) * average / n)};
+}
+
+}  // namespace tvr::cuda
