@@ -158,6 +158,13 @@ def test_nothing_is_written_around_the_output(mode, arrange, dtype):
     assert (canvas == 7).all()
 
 
+def test_a_batch_of_landscapes_and_portraits_needs_one_kernel():
+    images = [noise((3, *sides), torch.uint8, DEVICE) for sides in [(24, 72), (72, 24), (50, 50)]]
+    with probe() as ran:
+        tvr.resize_batch(images, (22, 22))
+    assert ran == {"cuda.tables", "cuda.march"}
+
+
 def test_a_batch_takes_one_launch_per_kernel_and_finds_every_image():
     images = [noise((1, 3 + i % 5, 40 + i % 7), torch.uint8, DEVICE, i) for i in range(300)]
     images[17] = noise((1, 4, 12), torch.uint8, DEVICE)

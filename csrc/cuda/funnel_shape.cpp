@@ -9,7 +9,7 @@
 namespace tvr::cuda {
 namespace {
 
-constexpr int32_t kMaxColumns = 2048, kMaxLanes = 64;
+constexpr int32_t kMaxColumns = 2048, kMaxLanes = 64, kBatchWarps = 3;
 
 // With this many lanes, the threads that share the banks read one pixel's channels.
 constexpr int32_t kBankQuads = 8;
@@ -141,6 +141,8 @@ void keep_cheapest(Block block, const Job& job, const Store& store, GpuShare gpu
   const int32_t size = element_size(store.from);
   const int64_t whole = slice_pitch(job, size, block.line, job.x.span(job.x.out_size()));
   for (const int32_t warps : {1, 2, 3, 4, 5, 6, 8}) {
+    // Only blocks of one size share a launch, so a batch's jobs keep to a usual one if they can.
+    if (!gpu.alone && (warps < kBatchWarps || (best && best->shape.warps < warps))) continue;
     const int64_t most =
         std::min<int64_t>(warps * stretch_bytes(job, size, block.steps) / whole, kWarp);
     for (const int32_t planes : {1, 2, 4, static_cast<int32_t>(most)}) {
@@ -156,7 +158,8 @@ void keep_cheapest(Block block, const Job& job, const Store& store, GpuShare gpu
 
 // `at_once` bands fill the GPU. More end more evenly, but neighbours read some of the same
 // rows, which over tall windows costs more than that gains.
-Bands choose_bands(const Axis& y, double at_once) {
+Bands choose_bands(const Axis& y, double at_once, bool alone) {
+  if (!alone) return plan_bands(y, kWaves * at_once, kEven);
   const double read_again = (overlap(y) - 1) * at_once / y.out_size(), whole = std::floor(at_once);
   const bool one_wave = read_again > 0.04 && whole > 0.7 * at_once;
   return one_wave ? plan_bands(y, whole, kEven) : plan_bands(y, kWaves * at_once, kTapered);
@@ -193,7 +196,7 @@ std::optional<Grid> shape_funnel(Task& task, const Store& store, GpuShare gpu) {
 
   FunnelShape& shape = best->shape;
   const double resident = resident_blocks(*job, *best, gpu) * gpu.multiprocessors;
-  shape.bands = choose_bands(job->y, resident / best->strips);
+  shape.bands = choose_bands(job->y, resident / best->strips, gpu.alone);
   shape.strips = Divisor::of(ceil_div(job->x.out_size(), shape.columns));
   shape.plane_groups = Divisor::of(ceil_div(best->line.all_slices, shape.planes));
   task.job = *job;

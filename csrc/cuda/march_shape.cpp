@@ -76,8 +76,9 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
 
 bool sums_along_rows_first(const Job& job) {
   if (find_variant(job) == kMarchVariants || is_wide(job.y)) return false;
-  // Where rows shrink, filtering them first leaves less for the other filter.
-  return !scatters(job.y) || job.y.stride() < 1.7 * std::max(job.x.stride(), 1.0);
+  // An image that mostly loses height should lose it first. The margin is wide, so that a batch of
+  // ordinary photos needs one kernel.
+  return !scatters(job.y) || job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
 }
 
 bool bound_march(Task& task) {
@@ -98,8 +99,9 @@ std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu) {
   // Slices of many channels are as deep as leaves the ring room for two windows.
   const int32_t size = element_size(store.from), room = march_sweeps(size) * kSweep;
   int32_t most_lanes = kMaxLanes;
-  while (most_lanes * size > kChunk && x.span(2) * (most_lanes * size + 2 * kChunk) > room)
+  while (most_lanes * size > kChunk && x.span(2) * (most_lanes * size + 2 * kChunk) > room) {
     most_lanes /= 2;
+  }
   const int32_t lanes = slice_lanes(*job, size, most_lanes);
   std::optional<LineShape> line = lay_out_pixels(*job, size, lanes);
   const int64_t row_values = int64_t{x.out_size()} * lanes;
@@ -127,8 +129,10 @@ std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu) {
     }
     return static_cast<int32_t>(values);
   };
-  const bool near = outputs_are_near(
-      *job, store, *line, std::min<int64_t>(columns * word * kWarp / row_values + 2, kWarp));
+  const bool near =
+      line->all_slices > 1 &&
+      outputs_are_near(*job, store, *line,
+                       std::min<int64_t>(columns * word * kWarp / row_values + 2, kWarp));
   const int32_t apart = longest(false), together = near ? longest(true) : 0;
   if (apart == 0) return std::nullopt;
   const int64_t strips_apart = ceil_div(row_values, apart) * line->all_slices;
@@ -145,7 +149,8 @@ std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu) {
   lay_out_ring(steps, size, row_bytes);
   const double resident = gpu.resident(steps.ring_bytes + 1024, kMarchWarps) * gpu.multiprocessors;
   const double fewest = variant.scatters ? 1 : 1.0 * job->y.out_size() / kMaxGatheredRows + 0.5;
-  const Bands bands = plan_bands(job->y, std::max(kWaves * resident / strips, fewest), kTapered);
+  const Bands bands = plan_bands(job->y, std::max(kWaves * resident / strips, fewest),
+                                 gpu.alone ? kTapered : kEven);
   const int32_t tallest = bands.start(1) + 8 + (bands.height >> 20);
 
   task.job = *job;

@@ -1,6 +1,7 @@
 #include "cuda/plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/error.h"
@@ -95,23 +96,51 @@ Kernel preferred_kernel(const Job& job, const Store& store, bool small) {
 // A test's wish is granted wherever it leaves the precision and the order of the sums no worse.
 Kernel with_forcing(Kernel preferred, const Job& job, const Store& store) {
   const Kernel forced = forced_kernel().value_or(preferred);
-  if (forced == Kernel::kGeneral || forced == Kernel::kTeam) return forced;
+  if (forced == preferred || forced == Kernel::kGeneral || forced == Kernel::kTeam) return forced;
   const bool along_rows = sums_along_rows_first(job);
   const bool same_sums =
       forced == Kernel::kDirect || forced == (along_rows ? Kernel::kMarch : Kernel::kFunnel);
   return sums_in_float(job, store) && same_sums ? forced : preferred;
 }
 
-Choice choose_kernel(Task& task, const Request& request, GpuShare gpu) {
+Kernel choose_kernel(const Job& job, const Request& request) {
+  if (request.moves_bits(job)) return Kernel::kGather;
+  return with_forcing(preferred_kernel(job, request.store, is_small(request)), job, request.store);
+}
+
+// Each kernel's launch has the whole GPU, and its jobs share that by their pixels. The later a job
+// starts, the more it is given, so that blocks get shorter through the batch as Bands do in an
+// image.
+std::vector<GpuShare> share_gpu(const Request& request, const std::vector<Kernel>& kernels,
+                                Gpu gpu) {
+  const auto pixels = [](const Job& job) {
+    return job.images * (1.0 * job.y.span(job.y.out_size()) * job.x.span(job.x.out_size()) +
+                         1.0 * job.y.out_size() * job.x.out_size());
+  };
+  const size_t count = kernels.size();
+  if (count == 1) return {{1.0 * gpu.multiprocessors, gpu.shared_bytes, true}};
+  double all[std::size(kKernelNames)] = {}, before[std::size(kKernelNames)] = {};
+  for (size_t i = 0; i < count; ++i) all[static_cast<int>(kernels[i])] += pixels(request.jobs[i]);
+  std::vector<GpuShare> shares(count);
+  for (size_t i = 0; i < count; ++i) {
+    const int k = static_cast<int>(kernels[i]);
+    const double part = pixels(request.jobs[i]) / all[k], left = 1 - before[k] - part / 2;
+    before[k] += part;
+    const double height =
+        std::sqrt(std::lerp(kTapered * kTapered, (2 - kTapered) * (2 - kTapered), left));
+    shares[i] = {gpu.multiprocessors * part / height, gpu.shared_bytes, false};
+  }
+  return shares;
+}
+
+// Completes the task for `kernel`, or for another if that one refuses it.
+Choice shape_task(Task& task, Kernel kernel, const Request& request, GpuShare gpu) {
   const Job& job = task.job;
   const Store& store = request.store;
-  if (request.moves_bits(job)) {
+  if (kernel == Kernel::kGather) {
     const double few_units = may_be_small(request) ? 4096 * gpu.multiprocessors : 0;
-    return {Kernel::kGather, shape_gather(task, store, few_units)};
+    return {kernel, shape_gather(task, store, few_units)};
   }
-
-  const bool small = is_small(request);
-  Kernel kernel = with_forcing(preferred_kernel(job, store, small), job, store);
   if (kernel == Kernel::kMarch || kernel == Kernel::kFunnel) {
     const auto shape = kernel == Kernel::kMarch ? shape_march : shape_funnel;
     if (const std::optional<Grid> grid = shape(task, store, gpu)) {
@@ -123,7 +152,7 @@ Choice choose_kernel(Task& task, const Request& request, GpuShare gpu) {
     kernel = few_and_huge ? Kernel::kTeam : Kernel::kDirect;
   }
   task.direct.along_rows_first = sums_along_rows_first(job);
-  if (small) return {kernel, shape_direct(task, DirectKind::kOwnTables)};
+  if (is_small(request)) return {kernel, shape_direct(task, DirectKind::kOwnTables)};
   task.tables.format = kernel == Kernel::kDirect ? TableFormat::kFloats : TableFormat::kDoubles;
   return {kernel, shape_direct(task, kernel == Kernel::kTeam ? DirectKind::kTeam
                                                              : DirectKind::kSharedTables)};
@@ -236,11 +265,14 @@ Plan make_plan(const Request& request, void* workspace, Gpu gpu) {
   plan.tasks.reserve(count);
   std::vector<Choice> choices;
   choices.reserve(count);
-  const GpuShare share{1.0 * gpu.multiprocessors / count, gpu.shared_bytes, count == 1};
-  for (const Job& job : request.jobs) {
+  std::vector<Kernel> kernels(count);
+  std::ranges::transform(request.jobs, kernels.begin(),
+                         [&](const Job& job) { return choose_kernel(job, request); });
+  const std::vector<GpuShare> shares = share_gpu(request, kernels, gpu);
+  for (size_t i = 0; i < count; ++i) {
     Task& task = plan.tasks.emplace_back();
-    task.job = job;
-    choices.push_back(choose_kernel(task, request, share));
+    task.job = request.jobs[i];
+    choices.push_back(shape_task(task, kernels[i], request, shares[i]));
     place_tables(task, arena);
   }
   plan.workspace_size = arena.size();

@@ -19,6 +19,9 @@ struct GpuShare {
   }
 };
 
+// The height of a launch's last blocks, over the average.
+inline constexpr double kTapered = 0.25, kEven = 1;
+
 struct Grid {
   int64_t blocks;
   int32_t shared_bytes;

@@ -55,7 +55,6 @@ void lay_out_ring(Steps& steps, int32_t size, int32_t bytes);
 inline constexpr double kWaves = 2;
 
 // About `count` bands, of a few rows at least. The last has `last_share` of their average height.
-inline constexpr double kTapered = 0.25, kEven = 1;
 Bands plan_bands(const Axis& y, double count, double last_share);
 
 }  // namespace tvr::cuda

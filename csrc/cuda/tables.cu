@@ -53,7 +53,8 @@ __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant_
 enum Part { kColumns, kRowWeights, kProgress, kRows, kSlots, kParts };
 
 template <class Tasks, bool kPlain>
-__global__ void __launch_bounds__(kThreads) tables_kernel(const __grid_constant__ Tasks tasks) {
+__global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
+    tables_kernel(const __grid_constant__ Tasks tasks) {
   const Task& task = tasks.at(blockIdx.x);
   const Tables& tables = task.tables;
   const Crew crew = crew_of_task();
@@ -127,7 +128,7 @@ void launch_tables(const Work& work) {
     }
   }
   // Every part of every task gets as many blocks as the largest needs, within reason.
-  const int64_t most = std::max(128 / work.count, 1);
+  const int64_t most = clamp(512 / work.count, 1, 128);
   const auto each = static_cast<unsigned>(std::min(ceil_div(threads, kThreads), most));
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto geometry = [&](unsigned parts) {

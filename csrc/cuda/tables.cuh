@@ -168,7 +168,8 @@ __device__ __forceinline__ void write_rows(const StepTable& table, Crew crew) {
 __device__ __forceinline__ void write_progress(const StepTable& table, Crew crew) {
   const Axis& axis = table.axis;
   const Steps& steps = table.steps;
-  const int bits = team_bits(axis);
+  int bits = team_bits(axis);  // but in a batch, threads have better things to do than share
+  while (bits > 0 && crew.count >> bits < static_cast<uint32_t>(axis.out_size())) --bits;
   TVR_ROLLED
   for (int32_t output = crew.index >> bits; output <= axis.out_size();
        output += crew.count >> bits) {
