@@ -158,6 +158,19 @@ def test_nothing_is_written_around_the_output(mode, arrange, dtype):
     assert (canvas == 7).all()
 
 
+@pytest.mark.parametrize(("kernel", "size"), [("cuda.funnel", (8, 10)), ("cuda.march", (50, 80))])
+def test_bands_that_are_only_padding(kernel, size):
+    image = noise((2, 3, 60, 100), device=DEVICE)
+    padded = forced(kernel, tvr.preprocess, image, size, center_crop=(size[0] + 40, size[1]))
+    assert torch.equal(padded, torch.nn.functional.pad(tvr.resize(image, size), [0, 0, 20, 20]))
+
+
+def test_a_short_row_under_a_wide_filter_has_the_same_bits_in_a_batch():
+    image = noise((3, 40, 12), device=DEVICE)
+    batch = forced("cuda.march", tvr.resize_batch, [image, image], (60, 1), "lanczos")
+    assert torch.equal(batch[0], forced("cuda.direct", tvr.resize, image, (60, 1), "lanczos"))
+
+
 def test_a_batch_of_landscapes_and_portraits_needs_one_kernel():
     images = [noise((3, *sides), torch.uint8, DEVICE) for sides in [(24, 72), (72, 24), (50, 50)]]
     with probe() as ran:

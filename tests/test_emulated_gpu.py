@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[1]
     [
         ["tests/test_cuda_kernels.py"],
         ["tests/test_every_kernel.py"],
+        ["tests/test_non_finite.py", "-k", "large and (box or overflows)"],
         ["tests/test_numerics.py", "-k", "any_size and (uint8 or bfloat16) or keep_every_bit"],
         ["tests/test_batch.py", "-k", "(own_sizes or its_steps) and (uint8 or float32)"],
     ],

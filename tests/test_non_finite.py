@@ -102,6 +102,26 @@ def test_what_lies_around_a_view_has_no_effect(device, arrange, mode, antialias,
             assert torch.equal(*map(bits, results))
 
 
+@arrangements
+@pytest.mark.parametrize(("mode", "antialias"), FILTERS)
+@pytest.mark.parametrize("size", [(30, 30), (20, 33), (13, 15), (3, 40), (4, 3)])
+def test_what_lies_around_a_box_has_no_effect(device, arrange, mode, antialias, size):
+    boxes = [(10, 10, 20, 20), (-5, 41, 22, 19), (20, 20, 5, 2), (5, 70, 20, 20), (-30, 5, 20, 20)]
+    clean = noise((len(boxes), 3, 50, 50), device=device)
+    spoiled = poison(clean)
+    for i, (top, left, height, width) in enumerate(boxes):
+        box = (i, slice(None), slice(max(top, 0), max(top + height, 0)), slice(left, left + width))
+        spoiled[box] = clean[box]
+    steps = {"boxes": boxes, "interpolation": mode, "antialias": antialias}
+    results = [tvr.preprocess(arrange(x), size, **steps) for x in (clean, spoiled)]
+    assert torch.equal(*results)
+
+
+def test_normalising_overflows_to_infinity(device):
+    black = torch.zeros(2, 3, 9, 9, dtype=torch.uint8, device=device)
+    assert (tvr.preprocess(black, (5, 5), mean=10.0, std=2e-38) == -torch.inf).all()
+
+
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.int16, torch.int64], ids=str)
 def test_converting_them_to_integers_is_harmless(device, dtype):
     clean = noise((2, 3, 20, 30), device=device).sigmoid()

@@ -7,8 +7,7 @@
 //   input image   0 ......................................... source
 //   box                box_start [ ......... box_size ) ................. may overhang: zeros
 //   resized box                  0 ....... resized
-//   output                          offset [ outputs ) .................. may overhang; may be
-//   flipped
+//   output                          offset [ outputs ) .................. may overhang or flip
 //
 // Pixel j covers [j, j + 1). Filter positions and weights are float64; nearest positions are
 // float32, because that rounding is part of their definition.

@@ -90,7 +90,7 @@ __device__ __forceinline__ char* dynamic_shared() {
 // base + index * stride, as the one instruction that it can be. Left to itself the compiler takes
 // such sums apart (mad.wide too), and rebuilds each from 64-bit pieces.
 template <class Byte>
-__device__ __forceinline__ Byte* step(Byte* base, int32_t index, int32_t stride) {
+__device__ __forceinline__ Byte* advanced(Byte* base, int32_t index, int32_t stride) {
 #ifdef __CUDA_ARCH__
   asm("{.reg .b32 low, high; mov.b64 {low, high}, %0;"
       " mad.lo.cc.s32 low, %1, %2, low; madc.hi.s32 high, %1, %2, high;"
@@ -159,17 +159,22 @@ __device__ __forceinline__ void copy_async(SharedAddress to, const char* from, b
 #if __CUDA_ARCH__ >= 800
   if constexpr (kThroughL1) {
     asm volatile(
-        "{.reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], 16;}" ::"r"(
-            to),
-        "l"(from), "r"(static_cast<int>(wanted)));
+        "{.reg .pred p; setp.ne.b32 p, %2, 0;"
+        " @p cp.async.ca.shared.global [%0], [%1], 16;}"
+        :
+        : "r"(to), "l"(from), "r"(int{wanted}));
   } else {
     asm volatile(
-        "{.reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], "
-        "16;}" ::"r"(to),
-        "l"(from), "r"(static_cast<int>(wanted)));
+        "{.reg .pred p; setp.ne.b32 p, %2, 0;"
+        " @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16;}"
+        :
+        : "r"(to), "l"(from), "r"(int{wanted}));
   }
 #else
   if (wanted) *shared_pointer<int4>(to) = __ldg(reinterpret_cast<const int4*>(from));
+#endif
+#ifndef __CUDACC__
+  if (wanted) emulator::hold_back(shared_pointer<int4>(to));
 #endif
 }
 
@@ -184,6 +189,8 @@ __device__ __forceinline__ void prefetch([[maybe_unused]] const char* from,
 __device__ __forceinline__ void commit_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;");
+#elif !defined(__CUDACC__)
+  emulator::commit();
 #endif
 }
 
@@ -192,6 +199,8 @@ template <int kPending>
 __device__ __forceinline__ void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_group %0;" ::"n"(kPending) : "memory");
+#elif !defined(__CUDACC__)
+  emulator::deliver(kPending);
 #endif
 }
 

@@ -141,7 +141,7 @@ __device__ __forceinline__ float sum_in_float(const Task& task, const Output<flo
       total.add(weight, term(weight, kWide ? earlier_blocks[a] + sums[a] : sums[a]));
     }
   }
-  return kWide && is_wide(task.job.x) ? total.total() : total.sum;
+  return kWide && !along_rows && is_wide(task.job.x) ? total.total() : total.sum;
 }
 
 // The share of a float64 sum for one of `across` x `down` threads.

@@ -165,7 +165,7 @@ __device__ __forceinline__ Quad filter_window(const Items& items, FunnelItem ite
 template <class T, bool kMayConvert>
 __device__ __forceinline__ void filter_group(const Task& task, const Store& store, const Tile& tile,
                                              const Items& items, int32_t y, int32_t rows) {
-  char* const top = step(items.dst, y, items.dst_row);
+  char* const top = advanced(items.dst, y, items.dst_row);
 #pragma unroll 1
   for (SharedAddress at = items.begin; at < items.end; at += items.hop) {
     const FunnelItem item = *shared_pointer<FunnelItem>(at);
@@ -182,7 +182,7 @@ __device__ __forceinline__ void filter_group(const Task& task, const Store& stor
 #pragma unroll
       for (int r = 0; r < kGroup; ++r) {
         if (r == 0 || r < rows)
-          store_global(step(top + item.dst, r, items.dst_row), finish(sums.at[r]));
+          store_global(advanced(top + item.dst, r, items.dst_row), finish(sums.at[r]));
       }
     });
   }
@@ -320,6 +320,7 @@ __global__ void __launch_bounds__(funnel_resident_warps(kDepth, kWide) * kWarp /
     columns.slots[v] = fresh(slot < 0 ? ~0u : shared + slot);
   }
 
+  wait_for_copies<ring_stages(sizeof(T)) - 2>();  // the weights; rows of padding take no step
   const int32_t first = uniform(tile.band.begin), end = uniform(tile.band.end);
   const auto use_group = [&](int32_t y) {
     __syncthreads();

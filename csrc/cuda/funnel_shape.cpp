@@ -180,10 +180,9 @@ bool bound_funnel(Task& task) {
 
 std::optional<Grid> shape_funnel(Task& task, const Store& store, GpuShare gpu) {
   const std::optional<Job> job = streamable(task.job, store);
-  const std::optional<Steps> bound = steps_for(task.job.y);
-  if (!job || !bound) return std::nullopt;
+  if (!job || !steps_for(task.job.y)) return std::nullopt;
   const int32_t size = element_size(store.from);
-  const Steps steps = plan_steps(*job, size, *bound);
+  const Steps steps = plan_steps(*job, size, *steps_for(job->y));
   const Window read = extent_read(job->x);
   std::optional<Block> best;
   for (int32_t most = kMaxLanes, lanes = 0; most >= kChunk / size; most /= 2) {

@@ -58,7 +58,7 @@ struct Places {
 
   template <class Byte>
   __device__ __forceinline__ Byte* at(Byte* line, Offset offset) const {
-    return sizeof(Offset) == 4 ? step(line, static_cast<int32_t>(offset), one) : line + offset;
+    return sizeof(Offset) == 4 ? advanced(line, static_cast<int32_t>(offset), one) : line + offset;
   }
 
   // Serves kLines lines, `hop` apart.

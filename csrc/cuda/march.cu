@@ -60,10 +60,11 @@ __device__ __forceinline__ Column locate_column(const Task& task, const Slices& 
 template <class T, int kLanes, bool kConverts, int kVariant, class Strip, class Ring>
 __device__ __forceinline__ void march(const Task& task, const Store& store, const Strip& strip,
                                       Ring& ring, SharedAddress line_at) {
-  constexpr MarchVariant kSizes = kMarchSizes[kVariant];
+  constexpr MarchVariant kSizes = kMarchVariants[kVariant];
   constexpr int kTaps = kSizes.taps, kDepth = kSizes.depth;
   constexpr int kColumns = march_columns(kSizes, sizeof(T), kLanes, kConverts),
                 kValues = kColumns * kLanes;
+  static_assert(kColumns <= std::extent_v<decltype(Strip::columns)>);
   const int dst_size = kConverts ? element_size(store.to) : sizeof(T);
   const int32_t pixel_pitch = uniform(task.line.pixel_pitch.value);
   const int32_t one = uniform(1);  // a product is one instruction, where a 64-bit sum is two
@@ -74,7 +75,7 @@ __device__ __forceinline__ void march(const Task& task, const Store& store, cons
   SharedAddress from[kColumns];
   int32_t to[kColumns];
   Finisher<T, kConverts> finishers[kColumns];
-  char* const dst = step(strip.dst, strip.columns[0].dst, one);
+  char* const dst = advanced(strip.dst, strip.columns[0].dst, one);
 #pragma unroll
   for (int q = 0; q < kColumns; ++q) {
     const Column& column = strip.columns[q];
@@ -103,8 +104,8 @@ __device__ __forceinline__ void march(const Task& task, const Store& store, cons
     }
   };
   const auto store_row = [&](int32_t y, const float (&results)[kValues]) {
-    char* const first = step(dst, y, dst_row);
-    const auto address = [&](int q) { return q == 0 ? first : step(first, to[q], one); };
+    char* const first = advanced(dst, y, dst_row);
+    const auto address = [&](int q) { return q == 0 ? first : advanced(first, to[q], one); };
     const auto in_packs = [&]<int kPack>(std::integral_constant<int, kPack>) {
       if constexpr (kPack * sizeof(T) <= 4 && kValues % kPack == 0) {
 #pragma unroll
@@ -193,7 +194,7 @@ __device__ __forceinline__ void march(const Task& task, const Store& store, cons
 template <class T, class Tasks, int kLanes, bool kConverts>
 __global__ void __launch_bounds__(kWarp, kMarchWarps)
     march_kernel(const __grid_constant__ Tasks tasks, const Store store) {
-  constexpr int kColumns = march_columns(kMarchSizes[0], sizeof(T), kLanes, kConverts);
+  constexpr int kColumns = march_columns(kMarchVariants[0], sizeof(T), kLanes, kConverts);
   uint32_t block = blockIdx.x;
   const Task& task = tasks.find(block);
   const LineShape& line = task.line;
@@ -237,7 +238,7 @@ __global__ void __launch_bounds__(kWarp, kMarchWarps)
 
 #pragma unroll
   for (int q = 1; q < kColumns - 1; ++q) locate(q);
-  with_constant<kMarchVariants>(uniform(shape.variant), [&](auto variant) {
+  with_constant<kMarchVariantCount>(uniform(shape.variant), [&](auto variant) {
     march<T, kLanes, kConverts, variant.value>(task, store, strip, ring,
                                                ring.begin - (stretch.begin & -kChunk));
   });

@@ -15,14 +15,14 @@ constexpr int32_t kMaxLanes = 128;
 
 bool scatters(const Axis& y) { return !y.picks() && !has_gaps(y) && overlap(y) < box_taps(y); }
 
-// The cheapest variant that is large enough, or kMarchVariants.
+// The cheapest variant that is large enough, or kMarchVariantCount.
 int find_variant(const Job& job) {
   const bool scattering = scatters(job.y);
   const int32_t taps = box_taps(job.x), depth = scattering ? overlap(job.y) : box_taps(job.y);
   const auto fits = [&](const MarchVariant& variant) {
     return variant.scatters == scattering && variant.taps >= taps && variant.depth >= depth;
   };
-  return static_cast<int>(std::ranges::find_if(kMarchSizes, fits) - kMarchSizes);
+  return static_cast<int>(std::ranges::find_if(kMarchVariants, fits) - kMarchVariants);
 }
 
 Steps steps_for(const Axis& y, MarchVariant variant) {
@@ -75,7 +75,7 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
 }  // namespace
 
 bool sums_along_rows_first(const Job& job) {
-  if (find_variant(job) == kMarchVariants || is_wide(job.y)) return false;
+  if (find_variant(job) == kMarchVariantCount || is_wide(job.y)) return false;
   // An image that mostly loses height should lose it first. The margin is wide, so that a batch of
   // ordinary photos needs one kernel.
   return !scatters(job.y) || job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
@@ -83,16 +83,16 @@ bool sums_along_rows_first(const Job& job) {
 
 bool bound_march(Task& task) {
   const int index = find_variant(task.job);
-  if (index == kMarchVariants) return false;
-  task.job.x.taps = kMarchSizes[index].taps;
-  task.tables.steps = steps_for(task.job.y, kMarchSizes[index]);
+  if (index == kMarchVariantCount) return false;
+  task.job.x.taps = kMarchVariants[index].taps;
+  task.tables.steps = steps_for(task.job.y, kMarchVariants[index]);
   return true;
 }
 
 std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu) {
   std::optional<Job> job = streamable(task.job, store);
   const int index = find_variant(task.job);
-  const MarchVariant variant = kMarchSizes[index];
+  const MarchVariant variant = kMarchVariants[index];
   if (!job || variant.taps > job->x.in_size()) return std::nullopt;
   Axis& x = job->x;
   x.taps = variant.taps;

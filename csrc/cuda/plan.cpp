@@ -17,6 +17,9 @@ constexpr int32_t kMaxFloatTaps = 2048;
 
 constexpr int32_t kMaxSmallTaps = 16, kMaxSmallLoads = 8'000'000;
 
+// In pixels. The direct kernel is kept to for longer, because leaving it changes the last bit.
+constexpr int64_t kMaxGeneralWindow = 32 * 32, kMaxDirectWindow = 128 * 128;
+
 // Hands out workspace, or only counts it when there is none.
 class Arena {
  public:
@@ -66,29 +69,42 @@ bool may_be_small(const Request& request) {
 bool is_small(const Request& request) {
   if (!may_be_small(request)) return false;
   const Job& job = request.jobs[0];
-  return std::max(job.y.taps, job.x.taps) <= kMaxSmallTaps && is_plain(job.y) && is_plain(job.x) &&
+  return std::max(job.y.taps, job.x.taps) <= kMaxSmallTaps && is_forward_filter(job.y) &&
+         is_forward_filter(job.x) &&
          output_count(job) <= kMaxSmallLoads / ((job.y.taps + 1) * (job.x.taps + 1));
+}
+
+// Finisher's short way of dividing needs the reciprocal and the quotient to be ordinary floats.
+bool has_tame_statistics(const Store& store, int32_t channels) {
+  for (int32_t c = 0; store.mean != nullptr && c < channels; ++c) {
+    const double deviation = std::abs(store.std[c]);
+    if (!(deviation < 1e30 && 1 + std::abs(store.mean[c]) < 1e30 * deviation)) return false;
+  }
+  return true;
 }
 
 bool sums_in_float(const Job& job, const Store& store) {
   const bool float_store = !store.converts() || (is_floating(store.to) && store.to != TVR_FLOAT64);
-  return is_tuned(store.from) && float_store && std::max(job.y.taps, job.x.taps) <= kMaxFloatTaps;
+  return is_tuned(store.from) && float_store && has_tame_statistics(store, job.channels) &&
+         std::max(job.y.taps, job.x.taps) <= kMaxFloatTaps;
 }
 
-// The streaming kernels read every column, and multiply some by zero, which would spread a NaN
-// where a plain copy must not.
+// The streaming kernels read every column, which is a waste between sparse windows. And they
+// multiply some by zero, which would spread a NaN where a plain copy must not.
 bool should_stream(const Job& job, const Store& store) {
   const bool sparse = job.x.stride() > 3.0 * job.x.taps;
   return !sparse && !(job.y.picks() && job.x.picks() && is_floating(store.from));
 }
 
+// Whether a thread per output would leave the GPU idle while a few add up huge windows.
+bool needs_teams(const Job& job, int64_t most_pixels) {
+  return int64_t{job.y.taps} * job.x.taps > most_pixels && output_count(job) < 1 << 17;
+}
+
 // The kernel that suits a filter. A streaming kernel may still refuse its strides.
 Kernel preferred_kernel(const Job& job, const Store& store, bool small) {
-  if (!sums_in_float(job, store)) {
-    const bool few_and_huge =
-        int64_t{job.y.taps} * job.x.taps > 1024 && output_count(job) < 1 << 17;
-    return few_and_huge ? Kernel::kTeam : Kernel::kGeneral;
-  }
+  if (!sums_in_float(job, store))
+    return needs_teams(job, kMaxGeneralWindow) ? Kernel::kTeam : Kernel::kGeneral;
   if (small || !should_stream(job, store)) return Kernel::kDirect;
   return sums_along_rows_first(job) ? Kernel::kMarch : Kernel::kFunnel;
 }
@@ -147,9 +163,7 @@ Choice shape_task(Task& task, Kernel kernel, const Request& request, GpuShare gp
       task.tables.gains = store.from == TVR_UINT8 || store.from == TVR_UINT16;
       return {kernel, *grid};
     }
-    const bool few_and_huge =
-        int64_t{job.y.taps} * job.x.taps > 16384 && output_count(job) < 1 << 17;
-    kernel = few_and_huge ? Kernel::kTeam : Kernel::kDirect;
+    kernel = needs_teams(job, kMaxDirectWindow) ? Kernel::kTeam : Kernel::kDirect;
   }
   task.direct.along_rows_first = sums_along_rows_first(job);
   if (is_small(request)) return {kernel, shape_direct(task, DirectKind::kOwnTables)};

@@ -64,7 +64,7 @@ inline __device__ __attribute__((noinline)) void copy_within(SharedAddress first
   for (int r = 0; r < kStageRows; ++r) {
     if (fetch.rows[r] > last) continue;
     const SharedAddress to = first + r * pitch + phase_of(fetch.rows[r]);
-    const char* from = step(chunk, fetch.rows[r], kChunk);
+    const char* from = advanced(chunk, fetch.rows[r], kChunk);
     const bool whole = from >= begin && from + kChunk <= end;
     copy_async(to, from, whole);
 #pragma unroll 1
@@ -141,7 +141,8 @@ class Ring {
       const char* start = slices.source(slice % kWarp);
       uint32_t pixel = at + kChunk - 1 - misalignment(start);
       line.pixel_pitch.split(pixel);
-      chunks_[i] = step(start - misalignment(start) + at, min(pixel, line.pixels - 1u), line.skip);
+      chunks_[i] =
+          advanced(start - misalignment(start) + at, min(pixel, line.pixels - 1u), line.skip);
       last_[i] = wanted ? last_row : -1;
       if (!wanted) continue;
       const int64_t before = static_cast<const char*>(task.job.src.data) - chunks_[i];
@@ -160,7 +161,7 @@ class Ring {
     highest_ = -warp_max(-static_cast<int32_t>(clamp<int64_t>(highest - margin, -1, INT32_MAX)));
 
     // The stages before the first say what to fetch, as they would have if they had been taken.
-    const char* earlier = step(steps.stages, first_stage + 1, record_bytes);
+    const char* earlier = advanced(steps.stages, first_stage + 1, record_bytes);
     record_ = earlier + (kStages - 1) * record_bytes + mine_;
     Fetch first[kStages - 1];
 #pragma unroll
@@ -234,7 +235,7 @@ class Ring {
       const SharedAddress row = to + r * pitch_ + phase_of(what.rows[r]);
 #pragma unroll
       for (int i = 0; i < kSweeps; ++i) {
-        copy_async(row + record_bytes + i * kSweep, step(chunks_[i], what.rows[r], kChunk),
+        copy_async(row + record_bytes + i * kSweep, advanced(chunks_[i], what.rows[r], kChunk),
                    what.rows[r] <= last_[i]);
       }
     }

@@ -34,7 +34,8 @@ Grid shape_gather(Task& task, const Store& store, double few_units);
 enum class DirectKind { kOwnTables, kSharedTables, kTeam };
 Grid shape_direct(Task& task, DirectKind kind);
 
-// These two leave the task as it was, and return nothing, if its strides or windows do not suit.
+// The first is for jobs that sum along the rows first, and the second for the others. They leave
+// the task as it was, and return nothing, if its strides or windows do not suit.
 std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu);
 std::optional<Grid> shape_funnel(Task& task, const Store& store, GpuShare gpu);
 

@@ -14,6 +14,20 @@ void unflip(Axis& axis, int64_t& dst_stride, void*& dst, int64_t size) {
   axis.flip = false;
 }
 
+// Makes the source end where the box does, since windows are padded as far as the source goes and a
+// NaN out there must not count. False if the box misses the source.
+bool trim_to_box(Axis& axis, int64_t src_stride, void*& src, int64_t size) {
+  if (axis.transposed) return true;
+  const int32_t begin = std::max(axis.box_start, 0);
+  const int64_t end = std::min<int64_t>(int64_t{axis.box_start} + axis.box_size, axis.source);
+  if (begin >= end) return false;
+  src = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(src) + begin * src_stride * size);
+  axis.box_start -= begin;
+  axis.source = static_cast<int32_t>(end - begin);
+  axis.taps = std::min(axis.taps, axis.source);
+  return true;
+}
+
 // How far past the start of a chunk a pixel can start, in row 0.
 int32_t pixel_slack(const Job& job, int32_t size, int32_t lanes) {
   return kChunk - common_alignment(kChunk, {address_of(job.src), job.src.x * size,
@@ -46,6 +60,10 @@ std::optional<Job> streamable(const Job& job, const Store& store) {
     return std::nullopt;
   }
   Job plain = job;
+  if (!trim_to_box(plain.y, job.src.y, plain.src.data, size) ||
+      !trim_to_box(plain.x, job.src.x, plain.src.data, size)) {
+    return std::nullopt;
+  }
   unflip(plain.y, plain.dst.y, plain.dst.data, dst_size);
   unflip(plain.x, plain.dst.x, plain.dst.data, dst_size);
   return plain;

@@ -20,7 +20,8 @@ int32_t overlap(const Axis& axis);
 // Whether the windows of neighbouring outputs leave inputs unread between them.
 inline bool has_gaps(const Axis& axis) { return axis.stride() > box_taps(axis); }
 
-// The same job with no flips, if its extents and strides are within the kernels' 32-bit arithmetic.
+// The same job with no flips and nothing outside its box, if its extents and strides are within the
+// kernels' 32-bit arithmetic.
 std::optional<Job> streamable(const Job& job, const Store& store);
 
 // The channels that lie side by side in the source; or if there are more than `most`, an even share

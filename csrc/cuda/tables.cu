@@ -124,7 +124,7 @@ void launch_tables(const Work& work) {
     for (const Axis* axis : {&task.job.y, &task.job.x}) {
       threads = std::max(threads, (int64_t{axis->out_size()} + kMaxDepth) << cell_team_bits(*axis));
       totals |= needs_totals(*axis);
-      plain &= is_plain(*axis);
+      plain &= is_forward_filter(*axis);
     }
   }
   // Every part of every task gets as many blocks as the largest needs, within reason.

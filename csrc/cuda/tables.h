@@ -2,7 +2,8 @@
 //
 // Float32 sums go by rising index: along the rows first where sums_along_rows_first(), and
 // otherwise down the columns first. Every kernel keeps to that, so a pixel has the same bits
-// whether it is made alone, cropped, in a batch or in another memory format.
+// whether it is made alone, cropped, in a batch or in another memory format. The exception is a
+// window so large that some layouts leave it to the team kernel.
 #pragma once
 
 #include "core/axis.h"
@@ -12,7 +13,7 @@ namespace tvr::cuda {
 
 // Over a wide window, float32's rounding errors would outgrow the promise. Down a column it is
 // summed in blocks of kSumBlock rows, counted from the start of the box, and then block by block.
-// Along a row the sum is compensated.
+// Along a row the sum is compensated, if rows come second.
 inline constexpr int kSumBlock = 32;
 TVR_HD bool is_wide(const Axis& axis) {
   return axis.transposed ? axis.taps > 2 * kSumBlock : axis.support > kSumBlock;
@@ -158,7 +159,7 @@ struct Tables {
 };
 
 // A forward filter: the usual axis, for which the writers have short code.
-inline bool is_plain(const Axis& axis) { return !axis.transposed && !axis.picks(); }
+inline bool is_forward_filter(const Axis& axis) { return !axis.transposed && !axis.picks(); }
 
 TVR_HD bool needs_totals(const Axis& axis) { return axis.transposed && axis.antialias; }
 

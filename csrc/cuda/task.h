@@ -111,16 +111,16 @@ struct MarchShape {
   Divisor period, strips;
 };
 
-// The march kernel is compiled for these sizes, the cheapest first.
+// The march kernel is compiled for these sizes. Of each kind, the cheapest come first.
 struct MarchVariant {
   bool scatters;
   int taps, depth;  // along a row, and down the rows
 };
-inline constexpr MarchVariant kMarchSizes[] = {
+inline constexpr MarchVariant kMarchVariants[] = {
     {false, 2, 2}, {false, 4, 4}, {false, 6, 6}, {false, 8, 4}, {false, 12, 6}, {false, 24, 6},
     {true, 3, 2},  {true, 4, 2},  {true, 5, 2},  {true, 6, 2},  {true, 8, 2},   {true, 4, 4},
     {true, 6, 4},  {true, 8, 4},  {true, 6, 6},  {true, 8, 6}};
-inline constexpr int kMarchVariants = std::size(kMarchSizes);
+inline constexpr int kMarchVariantCount = std::size(kMarchVariants);
 
 // On a multiprocessor. That leaves a thread 128 registers, of which its columns may have these.
 inline constexpr int kMarchWarps = 16, kMarchColumnRegisters = 88;

@@ -1,7 +1,8 @@
 // Just enough of CUDA to run the resize kernels on a CPU, where no GPU is at hand.
 //
 // Blocks run one after another. Each thread of a block is a coroutine that runs until it meets a
-// barrier or a shuffle. This checks indexing and arithmetic; it says nothing of races or speed.
+// barrier or a shuffle. This checks indexing, arithmetic and the waits for background copies; it says
+// nothing of other races, or of speed.
 #pragma once
 
 #include <algorithm>
@@ -22,9 +23,6 @@ using std::abs, std::fma, std::max, std::min;
 struct dim3 {
   unsigned x, y, z;
   dim3(unsigned x_ = 1, unsigned y_ = 1, unsigned z_ = 1) : x(x_), y(y_), z(z_) {}
-};
-struct alignas(8) int2 {
-  int32_t x, y;
 };
 struct alignas(8) uint2 {
   uint32_t x, y;
@@ -50,6 +48,13 @@ char* dynamic_shared();
 int __syncthreads_count(bool predicate);
 double value_of_lane(double mine, int lane);
 
+// A background copy is as slow as it may be: until it is waited for, its destination holds NaNs.
+namespace emulator {
+void hold_back(int4* copied);
+void commit();
+void deliver(int pending_groups);
+}  // namespace emulator
+
 template <class Kernel, class... Arguments>
 void cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const Arguments&... args) {
   run_grid(*config, [&] { kernel(args...); });
@@ -63,7 +68,7 @@ inline void __syncthreads() { __syncthreads_count(false); }
 
 template <class T>
 T __shfl_sync(unsigned, T value, int lane, int width = 32) {
-  return static_cast<T>(value_of_lane(value, threadIdx.x % 32 / width * width + lane));
+  return static_cast<T>(value_of_lane(value, threadIdx.x % 32 / width * width + lane % width));
 }
 
 template <class T>
@@ -90,10 +95,6 @@ inline uint32_t __ballot_sync(unsigned, bool predicate) {
 
 inline int __popc(uint32_t value) { return __builtin_popcount(value); }
 inline int __ffs(int value) { return __builtin_ffs(value); }
-
-inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) {
-  return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> shift % 32);
-}
 
 inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
   const uint64_t bytes = uint64_t{high} << 32 | low;

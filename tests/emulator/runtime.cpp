@@ -20,12 +20,19 @@ constexpr int kMaxThreads = 256;
 constexpr size_t kStackBytes = 256 << 10, kSharedLimit = 63 << 10;
 constexpr char kPoison = -1;  // a NaN in any floating type
 
+struct Copy {
+  int4* to;
+  int4 value;
+  int later_groups = -1;  // that were committed after its own
+};
+
 // swapcontext makes a system call, so it only starts each coroutine; _longjmp does the switching.
 struct Thread {
   enum State { kReady, kAtShuffle, kAtBarrier, kDone } state = kDone;
   std::vector<char> stack;
   jmp_buf place;
   double offered, shown;
+  std::vector<Copy> copies;
 };
 
 Thread threads[kMaxThreads];
@@ -78,6 +85,7 @@ void run_block(unsigned size, size_t shared_bytes) {
   for (unsigned i = 0; i < size; ++i) {
     if (threads[i].stack.empty()) resume(i);
     threads[i].state = Thread::kReady;
+    threads[i].copies.clear();
   }
   const auto waits = [](const Thread& thread) { return thread.state == Thread::kAtBarrier; };
   do {
@@ -102,6 +110,22 @@ void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thr
 }
 
 char* dynamic_shared() { return shared.data(); }
+
+void emulator::hold_back(int4* copied) {
+  threads[threadIdx.x].copies.push_back({copied, std::exchange(*copied, {-1, -1, -1, -1})});
+}
+
+void emulator::commit() {
+  for (Copy& copy : threads[threadIdx.x].copies) ++copy.later_groups;
+}
+
+void emulator::deliver(int pending_groups) {
+  std::erase_if(threads[threadIdx.x].copies, [&](const Copy& copy) {
+    const bool due = copy.later_groups >= pending_groups;
+    if (due) *copy.to = copy.value;
+    return due;
+  });
+}
 
 int __syncthreads_count(bool predicate) {
   votes += predicate;
