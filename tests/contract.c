@@ -106,10 +106,20 @@ static void tensors(void) {
   reset();
 }
 
+static const tvr_tensor
+    tall_on_gpu = {(void*)4096, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {40, 6, 1}, {48, 8, 8}},
+    small_on_gpu = {(void*)8192, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {2, 3, 1}, {24, 8, 8}};
+
+/* All is in order, but there is no GPU. */
+static bool lacks_only_a_gpu(tvr_status status) {
+  const bool built = *tvr_cuda_architectures() != '\0';
+  return status == (built ? TVR_ERROR_INTERNAL : TVR_ERROR_NOT_BUILT) &&
+         strstr(tvr_last_error(), built ? "starting CUDA" : "rebuild");
+}
+
 /* One image with tall windows, or a batch of two, on a GPU. Either needs a workspace. */
 static tvr_status on_gpu(bool batch, const tvr_workspace* workspace) {
-  const tvr_tensor a = {(void*)4096, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {40, 6, 1}, {48, 8, 8}};
-  const tvr_tensor b = {(void*)8192, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {2, 3, 1}, {24, 8, 8}};
+  const tvr_tensor a = tall_on_gpu, b = small_on_gpu;
   const tvr_tensor sources[] = {a, a}, targets[] = {b, b};
   const tvr_batch ins = {sources, 2}, outs = {targets, 2};
   return batch ? tvr_resize_batch(handle, NULL, workspace, &ins, &outs, TVR_LINEAR, true)
@@ -119,15 +129,12 @@ static tvr_status on_gpu(bool batch, const tvr_workspace* workspace) {
 static void workspaces(void) {
   const tvr_workspace none = {NULL, 1 << 20}, tiny = {(void*)256, 1}, odd = {(void*)260, 1 << 20};
   const tvr_workspace ample = {(void*)(1 << 20), 1 << 20};
-  const bool built = *tvr_cuda_architectures() != '\0';
   for (int batch = 0; batch < 2; ++batch) {
     REFUSED(on_gpu(batch, NULL), "workspace is null");
     REFUSED(on_gpu(batch, &none), "workspace is null");
     REFUSED(on_gpu(batch, &tiny), "are needed");
     REFUSED(on_gpu(batch, &odd), "aligned");
-    /* All is in order, but there is no GPU. */
-    EXPECT(on_gpu(batch, &ample) == (built ? TVR_ERROR_INTERNAL : TVR_ERROR_NOT_BUILT));
-    EXPECT(strstr(tvr_last_error(), built ? "starting CUDA" : "rebuild") != NULL);
+    EXPECT(lacks_only_a_gpu(on_gpu(batch, &ample)));
   }
 }
 
@@ -166,6 +173,26 @@ static void general_form(void) {
   REFUSED(RESAMPLE(options.mean = &one), "together");
   EXPECT(RESAMPLE(item.y.box_start = -2) == TVR_SUCCESS && target[0] == 143 && target[9] == 857);
   reset();
+}
+
+static void general_workspaces(void) {
+  const tvr_options options = {TVR_LINEAR, true, false, 0, 0, NULL, NULL};
+  const tvr_item item = {in, out, {0, 0, 0, 0, false, 0}, {0, 0, 0, 0, false, 0}};
+  tvr_item items[] = {item, item};
+  REFUSED(tvr_resample_workspace(NULL, items, 2, &options, &needs), "handle");
+  REFUSED(tvr_resample_workspace(handle, items, 2, &options, NULL), "requirements");
+  REFUSED(tvr_resample_workspace(handle, items, 2, NULL, &needs), "options");
+  REFUSED(tvr_resample_workspace(handle, NULL, 2, &options, &needs), "items is null");
+#define ITEMS_QUERY() tvr_resample_workspace(handle, items, 2, &options, &needs)
+  needs.size = 1;
+  EXPECT(ITEMS_QUERY() == TVR_SUCCESS && needs.size == 0 && target_is(0));
+
+  for (int i = 0; i < 2; ++i) items[i].in = tall_on_gpu, items[i].out = small_on_gpu;
+  EXPECT(ITEMS_QUERY() == TVR_SUCCESS && needs.size > 1 && needs.alignment > 0);
+  const tvr_workspace queried = {(void*)((1 << 20) + needs.alignment), needs.size};
+  const tvr_workspace tiny = {queried.data, 1};
+  REFUSED(tvr_resample(handle, NULL, &tiny, items, 2, &options), "are needed");
+  EXPECT(lacks_only_a_gpu(tvr_resample(handle, NULL, &queried, items, 2, &options)));
 }
 
 static void* no_memory(void* calls, size_t size) {
@@ -224,6 +251,7 @@ int main(void) {
   workspaces();
   batches();
   general_form();
+  general_workspaces();
   allocators();
   out_of_memory();
   tvr_destroy(handle);
