@@ -180,13 +180,18 @@ static bool nothing_is_written(void) {
   return memcmp(written, zeros, sizeof written) == 0;
 }
 
+/* The call got as far as it can without a GPU. A fault in the planner is TVR_ERROR_INTERNAL too. */
+static bool lacks_only_a_gpu(tvr_status status) {
+  if (*tvr_cuda_architectures() == '\0') return status == TVR_ERROR_NOT_BUILT;
+  return status == TVR_ERROR_INTERNAL && strstr(tvr_last_error(), "starting CUDA");
+}
+
 static const char* check_a_fault(tvr_handle handle) {
   Call call = draw(handle);
   const bool on_gpu = call.items[0].in.device_type == TVR_DEVICE_CUDA;
-  const tvr_status no_gpu = *tvr_cuda_architectures() ? TVR_ERROR_INTERNAL : TVR_ERROR_NOT_BUILT;
-  if (submit(&call) != (on_gpu ? no_gpu : TVR_SUCCESS) || nothing_is_written() != on_gpu) {
-    return "the call before any fault";
-  }
+  const tvr_status status = submit(&call);
+  const bool accepted = on_gpu ? lacks_only_a_gpu(status) : status == TVR_SUCCESS;
+  if (!accepted || nothing_is_written() != on_gpu) return "the call before any fault";
   memset(written, 0, sizeof written);
 
   const char* fault = NULL;
@@ -198,15 +203,17 @@ static const char* check_a_fault(tvr_handle handle) {
   return refused && explained && nothing_is_written() ? NULL : fault;
 }
 
-/* Any numbers at all get an answer or a refusal that leaves `needs` alone. */
+/* Any numbers at all get an answer or a refusal that leaves `needs` alone. Small ones in a legal
+ * mode get an answer. */
 static const char* check_a_query(tvr_handle handle) {
   int32_t v[6];
-  bool positive = true;
+  bool positive = true, small = true;
   for (int i = 0; i < 6; ++i) {
     v[i] = below(2)
                ? 1 + below(9)
                : ONE_OF(int32_t, INT32_MIN, -1, 65536, 1 << 24, 1 << 30, INT32_MAX - 1, INT32_MAX);
     positive = positive && v[i] > 0;
+    small = small && v[i] >= 1 && v[i] <= 9;
   }
   tvr_workspace_requirements needs = {7, 0};
   const tvr_interpolation mode = below(TVR_LANCZOS + 1);
@@ -218,7 +225,8 @@ static const char* check_a_query(tvr_handle handle) {
   const bool answered =
       status == TVR_SUCCESS && positive && needs.alignment > 0 && needs.size <= (uint64_t)POWER(61);
   const bool refused = status == TVR_ERROR_INVALID_ARGUMENT && needs.size == 7;
-  return answered || refused ? NULL : "a workspace query";
+  const bool legal = small && (mode != TVR_LANCZOS || antialias);
+  return answered || (refused && !legal) ? NULL : "a workspace query";
 }
 
 /* Crops and offsets that lie as far outside the image as they can are legal. */
@@ -238,7 +246,7 @@ static const char* check_far_steps(tvr_handle handle) {
   const tvr_status status = submit(&call);
   memset(written, 0, sizeof written);
   const bool on_gpu = call.items[0].in.device_type == TVR_DEVICE_CUDA;
-  return (on_gpu ? status >= TVR_ERROR_INTERNAL : status == TVR_SUCCESS) ? NULL : "far steps";
+  return (on_gpu ? lacks_only_a_gpu(status) : status == TVR_SUCCESS) ? NULL : "far steps";
 }
 
 int main(void) {
