@@ -3,6 +3,7 @@
 import contextlib
 import gc
 
+import PIL.Image
 import pytest
 import torch
 from support import noise
@@ -25,6 +26,7 @@ RESIZES = {
     "resize with a gradient": lambda x, size: tvr.resize(x.detach().requires_grad_(), size),
     "resize in another layout": lambda x, size: tvr.resize(x.movedim(1, -1), size, layout="NHWC"),
     "resized_crop": lambda x, size: tvr.resized_crop(x, 0, 0, *x.shape[-2:], size),
+    "a padded crop": lambda x, size: tvr.resized_crop(x, -1, -1, *x.shape[-2:], size),
     "Resize": lambda x, size: tvr.Resize(size)(x),
     "RandomResizedCrop": lambda x, size: whole_crop(x, size)(x),
     "resize_batch": lambda x, size: tvr.resize_batch([x[0]], size)[0],
@@ -130,6 +132,27 @@ def test_past_a_limit(device, resize, shape, size, message):
 def test_too_many_images(device, function):
     with pytest.raises(ValueError, match=r"fewer than 2\^31 images"):
         function(expanded((1 << 31, 3, 200, 200), device), (300, 300))
+
+
+@pytest.mark.parametrize(
+    "image", [torch.zeros(3, 8, 8), PIL.Image.new("RGB", (8, 8))], ids=["tensor", "PIL"]
+)
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((*HUGE, (1 << 31, 2)), r"size .*2\^31"),
+        ((*HUGE, (4, 4), "cubic"), "interpolation"),
+        ((1 << 31, 1 << 20, (4, 4)), r"the crop .*2\^31"),
+        ((1 << 64, 8, (4, 4)), "the crop is too large"),
+    ],
+)
+def test_a_crop_is_checked_before_it_is_padded(image, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        tvr.resized_crop(image, 0, 0, *arguments)
+
+
+def test_a_crop_may_start_anywhere(device):
+    assert not tvr.resized_crop(noise((3, 8, 8), device=device), 1 << 31, 0, 5, 5, (4, 4)).any()
 
 
 def test_a_signal_past_the_limit(device):

@@ -3,6 +3,7 @@
 Everything here traces under `torch.compile` with symbolic sides.
 """
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -142,6 +143,16 @@ def check_image(image: Any, name: str) -> None:
     if image.ndim < 3:
         raise ValueError(
             f"{name} needs channel, height and width dimensions, but has shape {list(image.shape)}"
+        )
+
+
+def check_limits(shape: list[int], itemsize: int, name: str) -> None:
+    """The ops' limits, for a tensor of shape [..., C, H, W] that is yet to be made."""
+    if math.prod(shape) * itemsize > 1 << 60:
+        raise ValueError(f"{name} is too large: it has more than 2^60 bytes")
+    if all(shape) and max(math.prod(shape[:-3]), *shape[-3:]) >= _BIG:
+        raise ValueError(
+            f"{name} must have sides, a channel count and an image count below 2^31, got {shape}"
         )
 
 

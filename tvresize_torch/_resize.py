@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import PIL.Image
 from torch import Tensor
+from torch.compiler import is_compiling
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
@@ -82,6 +83,9 @@ def resized_crop(
         box = (left, top, left + width, top + height)
         inside = min(left, top) >= 0 and box[2] <= inpt.width and box[3] <= inpt.height
         if not (inside and all(type(edge) is int for edge in box)):
+            _arguments.mode_name(interpolation)
+            _arguments.size_values(size, None)
+            _arguments.check_limits([1, height, width], 1, "the crop")
             inpt = inpt.crop(box)  # Pillow pads, and rounds fractions
             box = (0, 0, inpt.width, inpt.height)
         result = _resize_pil(inpt, box, size, interpolation, None, antialias)
@@ -92,6 +96,10 @@ def resized_crop(
     wrapped = isinstance(inpt, tv_tensors.TVTensor)
     image = _unwrap(inpt, like=inpt) if wrapped else inpt
     _arguments.check_image(image, "inpt")
+    if not is_compiling() and (
+        top < 0 or left < 0 or top + height > image.shape[-2] or left + width > image.shape[-1]
+    ):
+        _check_before_padding(image, height, width, size, interpolation, antialias)
     crop = F.crop_image(image, top, left, height, width)
     resized = _tensors.resize(crop, size, interpolation, None, antialias, "NCHW", None, None)
     return _wrap(resized, like=inpt) if wrapped else resized
@@ -106,6 +114,22 @@ def is_image(inpt: Any, functional: Callable[..., Any]) -> bool:
         and _get_kernel(functional, type(inpt)) is _get_kernel(functional, kind)
         for kind in _RASTERS
     )
+
+
+def _check_before_padding(
+    image: Tensor,
+    height: int,
+    width: int,
+    size: Size,
+    interpolation: Interpolation,
+    antialias: bool | None,
+) -> None:
+    """Raises what the resize would, but before the padded copy is allocated."""
+    _arguments.tensor_mode(interpolation, antialias)
+    height, width = _arguments.integer(height, "height"), _arguments.integer(width, "width")
+    new_size = _arguments.output_size(height, width, size, None)
+    _arguments.check_limits([*image.shape[:-2], height, width], image.itemsize, "the crop")
+    _arguments.check_limits([*image.shape[:-2], *new_size], image.itemsize, "the result")
 
 
 def _is_flat_mask(inpt: Tensor) -> bool:
