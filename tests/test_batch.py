@@ -174,6 +174,15 @@ def test_other_conversions_follow_to_dtype(device, source, dtype):
     torch.testing.assert_close(result, expected, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("steps", [{}, {"flip": [True, False, True]}], ids=["whole", "spread"])
+@pytest.mark.parametrize("shape", [(1, 3, 9, 8), (3, 1, 9, 8)], ids=["images", "channels"])
+def test_an_expanded_batch(device, shape, steps):
+    batch = noise(shape, device=device).expand(3, 3, 9, 8)
+    expected = tvr.preprocess(batch.contiguous(), (4, 5), **steps)
+    assert torch.equal(tvr.preprocess(batch, (4, 5), **steps), expected)
+    assert torch.equal(tvr.preprocess(list(batch), (4, 5), **steps), expected)
+
+
 def test_mean_and_std_may_be_single_or_alone(device):
     images = [noise((5, 9, 9), device=device)]
     plain = tvr.preprocess(images, (4, 4))

@@ -117,6 +117,7 @@ def test_no_memory_for_a_gradient():
     [
         ((1, 3, 8, 8), (1 << 31, 1 << 20), r"2\^31"),
         ((1, 3, 8, 8), (1 << 30, 1 << 30), r"2\^60 bytes"),
+        ((1, 3, *HUGE), (1 << 30, 1 << 30), r"2\^60 bytes"),
         ((1, 300, 8, 8), (2**31 - 1, 2**31 - 1), "too large"),
         ((1, 1 << 31, 8, 8), (1000, 1000), r"2\^31"),
         ((1, 3, 1 << 30, 1 << 30), HUGE, r"2\^60 bytes"),
@@ -149,6 +150,15 @@ def test_too_many_images(device, function):
 def test_a_crop_is_checked_before_it_is_padded(image, arguments, message):
     with pytest.raises(ValueError, match=message):
         tvr.resized_crop(image, 0, 0, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"boxes": [(0, 0, 0, 4)]}, "image 0: box"), ({"mean": [0, 0]}, "mean has 2 values")],
+)
+def test_preprocess_checks_its_steps_before_it_copies(device, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        tvr.preprocess(expanded((1, 3, *HUGE), device), (4, 4), **arguments)
 
 
 def test_a_crop_may_start_anywhere(device):

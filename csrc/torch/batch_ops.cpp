@@ -55,14 +55,15 @@ void for_each_image(size_t count, Body body) {
 class Sources {
  public:
   Sources(const std::vector<Tensor>& images, const Text& layout, bool may_be_batched)
-      : hwc_(layout.value == "HWC") {
+      : images_(images),
+        hwc_(layout.value == "HWC"),
+        batched_(may_be_batched && images.size() == 1 && images[0].dim() == 4) {
     expect(hwc_ || layout.value == "CHW", "layout must be 'CHW' or 'HWC', got '", layout.value,
            "'");
     expect(!images.empty(), "images is empty; pass at least one image");
-    const bool batched = may_be_batched && images.size() == 1 && images[0].dim() == 4;
     items.reserve(images.size());
-    for_each_image(images.size(), [&](size_t i) { add(images[i], batched); });
-    if (batched) set_images(items[0].in, images[0].size(0), image_stride_);
+    for_each_image(images.size(), [&](size_t i) { add(images[i]); });
+    if (batched_) items[0].in.shape[0] = images[0].size(0);
   }
 
   bool interleaved(const Tensor& image) const { return is_interleaved(image, hwc_); }
@@ -73,22 +74,33 @@ class Sources {
   void spread() {
     const int64_t images = first().shape[0];
     if (images == 1) return;
-    set_images(items[0].in, 1, 1);
+    items[0].in.shape[0] = 1;
     items.resize(images, tvr_item(items[0]));
-    for (int64_t i = 1; i < images; ++i) advance(items[i].in, i * image_stride_);
+  }
+
+  // Points the items at memory that the C API can address. That may take copies, so it comes after
+  // all checks.
+  void locate() {
+    for (size_t i = 0; i < images_.size(); ++i) {
+      if (is_addressable(images_[i])) continue;
+      items[i].in = describe(copies_.emplace_back(dense_copy(images_[i])), "input", hwc_);
+    }
+    if (!batched_) return;
+    const Tensor& batch = copies_.empty() ? images_[0] : copies_[0];
+    const int64_t count = std::ssize(items), stride = batch.stride(0);
+    set_images(items[0].in, batch.size(0) / count, stride);
+    for (int64_t i = 1; i < count; ++i) advance(items[i].in = first(), i * stride);
   }
 
   std::vector<tvr_item> items;  // with only `in` set
 
  private:
-  void add(const Tensor& image, bool batched) {
-    expect(batched || image.dim() == 3, "must have shape ", hwc_ ? "[H, W, C]" : "[C, H, W]",
+  void add(const Tensor& image) {
+    expect(batched_ || image.dim() == 3, "must have shape ", hwc_ ? "[H, W, C]" : "[C, H, W]",
            ", but has ", image.dim(), " dimensions");
     expect(image.numel() > 0, "is empty; every dimension must be at least 1");
     check_limits(sizes_of(image), dtype_of(image, "input"), "input");
-    const Tensor& source = is_addressable(image) ? image : copies_.emplace_back(dense_copy(image));
-    const tvr_tensor& in = items.emplace_back().in = describe(source, "input", hwc_);
-    if (batched) image_stride_ = source.stride(0);
+    const tvr_tensor& in = items.emplace_back().in = describe(image, "input", hwc_);
     // The outputs take image 0's format, so the C API would lay the blame on them.
     expect(in.dtype == first().dtype, "has dtype ", dtype_name(in.dtype), " but image 0 has ",
            dtype_name(first().dtype));
@@ -98,9 +110,9 @@ class Sources {
            "is not on image 0's device");
   }
 
-  const bool hwc_;
+  const std::vector<Tensor>& images_;
+  const bool hwc_, batched_;
   std::vector<Tensor> copies_;
-  int64_t image_stride_ = 0;
 };
 
 // Describes each item's result as the next dense images in `memory`.
@@ -145,6 +157,7 @@ Tensor resize_sources(const std::vector<Tensor>& images, Sources& sources, const
 
   const tvr_dtype dtype = sources.first().dtype;
   check_bytes({&length, 1}, dtype, "the result");
+  sources.locate();
   Tensor flat = allocate(Dims{length}, Dims{1}, dtype, place_of(images[0]));
   Packer packer(flat, dtype);
   for (size_t i = 0; i < images.size(); ++i) {
@@ -258,6 +271,7 @@ Tensor preprocess(const std::vector<Tensor>& images, const Dims& size, int64_t m
 
   const Dims shape{static_cast<int64_t>(count), channels, result.height, result.width};
   check_limits(shape, dtype, "the result");
+  sources.locate();
   Tensor out = allocate(shape, dense_strides(shape, channels_last), dtype, place_of(images[0]));
   Packer packer(out, dtype);
   for (tvr_item& item : sources.items) packer.place(item, result, channels_last);
