@@ -1,6 +1,9 @@
 #include "core/axis.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "core/error.h"
 
 namespace tvr {
 namespace {
@@ -21,10 +24,19 @@ void set_nearest(Axis& axis, tvr_coordinates coordinates, double scale) {
   }
 }
 
+// The filter, and the distance from which Axis::shape is zero.
+std::pair<Filter, int> filter_and_radius(tvr_interpolation interpolation) {
+  switch (interpolation) {
+    case TVR_LINEAR: return {Filter::kTriangle, 1};
+    case TVR_CUBIC: return {Filter::kCubic, 2};
+    case TVR_LANCZOS: return {Filter::kLanczos, 3};
+    default: fail(TVR_ERROR_INTERNAL, "interpolation ", interpolation, " has no filter");
+  }
+}
+
 void set_filter(Axis& axis, const tvr_options& options) {
-  const int radius = options.interpolation - TVR_LINEAR + 1;
-  constexpr Filter by_radius[] = {Filter::kTriangle, Filter::kCubic, Filter::kLanczos};
-  axis.filter = by_radius[radius - 1];
+  const auto [filter, radius] = filter_and_radius(options.interpolation);
+  axis.filter = filter;
   axis.antialias = options.antialias;
   if (options.coordinates == TVR_ALIGN_CORNERS) {
     axis.scale = axis.resized > 1 ? (axis.box_size - 1.0) / (axis.resized - 1.0) : 0;
