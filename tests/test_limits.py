@@ -165,6 +165,32 @@ def test_a_crop_may_start_anywhere(device):
     assert not tvr.resized_crop(noise((3, 8, 8), device=device), 1 << 31, 0, 5, 5, (4, 4)).any()
 
 
+@pytest.mark.parametrize("n", [1 << 31, 1 << 64, -(1 << 64)])
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        (lambda x, n: tvr.resize(x, None, max_size=n), "max_size"),
+        (lambda x, n: tvr.resize_batch(x, None, max_size=n), "max_size"),
+        (lambda x, n: tvr.preprocess(x, None, max_size=n), "max_size"),
+        (lambda x, n: tvr.interpolate(x, (4, n)), "size"),
+        (lambda x, n: tvr.resize_batch(x, [(4, 4), (4, n)]), "image 1: size"),
+        (lambda x, n: tvr.preprocess(x, 4, center_crop=n), "center_crop"),
+        (lambda x, n: tvr.preprocess(x, 4, boxes=[(0, 0, 4, 4), (n, 0, 4, 4)]), "image 1: boxes"),
+    ],
+)
+def test_an_integer_of_any_size_is_refused_by_name(call, name, n):
+    with pytest.raises(ValueError, match=f"^{name} must .*{n}"):
+        call(torch.zeros(2, 3, 8, 8), n)
+
+
+@pytest.mark.parametrize("cap", [1 << 31, 1 << 40, 1 << 64])
+def test_a_cap_may_be_past_the_limit(cap):
+    image = noise((3, 8, 12))
+    assert torch.equal(tvr.preprocess([image], 4, max_size=cap)[0], tvr.resize(image, 4, 2, cap))
+    with pytest.raises(ValueError, match=r"size .*2\^31"):
+        tvr.preprocess([image], 2**31 - 1, max_size=cap, center_crop=4)
+
+
 def test_a_signal_past_the_limit(device):
     with pytest.raises(ValueError, match=r"2\^60 bytes"):
         tvr.correlate(expanded([1 << 60], device), torch.ones(3, device=device))

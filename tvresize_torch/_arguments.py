@@ -68,11 +68,22 @@ def integers(values: Any, name: str) -> list[int]:
     return [integer(v, name) for v in values] if is_sequence(values) else [integer(values, name)]
 
 
+def check_magnitude(values: list[int], name: str, per_image: int = 0) -> None:
+    """Refuses integers that torch might fail to convert. The ops check the exact ranges."""
+    if torch.compiler.is_compiling():
+        return
+    for i, value in enumerate(values):
+        if type(value) is int and not -_BIG <= value < _BIG:
+            image = f"image {i // per_image}: " if per_image else ""
+            raise ValueError(f"{image}{name} must be below 2^31 in magnitude, got {value}")
+
+
 def size_values(size: Size, max_size: int | None) -> list[int]:
     """`size` as [] (the long side is `max_size`), [short side] or [height, width], all positive."""
     if size is None:
         if not isinstance(max_size, int) or max_size < 1:
             raise ValueError(f"max_size must be a positive integer when size is None: {max_size!r}")
+        check_magnitude([max_size], "max_size")
         return []
     values = integers(size, "size")
     if len(values) not in (1, 2):

@@ -93,12 +93,14 @@ def preprocess(
     if count == 0:
         raise ValueError("images is empty, so the result has no shape; pass at least one image")
     crop = [] if center_crop is None else _arguments.integers(center_crop, "center_crop")
+    _arguments.check_magnitude(crop, "center_crop")
     normalise = mean is not None or std is not None
     run = _stepwise.preprocess if _stepwise.is_for_onnx() else _calls.preprocess
     return run(
         tensors,
         _arguments.size_values(size, max_size),
-        0 if max_size is None else _arguments.integer(max_size, "max_size"),
+        # No legal side reaches 2^31, so any larger cap means the same.
+        0 if max_size is None else min(_arguments.integer(max_size, "max_size"), 1 << 31),
         mode,
         antialias,
         [] if boxes is None else _flatten(boxes, count, "boxes", "(top, left, height, width)"),
@@ -150,6 +152,7 @@ def _flatten(rows: Any, count: int, name: str, fields: str) -> list[int]:
         if len(values) != width:
             raise ValueError(f"image {i}: {name} needs {fields}, got {row!r}")
         flat += values
+    _arguments.check_magnitude(flat, name, per_image=width)
     return flat
 
 

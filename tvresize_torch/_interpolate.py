@@ -54,6 +54,7 @@ def interpolate(
         if recompute_scale_factor:
             raise ValueError("recompute_scale_factor applies to scale_factor, but size was given")
         sides = [_arguments.integer(side, "size") for side in _pair(size, "size")]
+        _arguments.check_magnitude(sides, "size")
     else:
         factors = [_factor(factor) for factor in _pair(scale_factor, "scale_factor")]
         sides = [torch.sym_int(input.shape[2 + axis] * factors[axis]) for axis in range(2)]

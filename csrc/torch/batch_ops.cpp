@@ -238,8 +238,11 @@ Tensor preprocess(const std::vector<Tensor>& images, const Dims& size, int64_t m
   Sources sources(images, layout, true);
   const size_t count = sources.count();
   const int64_t channels = sources.first().shape[1];
-  expect(size.size() <= 2 && max_size >= size.empty() && max_size <= INT32_MAX,
-         "size must hold at most 2 values, and max_size be in [1, 2^31) if it holds none");
+  expect(size.size() <= 2, "size must hold at most 2 values, got ", size.size());
+  expect(max_size >= 0, "max_size must not be negative, got ", max_size);
+  expect(!size.empty() || (max_size >= 1 && max_size <= INT32_MAX),
+         "max_size must be in [1, 2^31) when size is empty, got ", max_size);
+  max_size = std::min(max_size, int64_t{1} << 31);  // a side that long is refused either way
   if (!size.empty()) checked({size.front(), size.back()}, "size");
   if (!center_crop.empty()) check_size(center_crop, "center_crop");
   expect(boxes.empty() || boxes.size() == 4 * count, "boxes has ", boxes.size() / 4.0,
