@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,8 +13,8 @@ from torchvision.transforms.v2 import functional as tv
 import tvresize_torch as tvr
 from tests import reference
 
-from . import measure, workloads
-from .measure import OURS, Call, Row
+from . import measure, report, workloads
+from .measure import FASTEST, OURS, Call, Row
 from .workloads import RADIUS, Workload
 
 HAS_CVCUDA = importlib.util.find_spec("cvcuda") is not None
@@ -101,9 +102,45 @@ def measure_case(case: Workload, all_peers: bool = True) -> Row:
         calls |= cvcuda_calls(case, images)
     floor = case.bytes_moved() / measure.copy_rate()
     row = measure.gpu_row(case.name, calls, floor)
+    if all_peers:
+        row.time[FASTEST] = min(t for peer, t in row.time.items() if t and peer != OURS)
     row.extra["extra KB"] = extra_bytes / 1000
     return row
 
 
 def run(wanted: Callable[[str], bool]) -> Iterator[Row]:
-    return (measure_case(case) for case in workloads.load("cuda") if wanted(case.name))
+    for case in workloads.load("cuda"):
+        if wanted(case.name):
+            row = measure_case(case)
+            if case.name == "one-frame":  # bound by its launch, so it stays out of that mean
+                row.floor = None
+            yield row
+
+
+def plot(rows: Sequence[Row]) -> None:
+    from matplotlib.figure import Figure
+
+    floors = {row.name: row.floor for row in rows if row.floor}
+    figure = Figure(figsize=(9, 5.2), layout="constrained")
+    panel = figure.subplots()
+    for label, prefix, style in [
+        ("tvresize-torch", OURS, "o"),
+        ("CV-CUDA, best operator", "cvcuda", "s"),
+        ("torchvision, compiled", "compiled", "^"),
+        ("torchvision", "torchvision", "x"),
+    ]:
+        times = [
+            [t for peer, t in row.time.items() if t and peer.startswith(prefix)]
+            for row in rows
+            if row.floor
+        ]
+        ratios = [min(t, default=math.nan) / f for t, f in zip(times, floors.values(), strict=True)]
+        panel.semilogx(ratios, list(floors), style, label=label, zorder=3 + (prefix == OURS))
+    ticks = [1, 2, 4, 8, 16, 32, 64]
+    panel.set_xticks(ticks, [f"{tick}x" for tick in ticks])
+    panel.minorticks_off()
+    panel.invert_yaxis()
+    panel.grid(color="0.9")
+    panel.set_xlabel("GPU time, over the time that moving the bytes takes (lower is better)")
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    figure.savefig(report.DOCS / "resize.png", dpi=100)

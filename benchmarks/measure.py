@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import torch
 from torch.profiler import ProfilerActivity, profile
 
-OURS = "ours"
+OURS, FASTEST = "ours", "fastest peer"
 T = TypeVar("T")
 Call = Callable[[], Any]
 

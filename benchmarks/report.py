@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 import torchvision
 
-from .measure import OURS, Row
+from .measure import FASTEST, OURS, Row
 
 RESULTS = Path(__file__).parent / "results"
 DOCS = Path(__file__).parents[1] / "docs"
@@ -47,6 +47,7 @@ def _number(value: float | None) -> str:
 def table(rows: Sequence[Row]) -> str:
     """Markdown: our time, its ratio to the floor, and each peer's time with its ratio to ours."""
     peers = [peer for peer in dict.fromkeys(c for row in rows for c in row.time) if peer != OURS]
+    peers.sort(key=FASTEST.__eq__)
     columns: dict[str, list[str]] = {"case": [row.name for row in rows] + ["**mean**"]}
 
     def add_ratios(heading: str, times: list[float | None], ratios: list[float | None]) -> None:
