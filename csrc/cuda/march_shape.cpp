@@ -29,19 +29,12 @@ Steps steps_for(const Axis& y, MarchVariant variant) {
   return bound_steps(y, variant.scatters, has_gaps(y), variant.depth);
 }
 
-// The most elements, up to `limit`, to which each row of each slice of `view` is aligned.
-int32_t row_alignment(const Job& job, const View& view, int32_t size, int32_t lanes,
-                      int32_t limit) {
-  return common_alignment(
-      limit, {address_of(view) / size, view.y, job.images > 1 ? view.n : 0,
-              (job.channels - lanes) * view.c, lanes < job.channels ? lanes * view.c : 0});
-}
-
 // Whether each pixel's lanes are whole aligned words, on both sides.
 bool moves_words(const Job& job, int32_t size, int32_t lanes) {
   const int32_t word = 4 / size;
   const auto aligned = [&](const View& view) {
-    return view.c == 1 && view.x % word == 0 && row_alignment(job, view, size, lanes, word) == word;
+    return view.c == 1 && view.x % word == 0 &&
+           slice_alignment(job, view, size, lanes, view.y) >= 4;
   };
   return word > 1 && lanes % word == 0 && aligned(job.src) && aligned(job.dst);
 }
@@ -51,8 +44,8 @@ bool moves_words(const Job& job, int32_t size, int32_t lanes) {
 int32_t store_pack(const Job& job, const Store& store, int32_t lanes, int32_t columns) {
   const int32_t size = element_size(store.from);
   if (store.converts() || job.dst.x != lanes || (lanes > 1 && job.dst.c != 1)) return 1;
-  int32_t pack = common_alignment(row_alignment(job, job.dst, size, lanes, 4 / size),
-                                  {columns, int64_t{lanes} * job.x.out_size()});
+  const int32_t bytes = std::min(slice_alignment(job, job.dst, size, lanes, job.dst.y), 4);
+  int32_t pack = common_alignment(bytes / size, {columns, int64_t{lanes} * job.x.out_size()});
   while (pack > 1 && pack * size * job.x.stride() > 4) pack /= 2;
   return pack;
 }

@@ -44,11 +44,8 @@ Grid shape_gather(Task& task, const Store& store, double few_units) {
   const bool whole_pixels =
       job.src.c == 1 && job.dst.c == 1 && width * job.channels * size <= INT32_MAX;
   const int32_t lanes = whole_pixels ? job.channels : 1, slices = job.channels / lanes;
-  const auto line_alignment = [&](const View& view) {
-    return common_alignment(16, {address_of(view), view.y * size, slices > 1 ? view.c * size : 0,
-                                 job.images > 1 ? view.n * size : 0});
-  };
-  const int32_t src_alignment = line_alignment(job.src), dst_alignment = line_alignment(job.dst);
+  const int32_t src_alignment = slice_alignment(job, job.src, size, lanes, job.src.y);
+  const int32_t dst_alignment = slice_alignment(job, job.dst, size, lanes, job.dst.y);
 
   GatherShape& shape = task.gather;
   shape.unit = common_alignment(dst_alignment,

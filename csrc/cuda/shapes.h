@@ -56,6 +56,17 @@ inline int32_t common_alignment(int32_t limit, std::initializer_list<int64_t> va
 
 inline int64_t address_of(const View& view) { return reinterpret_cast<intptr_t>(view.data); }
 
+// The most bytes, up to a chunk, to which `view` is aligned at the start of each slice of `lanes`
+// channels, and at every `stride` elements from there. An image's last slice ends with its
+// channels.
+inline int32_t slice_alignment(const Job& job, const View& view, int64_t size, int32_t lanes,
+                               int64_t stride) {
+  return common_alignment(
+      kChunk,
+      {address_of(view), stride * size, job.images > 1 ? view.n * size : 0,
+       (job.channels - lanes) * view.c * size, lanes < job.channels ? lanes * view.c * size : 0});
+}
+
 inline int64_t output_count(const Job& job) {
   return int64_t{job.images} * job.channels * job.y.out_size() * job.x.out_size();
 }

@@ -30,10 +30,7 @@ bool trim_to_box(Axis& axis, int64_t src_stride, void*& src, int64_t size) {
 
 // How far past the start of a chunk a pixel can start, in row 0.
 int32_t pixel_slack(const Job& job, int32_t size, int32_t lanes) {
-  return kChunk - common_alignment(kChunk, {address_of(job.src), job.src.x * size,
-                                            job.images > 1 ? job.src.n * size : 0,
-                                            (job.channels - lanes) * job.src.c * size,
-                                            lanes < job.channels ? lanes * job.src.c * size : 0});
+  return kChunk - slice_alignment(job, job.src, size, lanes, job.src.x);
 }
 
 }  // namespace
