@@ -45,7 +45,7 @@ struct cudaLaunchConfig_t {
 
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
 char* dynamic_shared();
-int __syncthreads_count(bool predicate);
+void __syncthreads();
 double value_of_lane(double mine, int lane);
 
 // A background copy is as slow as it may be: until it is waited for, its destination holds NaNs.
@@ -63,8 +63,6 @@ void cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const A
 constexpr int cudaFuncAttributeMaxDynamicSharedMemorySize = 0;
 template <class Kernel>
 void cudaFuncSetAttribute(Kernel, int, int) {}
-
-inline void __syncthreads() { __syncthreads_count(false); }
 
 template <class T>
 T __shfl_sync(unsigned, T value, int lane, int width = 32) {
@@ -94,7 +92,6 @@ inline uint32_t __ballot_sync(unsigned, bool predicate) {
 }
 
 inline int __popc(uint32_t value) { return __builtin_popcount(value); }
-inline int __ffs(int value) { return __builtin_ffs(value); }
 
 inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
   const uint64_t bytes = uint64_t{high} << 32 | low;

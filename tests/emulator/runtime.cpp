@@ -39,7 +39,6 @@ Thread threads[kMaxThreads];
 jmp_buf scheduler;
 const std::function<void()>* body;
 std::vector<char> shared;
-int votes, last_votes;
 
 void suspend(Thread::State state) {
   Thread& thread = threads[threadIdx.x];
@@ -89,7 +88,6 @@ void run_block(unsigned size, size_t shared_bytes) {
   }
   const auto waits = [](const Thread& thread) { return thread.state == Thread::kAtBarrier; };
   do {
-    last_votes = std::exchange(votes, 0);
     for (unsigned first = 0; first < size; first += 32) run_warp(first);
   } while (std::any_of(threads, threads + size, waits));
 }
@@ -127,11 +125,7 @@ void emulator::deliver(int pending_groups) {
   });
 }
 
-int __syncthreads_count(bool predicate) {
-  votes += predicate;
-  suspend(Thread::kAtBarrier);
-  return last_votes;
-}
+void __syncthreads() { suspend(Thread::kAtBarrier); }
 
 double value_of_lane(double mine, int lane) {
   threads[threadIdx.x].offered = mine;
