@@ -126,3 +126,17 @@ def assert_resized(result, image, mode, antialias):
     else:
         magnitude = image.detach().cpu().double().abs().max().item()
         assert_within_promise(result, resize(image, size, mode, antialias), magnitude)
+
+
+def assert_transposed(result, upstream, source, mode, antialias):
+    """`result` is the gradient, for an image with the sides `source`, that the promise allows.
+
+    That is relative to the largest sum of absolute terms.
+    """
+    rows, columns = (
+        torch.from_numpy(matrix(src, dst, mode, antialias))
+        for src, dst in zip(source, upstream.shape[-2:], strict=True)
+    )
+    values = upstream.cpu().double()
+    magnitude = (rows.abs().T @ values.abs() @ columns.abs()).max().item()
+    assert_within_promise(result, rows.T @ values @ columns, magnitude)

@@ -30,6 +30,14 @@ FILTERS = [
 ]
 MODES = [("nearest", False), ("nearest-exact", False), *FILTERS]
 
+INTERPOLATIONS = {
+    "nearest": capi.Interpolation.NEAREST_FLOOR,
+    "nearest-exact": capi.Interpolation.NEAREST,
+    "bilinear": capi.Interpolation.LINEAR,
+    "bicubic": capi.Interpolation.CUBIC,
+    "lanczos": capi.Interpolation.LANCZOS,
+}
+
 
 def noise(shape, dtype=torch.float32, device="cpu", seed=0):
     """Seeded random values over the whole range of an integer dtype, or normal ones."""

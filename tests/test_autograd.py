@@ -51,17 +51,10 @@ def test_gradcheck(device, mode, antialias):
 
 
 def assert_gradient(image, upstream, mode, antialias):
-    """The numerical promise, relative to the largest sum of absolute terms."""
     size = upstream.shape[-2:]
     (result,) = torch.autograd.grad(ops.resize(image, size, mode, antialias), image, upstream)
-    rows, columns = (
-        torch.from_numpy(reference.matrix(src, dst, mode, antialias))
-        for src, dst in zip(image.shape[-2:], size, strict=True)
-    )
-    exact = upstream.cpu().double()
-    magnitude = (rows.abs().T @ exact.abs() @ columns.abs()).max().item()
     assert result.dtype == image.dtype
-    reference.assert_within_promise(result, rows.T @ exact @ columns, magnitude)
+    reference.assert_transposed(result, upstream, image.shape[-2:], mode, antialias)
 
 
 sides = st.integers(1, 6) | st.integers(1, 90)

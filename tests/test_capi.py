@@ -7,20 +7,14 @@ from pathlib import Path
 import pytest
 import reference
 import torch
-from support import DTYPES, describe, noise
+from support import DTYPES, INTERPOLATIONS, describe, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi
 
 PACKAGE = Path(tvr.__file__).parent
 LINEAR = capi.Interpolation.LINEAR
-MODES = {
-    capi.Interpolation.NEAREST: "nearest-exact",
-    capi.Interpolation.NEAREST_FLOOR: "nearest",
-    LINEAR: "bilinear",
-    capi.Interpolation.CUBIC: "bicubic",
-    capi.Interpolation.LANCZOS: "lanczos",
-}
+MODES = {interpolation: mode for mode, interpolation in INTERPOLATIONS.items()}
 
 
 def submit(call, requirements, device, *args):

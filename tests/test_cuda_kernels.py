@@ -112,12 +112,7 @@ def test_the_transpose(kernel, mode, antialias, source, size):
     upstream = noise((2, 2, *size), device=DEVICE)
     sampling = (mode, antialias, "default", "floor", [], True)
     result = forced(kernel, torch.ops.tvresize.resample, upstream, source, *sampling)
-    rows, columns = (
-        torch.from_numpy(reference.matrix(source[i], size[i], mode, antialias)) for i in range(2)
-    )
-    values = upstream.cpu().double()
-    magnitude = (rows.abs().T @ values.abs() @ columns.abs()).max().item()
-    reference.assert_within_promise(result, rows.T @ values @ columns, magnitude)
+    reference.assert_transposed(result, upstream, source, mode, antialias)
 
 
 @pytest.mark.parametrize(

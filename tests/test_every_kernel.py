@@ -137,13 +137,7 @@ def test_the_gradient(size):
     image = source((2, 2, 14, 20), torch.float32).requires_grad_()
     upstream = source((2, 2, *size), torch.float32)
     (gradient,) = torch.autograd.grad(tvr.resize(image, size, "bicubic"), image, upstream)
-    rows, columns = (
-        torch.from_numpy(reference.matrix(old, new, "bicubic", True))
-        for old, new in zip((14, 20), size, strict=True)
-    )
-    values = upstream.cpu().double()
-    magnitude = (rows.abs().T @ values.abs() @ columns.abs()).max().item()
-    reference.assert_within_promise(gradient, rows.T @ values @ columns, magnitude)
+    reference.assert_transposed(gradient, upstream, (14, 20), "bicubic", True)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)

@@ -9,7 +9,7 @@ import random
 import pytest
 import reference
 import torch
-from support import DTYPES, MODES, describe, noise
+from support import DTYPES, INTERPOLATIONS, MODES, describe, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi
@@ -17,13 +17,6 @@ from tvresize_torch import capi
 pytestmark = pytest.mark.every_plan
 
 GUARD = 4096  # bytes on either side
-INTERPOLATIONS = {
-    "nearest": capi.Interpolation.NEAREST_FLOOR,
-    "nearest-exact": capi.Interpolation.NEAREST,
-    "bilinear": capi.Interpolation.LINEAR,
-    "bicubic": capi.Interpolation.CUBIC,
-    "lanczos": capi.Interpolation.LANCZOS,
-}
 
 
 class Guarded:
