@@ -4,6 +4,7 @@
 #include <new>
 
 #include "core/error.h"
+#include "core/float_mode.h"
 #include "core/job.h"
 
 struct tvr_context {
@@ -18,6 +19,7 @@ tvr_status report(tvr_status status, const char* message) noexcept;
 // Runs `body`, and turns whatever it throws into a status.
 template <class Body>
 tvr_status guarded(Body&& body) noexcept {
+  const DefaultFloatMode mode;
   try {
     body();
     return TVR_SUCCESS;

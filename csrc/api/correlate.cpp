@@ -2,7 +2,7 @@
 #include "cpu/correlate.h"
 
 #include "api/context.h"
-#include "core/validate.h"
+#include "api/tensor.h"
 #include "cuda/correlate_plan.h"
 
 using namespace tvr;

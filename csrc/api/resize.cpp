@@ -1,6 +1,6 @@
-// The resize entry points. Each states its arguments as a Request and hands that to a back end.
+// The resize entry points. Each states its arguments as a tvr_request, which goes to a back end.
 #include "api/context.h"
-#include "core/validate.h"
+#include "api/request.h"
 #include "cpu/backend.h"
 #include "cuda/backend.h"
 
@@ -9,6 +9,36 @@ using namespace tvr::api;
 
 namespace {
 
+tvr_workspace_requirements workspace_for(const Request& request) {
+  return request.device.type == TVR_DEVICE_CUDA ? cuda::workspace_for(request) : cuda::kNoWorkspace;
+}
+
+tvr_workspace allocate_workspace(const tvr_allocator& allocator, size_t size) {
+  void* const data = size > 0 ? allocator.allocate(allocator.pool, size) : nullptr;
+  if (size > 0 && data == nullptr) {
+    fail(TVR_ERROR_OUT_OF_MEMORY, "CUDA out of memory: could not allocate a workspace of ", size,
+         " bytes");
+  }
+  return {data, size};
+}
+
+void submit(tvr_handle handle, void* stream, const tvr_request& given, Rules rules = {}) {
+  const tvr_context& context = deref(handle, "handle");
+  if (given.allocator != nullptr) {
+    require(given.allocator->allocate != nullptr, "allocator: allocate is null");
+    require(given.workspace == nullptr, "request: workspace and allocator exclude each other");
+  }
+  const Request request = build_request(given, rules);
+  if (request.jobs.empty()) return;
+  check_stream(request.device, stream);
+  if (request.device.type != TVR_DEVICE_CUDA) return cpu::run(request, context.threads);
+  tvr_workspace workspace = given.workspace != nullptr ? *given.workspace : tvr_workspace{};
+  if (given.allocator != nullptr) {
+    workspace = allocate_workspace(*given.allocator, workspace_for(request).size);
+  }
+  cuda::submit(request, stream, workspace);
+}
+
 tvr_options plain(tvr_interpolation interpolation, bool antialias) {
   tvr_options options{};
   options.interpolation = interpolation;
@@ -16,30 +46,32 @@ tvr_options plain(tvr_interpolation interpolation, bool antialias) {
   return options;
 }
 
-RequestBuilder build(const tvr_item* items, int32_t count, const tvr_options* options) {
-  RequestBuilder builder(deref(options, "options"), count, Conversion::kAllowed);
-  require(items != nullptr || count == 0, "items is null");
-  for (int32_t i = 0; i < count; ++i)
-    builder.add(items[i].in, items[i].out, items[i].y, items[i].x);
-  return builder;
-}
-
-tvr_workspace_requirements workspace_for(const Request& request) {
-  return request.device.type == TVR_DEVICE_CUDA ? cuda::workspace_for(request) : cuda::kNoWorkspace;
-}
-
-void submit(const tvr_context& context, void* stream, const tvr_workspace* workspace,
-            const Request& request) {
-  if (request.jobs.empty()) return;
-  check_stream(request.device, stream);
-  if (request.device.type == TVR_DEVICE_CUDA) {
-    cuda::submit(request, stream, workspace != nullptr ? *workspace : tvr_workspace{});
-  } else {
-    cpu::run(request, context.threads);
-  }
+tvr_request request_for(const tvr_item* items, int32_t count, const tvr_options& options,
+                        const tvr_workspace* workspace = nullptr) {
+  require(items != nullptr || count <= 0, "items is null");
+  tvr_request request{};
+  request.job_size = sizeof *items;
+  request.jobs = reinterpret_cast<const tvr_job*>(items);
+  request.count = count;
+  request.options = options;
+  request.workspace = workspace;
+  return request;
 }
 
 }  // namespace
+
+tvr_status tvr_query(tvr_handle handle, const tvr_request* request,
+                     tvr_workspace_requirements* requirements) {
+  return guarded([&] {
+    deref(handle, "handle");
+    auto& result = deref(requirements, "requirements");
+    result = workspace_for(build_request(read_request(request), {.pixels = Pixels::kIgnored}));
+  });
+}
+
+tvr_status tvr_submit(tvr_handle handle, void* stream, const tvr_request* request) {
+  return guarded([&] { submit(handle, stream, read_request(request)); });
+}
 
 tvr_status tvr_resize_workspace(tvr_handle handle, int32_t batch_size, int32_t src_height,
                                 int32_t src_width, int32_t dst_height, int32_t dst_width,
@@ -49,9 +81,9 @@ tvr_status tvr_resize_workspace(tvr_handle handle, int32_t batch_size, int32_t s
     deref(handle, "handle");
     auto& result = deref(requirements, "requirements");
     require(batch_size >= 0, "batch_size must not be negative, got ", batch_size);
-    RequestBuilder builder(plain(interpolation, antialias), 1, Conversion::kRefused);
-    builder.add_sizes(batch_size, channels, src_height, src_width, dst_height, dst_width);
-    result = batch_size > 0 ? cuda::workspace_for(builder.request()) : cuda::kNoWorkspace;
+    const Sizes sizes{batch_size, channels, src_height, src_width, dst_height, dst_width};
+    const Request request = build_request({&sizes, 1}, plain(interpolation, antialias));
+    result = batch_size > 0 ? cuda::workspace_for(request) : cuda::kNoWorkspace;
   });
 }
 
@@ -59,10 +91,9 @@ tvr_status tvr_resize(tvr_handle handle, void* stream, const tvr_workspace* work
                       const tvr_tensor* in, const tvr_tensor* out, tvr_interpolation interpolation,
                       bool antialias) {
   return guarded([&] {
-    const tvr_context& context = deref(handle, "handle");
-    RequestBuilder builder(plain(interpolation, antialias), 1, Conversion::kRefused);
-    builder.add(deref(in, "in"), deref(out, "out"));
-    submit(context, stream, workspace, builder.request());
+    const tvr_item item{deref(in, "in"), deref(out, "out"), {}, {}};
+    submit(handle, stream, request_for(&item, 1, plain(interpolation, antialias), workspace),
+           {.converts = false});
   });
 }
 
@@ -76,12 +107,13 @@ tvr_status tvr_resize_batch_workspace(tvr_handle handle, int32_t batch_size,
     auto& result = deref(requirements, "requirements");
     require(src_heights && src_widths && dst_heights && dst_widths,
             "src_heights, src_widths, dst_heights and dst_widths must not be null");
+    require(batch_size >= 0, "the image count must not be negative, got ", batch_size);
     check_extent(channels, "the channel count", {"channels"});
-    RequestBuilder builder(plain(interpolation, antialias), batch_size, Conversion::kRefused);
+    std::vector<Sizes> sizes;
     for (int32_t i = 0; i < batch_size; ++i) {
-      builder.add_sizes(1, channels, src_heights[i], src_widths[i], dst_heights[i], dst_widths[i]);
+      sizes.push_back({1, channels, src_heights[i], src_widths[i], dst_heights[i], dst_widths[i]});
     }
-    result = cuda::workspace_for(builder.request());
+    result = cuda::workspace_for(build_request(sizes, plain(interpolation, antialias)));
   });
 }
 
@@ -89,14 +121,15 @@ tvr_status tvr_resize_batch(tvr_handle handle, void* stream, const tvr_workspace
                             const tvr_batch* in, const tvr_batch* out,
                             tvr_interpolation interpolation, bool antialias) {
   return guarded([&] {
-    const tvr_context& context = deref(handle, "handle");
     const int32_t count = deref(in, "in").count;
     require(deref(out, "out").count == count, "out holds ", out ? out->count : 0,
             " images but in holds ", count);
-    RequestBuilder builder(plain(interpolation, antialias), count, Conversion::kRefused);
-    require(count == 0 || (in->images && out->images), "in and out: images is null");
-    for (int32_t i = 0; i < count; ++i) builder.add(in->images[i], out->images[i]);
-    submit(context, stream, workspace, builder.request());
+    require(count <= 0 || (in->images && out->images), "in and out: images is null");
+    std::vector<tvr_item> items;
+    for (int32_t i = 0; i < count; ++i) items.push_back({in->images[i], out->images[i], {}, {}});
+    submit(handle, stream,
+           request_for(items.data(), count, plain(interpolation, antialias), workspace),
+           {.converts = false});
   });
 }
 
@@ -106,15 +139,14 @@ tvr_status tvr_resample_workspace(tvr_handle handle, const tvr_item* items, int3
   return guarded([&] {
     deref(handle, "handle");
     auto& result = deref(requirements, "requirements");
-    result = workspace_for(build(items, count, options).request());
+    result = workspace_for(build_request(request_for(items, count, deref(options, "options"))));
   });
 }
 
 tvr_status tvr_resample(tvr_handle handle, void* stream, const tvr_workspace* workspace,
                         const tvr_item* items, int32_t count, const tvr_options* options) {
   return guarded([&] {
-    const tvr_context& context = deref(handle, "handle");
-    submit(context, stream, workspace, build(items, count, options).request());
+    submit(handle, stream, request_for(items, count, deref(options, "options"), workspace));
   });
 }
 
@@ -122,17 +154,8 @@ tvr_status tvr_resample_allocating(tvr_handle handle, void* stream, const tvr_al
                                    const tvr_item* items, int32_t count,
                                    const tvr_options* options) {
   return guarded([&] {
-    const tvr_context& context = deref(handle, "handle");
-    require(deref(allocator, "allocator").allocate != nullptr, "allocator: allocate is null");
-    const RequestBuilder builder = build(items, count, options);
-    tvr_workspace workspace{nullptr, workspace_for(builder.request()).size};
-    if (workspace.size > 0) {
-      workspace.data = allocator->allocate(allocator->pool, workspace.size);
-      if (workspace.data == nullptr) {
-        fail(TVR_ERROR_OUT_OF_MEMORY, "CUDA out of memory: could not allocate a workspace of ",
-             workspace.size, " bytes");
-      }
-    }
-    submit(context, stream, &workspace, builder.request());
+    tvr_request request = request_for(items, count, deref(options, "options"));
+    request.allocator = &deref(allocator, "allocator");
+    submit(handle, stream, request);
   });
 }

@@ -1,9 +1,6 @@
 #include "core/axis.h"
 
 #include <algorithm>
-#include <utility>
-
-#include "core/error.h"
 
 namespace tvr {
 namespace {
@@ -12,7 +9,7 @@ void set_nearest(Axis& axis, tvr_coordinates coordinates, double scale) {
   const auto ratio = [](int32_t a, int32_t b) {
     return static_cast<float>(a) / static_cast<float>(b);
   };
-  axis.filter = Filter::kNearest;
+  axis.sampler = Sampler::kNearest;
   axis.step = scale != 0 ? static_cast<float>(scale) : ratio(axis.box_size, axis.resized);
   if (coordinates == TVR_ALIGN_CORNERS) {
     axis.step = axis.resized > 1 ? ratio(axis.box_size - 1, axis.resized - 1) : 0;
@@ -24,19 +21,10 @@ void set_nearest(Axis& axis, tvr_coordinates coordinates, double scale) {
   }
 }
 
-// The filter, and the distance from which Axis::shape is zero.
-std::pair<Filter, int> filter_and_radius(tvr_interpolation interpolation) {
-  switch (interpolation) {
-    case TVR_LINEAR: return {Filter::kTriangle, 1};
-    case TVR_CUBIC: return {Filter::kCubic, 2};
-    case TVR_LANCZOS: return {Filter::kLanczos, 3};
-    default: fail(TVR_ERROR_INTERNAL, "interpolation ", interpolation, " has no filter");
-  }
-}
-
-void set_filter(Axis& axis, const tvr_options& options) {
-  const auto [filter, radius] = filter_and_radius(options.interpolation);
-  axis.filter = filter;
+void set_filter(Axis& axis, const Mode& mode, const tvr_options& options) {
+  axis.sampler = Sampler::kFilter;
+  axis.interpolation = static_cast<uint8_t>(options.interpolation);
+  axis.closed = mode.closed;
   axis.antialias = options.antialias;
   if (options.coordinates == TVR_ALIGN_CORNERS) {
     axis.scale = axis.resized > 1 ? (axis.box_size - 1.0) / (axis.resized - 1.0) : 0;
@@ -44,7 +32,7 @@ void set_filter(Axis& axis, const tvr_options& options) {
     if (!axis.antialias) axis.shift = 0.5 - 0.5 * axis.scale;
   }
   const double dilation = axis.antialias ? std::max(axis.scale, 1.0) : 1;
-  axis.support = radius * dilation;
+  axis.support = mode.radius * dilation;
   axis.sharpness = 1 / dilation;
 }
 
@@ -63,8 +51,10 @@ int32_t longest_run(const Axis& axis) {
 
 int32_t widest_window(const Axis& axis) {
   if (axis.picks()) return 1;
-  if (axis.filter == Filter::kNearest) return longest_run(axis);
-  const double width = axis.transposed ? 2 * axis.support / axis.scale : 2 * axis.support;
+  if (axis.sampler == Sampler::kNearest) return longest_run(axis);
+  // Rounding can put a pixel on the closed end of one window and the open end of the next.
+  const double width =
+      axis.transposed ? 2 * axis.support / axis.scale + axis.closed : 2 * axis.support;
   const int32_t most = axis.transposed ? axis.resized : std::min(axis.box_size, axis.source);
   return static_cast<int32_t>(std::min<double>(std::ceil(width), most));
 }
@@ -78,9 +68,9 @@ double Axis::origin() const {
 
 int64_t Axis::span(int32_t n) const {
   double travel = 0;  // from the first window's start to the last one's
-  if (n == 1 || filter == Filter::kCopy) {
+  if (n == 1 || sampler == Sampler::kCopy) {
     travel = n - 1;
-  } else if (filter != Filter::kNearest) {
+  } else if (sampler == Sampler::kFilter) {
     travel = std::floor((n - 1) * stride() + 0x1p-16) + 1;
   } else if (transposed) {
     travel = (n - 1.0) * taps;
@@ -90,9 +80,10 @@ int64_t Axis::span(int32_t n) const {
   return static_cast<int64_t>(std::min<double>(travel + taps, in_size()));
 }
 
-Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps,
-               const tvr_options& options) {
+Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, const Sampling& options,
+               bool resample) {
   Axis axis{};
+  axis.arithmetic = arithmetic_of(options.match);
   axis.transposed = options.transpose;
   axis.source = options.transpose ? out_size : in_size;
   axis.outputs = options.transpose ? in_size : out_size;
@@ -105,11 +96,11 @@ Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps,
   axis.scale = steps.scale != 0 ? steps.scale : 1.0 * axis.box_size / axis.resized;
   axis.support = 0.5;
 
-  if (axis.box_size == axis.resized) {
-    axis.filter = Filter::kCopy;
+  if (axis.box_size == axis.resized && !resample) {
+    axis.sampler = Sampler::kCopy;
     axis.scale = 1;
-  } else if (options.interpolation >= TVR_LINEAR) {
-    set_filter(axis, options);
+  } else if (const Mode mode = mode_of(options.interpolation); mode.radius > 0) {
+    set_filter(axis, mode, options);
   } else if (options.coordinates != TVR_DEFAULT_COORDINATES) {
     set_nearest(axis, options.coordinates, steps.scale);
   } else {

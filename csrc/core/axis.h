@@ -10,23 +10,23 @@
 //   output                          offset [ outputs ) .................. may overhang or flip
 //
 // Pixel j covers [j, j + 1). Filter positions and weights are float64; nearest positions are
-// float32, because that rounding is part of their definition.
+// float32, or Pillow's running sum, because that rounding is part of their definition.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 
-#include "core/portability.h"
+#include "core/arithmetic.h"
+#include "core/filters.h"
+#include "core/running_sum.h"
 #include "tvresize.h"
 
 namespace tvr {
 
-enum class Filter : uint8_t {
+enum class Sampler : uint8_t {
   kCopy,  // the box keeps its size
   kNearest,
-  kTriangle,
-  kCubic,
-  kLanczos,
+  kFilter,
 };
 
 // Input indices [first, first + count). An empty window still has `first` inside the input, and
@@ -44,10 +44,14 @@ struct Axis {
   float before, step, after;
 
   int32_t source, box_start, box_size, resized, offset, outputs;
-  int32_t taps;  // no window is wider; at least 1 and at most in_size()
-  Filter filter;
-  uint8_t rounding;  // a tvr_rounding
-  bool antialias;    // taps outside the box are dropped and the rest normalised, instead of clamped
+  // No window is wider. It is at least 1, and may be more than in_size() where the box overhangs.
+  int32_t taps;
+  Sampler sampler;
+  Arithmetic arithmetic;
+  uint8_t interpolation;  // a tvr_interpolation
+  uint8_t rounding;       // a tvr_rounding
+  bool antialias;  // taps outside the box are dropped and the rest normalised, instead of clamped
+  bool closed;     // see Mode
   bool flip;
   bool transposed;  // the gradient: reads `outputs` values and writes `source`
 
@@ -58,7 +62,7 @@ struct Axis {
 
   // Whether each output is one input value or padding, so that no arithmetic is needed.
   TVR_HD bool picks() const {
-    return filter == Filter::kCopy || (filter == Filter::kNearest && !transposed);
+    return sampler == Sampler::kCopy || (sampler == Sampler::kNearest && !transposed);
   }
 
   // No fewer than the inputs from first to last that `n` neighbouring outputs read, when each reads
@@ -98,7 +102,7 @@ struct Axis {
     return in_source(i < 0 ? in_box.begin : in_box.end);
   }
 
-  // The window of `o` widened to exactly `taps` inputs, all inside the image, starts here.
+  // The window widened to exactly `taps` inputs, if the image has as many, starts here.
   TVR_HD int32_t padded_first(Window w) const {
     return w.first < in_size() - taps ? w.first : in_size() - taps;
   }
@@ -128,6 +132,9 @@ struct Axis {
 
   // For kCopy and kNearest: the box pixel that resized pixel `i` takes.
   TVR_HD int32_t nearest(int32_t i) const {
+    if (arithmetic == Arithmetic::kPillow && sampler == Sampler::kNearest) {
+      return clamp(truncated_running_sum(scale, clamp(i, 0, resized)), 0, box_size - 1);
+    }
     const float position = unfused_product(static_cast<float>(i) + before, step) + after;
     const float below = floorf(position);
     int32_t index = saturated(below);
@@ -137,16 +144,10 @@ struct Axis {
           rounding == TVR_ROUND_PREFER_CEIL || (rounding == TVR_ROUND && (index & 1));
       index += fraction > threshold || (tie_up && fraction == threshold);
     }
-    return clamp(filter == Filter::kCopy ? i : index, 0, box_size - 1);
+    return clamp(sampler == Sampler::kCopy ? i : index, 0, box_size - 1);
   }
 
- private:
-  template <class Index>
-  struct Interval {
-    Index begin, end;
-  };
-  using Range = Interval<int32_t>;
-
+  // Where output `o` lies in the resized box, or outside it.
   TVR_HD int64_t resized_index(int32_t o) const {
     return int64_t{offset} + (flip ? outputs - 1 - o : o);
   }
@@ -156,6 +157,13 @@ struct Axis {
   TVR_HD int32_t closest_resized(int64_t i) const {
     return is_resized(i) ? static_cast<int32_t>(i) : (i < 0 ? 0 : resized - 1);
   }
+
+ private:
+  template <class Index>
+  struct Interval {
+    Index begin, end;
+  };
+  using Range = Interval<int32_t>;
 
   // A boundary between box pixels, as the closest one in the source.
   TVR_HD int32_t in_source(int32_t j) const {
@@ -170,12 +178,13 @@ struct Axis {
   // rounding cannot add a pixel, of weight zero, beyond what `taps` allows for.
   TVR_HD Interval<double> reach(double middle) const {
     const double begin = floor(middle - support + 0.5);
-    const double end = ceil(middle + support - 0.5), limit = begin + ceil(2 * support);
+    const double end = closed ? floor(middle + support + 0.5) : ceil(middle + support - 0.5);
+    const double limit = begin + ceil(2 * support);
     return {begin, end < limit ? end : limit};
   }
 
   TVR_HD Range box_range(int32_t i) const {
-    if (filter <= Filter::kNearest) {
+    if (sampler != Sampler::kFilter) {
       const int32_t j = nearest(i);
       return {j, j + 1};
     }
@@ -228,11 +237,12 @@ struct Axis {
   }
 
   TVR_HD double weight_at(double pixel, double middle) const {
-    return shape(fabs(pixel + 0.5 - middle) * sharpness);
+    const double away = pixel + 0.5 - middle;
+    return filter_at(interpolation, {fabs(away) * sharpness, away < 0, antialias, false});
   }
 
   TVR_HD double box_weight(int32_t i, int32_t j) const {
-    if (filter <= Filter::kNearest) return 1;
+    if (sampler != Sampler::kFilter) return 1;
     const double middle = centre(i);
     Interval<double> folded{1.0 * j, j + 1.0};
     if (!antialias && (j == 0 || j == box_size - 1)) {  // taps beyond an edge read the edge
@@ -245,29 +255,16 @@ struct Axis {
     for (double k = folded.begin; k < folded.end; ++k) sum += weight_at(k, middle);
     return sum;
   }
-
-  // The filter at distance x >= 0.
-  TVR_HD double shape(double x) const {
-    if (filter == Filter::kTriangle) return x < 1 ? 1 - x : 0;
-    if (filter == Filter::kCubic) {
-      const double a = antialias ? -0.5 : -0.75;  // Keys's parameter
-      if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
-      return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
-    }
-    if (x >= 3 || x == floor(x)) return x == 0;
-    // sinc(x) sinc(x / 3), with sin(3t) = sin(t) (3 - 4 sin(t)^2).
-    constexpr double pi = 3.14159265358979323846;
-#ifdef __CUDA_ARCH__
-    const double sine = sinpi(x / 3);
-#else
-    const double sine = sin(x * (pi / 3));
-#endif
-    return 3 * sine * sine * (3 - 4 * sine * sine) / (pi * x * pi * x);
-  }
 };
 
-// The axis between tensors of these extents. The arguments have been validated.
-Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps,
-               const tvr_options& options);
+// What the axes of a request share.
+struct Sampling : tvr_options {
+  tvr_match match;
+};
+
+// The axis between tensors of these extents. The arguments have been validated. A box that keeps
+// its size is copied, unless `resample`.
+Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, const Sampling& sampling,
+               bool resample = false);
 
 }  // namespace tvr

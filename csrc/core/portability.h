@@ -5,8 +5,11 @@
 
 #ifdef __CUDACC__
 #define TVR_HD __host__ __device__ __forceinline__
+#define TVR_OUTLINED \
+  inline __host__ __device__ __attribute__((noinline))  // for what is rare and long
 #else
 #define TVR_HD inline
+#define TVR_OUTLINED inline
 #endif
 
 // Before a loop that runs only a few times. Code that a GPU runs once is only as fast as it is

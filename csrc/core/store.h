@@ -10,9 +10,13 @@ struct Store {
   double scale;        // from one type's range to the other's
   const double* mean;  // per channel, or both null
   const double* std;
+  // Null, or 256 elements of `to` for each channel, which take the place of scaling and
+  // normalising.
+  const void* lookup = nullptr;
+  int32_t lookup_pitch = 0;  // elements from one channel's to the next: 256, or 0 if all share them
 
   // If false, the value is rounded to `to` and that is all.
-  TVR_HD bool converts() const { return from != to || mean != nullptr; }
+  TVR_HD bool converts() const { return from != to || mean != nullptr || lookup != nullptr; }
 
   // Scaling and normalising, each step rounded as torchvision's ToDtype and Normalize round it.
   template <class Real>
@@ -24,6 +28,13 @@ struct Store {
 
   // The whole step for any pair of types. Tuned kernels give the same result by shorter ways.
   TVR_HD void operator()(double value, int32_t channel, void* data, int64_t index) const {
+    if (lookup != nullptr) {
+      const int64_t entry = int64_t{channel} * lookup_pitch + narrow<uint8_t>(value);
+      return visit(to, [=, this](auto element) {
+        using T = decltype(element);
+        static_cast<T*>(data)[index] = static_cast<const T*>(lookup)[entry];
+      });
+    }
     if (converts()) {
       value = visit(from,
                     [=](auto element) { return widen<double>(narrow<decltype(element)>(value)); });

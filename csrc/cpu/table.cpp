@@ -12,7 +12,7 @@ constexpr size_t kMostKeptBytes = 128 << 10;  // for each
 // Between whole sizes a triangle's raw weights are fractions with this denominator. 0 if they are
 // not, or if it is too large.
 int32_t denominator(const Axis& axis) {
-  if (axis.filter != Filter::kTriangle || axis.transposed || axis.taps > kMostWholeTaps) return 0;
+  if (axis.interpolation != TVR_LINEAR || axis.transposed || axis.taps > kMostWholeTaps) return 0;
   if (axis.shift != 0 || axis.scale != 1.0 * axis.box_size / axis.resized) return 0;
   const int32_t half = axis.antialias ? std::max(axis.box_size, axis.resized) : axis.resized;
   return half < 1 << 14 ? 2 * half : 0;

@@ -286,6 +286,8 @@ Plan make_plan(const Request& request, void* workspace, Gpu gpu) {
   for (size_t i = 0; i < count; ++i) {
     Task& task = plan.tasks.emplace_back();
     task.job = request.jobs[i];
+    for (Axis* axis : {&task.job.y, &task.job.x})
+      axis->taps = std::min(axis->taps, axis->in_size());
     choices.push_back(shape_task(task, kernels[i], request, shares[i]));
     place_tables(task, arena);
   }

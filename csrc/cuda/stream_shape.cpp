@@ -14,20 +14,6 @@ void unflip(Axis& axis, int64_t& dst_stride, void*& dst, int64_t size) {
   axis.flip = false;
 }
 
-// Makes the source end where the box does, since windows are padded as far as the source goes and a
-// NaN out there must not count. False if the box misses the source.
-bool trim_to_box(Axis& axis, int64_t src_stride, void*& src, int64_t size) {
-  if (axis.transposed) return true;
-  const int32_t begin = std::max(axis.box_start, 0);
-  const int64_t end = std::min<int64_t>(int64_t{axis.box_start} + axis.box_size, axis.source);
-  if (begin >= end) return false;
-  src = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(src) + begin * src_stride * size);
-  axis.box_start -= begin;
-  axis.source = static_cast<int32_t>(end - begin);
-  axis.taps = std::min(axis.taps, axis.source);
-  return true;
-}
-
 // How far past the start of a chunk a pixel can start, in row 0.
 int32_t pixel_slack(const Job& job, int32_t size, int32_t lanes) {
   return kChunk - slice_alignment(job, job.src, size, lanes, job.src.x);
@@ -41,7 +27,7 @@ int32_t box_taps(const Axis& axis) {
 }
 
 int32_t overlap(const Axis& axis) {
-  if (axis.transposed && axis.filter <= Filter::kNearest) return 1;
+  if (axis.transposed && axis.sampler != Sampler::kFilter) return 1;
   const double diameter = 2 * axis.support / (axis.transposed ? 1 : axis.scale);
   return static_cast<int32_t>(std::min(std::ceil(diameter - 0x1p-30), 1e9));
 }
@@ -50,17 +36,13 @@ std::optional<Job> streamable(const Job& job, const Store& store) {
   const int64_t size = element_size(store.from), dst_size = element_size(store.to);
   const int64_t longest = std::max({job.y.in_size(), job.y.out_size(), job.x.out_size()});
   const int64_t stride = std::max(job.src.y * size, job.dst.y * dst_size);
-  if (longest > kMaxExtent || stride > INT32_MAX ||
+  if (job.y.box_start >= job.y.source || longest > kMaxExtent || stride > INT32_MAX ||
       job.src.x * size > 4 * kMaxExtent / job.x.in_size() ||
       job.src.y * size * job.y.in_size() / kChunk > INT32_MAX ||
       int64_t{job.images} * job.channels > INT32_MAX) {
     return std::nullopt;
   }
   Job plain = job;
-  if (!trim_to_box(plain.y, job.src.y, plain.src.data, size) ||
-      !trim_to_box(plain.x, job.src.x, plain.src.data, size)) {
-    return std::nullopt;
-  }
   unflip(plain.y, plain.dst.y, plain.dst.data, dst_size);
   unflip(plain.x, plain.dst.x, plain.dst.data, dst_size);
   return plain;

@@ -36,7 +36,7 @@ __device__ __forceinline__ Axis known(const Axis& axis) {
   Axis copy = axis;
   if (kPlain) {
     copy.transposed = false;
-    if (copy.filter <= Filter::kNearest) __builtin_unreachable();
+    if (copy.sampler != Sampler::kFilter) __builtin_unreachable();
   }
   return copy;
 }

@@ -8,6 +8,7 @@
  *  - On the CPU a call returns when the result is ready. `stream` must be null, and no workspace is
  *    needed.
  *  - Inputs, outputs and workspace must not overlap each other. This is not checked.
+ *  - A result does not depend on the thread's rounding or flush-to-zero mode, which is restored.
  *  - One handle may serve many threads at once. A workspace serves one call at a time.
  */
 #ifndef TVRESIZE_H
@@ -101,7 +102,10 @@ enum {
   TVR_NEAREST_FLOOR = 1, /* pixel floor(x * S / D): torchvision's "nearest" */
   TVR_LINEAR = 2,
   TVR_CUBIC = 3,
-  TVR_LANCZOS = 4 /* with antialias only */
+  /* These are for antialias only. */
+  TVR_LANCZOS = 4,
+  TVR_BOX = 5,
+  TVR_HAMMING = 6
 };
 
 typedef struct tvr_workspace_requirements {
@@ -151,10 +155,12 @@ TVR_API tvr_status tvr_resize_batch(tvr_handle handle, void* stream, const tvr_w
                                     const tvr_batch* in, const tvr_batch* out,
                                     tvr_interpolation interpolation, bool antialias);
 
-/* ---- The general form: crop, resize, crop, flip and normalise in one pass -------------------- */
+/* ---- Crop, resize, crop, flip and normalise in one pass -------------------------------------- */
 
 /* The steps along one axis, in order. All zeros is a plain resize. Both crops may reach outside
- * what they are cut from, and read zeros there. */
+ * what they are cut from, and read zeros there. A box that keeps its size is copied; but as in
+ * torch, TVR_CUBIC without antialias applies a `scale` below 1 to it if the other axis changes its
+ * size. */
 typedef struct tvr_axis {
   int32_t box_start; /* the crop of the input... */
   int32_t box_size;  /* ...0 for the input's extent */
@@ -228,6 +234,65 @@ typedef struct tvr_allocator {
 TVR_API tvr_status tvr_resample_allocating(tvr_handle handle, void* stream,
                                            const tvr_allocator* allocator, const tvr_item* items,
                                            int32_t count, const tvr_options* options);
+
+/* ---- The general form ------------------------------------------------------------------------ */
+
+/* The two structs below grow at their ends from release to release, and zero in a new field always
+ * means what its absence did. So start from all zeros, as TVR_REQUEST_INIT does. A program then
+ * runs with any later library, and with an earlier one unless it sets a field which that one lacks.
+ */
+
+enum {
+  /* Where `out` has unused bytes between the pixels of a row, as RGBX does, they may be
+   * overwritten. That can be faster. */
+  TVR_JOB_OWNS_GAPS = 1
+};
+
+/* Images of one size. */
+typedef struct tvr_job {
+  tvr_tensor in, out;
+  tvr_axis y, x;
+  uint64_t flags;
+} tvr_job;
+
+/* Whose bytes to give. Under any but the first, the filters need uint8 input, and take no `scale`,
+ * `coordinates` or `transpose`. Channels are independent, and a crop is cut first. */
+typedef int32_t tvr_match;
+enum {
+  TVR_MATCH_NONE = 0,        /* floating sums, rounded once */
+  TVR_MATCH_TORCHVISION = 1, /* v2's resize on a CPU with AVX2; not TVR_BOX or TVR_HAMMING */
+  /* Image.resize, from that release until the next that is listed. The filters need antialias, and
+   * both nearest modes pick Pillow's pixels, in any dtype. */
+  TVR_MATCH_PILLOW_10 = 2,
+  TVR_MATCH_PILLOW_12_2 = 3,
+  TVR_MATCH_PILLOW_13 = 4
+};
+
+typedef struct tvr_request {
+  size_t request_size, job_size; /* of the two structs, as the caller knows them */
+  const tvr_job* jobs;           /* they share what tvr_resample's items do */
+  int32_t count;
+  tvr_match match;
+  tvr_options options;
+  /* Null, or for uint8 input a table that takes the place of scaling, `mean` and `std`: each
+   * resized byte is replaced by its entry. It is a dense one-channel image of the output's dtype,
+   * 256 wide, with one row, or one for each channel. It lies in host memory or on the jobs' device.
+   */
+  const tvr_tensor* lookup;
+  /* The workspace, or where to get it; at most one of the two. */
+  const tvr_workspace* workspace;
+  const tvr_allocator* allocator;
+} tvr_request;
+
+#define TVR_REQUEST_INIT {.request_size = sizeof(tvr_request), .job_size = sizeof(tvr_job)}
+
+/* Checks all of `request` but its workspace and the jobs' `data`, which need not exist yet, and
+ * gives the workspace that suffices for it. */
+TVR_API tvr_status tvr_query(tvr_handle handle, const tvr_request* request,
+                             tvr_workspace_requirements* requirements);
+
+/* Does all that the resizing functions above do, each of which is a short way to call it. */
+TVR_API tvr_status tvr_submit(tvr_handle handle, void* stream, const tvr_request* request);
 
 /* ---- Correlation ----------------------------------------------------------------------------- */
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/filters.h"
 #include "python/module.h"
 
 namespace py = pybind11;
@@ -18,6 +19,7 @@ namespace {
 enum class Dtype : tvr_dtype {};
 enum class Layout : tvr_layout {};
 enum class Interpolation : tvr_interpolation {};
+enum class Match : tvr_match {};
 
 using Dims = std::vector<int64_t>;
 using Extents = std::vector<int32_t>;
@@ -79,8 +81,19 @@ class Resizer {
   }
 
   void resize(const tvr_tensor& src, const tvr_tensor& dst, Interpolation mode, bool antialias,
-              const Workspace& workspace, uintptr_t stream) const {
-    submit(tvr_resize, src, dst, mode, antialias, workspace, stream);
+              const Workspace& workspace, uintptr_t stream, Match match) const {
+    if (match == Match{}) return submit(tvr_resize, src, dst, mode, antialias, workspace, stream);
+    const tvr_job job{src, dst, {}, {}, 0};
+    tvr_request request{};
+    request.request_size = sizeof request;
+    request.job_size = sizeof job;
+    request.jobs = &job;
+    request.count = 1;
+    request.match = static_cast<tvr_match>(match);
+    request.options.interpolation = static_cast<tvr_interpolation>(mode);
+    request.options.antialias = antialias;
+    request.workspace = workspace ? &*workspace : nullptr;
+    check(tvr_submit(handle_, reinterpret_cast<void*>(stream), &request));
   }
 
   void resize_batch(const std::vector<tvr_tensor>& src, const std::vector<tvr_tensor>& dst,
@@ -119,7 +132,7 @@ class Resizer {
 
 template <class Enum>
 void bind_enum(py::module_& m, const char* name,
-               std::initializer_list<std::pair<const char*, int32_t>> members) {
+               const std::vector<std::pair<const char*, int32_t>>& members) {
   py::native_enum<Enum> bound(m, name, "enum.IntEnum");
   for (const auto& [member, value] : members) bound.value(member, static_cast<Enum>(value));
   bound.finalize();
@@ -142,12 +155,21 @@ void bind_capi(py::module_& m) {
                     {"BOOL", TVR_BOOL}});
   bind_enum<Layout>(m, "Layout",
                     {{"HWC", TVR_HWC}, {"NHWC", TVR_NHWC}, {"CHW", TVR_CHW}, {"NCHW", TVR_NCHW}});
-  bind_enum<Interpolation>(m, "Interpolation",
-                           {{"NEAREST", TVR_NEAREST},
-                            {"NEAREST_FLOOR", TVR_NEAREST_FLOOR},
-                            {"LINEAR", TVR_LINEAR},
-                            {"CUBIC", TVR_CUBIC},
-                            {"LANCZOS", TVR_LANCZOS}});
+  std::vector<std::pair<const char*, int32_t>> constants;
+  py::list modes;
+  for (tvr_interpolation id = 0; mode_of(id).name != nullptr; ++id) {
+    const Mode mode = mode_of(id);
+    constants.emplace_back(mode.constant, id);
+    modes.append(py::make_tuple(mode.name, mode.radius, mode.needs_antialias, mode.in_torchvision));
+  }
+  bind_enum<Interpolation>(m, "Interpolation", constants);
+  m.attr("MODES") = py::tuple(modes);
+  bind_enum<Match>(m, "Match",
+                   {{"NONE", TVR_MATCH_NONE},
+                    {"TORCHVISION", TVR_MATCH_TORCHVISION},
+                    {"PILLOW_10", TVR_MATCH_PILLOW_10},
+                    {"PILLOW_12_2", TVR_MATCH_PILLOW_12_2},
+                    {"PILLOW_13", TVR_MATCH_PILLOW_13}});
 
   py::class_<tvr_tensor>(m, "Tensor",
                          "An address and how pixels lie there, with strides in bytes. "
@@ -174,7 +196,7 @@ void bind_capi(py::module_& m) {
            "src_widths"_a, "dst_heights"_a, "dst_widths"_a, "channels"_a, "interpolation"_a,
            "antialias"_a)
       .def("resize", &Resizer::resize, "src"_a, "dst"_a, "interpolation"_a, "antialias"_a,
-           py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0)
+           py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0, "match"_a = Match{})
       .def("resize_batch", &Resizer::resize_batch, "src"_a, "dst"_a, "interpolation"_a,
            "antialias"_a, py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0)
       .def("correlate", &Resizer::correlate, "src"_a, "kernel"_a, "dst"_a, py::kw_only(),

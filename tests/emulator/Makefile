@@ -1,7 +1,7 @@
 # A library that, preloaded, sends the resizing of CPU tensors through the CUDA back end's planner
 # and kernels, compiled as plain C++. Run from the repository's root.
 OUTPUT ?= build/emulator
-SOURCES := tests/emulator/runtime.cpp csrc/api/context.cpp csrc/api/resize.cpp \
+SOURCES := tests/emulator/runtime.cpp $(filter-out %/correlate.cpp,$(wildcard csrc/api/*.cpp)) \
 	$(wildcard csrc/core/*.cpp) \
 	$(filter-out csrc/cuda/runtime.cu csrc/cuda/correlate%,$(wildcard csrc/cuda/*.cpp csrc/cuda/*.cu))
 OBJECTS := $(SOURCES:%=$(OUTPUT)/%.o)

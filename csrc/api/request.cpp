@@ -1,0 +1,256 @@
+#include "api/request.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstring>
+
+#include "core/cut.h"
+#include "core/error.h"
+
+namespace tvr {
+namespace {
+
+// The first sizes of the structs that grow. A tvr_item is the start of a tvr_job.
+constexpr size_t kFirstRequestSize = offsetof(tvr_request, allocator) + sizeof(void*);
+constexpr size_t kFirstJobSize = sizeof(tvr_item);
+static_assert(offsetof(tvr_job, flags) == kFirstJobSize);
+// A later field in padding at the end would read what an earlier program never set.
+static_assert(sizeof(tvr_request) == offsetof(tvr_request, allocator) + sizeof(void*));
+static_assert(sizeof(tvr_job) == offsetof(tvr_job, flags) + sizeof(uint64_t));
+
+// Fields that the caller lacks are zero, and so must those be that we lack.
+template <class Struct>
+Struct read_sized(const void* address, size_t size, Name name) {
+  Struct known;
+  if (size == sizeof known) return *static_cast<const Struct*>(address);
+  std::memset(&known, 0, sizeof known);
+  std::memcpy(&known, address, std::min(size, sizeof known));
+  for (size_t at = sizeof known; at < size; ++at) {
+    require(static_cast<const char*>(address)[at] == 0, name,
+            ": sets a field that this release of the library does not have, at byte ", at);
+  }
+  return known;
+}
+
+void check_match(const Sampling& sampling, const Mode& mode) {
+  require(sampling.match >= 0 && sampling.match <= kLastMatch, "unknown match ", sampling.match);
+  if (sampling.match == TVR_MATCH_NONE) return;
+  require(sampling.coordinates == TVR_DEFAULT_COORDINATES && sampling.rounding == TVR_FLOOR &&
+              !sampling.transpose,
+          "match allows no coordinates, rounding or transpose");
+  if (sampling.match == TVR_MATCH_TORCHVISION) {
+    require(mode.in_torchvision, "match: torchvision has no interpolation '", mode.name,
+            "' for tensors");
+  } else {
+    require(sampling.antialias || mode.radius == 0, "match: Pillow's filters require antialias");
+  }
+}
+
+Sampling checked_sampling(const tvr_options& options, tvr_match match) {
+  const Mode mode = mode_of(options.interpolation);
+  require(mode.name != nullptr, "unknown interpolation ", options.interpolation);
+  require(options.antialias || !mode.needs_antialias, "interpolation '", mode.name,
+          "' requires antialias");
+  require(options.coordinates >= 0 && options.coordinates <= TVR_TF_HALF_PIXEL_FOR_NN,
+          "unknown coordinates ", options.coordinates);
+  require(options.rounding >= 0 && options.rounding <= TVR_ROUND_PREFER_CEIL, "unknown rounding ",
+          options.rounding);
+  if (mode.radius > 0) {
+    require(
+        options.coordinates == TVR_DEFAULT_COORDINATES || options.coordinates == TVR_ALIGN_CORNERS,
+        "coordinates: the filters take only the default and align_corners");
+    require(options.rounding == TVR_FLOOR, "rounding applies to the nearest modes only");
+  }
+  require((options.mean == nullptr) == (options.std == nullptr),
+          "mean and std must be given together");
+  const Sampling sampling{options, match};
+  check_match(sampling, mode);
+  return sampling;
+}
+
+void check_statistics(const Store& store, int32_t channels) {
+  require(is_floating(store.to), "mean and std need a floating output dtype, not ",
+          dtype_name(store.to));
+  for (int32_t c = 0; c < channels; ++c) {
+    require(std::isfinite(static_cast<float>(store.mean[c])), "mean[", c,
+            "] must be finite in float32, got ", store.mean[c]);
+    require(std::isnormal(static_cast<float>(store.std[c])), "std[", c,
+            "] must be finite and not zero in float32, got ", store.std[c]);
+  }
+}
+
+void set_lookup(Request& request, const tvr_tensor& descriptor, int32_t channels) {
+  Store& store = request.store;
+  const Tensor table = check_tensor(descriptor, {"lookup"});
+  require(store.from == TVR_UINT8, "lookup needs uint8 input, not ", dtype_name(store.from));
+  require(store.mean == nullptr, "lookup excludes mean and std");
+  require(table.dtype == store.to, "lookup: dtype is ", dtype_name(table.dtype),
+          " but the output's is ", dtype_name(store.to));
+  require(table.images == 1 && table.channels == 1 && table.width == 256 && table.view.x == 1 &&
+              table.view.y == 256,
+          "lookup: must be one dense plane with 256 values in a row");
+  require(table.height == 1 || table.height == channels, "lookup has ", table.height,
+          " rows but the images have ", channels, " channels");
+  request.lookup_on_host = table.device.type == TVR_DEVICE_CPU;
+  require(request.lookup_on_host || table.device == request.device,
+          "lookup: must lie in host memory or on the input's device");
+  store.lookup = table.view.data;
+  store.lookup_pitch = table.height > 1 ? 256 : 0;
+}
+
+class Builder {
+ public:
+  Builder(const tvr_request& source, Rules rules)
+      : source_(source), sampling_(checked_sampling(source.options, source.match)), rules_(rules) {
+    require(source.count >= 0, "the image count must not be negative, got ", source.count);
+    require(source.jobs != nullptr || source.count == 0, "jobs is null");
+  }
+
+  Request build() && {
+    request_.jobs.reserve(std::min(source_.count, 1024));
+    const char* job = reinterpret_cast<const char*>(source_.jobs);
+    for (; index_ < source_.count; ++index_, job += source_.job_size) {
+      add(read_sized<tvr_job>(job, source_.job_size, name("job")));
+    }
+    return std::move(request_);
+  }
+
+ private:
+  Name name(const char* text) const { return {text, source_.count > 1 ? index_ : -1}; }
+
+  void set_format(const Tensor& in, const Tensor& out) {
+    request_.device = in.device;
+    Store& store = request_.store;
+    store = {in.dtype, out.dtype, range_scale(in.dtype, out.dtype), sampling_.mean, sampling_.std};
+    if (source_.lookup != nullptr) {
+      set_lookup(request_, *source_.lookup, in.channels);
+    } else if (in.dtype != out.dtype) {
+      require(out.dtype != TVR_BOOL && (in.dtype != TVR_BOOL || is_floating(out.dtype)),
+              "dtype: there is no conversion from ", dtype_name(in.dtype), " to ",
+              dtype_name(out.dtype));
+      require(rules_.converts, name("out"), ": dtype is ", dtype_name(out.dtype),
+              " but the input's is ", dtype_name(in.dtype));
+    }
+    if (store.mean != nullptr) check_statistics(store, in.channels);
+    require(!sampling_.transpose || (is_floating(in.dtype) && !store.converts()),
+            "transpose needs one floating dtype for in and out, and no mean or std");
+    require(sampling_.match == TVR_MATCH_NONE || in.dtype == TVR_UINT8 ||
+                mode_of(sampling_.interpolation).radius == 0,
+            "match: the filters need uint8 input, got ", dtype_name(in.dtype));
+  }
+
+  void check_format(const Tensor& in, const Tensor& out) const {
+    const Store& store = request_.store;
+    require(in.device == request_.device, name("in"), ": the device differs from image 0's");
+    require(in.dtype == store.from, name("in"), ": dtype is ", dtype_name(in.dtype),
+            " but image 0's is ", dtype_name(store.from));
+    require(out.dtype == store.to, name("out"), ": dtype is ", dtype_name(out.dtype),
+            " but image 0's is ", dtype_name(store.to));
+    require(in.channels == request_.jobs[0].channels, name("in"), ": has ", in.channels,
+            " channels but image 0 has ", request_.jobs[0].channels);
+  }
+
+  Axis checked_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, Name name) const {
+    require(steps.box_size >= 0, name, ": box_size must not be negative, got ", steps.box_size);
+    require(steps.resized >= 0, name, ": resized must not be negative, got ", steps.resized);
+    require(!sampling_.transpose ||
+                !(steps.box_start || steps.box_size || steps.resized || steps.offset || steps.flip),
+            name, ": transpose allows no crop or flip");
+    require(steps.scale == 0 || (steps.scale >= 0x1p-32 && steps.scale <= 0x1p32), name,
+            ": scale must be 0 or in [2^-32, 2^32], got ", steps.scale);
+    require(steps.scale == 0 || sampling_.match == TVR_MATCH_NONE, name, ": match allows no scale");
+    const Axis axis = make_axis(in_size, out_size, steps, sampling_);
+    require(steps.scale == 0 || axis.sampler == Sampler::kCopy ||
+                (axis.resized - 0.5) * steps.scale <= axis.box_size,
+            name, ": with scale ", steps.scale, " the last of ", axis.resized,
+            " outputs lies beyond the ", axis.box_size, " source pixels");
+    return axis;
+  }
+
+  // torch's plain bicubic has no short cut for one axis that keeps its size, and vision
+  // transformers rely on the scale that it then applies.
+  void resample_if_torch_does(Axis& axis, const tvr_axis& steps, const Axis& other) const {
+    if (axis.sampler == Sampler::kCopy && other.box_size != other.resized && steps.scale > 0 &&
+        steps.scale < 1 && sampling_.interpolation == TVR_CUBIC && !sampling_.antialias &&
+        sampling_.coordinates == TVR_DEFAULT_COORDINATES) {
+      axis = make_axis(axis.in_size(), axis.out_size(), steps, sampling_, true);
+    }
+  }
+
+  void add(const tvr_job& given) {
+    const Tensor in = check_tensor(given.in, name("in"), rules_.pixels);
+    const Tensor out = check_tensor(given.out, name("out"), rules_.pixels);
+    require(in.device == out.device, name("out"), ": the device differs from the input's");
+    require(given.in.layout == given.out.layout, name("out"),
+            ": the layout differs from the input's");
+    require(in.images == out.images, name("out"), ": holds ", out.images,
+            " images but the input holds ", in.images);
+    require(in.channels == out.channels, name("out"), ": has ", out.channels,
+            " channels but the input has ", in.channels);
+    require(given.flags <= TVR_JOB_OWNS_GAPS, name("job"), ": unknown flags ", given.flags);
+    if (index_ == 0) {
+      set_format(in, out);
+    } else {
+      check_format(in, out);
+    }
+    Job job{in.view,
+            out.view,
+            in.images,
+            in.channels,
+            checked_axis(in.height, out.height, given.y, name("y")),
+            checked_axis(in.width, out.width, given.x, name("x"))};
+    resample_if_torch_does(job.y, given.y, job.x);
+    resample_if_torch_does(job.x, given.x, job.y);
+    job.first_pass = first_pass(sampling_.match, {job.y.box_size, job.x.box_size},
+                                {job.y.resized, job.x.resized});
+    job.owns_gaps = given.flags & TVR_JOB_OWNS_GAPS;
+    append_job(job, request_.store, request_.jobs);
+  }
+
+  const tvr_request& source_;
+  const Sampling sampling_;
+  const Rules rules_;
+  int32_t index_ = 0;
+  Request request_{};
+};
+
+}  // namespace
+
+tvr_request read_request(const tvr_request* callers) {
+  constexpr size_t kLargest = 4096;
+  const auto check_size = [&](size_t size, size_t first, const char* name) {
+    require(size >= first && size <= kLargest && size % alignof(tvr_job) == 0, "request: ", name,
+            " is ", size, ", which is no size of that struct; start from TVR_REQUEST_INIT");
+  };
+  require(callers != nullptr, "request is null");
+  check_size(callers->request_size, kFirstRequestSize, "request_size");
+  check_size(callers->job_size, kFirstJobSize, "job_size");
+  return read_sized<tvr_request>(callers, callers->request_size, {"request"});
+}
+
+Request build_request(const tvr_request& request, Rules rules) {
+  return Builder(request, rules).build();
+}
+
+Request build_request(std::span<const Sizes> jobs, const tvr_options& options) {
+  const Sampling sampling = checked_sampling(options, TVR_MATCH_NONE);
+  Request request{};
+  for (const Sizes& job : jobs) {
+    const auto check = [&](int32_t height, int32_t width, const char* side) {
+      const Name name{side, jobs.size() > 1 ? &job - jobs.data() : -1};
+      check_extent(height, "the height", name);
+      check_extent(width, "the width", name);
+      check_extent(job.channels, "the channel count", name);
+      check_bytes({job.images, job.channels, height, width}, name);
+    };
+    check(job.src_height, job.src_width, "source");
+    check(job.dst_height, job.dst_width, "destination");
+    request.jobs.push_back({View{}, View{}, job.images, job.channels,
+                            make_axis(job.src_height, job.dst_height, {}, sampling),
+                            make_axis(job.src_width, job.dst_width, {}, sampling)});
+  }
+  return request;
+}
+
+}  // namespace tvr

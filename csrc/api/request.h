@@ -1,0 +1,26 @@
+// Turns the C API's description of a resize into a Request, or throws an Error that names the
+// argument at fault.
+#pragma once
+
+#include "api/tensor.h"
+
+namespace tvr {
+
+// What an entry point accepts.
+struct Rules {
+  bool converts = true;  // `in` and `out` may differ in dtype
+  Pixels pixels = Pixels::kRequired;
+};
+
+// The request as this library knows it, from a caller that was built with any release's header.
+tvr_request read_request(const tvr_request* callers);
+
+Request build_request(const tvr_request& request, Rules rules = {});
+
+// For the queries that know only sizes: jobs without pixels or dtype.
+struct Sizes {
+  int32_t images, channels, src_height, src_width, dst_height, dst_width;
+};
+Request build_request(std::span<const Sizes> jobs, const tvr_options& options);
+
+}  // namespace tvr

@@ -1,0 +1,107 @@
+#include "core/cut.h"
+
+#include <algorithm>
+
+namespace tvr {
+namespace {
+
+// Padding stays in its job until its weights, all zero, would be this many.
+constexpr int64_t kMostIdleWeights = 1 << 16;
+
+Axis& axis_of(Job& job, Along along) { return along == Along::kY ? job.y : job.x; }
+
+void advance(View& view, Along along, int64_t pixels, tvr_dtype dtype) {
+  const int64_t stride = along == Along::kY ? view.y : view.x;
+  // As an integer, because a workspace query has no pixels to point to.
+  view.data = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(view.data) +
+                                      pixels * stride * element_size(dtype));
+}
+
+// False if the box misses the source.
+bool trim_to_box(Job& job, const Store& store, Along along) {
+  Axis& axis = axis_of(job, along);
+  const int32_t begin = std::max(axis.box_start, 0);
+  const int64_t end = std::min<int64_t>(int64_t{axis.box_start} + axis.box_size, axis.source);
+  if (begin >= end) return false;
+  advance(job.src, along, begin, store.from);
+  axis.box_start -= begin;
+  axis.source = static_cast<int32_t>(end - begin);
+  return true;
+}
+
+// The same outputs, all zeros.
+Job as_padding(Job job) {
+  for (Axis* axis : {&job.y, &job.x})
+    *axis = make_axis(1, axis->outputs, {1, 1, 1, 1, false, 0}, {});
+  return job;
+}
+
+// The first index in [0, count) at which `holds`, which changes once from false to true, is true.
+template <class Predicate>
+int32_t first_where(int32_t count, Predicate holds) {
+  int32_t low = 0;
+  while (low < count) {
+    const int32_t middle = low + (count - low) / 2;
+    if (holds(middle)) {
+      count = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
+
+// The outputs whose windows are not empty.
+Window outputs_with_pixels(const Axis& axis) {
+  Axis whole = axis;
+  whole.offset = 0;
+  whole.flip = false;
+  int64_t begin = 0, end = axis.resized;
+  if (axis.source < axis.box_size) {
+    begin = first_where(axis.resized, [&](int32_t i) { return whole.reached(i) > 0; });
+    end = first_where(axis.resized,
+                      [&](int32_t i) { return i >= begin && whole.window(i).count == 0; });
+  }
+  const auto output = [&](int64_t i) {
+    return static_cast<int32_t>(clamp<int64_t>(i - axis.offset, 0, axis.outputs));
+  };
+  return {axis.flip ? axis.outputs - output(end) : output(begin), output(end) - output(begin)};
+}
+
+// Moves wide padding out of `job` and into `jobs`. False if that leaves nothing.
+bool shed_padding(Job& job, const Store& store, Along along, std::vector<Job>& jobs) {
+  const Axis axis = axis_of(job, along);
+  if (int64_t{axis.outputs} * axis.taps <= kMostIdleWeights) return true;
+  const Window kept = outputs_with_pixels(axis);
+  if (int64_t{axis.outputs - kept.count} * axis.taps <= kMostIdleWeights) return true;
+  if (kept.first > 0) jobs.push_back(as_padding(cut(job, store, along, 0, kept.first)));
+  if (kept.end() < axis.outputs) {
+    jobs.push_back(as_padding(cut(job, store, along, kept.end(), axis.outputs)));
+  }
+  if (kept.count > 0) job = cut(job, store, along, kept.first, kept.end());
+  return kept.count > 0;
+}
+
+}  // namespace
+
+Job cut(Job job, const Store& store, Along along, int32_t begin, int32_t end) {
+  Axis& axis = axis_of(job, along);
+  const int64_t offset = int64_t{axis.offset} + (axis.flip ? axis.outputs - end : begin);
+  axis.offset = static_cast<int32_t>(std::min<int64_t>(offset, axis.resized));
+  axis.outputs = end - begin;
+  advance(job.dst, along, begin, store.to);
+  return job;
+}
+
+void append_job(const Job& whole, const Store& store, std::vector<Job>& jobs) {
+  if (whole.y.transposed) return jobs.push_back(whole);
+  Job job = whole;
+  if (!trim_to_box(job, store, Along::kY) || !trim_to_box(job, store, Along::kX)) {
+    return jobs.push_back(as_padding(job));
+  }
+  if (shed_padding(job, store, Along::kY, jobs) && shed_padding(job, store, Along::kX, jobs)) {
+    jobs.push_back(job);
+  }
+}
+
+}  // namespace tvr

@@ -1,0 +1,21 @@
+// Jobs made from other jobs. None of this changes a bit of the result.
+#pragma once
+
+#include <vector>
+
+#include "core/job.h"
+
+namespace tvr {
+
+enum class Along { kY, kX };
+
+// The job for outputs [begin, end) along one axis, which must not be transposed.
+Job cut(Job job, const Store& store, Along along, int32_t begin, int32_t end);
+
+// Appends `job` in the form that back ends expect:
+//  - The source ends where the box does. Kernels pad windows as far as the source goes, and a NaN
+//    out there must not count.
+//  - Wide padding is a job of its own, which has no weights.
+void append_job(const Job& job, const Store& store, std::vector<Job>& jobs);
+
+}  // namespace tvr

@@ -1,0 +1,136 @@
+// The integer arithmetics: Pillow's and torchvision's weights, and the rounding that ends a pass.
+//
+// The windows are the axis's own, and only the weights differ from the floating ones. The order of
+// every floating-point operation here is part of the result.
+#pragma once
+
+#include "core/axis.h"
+
+namespace tvr {
+
+// A weight is an integer with this many fractional bits, or for torchvision as few as 14.
+inline constexpr int kMostFractionBits = 22;
+
+// What a pass makes of its sum.
+TVR_HD uint8_t round_to_byte(int32_t sum, int bits) {
+  return static_cast<uint8_t>(clamp((sum + (1 << (bits - 1))) >> bits, 0, 255));
+}
+
+// Rounds half away from zero.
+TVR_HD int32_t to_fixed_point(double weight, int bits) {
+  return static_cast<int32_t>(weight * (1 << bits) + (weight < 0 ? -0.5 : 0.5));
+}
+
+// The weights of one resized pixel, as the library has them before it rounds them.
+class LibraryWeights {
+ public:
+  TVR_HD LibraryWeights(const Axis& axis, int32_t resized_index) : axis_(axis) {
+    centre_ = unfused_product(resized_index + 0.5, axis.scale);
+    if (axis.picks()) {
+      begin_ = axis.nearest(resized_index);
+      end_ = begin_ + 1;
+    } else if (axis.antialias) {
+      set_range(centre_ - axis.support + 0.5, centre_ + axis.support + 0.5);
+      total_ = 0;
+      TVR_ROLLED
+      for (int32_t j = begin_; j < end_; ++j) {
+        const double weight = stretched(j);
+        total_ += weight;
+        peak_ = fmax(peak_, weight);
+      }
+    } else {
+      // torch finds the pixel before the centre in float32.
+      const double position = axis.support == 1 ? fmax(centre_ - 0.5, 0.0) : centre_ - 0.5;
+      pixel_ = fmin(1.0 * floorf(static_cast<float>(position)), axis.box_size - 1.0);
+      centre_ = clamp(position - pixel_, 0.0, 1.0);
+      set_range(pixel_ + 1 - axis.support, pixel_ + 1 + axis.support);
+    }
+  }
+
+  // Of a pixel of the box.
+  TVR_HD double at(int32_t j) const {
+    if (j < begin_ || j >= end_) return 0;
+    if (axis_.picks()) return 1;
+    return axis_.antialias ? stretched(j) / total_ : folded(j);
+  }
+
+  TVR_HD double largest() const {
+    if (axis_.antialias && !axis_.picks()) return peak_ / total_;
+    double most = 0;
+    TVR_ROLLED
+    for (int32_t j = begin_; j < end_; ++j) most = fmax(most, at(j));
+    return most;
+  }
+
+ private:
+  TVR_HD void set_range(double begin, double end) {
+    begin_ = clamp(saturated(begin), 0, axis_.box_size - 1);
+    end_ = clamp(saturated(end), 1, axis_.box_size);
+  }
+
+  TVR_HD double filter(double x) const {
+    return filter_at(axis_.interpolation, {fabs(x), x < 0, axis_.antialias, true});
+  }
+
+  TVR_HD double stretched(int32_t j) const {
+    return filter(unfused_product(j - centre_ + 0.5, axis_.sharpness));
+  }
+
+  // Taps beyond an edge add to the edge's weight.
+  TVR_HD double folded(int32_t j) const {
+    double sum = 0;
+    TVR_ROLLED
+    for (double tap = 1 - axis_.support; tap <= axis_.support; ++tap) {
+      if (clamp(pixel_ + tap, 0.0, axis_.box_size - 1.0) == j) sum += filter(tap - centre_);
+    }
+    return sum;
+  }
+
+  const Axis& axis_;
+  int32_t begin_, end_;
+  double centre_;  // in the box; without antialias, past the centre of `pixel_`
+  double pixel_ = 0, total_ = 1, peak_ = 0;
+};
+
+// The fractional bits of an axis's weights. torchvision takes the most with which the largest
+// weight of the whole resized box fits 16 bits. `parts` callers can share that search by each
+// passing its own `part` and taking the least of their results.
+TVR_HD int fraction_bits(const Axis& axis, uint32_t part = 0, uint32_t parts = 1) {
+  constexpr int kForWeightOne = 14;
+  if (axis.arithmetic == Arithmetic::kPillow) return kMostFractionBits;
+  // The first pixel of an enlargement has a weight of 1 or a little more, and none reaches 2.
+  if (axis.resized >= axis.box_size) return kForWeightOne;
+  double largest = 0;
+  TVR_ROLLED
+  for (uint32_t i = part; i < static_cast<uint32_t>(axis.resized); i += parts) {
+    largest = fmax(largest, LibraryWeights(axis, static_cast<int32_t>(i)).largest());
+  }
+  int bits = kForWeightOne;
+  while (bits < kMostFractionBits && to_fixed_point(largest, bits + 1) < 1 << 15) ++bits;
+  return bits;
+}
+
+// The weights of one output.
+class FixedWeights {
+ public:
+  TVR_HD FixedWeights(const Axis& axis, int32_t output, int bits)
+      : window(axis.window(output)),
+        weights_(axis, axis.closest_resized(axis.resized_index(output))),
+        box_start_(axis.box_start),
+        bits_(bits) {}
+
+  // Of any input. Outside the window it is zero.
+  TVR_HD int32_t at(int32_t j) const {
+    if (j < window.first || j >= window.end()) return 0;
+    return to_fixed_point(weights_.at(j - box_start_), bits_);
+  }
+
+  const Window window;
+
+ private:
+  const LibraryWeights weights_;
+  const int32_t box_start_;
+  const int bits_;
+};
+
+}  // namespace tvr
