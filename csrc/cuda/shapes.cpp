@@ -94,7 +94,8 @@ Grid shape_direct(Task& task, DirectKind kind) {
     return (round_up(int64_t{job.y.taps}, n) + 1.0) * (round_up(int64_t{job.x.taps}, n) + 1.0) *
            (1 + 1.0 / n);
   };
-  shape.batch = is_wide(job.y) || is_wide(job.x) ? 0 : std::ranges::min({2, 3, 4}, {}, loads);
+  const auto fewer_loads = [&](int32_t a, int32_t b) { return loads(a) < loads(b); };
+  shape.batch = is_wide(job.y) || is_wide(job.x) ? 0 : std::min({2, 3, 4}, fewer_loads);
 
   const int32_t outputs = kind == DirectKind::kTeam ? 1 : 2 * kThreads;
   const int32_t lanes = shape.lanes_first ? even_share(job.channels, std::min(outputs, kWarp)) : 1;
