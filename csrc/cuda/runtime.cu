@@ -1,6 +1,8 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 
+#include <string>
+
 #include "cuda/runtime.h"
 
 namespace tvr::cuda {
@@ -13,11 +15,13 @@ void check(cudaError_t error, const char* action) {
   const tvr_status status = callers                              ? TVR_ERROR_INVALID_ARGUMENT
                             : error == cudaErrorMemoryAllocation ? TVR_ERROR_OUT_OF_MEMORY
                                                                  : TVR_ERROR_INTERNAL;
-  const char* advice = "";
+  std::string advice;
   if (error == cudaErrorNoKernelImageForDevice) {
     advice = ". Rebuild with this GPU in TORCH_CUDA_ARCH_LIST";
   } else if (error == cudaErrorInsufficientDriver) {
-    advice = ". Update the driver, or rebuild with CUDA_HOME naming a toolkit that it supports";
+    advice = concat(". tvresize was built with CUDA ", CUDART_VERSION / 1000,
+                    ". Update the driver, or rebuild with CUDA_HOME naming a toolkit of the major "
+                    "version that nvidia-smi shows");
   }
   fail(status, action, ": ", cudaGetErrorString(error), advice);
 }
