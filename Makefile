@@ -64,7 +64,7 @@ CPU_TESTS ?= $(addprefix tests/test_,cpu_kernels.py cpu_threads.py guards.py non
 	numerics.py hard_cases.py batch.py nearest.py correlate.py pillow.py)
 RUNTIMES = $(foreach name,libasan.so libstdc++.so,$(shell $(CXX) -print-file-name=$(name)))
 sanitize: build
-	$(MAKE) --silent -f tests/sanitized.mk
+	$(MAKE) --silent -f tests/standalone.mk VARIANT=sanitized
 	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$(RUNTIMES) $(abspath build/sanitized/libtvresize.so)" \
 		$(PY) -m pytest --capture=sys -m "not gpu" $(CPU_TESTS) $(ARGS)
 
