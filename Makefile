@@ -6,42 +6,88 @@ ifeq ($(VENV),)
 PY := $(PYTHON)
 else
 PY := $(abspath $(VENV))/bin/python
-INSTALLED := $(VENV)/.installed
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 endif
+UV_INSTALL := $(PY) -m uv pip install --quiet --python
 NATIVE = $(shell find csrc -type f)
+MAKEFLAGS += --no-print-directory
 
-# A development build compiles for the GPUs at hand; without any, setup.py builds for all.
-export TORCH_CUDA_ARCH_LIST ?= $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader \
-	2>/dev/null | grep -E '^[0-9]+\.[0-9]$$' | sort -u)
+# Stands for the named groups of pyproject.toml, installed beside torch.
+installed = $(if $(VENV),$(addprefix $(VENV)/.installed-,$(1)))
+
+# Unless told otherwise, build for the GPUs at hand, and without any for the CPU alone.
+GPUS := $(shell nvidia-smi --list-gpus 2>/dev/null | grep '^GPU')
+ifeq ($(TORCH_CUDA_ARCH_LIST),)
+ifeq ($(GPUS),)
+export TVRESIZE_CUDA ?= 0
+else
+export TORCH_CUDA_ARCH_LIST := native
+endif
+endif
+ifneq ($(TVRESIZE_CUDA),0)
+NVCC_GROUP := $(if $(CUDA_HOME)$(shell command -v nvcc),,nvcc)
+endif
 
 GPU_CHECKS := memcheck racecheck initcheck
-.PHONY: build demo test test-pillow test-guards test-soak test-install test-torches sanitize \
-	$(GPU_CHECKS) lint format bench clean
+.PHONY: build demo test test-oldest test-clang test-aarch64 test-pillow test-guards test-soak \
+	test-install test-torches sanitize $(GPU_CHECKS) lint format bench clean
+.DEFAULT_GOAL := build
 
-$(INSTALLED): pyproject.toml
-	test -x $(PY) || $(PYTHON) -m venv $(VENV)
-	$(PY) -m pip install --quiet 'pip>=25.1'
-	$(PY) -m pip install --group build --group test --group lint torch torchvision
-	command -v nvcc || test -n "$(CUDA_HOME)" || test "$(TVRESIZE_CUDA)" = 0 || \
-		$(PY) -m pip install 'cuda-toolkit[nvcc,cccl,cudart]==13.0.*' || true
-	touch $@
+ifneq ($(VENV),)
+$(VENV)/bin/uv:
+	@$(PYTHON) -c 'import native_build; native_build.require_linux()'
+	@test -x $(PY) || $(PYTHON) -m venv $(VENV)
+	@$(PY) -m pip install --quiet uv
 
-build: $(INSTALLED)
-	$(PY) setup.py --quiet build_ext --inplace
+$(VENV)/.installed-%: pyproject.toml | $(VENV)/bin/uv
+	@echo "installing into $(VENV): the $* tools, and torch if it is missing"
+	@$(UV_INSTALL) $(PY) --group $* torch torchvision
+	@touch $@
+
+OLDEST ?= $(VENV)/oldest/bin/python
+$(VENV)/oldest/bin/python: $(VENV)/.oldest ;
+$(VENV)/.oldest: pyproject.toml | $(VENV)/bin/uv
+	@echo "installing into $(VENV)/oldest: the oldest torch and the test tools"
+	@$(PY) -m venv --without-pip $(VENV)/oldest
+	@$(UV_INSTALL) $(VENV)/oldest --group oldest --group test
+	@touch $@
+endif
+
+build: $(call installed,build $(NVCC_GROUP))
+	@$(PY) setup.py --quiet build_ext --inplace
 
 demo: build
-	$(PY) -m examples.demo $(if $(IMAGE),"$(IMAGE)")
+	@$(PY) -m examples.demo $(if $(IMAGE),"$(IMAGE)")
+
+test test-pillow test-guards test-soak sanitize $(GPU_CHECKS): $(call installed,test)
+
+# Tests on a GPU measure its free memory and its streams, so they get it to themselves.
+WORKERS ?= $(if $(GPUS),,auto)
+PARALLEL = $(if $(WORKERS),--numprocesses=$(WORKERS) --maxprocesses=8 --dist=worksteal)
+PRINT_VERSIONS := -c 'import importlib.metadata as m, platform; \
+	print("Python", platform.python_version(), \
+	*(f"| {name} {m.version(name)}" for name in ["torch", "torchvision", "pillow", "numpy"]))'
 
 test: build
-	$(PY) -m pytest $(ARGS)
+	@$(PY) $(PRINT_VERSIONS)
+	$(PY) -m pytest $(PARALLEL) $(ARGS)
+
+# The same binaries under $(OLDEST). What the emulator and the build do does not depend on torch.
+test-oldest: build $(OLDEST)
+	@$(or $(OLDEST),$(error with VENV=, set OLDEST to a Python's path)) $(PRINT_VERSIONS)
+	$(OLDEST) -m pytest $(PARALLEL) -m "not gpu" \
+		--ignore-glob='*/test_emulated_gpu.py' --ignore-glob='*/test_build.py' $(ARGS)
+
+STANDALONE = --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/standalone.mk
+test-clang test-aarch64: test-%:
+	@$(MAKE) $(STANDALONE) VARIANT=$*
 
 # Releases that differ from the newest in pass order or in how they store an image.
 PILLOWS ?= 10.4.0 11.3.0 12.3.0
 test-pillow: build
 	for version in $(PILLOWS); do \
 		folder=build/pillow-$$version; \
-		test -d $$folder || $(PY) -m pip install --target $$folder pillow==$$version || exit; \
+		test -d $$folder || $(PY) -m pip install --quiet --target $$folder pillow==$$version || exit; \
 		PYTHONPATH=$$folder $(PY) -m pytest tests/test_pillow.py $(ARGS) || exit; \
 	done
 
@@ -51,12 +97,12 @@ test-guards: build
 test-soak: build
 	$(PY) -m pytest -m soak tests/test_soak.py $(ARGS)
 
-test-install: $(INSTALLED)
+test-install: $(call installed,build)
 	$(PY) tools/check_install.py routes
 
 # Each torch that one build must run under: pip's arguments, or a Python that already has it.
 TORCHES ?= 'torch==2.11.* torchvision==0.26.*' 'torch torchvision'
-test-torches: $(INSTALLED)
+test-torches: $(call installed,build)
 	$(PY) tools/check_install.py torches $(TORCHES)
 
 # Python is not built for the sanitizers, so their runtime is preloaded, and it leaks on purpose.
@@ -64,7 +110,7 @@ CPU_TESTS ?= $(addprefix tests/test_,cpu_kernels.py cpu_threads.py guards.py non
 	numerics.py hard_cases.py batch.py nearest.py correlate.py pillow.py)
 RUNTIMES = $(foreach name,libasan.so libstdc++.so,$(shell $(CXX) -print-file-name=$(name)))
 sanitize: build
-	$(MAKE) --silent -f tests/standalone.mk VARIANT=sanitized
+	@$(MAKE) $(STANDALONE) VARIANT=sanitized
 	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$(RUNTIMES) $(abspath build/sanitized/libtvresize.so)" \
 		$(PY) -m pytest --capture=sys -m "not gpu" $(CPU_TESTS) $(ARGS)
 
@@ -75,17 +121,16 @@ $(GPU_CHECKS): build
 	PYTORCH_NO_CUDA_MEMORY_CACHING=1 TVRESIZE_REQUIRE_GPU=1 \
 		compute-sanitizer --tool $@ --error-exitcode 1 $(PY) -m pytest $(GPU_TESTS) $(ARGS)
 
-bench: build
-	$(PY) -m pip install --quiet --group bench
+bench: build $(call installed,bench)
 	$(PY) -m benchmarks $(ARGS)
 
-lint: $(INSTALLED)
+lint: $(call installed,build test lint)
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
 	clang-format --dry-run --Werror $(NATIVE)
 
-format: $(INSTALLED)
+format: $(call installed,lint)
 	$(PY) -m ruff check --fix-only --quiet .
 	$(PY) -m ruff format .
 	clang-format -i $(NATIVE)

@@ -24,7 +24,8 @@ ROOT = Path(__file__).parents[1]
     ids=lambda selection: Path(selection[0]).stem,
 )
 def test_on_an_emulated_gpu(selection):
-    subprocess.run(["make", "-s", "-j4", "-f", "tests/emulator/Makefile"], cwd=ROOT, check=True)
+    makefile = "tests/emulator/Makefile"  # locked, since several pytest workers may get here
+    subprocess.run(["flock", makefile, "make", "-s", "-j4", "-f", makefile], cwd=ROOT, check=True)
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-m", "not gpu", *selection],
         cwd=ROOT,
