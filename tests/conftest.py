@@ -31,6 +31,7 @@ def pytest_configure(config):
         "markers", "every_plan: on the GPU, also with the kernels for large jobs"
     )
     config.addinivalue_line("markers", "big(gigabytes): needs that much free GPU memory")
+    config.addinivalue_line("markers", "slow: compiles or exports a graph")
     config.addinivalue_line("markers", "soak: takes minutes, and runs only if -m names it")
 
 

@@ -140,3 +140,13 @@ def assert_transposed(result, upstream, source, mode, antialias):
     values = upstream.cpu().double()
     magnitude = (rows.abs().T @ values.abs() @ columns.abs()).max().item()
     assert_within_promise(result, rows.T @ values @ columns, magnitude)
+
+
+def convolve(input, kernel):
+    """F.conv*d in float64, on the CPU."""
+    rank = kernel.ndim
+    planes = input.cpu().double().reshape(-1, 1, *input.shape[-rank:])
+    result = (torch.conv1d, torch.conv2d, torch.conv3d)[rank - 1](
+        planes, kernel.cpu().double()[None, None]
+    )
+    return result.reshape(*input.shape[:-rank], *result.shape[2:])

@@ -4,10 +4,14 @@ import contextlib
 import ctypes
 import mmap
 import os
+from pathlib import Path
 
 import torch
 
 from tvresize_torch import _C, capi
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
 
 # Whether tests/emulator sends CPU tensors through the CUDA back end.
 EMULATED = "libemulator" in os.environ.get("LD_PRELOAD", "")

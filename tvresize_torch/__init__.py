@@ -1,13 +1,16 @@
 """Image resize for PyTorch at the speed of memory."""
 
-from . import _autograd, _dtensor, _fakes, capi  # noqa: F401 (the private ones register on import)
-from ._batch import preprocess, resize_batch
-from ._correlate import correlate
-from ._interpolate import interpolate
-from ._nearest import resize_nearest
-from ._onnx import onnx_translations
-from ._resize import resize, resized_crop
-from ._transforms import RandomResizedCrop, Resize
+from . import capi
+from ._adapters.onnx import onnx_translations
+from ._adapters.transforms import RandomResizedCrop, Resize
+from ._functions.batch import preprocess, resize_batch
+from ._functions.correlate import correlate
+from ._functions.interpolate import interpolate
+from ._functions.nearest import resize_nearest
+from ._functions.resize import resize, resized_crop
+from ._ops import autograd as _autograd  # noqa: F401
+from ._ops import dtensor as _dtensor  # noqa: F401
+from ._ops import fakes as _fakes  # noqa: F401
 
 __all__ = [
     "RandomResizedCrop",

@@ -1,0 +1,198 @@
+"""Exported graphs hold standard Resize nodes, and ONNX Runtime agrees with us on them."""
+
+import pytest
+import torch
+from support import FILTERS, Call, noise
+from torch.export import Dim
+
+import tvresize_torch as tvr
+
+onnx = pytest.importorskip("onnx")
+onnxruntime = pytest.importorskip("onnxruntime")
+pytest.importorskip("onnxscript")
+
+pytestmark = pytest.mark.slow
+
+PLAIN_MODES = [("nearest", False), ("nearest-exact", False), *FILTERS[:4]]
+
+
+def export(function, image, **options):
+    table = tvr.onnx_translations()
+    program = torch.onnx.export(
+        Call(function).eval(), (image,), custom_translation_table=table, verbose=False, **options
+    )
+    onnx.checker.check_model(program.model_proto, full_check=True)
+    assert {node.domain for node in program.model_proto.graph.node} == {""}
+    return program.model_proto
+
+
+def assert_agrees(model, function, image, atol=2e-5):
+    """ONNX Runtime works out positions in float32, so an integer may round the other way."""
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    results = session.run(None, {session.get_inputs()[0].name: image.numpy()})
+    for i, (result, expected) in enumerate(zip(results, function(image), strict=True)):
+        result = torch.from_numpy(result)
+        torch.testing.assert_close(result, expected, rtol=0, atol=atol, msg=f"{i}: {{}}".format)
+
+
+def count_resizes(model):
+    return sum(node.op_type == "Resize" for node in model.graph.node)
+
+
+def test_a_float_resize_is_one_node():
+    model = export(lambda image: tvr.resize(image, (7, 9)), noise((2, 3, 17, 23)))
+    assert [node.op_type for node in model.graph.node] == ["Resize"]
+
+
+def test_every_mode():
+    def function(image):
+        results = []
+        for mode, antialias in PLAIN_MODES:
+            for size in [(7, 9), (40, 31), (1, 50), (17, 5)]:
+                results.append(tvr.resize(image, size, mode, antialias=antialias))
+            for factor in [2, (0.75, 1.375), (1.03, 2.5)]:
+                results.append(tvr.interpolate(image, None, factor, mode, antialias=antialias))
+        for mode in ["bilinear", "bicubic"]:
+            for size in [(7, 30), (1, 9)]:
+                results.append(tvr.interpolate(image, size, mode=mode, align_corners=True))
+        return results
+
+    image = noise((2, 3, 17, 23))
+    model = export(function, image)
+    assert count_resizes(model) == len(function(image))
+    assert_agrees(model, function, image)
+
+
+def test_a_side_that_float32_would_round_up():
+    def function(image):
+        return [tvr.interpolate(image, scale_factor=(0.29, 1), mode="bilinear")]
+
+    image = noise((1, 1, 100, 4))
+    assert function(image)[0].shape[2] == 28
+    assert_agrees(export(function, image), function, image, atol=1e-4)
+
+
+def test_nearest_conventions():
+    roundings = ["floor", "ceil", "round_prefer_floor", "round_prefer_ceil"]
+    coordinates = ["asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners"]
+    pairs = [(c, r) for c in coordinates for r in roundings]
+    pairs += [("tf_half_pixel_for_nn", "floor"), ("tf_half_pixel_for_nn", "round_prefer_floor")]
+
+    def function(image):
+        return [
+            tvr.resize_nearest(image, size, coordinates=c, rounding=r)
+            for c, r in pairs
+            for size in [(32, 9), (1, 36)]  # ties, at positions that float32 holds exactly
+        ]
+
+    image = noise((1, 2, 8, 18))
+    assert_agrees(export(function, image), function, image, atol=0)
+
+
+@pytest.mark.parametrize(("mode", "centre"), [("nearest", 0), ("nearest-exact", 1)])
+def test_nearest_differs_only_on_boundaries(mode, centre):
+    size, dynamic = 46, [{3: Dim.DYNAMIC}]
+    model = export(
+        lambda row: tvr.resize(row, (1, size), mode), noise((1, 1, 1, 9)), dynamic_shapes=dynamic
+    )
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    for width in range(2, 300):
+        row = torch.arange(float(width)).view(1, 1, 1, -1)
+        theirs = torch.from_numpy(session.run(None, {"image": row.numpy()})[0])
+        on_boundary = (2 * torch.arange(size) + centre) * width % (2 * size) == 0
+        assert ((theirs - tvr.resize(row, (1, size), mode)).abs() <= on_boundary).all()
+
+
+def test_ranks_and_layouts():
+    def function(image):
+        return [
+            tvr.resize(image, (5, 7)),
+            tvr.resize(image[0, 0], 6, "bicubic"),
+            tvr.resize(image[0], (2, 5), layout="NHWC"),
+            tvr.resize_nearest(image, (6, 18), layout="NCHW11c"),
+            torch.ops.tvresize.resize(image, (5, 6), antialias=False),
+        ]
+
+    image = noise((2, 2, 3, 9, 11))
+    assert_agrees(export(function, image), function, image)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "atol"), [(torch.uint8, 1), (torch.int16, 1), (torch.float16, 2**-9)], ids=str
+)
+def test_filters_keep_the_dtype(dtype, atol):
+    def function(image):
+        return [tvr.resize(image, (7, 40), "bicubic")]
+
+    image = noise((3, 17, 23), dtype)
+    assert_agrees(export(function, image), function, image, atol)
+
+
+def test_nearest_keeps_every_value():
+    def function(mask):
+        dtypes = [torch.int64, torch.int32, torch.int16, torch.uint8, torch.float64]
+        masks = [mask > 0, *(mask.to(dtype) for dtype in dtypes)]
+        return [tvr.resize(mask, (7, 40), "nearest") for mask in masks]
+
+    mask = noise((2, 17, 23), torch.int64) >> 11
+    assert_agrees(export(function, mask), function, mask, atol=0)
+
+
+def test_dynamic_sides():
+    def function(image):
+        return [
+            tvr.resize(image, (7, 9)),
+            tvr.resize(image, 10, max_size=12),
+            tvr.interpolate(image, scale_factor=1.5, mode="bicubic"),
+            tvr.interpolate(tvr.interpolate(image, 4), image.shape[2:], mode="bilinear"),
+            tvr.preprocess(image, 12, center_crop=8, mean=0.5),
+        ]
+
+    dynamic = [{0: Dim.DYNAMIC, 2: Dim.DYNAMIC, 3: Dim.DYNAMIC}]
+    model = export(function, noise((2, 3, 17, 23)), dynamic_shapes=dynamic)
+    for shape in [(2, 3, 17, 23), (3, 3, 31, 13)]:
+        assert_agrees(model, function, noise(shape))
+
+
+def test_batches():
+    def function(image):
+        images = [image, image[:, 2:, 5:]]
+        steps = {"boxes": [(-2, 3, 12, 16), (1, 1, 9, 30)], "flip": [True, False]}
+        statistics = {"mean": [0.5, 0.4, 0.3], "std": 0.25}
+        return [
+            *tvr.resize_batch(images, [(7, 9), (20, 11)], "bicubic"),
+            *tvr.resize_batch([image.permute(1, 2, 0)], 8, layout="HWC"),
+            tvr.preprocess(images, 10, center_crop=(12, 7), **steps, **statistics),
+            tvr.preprocess(torch.stack([image, -image]), (6, 7), flip=[False, True]),
+        ]
+
+    image = noise((3, 17, 23))
+    assert_agrees(export(function, image), function, image)
+
+
+def test_preprocess_scales_integers():
+    def function(image):
+        return [tvr.preprocess(image, (7, 9), layout="NHWC", dtype=torch.float16)]
+
+    image = noise((2, 17, 23, 3), torch.uint8)
+    assert_agrees(export(function, image), function, image, atol=1 / 255 + 2**-11)
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (lambda x: tvr.resize(x, 4, "lanczos"), "lanczos"),
+        (lambda x: tvr.resize_nearest(x, 4, rounding="round"), "rounding 'round'"),
+        (
+            lambda x: tvr.resize_nearest(x, 4, coordinates="tf_half_pixel_for_nn", rounding="ceil"),
+            "tf_half_pixel_for_nn",
+        ),
+        (
+            lambda x: tvr.interpolate(x, 4, mode="bilinear", align_corners=True, antialias=True),
+            "align_corners",
+        ),
+    ],
+)
+def test_what_onnx_lacks_is_named(function, words):
+    with pytest.raises(torch.onnx.OnnxExporterError, match=f"Resize cannot express .*{words}"):
+        export(function, noise((1, 3, 8, 8)))

@@ -1,0 +1,54 @@
+"""Views of every kind as input, and the memory format of the result."""
+
+import pytest
+import reference
+import torch
+from support import MODES, fenced, interleave, noise
+
+import tvresize_torch as tvr
+
+pytestmark = pytest.mark.every_plan
+
+op = torch.ops.tvresize.resize
+
+
+def test_a_decoded_image_stays_interleaved(device):
+    image = noise((8, 8, 3), device=device).permute(2, 0, 1)
+    assert tvr.resize(image, (5, 6)).stride() == (1, 18, 3)
+    assert tvr.interpolate(image[None], (5, 6), mode="bilinear").stride()[1:] == (1, 18, 3)
+
+
+@pytest.mark.parametrize(("mode", "antialias"), MODES)
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16], ids=str)
+def test_a_crop_that_ends_where_its_allocation_does(device, mode, antialias, arrange, dtype):
+    """An overrun hits an unreadable page on the CPU. On the GPU, `make memcheck` sees it."""
+    whole = arrange(noise((1, 3, 67, 211), dtype, device))
+    crop = (fenced(whole, at_end=True) if device == "cpu" else whole)[..., 2:, 1:]
+    for size in [(9, 20), (40, 131), (65, 210), (100, 300)]:
+        reference.assert_resized(op(crop, size, mode, antialias), crop, mode, antialias)
+
+
+VIEWS = {
+    "three leading": lambda x: x,
+    "one image": lambda x: x[1, 2, 0],
+    "leading sliced": lambda x: x[:, 1:, ::2],
+    "leading permuted": lambda x: x.permute(2, 0, 1, 3, 4, 5),
+    "channels outermost": lambda x: x.transpose(0, 3),
+    "batch expanded": lambda x: x[:1].expand(4, -1, -1, -1, -1, -1),
+    "channels expanded": lambda x: x[..., :1, :, :].expand_as(x),
+    "columns expanded": lambda x: x[..., :1].expand_as(x),
+    "transposed": lambda x: x.mT,
+    "stepped": lambda x: x[..., 1::2, ::3],
+    "overlapping windows": lambda x: x[0, 0, 0].unfold(1, 5, 2),
+}
+
+
+@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32], ids=str)
+def test_any_leading_dimensions_and_strides(device, view, arrange, dtype):
+    image = VIEWS[view](arrange(noise((2, 3, 4, 3, 13, 17), dtype, device)))
+    result = tvr.resize(image, (6, 20))
+    assert result.shape == (*image.shape[:-2], 6, 20)
+    reference.assert_resized(result, image, "bilinear", True)

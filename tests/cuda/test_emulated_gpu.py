@@ -1,0 +1,34 @@
+"""The CUDA planner and kernels, compiled for the CPU by tests/emulator."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from support import ROOT
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="the real GPU runs these tests")
+@pytest.mark.parametrize(
+    "selection",
+    [
+        ["tests/cuda/test_cuda_kernels.py"],
+        ["tests/cuda/test_every_kernel.py"],
+        ["tests/core/test_non_finite.py", "-k", "large and (box or overflows)"],
+        ["tests/core/test_numerics.py", "-k", "any_size and (uint8 or bfloat16) or keep_every_bit"],
+        ["tests/functions/test_batch.py", "-k", "(own_sizes or its_steps) and (uint8 or float32)"],
+    ],
+    ids=lambda selection: Path(selection[0]).stem,
+)
+def test_on_an_emulated_gpu(selection):
+    subprocess.run(["make", "-s", "-j4", "-f", "tests/emulator/Makefile"], cwd=ROOT, check=True)
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-x", "-m", "not gpu", *selection],
+        cwd=ROOT,
+        env={**os.environ, "LD_PRELOAD": str(ROOT / "build/emulator/libemulator.so")},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stdout + run.stderr

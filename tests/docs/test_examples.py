@@ -1,0 +1,28 @@
+"""`make demo`'s program."""
+
+import subprocess
+import sys
+
+from PIL import Image
+from support import ROOT
+
+
+def demo(*arguments):
+    command = [sys.executable, "-m", "examples.demo", *arguments]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
+def test_the_demo_saves_the_photo_and_prints_both_times(tmp_path):
+    run = demo("--output", tmp_path / "small.png")
+    assert run.returncode == 0, run.stderr
+    assert "us, torchvision" in run.stdout
+    with Image.open(tmp_path / "small.png") as saved:
+        assert saved.size == (335, 224)
+
+
+def test_the_demo_names_a_file_that_it_cannot_read(tmp_path):
+    (tmp_path / "notes.jpg").write_text("not a photo")
+    run = demo(tmp_path / "notes.jpg", "--output", tmp_path / "small.png")
+    assert run.returncode == 2
+    assert "notes.jpg" in run.stderr
+    assert not (tmp_path / "small.png").exists()

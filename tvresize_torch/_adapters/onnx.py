@@ -1,0 +1,15 @@
+"""The way in to ONNX export. It keeps onnxscript out of the package's import."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def onnx_translations() -> dict[Any, Callable[..., Any]]:
+    """The table with which `torch.onnx.export` writes this package's resizes as Resize nodes.
+
+    Pass it as `custom_translation_table`. A mode that ONNX lacks makes the export fail, with a
+    message that names it.
+    """
+    from . import onnx_nodes as _onnx_nodes
+
+    return _onnx_nodes.translations()

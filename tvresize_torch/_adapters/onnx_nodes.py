@@ -1,0 +1,124 @@
+"""The ops as ONNX nodes. Opset 18 is the first whose Resize has antialias."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from onnxscript import ir, opset18
+
+from .. import _ops
+from .._ops import Sampling
+
+Value = Any  # a tensor in the graph being built
+Type = ir.DataType
+onnx: Any = opset18  # its annotations leave out the Python constants that it accepts
+
+# ONNX has dropped tf_half_pixel_for_nn. It lies half a pixel after half_pixel, so two of its
+# roundings are other roundings of that.
+_HALF_A_PIXEL_EARLIER = {"floor": "round_prefer_ceil", "round_prefer_floor": "ceil"}
+
+
+def translations() -> dict[Any, Callable[..., Value]]:
+    def translation(restate: Callable[..., Sampling]) -> Callable[..., Value]:
+        def resize(input: Value, size: Sequence[int], *rest: Any, **named: Any) -> Value:
+            return _resize(input, size, restate(*rest, **named))
+
+        return resize
+
+    return {op: translation(restate) for op, restate in _ops.LINEAR.items()}
+
+
+def _inexpressible(what: str) -> NotImplementedError:
+    return NotImplementedError(f"ONNX's Resize cannot express {what}")
+
+
+def _nearest_attributes(sampling: Sampling) -> dict[str, Any]:
+    coordinates, rounding = sampling.coordinates, sampling.rounding
+    if coordinates == "default":
+        exact = sampling.interpolation == "nearest-exact"
+        coordinates = "tf_half_pixel_for_nn" if exact else "asymmetric"
+    if coordinates == "tf_half_pixel_for_nn" and rounding in _HALF_A_PIXEL_EARLIER:
+        coordinates, rounding = "half_pixel", _HALF_A_PIXEL_EARLIER[rounding]
+    if coordinates == "tf_half_pixel_for_nn" or rounding == "round":
+        raise _inexpressible(f"rounding {rounding!r} with coordinates {coordinates!r}")
+    return {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}
+
+
+def _filter_attributes(sampling: Sampling) -> dict[str, Any]:
+    if sampling.interpolation == "lanczos":
+        raise _inexpressible("interpolation 'lanczos'; use 'bicubic' or 'bilinear'")
+    corners = sampling.coordinates == "align_corners"
+    if corners and sampling.antialias:
+        raise _inexpressible("torch's rule for align_corners together with antialias")
+    return {
+        "mode": {"bilinear": "linear", "bicubic": "cubic"}[sampling.interpolation],
+        "coordinate_transformation_mode": "align_corners" if corners else "half_pixel",
+        "antialias": int(sampling.antialias),
+        "exclude_outside": int(sampling.antialias),
+        "cubic_coeff_a": -0.5 if sampling.antialias else -0.75,
+    }
+
+
+def _resize(input: Value, size: Sequence[Any], sampling: Sampling) -> Value:
+    if sampling.transpose:
+        raise _inexpressible("the gradient of a resize")
+    picks = sampling.interpolation.startswith("nearest")
+    attributes = _nearest_attributes(sampling) if picks else _filter_attributes(sampling)
+    factors = _factors(input.shape[-2:], size, sampling.scales)
+    sides = _join(*(onnx.Reshape(side, [1]) for side in size))
+
+    def node(images: Value) -> Value:
+        if not factors:
+            sizes = _join(onnx.Shape(images, end=2), sides)
+            return onnx.Resize(images, None, None, sizes, **attributes)
+        scales = onnx.Constant(value_floats=[1.0, 1.0, *factors])
+        result = onnx.Resize(images, None, scales, **attributes)
+        if all(float(np.float32(factor)) == factor for factor in factors):
+            return result
+        return onnx.Slice(result, [0, 0], sides, [2, 3])  # float32 can round a side up
+
+    # Runtimes implement Resize for four dimensions and for few dtypes.
+    images, dtype = input, input.dtype
+    if len(input.shape) != 4:
+        images = onnx.Reshape(input, _join([-1], onnx.Shape(input, start=-3)))
+    if dtype == Type.FLOAT or (picks and dtype in (Type.UINT8, Type.INT8, Type.INT32)):
+        result = node(images)
+    elif picks and dtype.itemsize == 8:
+        result = _gather(images, node)
+    else:
+        working = Type.DOUBLE if dtype.itemsize >= 4 else Type.FLOAT
+        result = _store(node(onnx.Cast(images, to=working)), working, dtype)
+    if len(input.shape) != 4:
+        result = onnx.Reshape(result, _join(onnx.Shape(input, end=-2), sides))
+    return result
+
+
+def _join(*shapes: Any) -> Value:
+    parts = (onnx.Constant(value_ints=s) if isinstance(s, list) else s for s in shapes)
+    return onnx.Concat(*parts, axis=0)
+
+
+def _factors(source: Sequence[Any], size: Sequence[Any], scales: Sequence[float]) -> list[float]:
+    """Resize's `scales` for height and width, or nothing where the size alone says as much."""
+    factors, implied = [], True
+    for src, dst, scale in zip(source, size, scales, strict=False):
+        static = isinstance(src, int) and isinstance(dst, int)
+        factors.append(1.0 if static and src == dst else 1 / scale)
+        implied = implied and static and np.isclose(src * factors[-1], dst, rtol=1e-12, atol=0)
+    return [] if implied else factors
+
+
+def _gather(images: Value, resize: Callable[[Value], Value]) -> Value:
+    """Nearest for values that no narrower type holds: resizes the pixels' numbers instead."""
+    sides = onnx.Shape(images, start=2)
+    numbers = onnx.Cast(onnx.Range(0, onnx.ReduceProd(sides, keepdims=0), 1), to=Type.INT32)
+    picked = resize(onnx.Reshape(numbers, _join([1, 1], sides)))
+    return onnx.Gather(onnx.Reshape(images, [0, 0, -1]), onnx.Squeeze(picked, [0, 1]), axis=2)
+
+
+def _store(values: Value, working: Type, dtype: Type) -> Value:
+    """Integers round and saturate."""
+    if dtype.is_integer():
+        limits = (onnx.Cast(limit, to=working) for limit in (dtype.min, dtype.max))
+        values = onnx.Clip(onnx.Round(values), *limits)
+    return onnx.Cast(values, to=dtype)

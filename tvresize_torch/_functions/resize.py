@@ -1,0 +1,211 @@
+"""`resize` and `resized_crop`, for every type that torchvision's take."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import PIL.Image
+from torch import Tensor
+from torch.compiler import is_compiling
+from torchvision import tv_tensors
+from torchvision.transforms import InterpolationMode
+from torchvision.transforms.v2 import functional as F
+from torchvision.transforms.v2.functional._utils import _get_kernel
+
+from .. import _arguments
+from .._arguments import Interpolation, Size
+from .._arguments.streams import Stream
+from . import eager as _eager
+from . import pillow as _pillow
+from . import tensors as _tensors
+
+Input = TypeVar("Input", Tensor, PIL.Image.Image)
+
+_RASTERS = (tv_tensors.Image, tv_tensors.Video, tv_tensors.Mask)
+
+# Whether the installed torchvision lets masks use nearest-exact. Otherwise they get nearest.
+_EXACT_MASKS = "interpolation" in inspect.signature(F.resize_mask).parameters
+_EXACT_MASK_CROPS = "interpolation" in inspect.signature(F.resized_crop_mask).parameters
+
+
+def resize(
+    inpt: Input,
+    size: Size,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    max_size: int | None = None,
+    antialias: bool | None = True,
+    *,
+    layout: str = "NCHW",
+    out: Tensor | None = None,
+    stream: Stream | None = None,
+) -> Input:
+    """Resizes an image or a batch of them, with the arguments of torchvision's `resize`.
+
+    Args:
+        inpt: A tensor with any leading dimensions and any strides, a tv_tensor or a PIL image.
+        size: `(height, width)`; or the length of the short side; or None to make the long side
+            `max_size`.
+        interpolation: An `InterpolationMode`, its name, or Pillow's integer for it.
+        max_size: A cap on the long side.
+        antialias: Whether a filter widens to cover every source pixel when shrinking.
+        layout: What the dimensions mean: "NCHW" or "CHW" for `[..., C, H, W]`, "NHWC" or "HWC" for
+            `[..., H, W, C]`, or channel-blocked such as "NCHW8c".
+        out: Where to write the result. It must not overlap `inpt`.
+        stream: The CUDA stream to run on, or its raw handle. The caller orders the work around it.
+    """
+    if type(inpt) is Tensor and layout == "NCHW" and out is None and stream is None:
+        result = _eager.resize(inpt, size, interpolation, max_size, antialias)
+        if result is not None:
+            return result
+    if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
+        return _tensors.resize(inpt, size, interpolation, max_size, antialias, layout, out, stream)
+    return _resize_other(inpt, size, interpolation, max_size, antialias, layout, out, stream)
+
+
+def resized_crop(
+    inpt: Input,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    size: Size,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    antialias: bool | None = True,
+) -> Input:
+    """Resizes a part of an image, with the arguments of torchvision's `resized_crop`.
+
+    The crop is read where it lies. One that reaches outside the image is first padded with zeros.
+    """
+    if not is_image(inpt, F.resized_crop):
+        return F.resized_crop(inpt, top, left, height, width, size, interpolation, antialias)
+    if height <= 0 or width <= 0:
+        raise ValueError(f"the crop's height and width must be positive, got {height}x{width}")
+
+    if isinstance(inpt, PIL.Image.Image):
+        box = (left, top, left + width, top + height)
+        inside = min(left, top) >= 0 and box[2] <= inpt.width and box[3] <= inpt.height
+        if not (inside and all(type(edge) is int for edge in box)):
+            _arguments.mode_name(interpolation)
+            _arguments.size_values(size, None)
+            _arguments.check_limits([1, height, width], 1, "the crop")
+            inpt = inpt.crop(box)  # Pillow pads, and rounds fractions
+            box = (0, 0, inpt.width, inpt.height)
+        result = _resize_pil(inpt, box, size, interpolation, None, antialias)
+        return result.copy() if result is inpt else result  # Pillow's crops never share pixels
+
+    if isinstance(inpt, tv_tensors.Mask):
+        interpolation = _mask_mode(interpolation, _EXACT_MASK_CROPS)
+    wrapped = isinstance(inpt, tv_tensors.TVTensor)
+    image = _unwrap(inpt, like=inpt) if wrapped else inpt
+    _arguments.check_image(image, "inpt")
+    if not is_compiling() and (
+        top < 0 or left < 0 or top + height > image.shape[-2] or left + width > image.shape[-1]
+    ):
+        _check_before_padding(image, height, width, size, interpolation, antialias)
+    crop = F.crop_image(image, top, left, height, width)
+    resized = _tensors.resize(crop, size, interpolation, None, antialias, "NCHW", None, None)
+    return _wrap(resized, like=inpt) if wrapped else resized
+
+
+def is_image(inpt: Any, functional: Callable[..., Any]) -> bool:
+    """Whether `inpt` is pixels, and its type has no kernel of a user's own for `functional`."""
+    if not isinstance(inpt, tv_tensors.TVTensor):
+        return isinstance(inpt, (Tensor, PIL.Image.Image))
+    return type(inpt) in _RASTERS or any(
+        isinstance(inpt, kind)
+        and _get_kernel(functional, type(inpt)) is _get_kernel(functional, kind)
+        for kind in _RASTERS
+    )
+
+
+def _check_before_padding(
+    image: Tensor,
+    height: int,
+    width: int,
+    size: Size,
+    interpolation: Interpolation,
+    antialias: bool | None,
+) -> None:
+    """Raises what the resize would, but before the padded copy is allocated."""
+    _arguments.tensor_mode(interpolation, antialias)
+    height, width = _arguments.integer(height, "height"), _arguments.integer(width, "width")
+    new_size = _arguments.output_size(height, width, size, None)
+    _arguments.check_limits([*image.shape[:-2], height, width], image.itemsize, "the crop")
+    _arguments.check_limits([*image.shape[:-2], *new_size], image.itemsize, "the result")
+
+
+def _is_flat_mask(inpt: Tensor) -> bool:
+    return isinstance(inpt, tv_tensors.Mask) and inpt.ndim == 2
+
+
+def _unwrap(tensor: Tensor, like: Tensor) -> Tensor:
+    plain = tensor.as_subclass(Tensor)
+    return plain.unsqueeze(0) if _is_flat_mask(like) else plain
+
+
+def _wrap(plain: Tensor, like: Tensor) -> Tensor:
+    return tv_tensors.wrap(plain.squeeze(0) if _is_flat_mask(like) else plain, like=like)
+
+
+def _mask_mode(interpolation: Interpolation, allow_exact: bool) -> str:
+    exact = _arguments.mode_name(interpolation) == "nearest-exact"
+    return "nearest-exact" if exact and allow_exact else "nearest"
+
+
+def _resize_other(
+    inpt: Any,
+    size: Size,
+    interpolation: Interpolation,
+    max_size: int | None,
+    antialias: bool | None,
+    layout: str,
+    out: Tensor | None,
+    stream: Stream | None,
+) -> Any:
+    """`resize` for all but plain tensors."""
+    ours = is_image(inpt, F.resize)
+    if _arguments.channels_are_last(layout):
+        raise ValueError(f"layout {layout!r} is for plain tensors, not {type(inpt).__name__}")
+    if (out is not None or stream is not None) and not (ours and isinstance(inpt, Tensor)):
+        raise ValueError(f"out and stream are for image tensors, not {type(inpt).__name__}")
+    if not ours:
+        return F.resize(inpt, size, interpolation, max_size, antialias)
+    if isinstance(inpt, PIL.Image.Image):
+        return _resize_pil(
+            inpt, (0, 0, inpt.width, inpt.height), size, interpolation, max_size, antialias
+        )
+
+    if isinstance(inpt, tv_tensors.Mask):
+        interpolation = _mask_mode(interpolation, _EXACT_MASKS)
+    image = _unwrap(inpt, like=inpt)
+    target = _unwrap(out, like=inpt) if isinstance(out, Tensor) else out
+    result = _tensors.resize(
+        image, size, interpolation, max_size, antialias, layout, target, stream
+    )
+    if out is not None:
+        return out
+    return inpt if result is image else _wrap(result, like=inpt)
+
+
+def _resize_pil(
+    image: PIL.Image.Image,
+    box: _pillow.Box,
+    size: Size,
+    interpolation: Interpolation,
+    max_size: int | None,
+    antialias: bool | None,
+) -> PIL.Image.Image:
+    if antialias is False:
+        # torchvision's words, so that a filter for its warning also applies to ours.
+        warnings.warn(
+            "Anti-alias option is always applied for PIL Image input. "
+            "Argument antialias is ignored.",
+            stacklevel=1,
+        )
+    mode = _arguments.mode_name(interpolation)
+    old_size = (box[2] - box[0], box[3] - box[1])
+    height, width = _arguments.output_size(old_size[1], old_size[0], size, max_size)
+    if (width, height) == old_size:
+        return image if old_size == image.size else image.crop(box)
+    return _pillow.resize(image, box, (width, height), mode)
