@@ -3,7 +3,7 @@
 
 #include "api/context.h"
 #include "api/tensor.h"
-#include "cuda/correlate_plan.h"
+#include "cuda/correlate/plan.h"
 
 using namespace tvr;
 using namespace tvr::api;

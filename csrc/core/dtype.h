@@ -71,6 +71,20 @@ TVR_HD constexpr int element_size(tvr_dtype dtype) {
   return visit(dtype, [](auto element) { return static_cast<int>(sizeof(element)); });
 }
 
+// Calls f(Bits{}) for the unsigned integer that is as wide as an element.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class F>
+TVR_HD void visit_bits(tvr_dtype dtype, F&& f) {
+  switch (element_size(dtype)) {
+    case 1: return f(uint8_t{});
+    case 2: return f(uint16_t{});
+    case 4: return f(uint32_t{});
+    default: return f(uint64_t{});
+  }
+}
+
 inline const char* dtype_name(tvr_dtype dtype) {
   constexpr const char* names[kDtypeCount] = {"uint8",    "uint16",  "int16",   "float16",
                                               "bfloat16", "float32", "float64", "int8",

@@ -50,6 +50,11 @@ struct Store {
   }
 };
 
+inline int64_t lookup_bytes(const Store& store, int32_t channels) {
+  if (store.lookup == nullptr) return 0;
+  return int64_t{store.lookup_pitch != 0 ? channels : 1} * 256 * element_size(store.to);
+}
+
 // The factor of torchvision's to_dtype(scale=True).
 inline double range_scale(tvr_dtype from, tvr_dtype to) {
   const auto levels = [](tvr_dtype dtype) {  // the largest integer value, plus one

@@ -1,8 +1,10 @@
 #include "cuda/backend.h"
 
+#include <algorithm>
+
 #include "core/probe.h"
-#include "cuda/launch.h"
-#include "cuda/runtime.h"
+#include "cuda/plan.h"
+#include "cuda/runtime/upload.h"
 
 namespace tvr::cuda {
 namespace {
@@ -18,22 +20,27 @@ void check_workspace(const tvr_workspace& workspace, size_t needed) {
 
 #ifdef TVR_CUDA_ARCHITECTURES
 
-// Returns `store` with its statistics on the device.
-Store upload(const Plan& plan, Store store, void* stream) {
-  const size_t channels = store.mean != nullptr ? plan.tasks[0].job.channels : 0;
+// Returns the request's store with its tables on the device.
+Store upload(const Plan& plan, const Request& request, void* stream) {
+  Store store = request.store;
+  const int32_t channels = request.jobs[0].channels;
+  const size_t statistics = store.mean != nullptr ? channels : 0;
+  const size_t lookup = request.lookup_on_host ? lookup_bytes(store, channels) : 0;
   launch_upload(
       {as_bytes(std::span(plan.tasks)), as_bytes(std::span(plan.first_blocks)),
-       as_bytes(std::span(store.mean, channels)), as_bytes(std::span(store.std, channels))},
+       as_bytes(std::span(store.mean, statistics)), as_bytes(std::span(store.std, statistics)),
+       std::span(static_cast<const std::byte*>(store.lookup), lookup)},
       plan.device_tasks, stream);
-  if (store.mean != nullptr) {
+  if (statistics > 0) {
     store.mean = plan.device_mean;
     store.std = plan.device_std;
   }
+  if (lookup > 0) store.lookup = plan.device_lookup;
   return store;
 }
 
-void enqueue(const Plan& plan, const Store& host_store, void* stream) {
-  const Store store = plan.upload_size > 0 ? upload(plan, host_store, stream) : host_store;
+void enqueue(const Plan& plan, const Request& request, void* stream) {
+  const Store store = plan.upload_size > 0 ? upload(plan, request, stream) : request.store;
   const auto work = [&](int32_t begin, int32_t end) {
     return Work{&plan.tasks[begin],
                 plan.device_tasks + begin,
@@ -42,15 +49,16 @@ void enqueue(const Plan& plan, const Store& host_store, void* stream) {
                 store,
                 stream};
   };
-  if (plan.workspace_size > plan.upload_size) {
-    probe::note("cuda.tables");
-    launch_tables(work(0, plan.launches.back().end));
+  for (auto launch = plan.launches.begin(); launch != plan.launches.end();) {
+    const auto write = launch->family->write_tables;
+    const int32_t begin = launch->begin;
+    launch = std::find_if(launch, plan.launches.end(),
+                          [&](const Launch& next) { return next.family->write_tables != write; });
+    if (write != nullptr) write(work(begin, launch[-1].end));
   }
   for (const Launch& launch : plan.launches) {
-    constexpr void (*launchers[])(const Work&, const Launch&) = {
-        launch_gather, launch_march, launch_funnel, launch_direct, launch_direct, launch_direct};
-    probe::note(kKernelNames[static_cast<int>(launch.kernel)]);
-    launchers[static_cast<int>(launch.kernel)](work(launch.begin, launch.end), launch);
+    probe::note(launch.family->name);
+    launch.family->launch(work(launch.begin, launch.end), launch.grid);
   }
 }
 
@@ -67,7 +75,7 @@ void submit(const Request& request, [[maybe_unused]] void* stream, const tvr_wor
   check_workspace(workspace, plan.workspace_size);
 #ifdef TVR_CUDA_ARCHITECTURES
   const DeviceGuard guard(request.device.index);
-  enqueue(plan, request.store, stream);
+  enqueue(plan, request, stream);
 #else
   fail_not_built();
 #endif

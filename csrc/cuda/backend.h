@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/job.h"
+#include "cuda/common/arena.h"
 
 namespace tvr::cuda {
 
-inline constexpr size_t kWorkspaceAlignment = 16;
 inline constexpr tvr_workspace_requirements kNoWorkspace{0, kWorkspaceAlignment};
 
 tvr_workspace_requirements workspace_for(const Request& request);

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/probe.h"
-#include "cuda/correlate_plan.h"
+#include "cuda/correlate/plan.h"
 
 namespace {
 

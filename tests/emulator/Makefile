@@ -3,7 +3,7 @@
 OUTPUT ?= build/emulator
 SOURCES := tests/emulator/runtime.cpp $(filter-out %/correlate.cpp,$(wildcard csrc/api/*.cpp)) \
 	$(wildcard csrc/core/*.cpp) \
-	$(filter-out csrc/cuda/runtime.cu csrc/cuda/correlate%,$(wildcard csrc/cuda/*.cpp csrc/cuda/*.cu))
+	$(filter-out %/runtime.cu csrc/cuda/correlate/%,$(shell find csrc/cuda -name "*.cpp" -o -name "*.cu"))
 OBJECTS := $(SOURCES:%=$(OUTPUT)/%.o)
 FLAGS := -std=c++20 -O2 -fPIC -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing \
 	-U_FORTIFY_SOURCE -fsanitize=alignment -fno-sanitize-recover=all $(EXTRA_FLAGS)

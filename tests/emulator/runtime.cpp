@@ -1,5 +1,5 @@
 // The emulated device, and a stand-in for the CPU back end that sends all work to it.
-#include "cuda/runtime.h"
+#include "cuda/runtime/runtime.h"
 
 #include <cuda_runtime.h>
 #include <setjmp.h>

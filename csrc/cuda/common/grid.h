@@ -1,11 +1,22 @@
-// How each kernel divides a job among blocks and threads. Each function completes the task.
+// What the families share when they divide a job among blocks and threads.
 #pragma once
 
-#include <optional>
+#include <algorithm>
 
-#include "cuda/task.h"
+#include "core/job.h"
+#include "cuda/common/divisor.h"
 
 namespace tvr::cuda {
+
+inline constexpr int kWarp = 32;
+inline constexpr int kThreads = 256;
+
+// The widest load, store or background copy, and a line of the caches, in bytes.
+inline constexpr int kChunk = 16, kCacheLine = 128;
+
+// Dynamic shared memory per block. With the little static memory, it fits the 64 KB of sm_75, or
+// the 99 KB that every later card grants.
+inline constexpr int32_t kMaxSharedBytes = 63 * 1024, kMaxSharedBytesFromSm80 = 98 * 1024;
 
 // The part of the GPU that a job should keep busy.
 struct GpuShare {
@@ -19,33 +30,11 @@ struct GpuShare {
   }
 };
 
-// The height of a launch's last blocks, over the average.
-inline constexpr double kTapered = 0.25, kEven = 1;
-
 struct Grid {
   int64_t blocks;
   int32_t shared_bytes;
-  int32_t flavour = 0;  // one kernel's tasks share a launch if these are equal
+  int32_t flavour = 0;  // one family's tasks share a launch if these are equal
 };
-
-// With less than `few_units` to move, each thread gets as little as can be.
-Grid shape_gather(Task& task, const Store& store, double few_units);
-
-enum class DirectKind { kOwnTables, kSharedTables, kTeam };
-Grid shape_direct(Task& task, DirectKind kind);
-
-// The first is for jobs that sum along the rows first, and the second for the others. They leave
-// the task as it was, and return nothing, if its strides or windows do not suit.
-std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu);
-std::optional<Grid> shape_funnel(Task& task, const Store& store, GpuShare gpu);
-
-// Give the task's tables the largest sizes that those two could, whatever the dtype and the
-// strides. False if the kernel would never take it.
-bool bound_march(Task& task);
-bool bound_funnel(Task& task);
-
-// The order of the two filters. Crops, batching and strides do not change it.
-bool sums_along_rows_first(const Job& job);
 
 // The largest power of two, up to `limit`, that divides all `values`.
 inline int32_t common_alignment(int32_t limit, std::initializer_list<int64_t> values) {
@@ -80,6 +69,18 @@ inline int64_t elements_spanned(const Job& job) {
 // The size of the fewest equal parts of `total` that are no larger than `at_most`.
 inline int32_t even_share(int32_t total, int32_t at_most) {
   return ceil_div(total, ceil_div(total, at_most));
+}
+
+// The same job with its flips turned into negative strides of `dst`.
+inline Job without_flips(Job job, const Store& store) {
+  for (auto [axis, stride] : {std::pair{&job.y, &job.dst.y}, std::pair{&job.x, &job.dst.x}}) {
+    if (!axis->flip) continue;
+    job.dst.data = reinterpret_cast<void*>(address_of(job.dst) + (axis->out_size() - 1) * *stride *
+                                                                     element_size(store.to));
+    *stride = -*stride;
+    axis->flip = false;
+  }
+  return job;
 }
 
 }  // namespace tvr::cuda

@@ -1,9 +1,52 @@
-// What the planners of the two streaming kernels share. `size` is that of a source element.
+// How the two streaming kernels, march and funnel, see the source. `size` is that of its element.
 #pragma once
 
-#include "cuda/shapes.h"
+#include <optional>
+
+#include "cuda/common/bands.h"
+#include "cuda/floating/rules.h"
 
 namespace tvr::cuda {
+
+// A job is cut into slices of `lanes` channels that lie side by side in memory: a plane, an
+// interleaved image, or part of one with many channels. The last slice of an image may overlap the
+// one before. The kernels see one row of consecutive slices as a single run of bytes, the line:
+//
+//   | slice 0                                  | slice 1
+//   |..[lanes] [lanes] [lanes] [lanes] ........|.....[lanes] [lanes]
+//      '-------' pixel_pitch                   '- slice_pitch
+//
+// Every value keeps its address modulo kChunk, so the line is filled by copying whole chunks. The
+// gaps leave room for that.
+struct LineShape {
+  const char* src_end;  // one past the last element
+  int32_t left;         // the first source pixel that is read
+  int32_t pixels;       // of a slice in the line
+  int32_t all_slices;
+  int32_t skip;   // the bytes of a source pixel that the line leaves out
+  int32_t shift;  // the most by which a later row's values lie further along
+  Divisor lanes, slices, pixel_pitch, slice_pitch;  // `slices` in an image
+};
+
+struct StreamTask : FloatTask {  // whose job has no flips
+  LineShape line;
+  CellTables cells;  // for the funnel kernel
+};
+
+inline StreamTask stream_task(const Job& job, const Store& store, const LineShape& line,
+                              TableFormat format, const Steps& steps) {
+  StreamTask task{{job, {}}, line, {}};
+  task.tables.format = format;
+  task.tables.gains = store.from == TVR_UINT8 || store.from == TVR_UINT16;
+  task.tables.steps = steps;
+  return task;
+}
+
+// A warp copies a chunk per thread at a time.
+inline constexpr int kSweep = kWarp * kChunk;
+
+// The stages in a warp's ring: one in use, and the rest on their way.
+TVR_HD constexpr int ring_stages(int element_size) { return element_size == 4 ? 2 : 3; }
 
 // With taller windows, outputs do not list their own rows.
 inline constexpr int32_t kMaxListedTaps = 8;
@@ -20,7 +63,7 @@ int32_t overlap(const Axis& axis);
 // Whether the windows of neighbouring outputs leave inputs unread between them.
 inline bool has_gaps(const Axis& axis) { return axis.stride() > box_taps(axis); }
 
-// The same job with no flips and nothing outside its box, if its extents and strides are within the
+// The same job with no flips, if its extents and strides are within the
 // kernels' 32-bit arithmetic.
 std::optional<Job> streamable(const Job& job, const Store& store);
 
@@ -51,11 +94,5 @@ Steps plan_steps(const Job& job, int32_t size, Steps bound);
 
 // Lays out a ring for rows of `bytes`.
 void lay_out_ring(Steps& steps, int32_t size, int32_t bytes);
-
-// A launch has blocks to fill the GPU this many times. Each block has a start-up to pay.
-inline constexpr double kWaves = 2;
-
-// About `count` bands, of a few rows at least. The last has `last_share` of their average height.
-Bands plan_bands(const Axis& y, double count, double last_share);
 
 }  // namespace tvr::cuda

@@ -19,6 +19,8 @@ namespace tvr::cuda {
 struct Gpu {
   int32_t multiprocessors = 1;
   int32_t shared_bytes = 64 * 1024;  // of each
+  // Of the code that it will run, as major * 10 + minor. An older build runs older code on it.
+  int32_t capability = 75;
 };
 
 // A device that cannot be asked gets the defaults, so that arguments are checked first and

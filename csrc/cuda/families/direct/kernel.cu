@@ -1,7 +1,9 @@
 // Filtering straight from global memory, a thread per output. It needs nothing of the strides, the
 // dtype or the size of the windows. For a small job it is the only launch: each block then works
 // out the weights of its own tile.
-#include "cuda/tables.cuh"
+#include "cuda/families/direct/task.h"
+#include "cuda/floating/finish.cuh"
+#include "cuda/floating/tables.cuh"
 
 namespace tvr::cuda {
 namespace {
@@ -38,7 +40,7 @@ struct Output {
 template <class Real>
 class Tile {
  public:
-  __device__ __forceinline__ Tile(const Task& task, uint32_t block) : task_(task) {
+  __device__ __forceinline__ Tile(const DirectTask& task, uint32_t block) : task_(task) {
     const Job& job = task.job;
     const DirectShape& shape = task.direct;
     x_ = shape.tiles_across.split(block) * shape.columns.value;
@@ -88,7 +90,7 @@ class Tile {
   }
 
  private:
-  const Task& task_;
+  const DirectTask& task_;
   int32_t x_, y_;
   int64_t plane_;
   char *rows_, *columns_;
@@ -98,7 +100,7 @@ class Tile {
 // those beyond a window repeat its last. Zero weights are skipped, so that a NaN outside it stays
 // outside.
 template <int kBatch, bool kWide, class T>
-__device__ __forceinline__ float sum_in_float(const Task& task, const Output<float>& output) {
+__device__ __forceinline__ float sum_in_float(const DirectTask& task, const Output<float>& output) {
   const bool along_rows = task.direct.along_rows_first;
   const Taps<float> inner = along_rows ? output.x : output.y,
                     outer = along_rows ? output.y : output.x;
@@ -145,7 +147,7 @@ __device__ __forceinline__ float sum_in_float(const Task& task, const Output<flo
 }
 
 // The share of a float64 sum for one of `across` x `down` threads.
-__device__ __forceinline__ double sum_in_double(const Task& task, const Store& store,
+__device__ __forceinline__ double sum_in_double(const DirectTask& task, const Store& store,
                                                 const Output<double>& output, int column,
                                                 int across, int row, int down) {
   double total = 0;
@@ -169,7 +171,7 @@ template <class T, class Tasks>
 __global__ void __launch_bounds__(kThreads, 4)
     direct_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
-  const Task& task = tasks.find(block);
+  const auto& task = tasks.find(block).template as<DirectTask>();
   const int32_t batch = task.direct.batch;
   Tile<float>(task, block).for_each(threadIdx.x, kThreads, [&](const Output<float>& output) {
     const float sum = batch == 0   ? sum_in_float<4, true, T>(task, output)
@@ -186,7 +188,7 @@ template <class Tasks>
 __global__ void __launch_bounds__(kThreads)
     general_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
-  const Task& task = tasks.find(block);
+  const auto& task = tasks.find(block).template as<DirectTask>();
   Tile<double>(task, block).for_each(threadIdx.x, kThreads, [&](const Output<double>& output) {
     store(sum_in_double(task, store, output, 0, 1, 0, 1), output.channel, task.job.dst.data,
           output.to);
@@ -197,7 +199,7 @@ template <class Tasks>
 __global__ void __launch_bounds__(kThreads)
     team_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
-  const Task& task = tasks.find(block);
+  const auto& task = tasks.find(block).template as<DirectTask>();
   Tile<double>(task, block).for_each(0, 1, [&](const Output<double>& output) {
     // Threads spread across the window first, and down it if it is narrow.
     int across = kThreads;
@@ -215,13 +217,15 @@ __global__ void __launch_bounds__(kThreads)
 
 }  // namespace
 
-void launch_direct(const Work& work, const Launch& launch) {
+void launch_direct(const Work& work, const Grid& grid) {
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
-    auto kernel = launch.kernel == Kernel::kTeam ? team_kernel<Tasks> : general_kernel<Tasks>;
-    if (launch.kernel == Kernel::kDirect) {
+    const auto kind = static_cast<DirectKind>(grid.flavour);
+    auto kernel = kind == DirectKind::kTeam ? team_kernel<Tasks> : general_kernel<Tasks>;
+    if (kind == DirectKind::kFloat32) {
       kernel = visit_tuned(work.store.from, []<class T>(T) { return direct_kernel<T, Tasks>; });
     }
-    start("direct", kernel, {launch.blocks, kThreads, launch.shared_bytes, work.stream}, tasks,
+    start("direct", kernel,
+          {static_cast<uint32_t>(grid.blocks), kThreads, grid.shared_bytes, work.stream}, tasks,
           work.store);
   });
 }

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "cuda/stream_shape.h"
+#include "cuda/families/funnel/task.h"
 
 namespace tvr::cuda {
 namespace {
@@ -53,6 +53,7 @@ struct Block {
   FunnelShape shape;
   LineShape line;
   Steps steps;
+  CellTables cells;
   int32_t shared_bytes;
   int64_t strips;  // in all slices
   double cost;
@@ -61,7 +62,7 @@ struct Block {
 // Lays out the shared memory of a block with this many columns. False if it does not fit.
 bool lay_out(Block& block, const Axis& x, int32_t columns) {
   FunnelShape& shape = block.shape;
-  const CellTables& tables = shape.tables;
+  const CellTables& tables = block.cells;
   shape.columns = even_share(x.out_size(), columns);
   shape.runs = SmallDivisor::of(ceil_div(shape.columns, 1 << shape.run_bits));
   const int32_t pixels = block.line.pixels = static_cast<int32_t>(x.span(shape.columns));
@@ -92,10 +93,10 @@ std::optional<Block> open_block(const Job& job, int32_t size, Steps steps, Windo
                                 int32_t lanes) {
   const std::optional<LineShape> line = lay_out_pixels(job, size, lanes);
   if (!line) return std::nullopt;
-  Block block{{}, *line, steps, 0, 0, 0};
+  Block block{{}, *line, steps, {}, 0, 0, 0};
   block.line.left = read.first;
   lay_out_ring(block.steps, size, stretch_bytes(job, size, steps) + round_up(line->shift, kChunk));
-  CellTables& tables = block.shape.tables;
+  CellTables& tables = block.cells;
   tables.cells = choose_cells(job.x, read.first, lanes);
   tables.quads = quads_spanned(tables.cells, job.x);
   tables.pixels = read.count;
@@ -159,30 +160,41 @@ void keep_cheapest(Block block, const Job& job, const Store& store, GpuShare gpu
 // `at_once` bands fill the GPU. More end more evenly, but neighbours read some of the same
 // rows, which over tall windows costs more than that gains.
 Bands choose_bands(const Axis& y, double at_once, bool alone) {
-  if (!alone) return plan_bands(y, kWaves * at_once, kEven);
+  if (!alone) return plan_bands(y.out_size(), kWaves * at_once, kEven);
   const double read_again = (overlap(y) - 1) * at_once / y.out_size(), whole = std::floor(at_once);
   const bool one_wave = read_again > 0.04 && whole > 0.7 * at_once;
-  return one_wave ? plan_bands(y, whole, kEven) : plan_bands(y, kWaves * at_once, kTapered);
+  return one_wave ? plan_bands(y.out_size(), whole, kEven)
+                  : plan_bands(y.out_size(), kWaves * at_once, kTapered);
 }
 
-}  // namespace
-
-bool bound_funnel(Task& task) {
-  const Axis& x = task.job.x;
-  const std::optional<Steps> steps = steps_for(task.job.y);
-  if (!steps || x.in_size() > 4 * kMaxExtent) return false;
-  task.tables.steps = *steps;
-  // One lane gets the widest cells.
-  task.funnel.tables.quads = quads_spanned(choose_cells(x, 0, 1), x);
-  task.funnel.tables.pixels = static_cast<int32_t>(x.span(x.out_size()));
-  return true;
+void place(StreamTask& task, Arena& arena) {
+  place_tables(task, arena);
+  CellTables& tables = task.cells;
+  const int64_t outputs = task.job.x.out_size();
+  tables.slots = arena.take<int32_t>(tables.pixels);
+  tables.firsts = arena.take<int32_t>(outputs);
+  tables.windows = arena.take<CellWindow>(outputs);
+  tables.weights = arena.take<Quad>(outputs * tables.quads);
 }
 
-std::optional<Grid> shape_funnel(Task& task, const Store& store, GpuShare gpu) {
-  const std::optional<Job> job = streamable(task.job, store);
-  if (!job || !steps_for(task.job.y)) return std::nullopt;
+void reserve(const Job& job, const Call& call, Arena& arena) {
+  if (!sums_in_floating_point(job, call) || is_small(job, call)) return;
+  const std::optional<Steps> steps = steps_for(job.y);
+  if (!steps || job.x.in_size() > 4 * kMaxExtent) return;
+  StreamTask task = stream_task(job, call.request.store, {}, TableFormat::kFunnel, *steps);
+  task.cells.quads = quads_spanned(choose_cells(job.x, 0, 1), job.x);  // one lane gets the widest
+  task.cells.pixels = static_cast<int32_t>(job.x.span(job.x.out_size()));
+  place(task, arena);
+}
+
+std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any,
+                         Arena& arena) {
+  const Store& store = call.request.store;
+  const std::optional<Job> job = streamable(given, store);
+  const std::optional<Steps> bound = steps_for(given.y);
+  if (!job || !bound) return std::nullopt;
   const int32_t size = element_size(store.from);
-  const Steps steps = plan_steps(*job, size, *steps_for(job->y));
+  const Steps steps = plan_steps(*job, size, *bound);
   const Window read = extent_read(job->x);
   std::optional<Block> best;
   for (int32_t most = kMaxLanes, lanes = 0; most >= kChunk / size; most /= 2) {
@@ -198,14 +210,26 @@ std::optional<Grid> shape_funnel(Task& task, const Store& store, GpuShare gpu) {
   shape.bands = choose_bands(job->y, resident / best->strips, gpu.alone);
   shape.strips = Divisor::of(ceil_div(job->x.out_size(), shape.columns));
   shape.plane_groups = Divisor::of(ceil_div(best->line.all_slices, shape.planes));
-  task.job = *job;
-  task.line = best->line;
-  task.line.slice_pitch = Divisor::of(slice_pitch(*job, size, task.line, task.line.pixels));
-  task.tables.format = TableFormat::kFunnel;
-  task.tables.steps = best->steps;
-  task.funnel = shape;
+  best->line.slice_pitch = Divisor::of(slice_pitch(*job, size, best->line, best->line.pixels));
+  FunnelTask& task = any.set(
+      FunnelTask{stream_task(*job, store, best->line, TableFormat::kFunnel, best->steps), shape});
+  task.cells = best->cells;
+  place(task, arena);
   return Grid{best->strips * shape.bands.count, best->shared_bytes,
               shape.warps << 4 | steps.depth << 1 | is_wide(job->y)};
 }
+
+}  // namespace
+
+extern const Family kFunnel{.name = "cuda.funnel",
+                            .can =
+                                [](const Job& job, const Call& call) {
+                                  return sums_in_float32(job, call) && !sums_along_rows_first(job);
+                                },
+                            .should = should_stream,
+                            .plan = plan,
+                            .reserve = reserve,
+                            .write_tables = TVR_LAUNCHER(write_float_tables),
+                            .launch = TVR_LAUNCHER(launch_funnel)};
 
 }  // namespace tvr::cuda

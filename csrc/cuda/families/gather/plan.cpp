@@ -1,13 +1,16 @@
-// The shapes of the kernels that read straight from global memory.
-#include "cuda/shapes.h"
-
+// How the gather kernel divides a job among blocks and threads.
 #include <algorithm>
+
+#include "cuda/families/gather/task.h"
 
 namespace tvr::cuda {
 namespace {
 
 bool is_plain_pick(const Axis& axis) {
-  return axis.rounding == TVR_FLOOR && axis.pick(0) >= 0 && axis.pick(axis.out_size() - 1) >= 0;
+  const bool running_sum =
+      axis.arithmetic == Arithmetic::kPillow && axis.sampler == Sampler::kNearest;
+  return !running_sum && axis.rounding == TVR_FLOOR && axis.pick(0) >= 0 &&
+         axis.pick(axis.out_size() - 1) >= 0;
 }
 
 // The threads side by side in a block, for lines that need `threads`. The widest choice that keeps
@@ -35,11 +38,11 @@ void plan_prefetch(const Job& job, int64_t size, bool in_order, int64_t blocks,
   shape.prefetch_bytes = pays ? static_cast<int32_t>((end - begin) / blocks / kChunk * kChunk) : 0;
 }
 
-}  // namespace
-
-Grid shape_gather(Task& task, const Store& store, double few_units) {
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& task, Arena&) {
   using enum GatherKind;
-  const Job& job = task.job;
+  const Store& store = call.request.store;
+  // With less than this to move, each thread gets as little as can be.
+  const double few_units = call.may_be_small ? 4096 * gpu.multiprocessors : 0;
   const int64_t size = element_size(store.from), width = job.x.out_size();
   const bool whole_pixels =
       job.src.c == 1 && job.dst.c == 1 && width * job.channels * size <= INT32_MAX;
@@ -47,7 +50,7 @@ Grid shape_gather(Task& task, const Store& store, double few_units) {
   const int32_t src_alignment = slice_alignment(job, job.src, size, lanes, job.src.y);
   const int32_t dst_alignment = slice_alignment(job, job.dst, size, lanes, job.dst.y);
 
-  GatherShape& shape = task.gather;
+  GatherShape& shape = task.set(GatherTask{job, {}}).gather;
   shape.unit = common_alignment(dst_alignment,
                                 {src_alignment, job.src.x * size, job.dst.x * size, lanes * size});
   const int64_t units = lanes * size / shape.unit;
@@ -78,43 +81,19 @@ Grid shape_gather(Task& task, const Store& store, double few_units) {
   shape.slices = Divisor::of(slices);
   const int64_t blocks = tiles_across * ceil_div(shape.all_lines, shape.lines);
   plan_prefetch(job, size, slices == 1 || job.src.c > job.src.y, blocks, shape);
-  return {blocks, static_cast<int32_t>(shape.lines * sizeof(GatherLine)),
-          shape.unit << 3 | static_cast<int>(shape.kind) << 1 | shape.plain};
+  return Grid{blocks, static_cast<int32_t>(shape.lines * sizeof(GatherLine)),
+              shape.unit << 3 | static_cast<int>(shape.kind) << 1 | shape.plain};
 }
 
-Grid shape_direct(Task& task, DirectKind kind) {
-  const Job& job = task.job;
-  const int32_t width = job.x.out_size(), height = job.y.out_size();
-  DirectShape& shape = task.direct;
-  shape.all_planes = int64_t{job.images} * job.channels;
-  shape.lanes_first = job.dst.c < job.dst.x && job.channels > 1;
+}  // namespace
 
-  // The batch that wastes the fewest loads beyond the windows, and turns of the loops.
-  const auto loads = [&](int32_t n) {
-    return (round_up(int64_t{job.y.taps}, n) + 1.0) * (round_up(int64_t{job.x.taps}, n) + 1.0) *
-           (1 + 1.0 / n);
-  };
-  const auto fewer_loads = [&](int32_t a, int32_t b) { return loads(a) < loads(b); };
-  shape.batch = is_wide(job.y) || is_wide(job.x) ? 0 : std::min({2, 3, 4}, fewer_loads);
-
-  const int32_t outputs = kind == DirectKind::kTeam ? 1 : 2 * kThreads;
-  const int32_t lanes = shape.lanes_first ? even_share(job.channels, std::min(outputs, kWarp)) : 1;
-  // A block that writes its own tables is quickest if its tile is square.
-  const int32_t side = kind == DirectKind::kOwnTables ? kWarp / 2 : kWarp;
-  const int32_t columns = even_share(width, clamp(outputs / lanes, 1, side));
-  const int32_t rows = even_share(height, clamp(outputs / lanes / columns, 1, side));
-  const auto planes = static_cast<int32_t>(
-      clamp<int64_t>(outputs / (lanes * columns * rows) * lanes, 1, shape.all_planes));
-  shape.columns = SmallDivisor::of(columns);
-  shape.rows = SmallDivisor::of(rows);
-  shape.planes = SmallDivisor::of(planes);
-  shape.tiles_across = Divisor::of(ceil_div(width, columns));
-  shape.tiles_down = Divisor::of(ceil_div(height, rows));
-  shape.channels = Divisor::of(job.channels);
-  const int64_t slots = rows * window_slots(job.y.taps) + columns * window_slots(job.x.taps);
-  return {int64_t{shape.tiles_across.value} * shape.tiles_down.value *
-              ceil_div(shape.all_planes, planes),
-          kind == DirectKind::kOwnTables ? static_cast<int32_t>(slots * sizeof(double)) : 0};
-}
+extern const Family kGather{
+    .name = "cuda.gather",
+    .can = [](const Job& job, const Call& call) { return call.request.moves_bits(job); },
+    .should = always,
+    .plan = plan,
+    .reserve = [](const Job&, const Call&, Arena&) {},
+    .write_tables = nullptr,
+    .launch = TVR_LAUNCHER(launch_gather)};
 
 }  // namespace tvr::cuda

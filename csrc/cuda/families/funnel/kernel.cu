@@ -4,7 +4,8 @@
 // A thread owns a few of them. It reads each source value once, and adds it to all the outputs
 // under way. When four output rows are complete they go to shared memory, as a Quad for each
 // column, and the block filters them along the rows. Meanwhile the rings go on filling.
-#include "cuda/ring.cuh"
+#include "cuda/families/funnel/task.h"
+#include "cuda/floating/ring.cuh"
 
 namespace tvr::cuda {
 namespace {
@@ -19,7 +20,7 @@ struct Tile {
   int32_t first_slot;
 };
 
-__device__ __forceinline__ Tile locate_tile(const Task& task, uint32_t block) {
+__device__ __forceinline__ Tile locate_tile(const FunnelTask& task, uint32_t block) {
   const FunnelShape& shape = task.funnel;
   Tile tile;
   tile.x = shape.strips.split(block) * shape.columns;
@@ -27,8 +28,8 @@ __device__ __forceinline__ Tile locate_tile(const Task& task, uint32_t block) {
   tile.slice = shape.plane_groups.split(block) * shape.planes;
   tile.planes = min(shape.planes, task.line.all_slices - tile.slice);
   tile.band = shape.bands[block];
-  tile.pixel = shape.tables.firsts[tile.x];
-  tile.first_slot = shape.tables.windows[tile.x].first_slot;
+  tile.pixel = task.cells.firsts[tile.x];
+  tile.first_slot = task.cells.windows[tile.x].first_slot;
   return tile;
 }
 
@@ -56,8 +57,8 @@ struct Items {
 };
 
 // Clears the slots, and lists the tile's items.
-__device__ __forceinline__ Items prepare_items(const Task& task, const Slices& slices, int dst_size,
-                                               const Tile& tile) {
+__device__ __forceinline__ Items prepare_items(const FunnelTask& task, const Slices& slices,
+                                               int dst_size, const Tile& tile) {
   const FunnelShape& shape = task.funnel;
   const SharedAddress memory = shared_address(dynamic_shared());
   const int threads = shape.warps * kWarp;
@@ -74,7 +75,7 @@ __device__ __forceinline__ Items prepare_items(const Task& task, const Slices& s
     const int32_t i = first + threadIdx.x % kWarp;
     const Position at(shape, tile, min(i, count - 1));
     const int32_t slot = (at.plane * shape.lanes.value + at.lane) * shape.lane_slots +
-                         __ldg(&shape.tables.windows[tile.x + at.x].first_slot) - tile.first_slot;
+                         __ldg(&task.cells.windows[tile.x + at.x].first_slot) - tile.first_slot;
     const uint32_t to =
         slices.dst(at.plane) + ((tile.x + at.x) * dst_pixel + at.lane * dst_lane) * dst_size;
     if (i >= count) continue;
@@ -86,7 +87,7 @@ __device__ __forceinline__ Items prepare_items(const Task& task, const Slices& s
   int32_t quads = 1;
 #pragma unroll 4
   for (int32_t x = threadIdx.x % kWarp; x < tile.columns; x += kWarp) {
-    quads = max(quads, __ldg(&shape.tables.windows[tile.x + x].quads));
+    quads = max(quads, __ldg(&task.cells.windows[tile.x + x].quads));
   }
   return {uniform(memory),
           fresh(memory + shape.items_at + threadIdx.x * sizeof(FunnelItem)),
@@ -99,12 +100,12 @@ __device__ __forceinline__ Items prepare_items(const Task& task, const Slices& s
           uniform(int{is_wide(task.job.x)}) != 0};
 }
 
-__device__ __forceinline__ void copy_weights(const Task& task, const Tile& tile) {
+__device__ __forceinline__ void copy_weights(const FunnelTask& task, const Tile& tile) {
   const FunnelShape& shape = task.funnel;
   const SharedAddress to = shared_address(dynamic_shared()) + shape.weights_at;
 #pragma unroll 1
-  for (int quad = threadIdx.x / kWarp; quad < shape.tables.quads; quad += shape.warps) {
-    const Quad* from = shape.tables.weights + int64_t{quad} * task.job.x.out_size() + tile.x;
+  for (int quad = threadIdx.x / kWarp; quad < task.cells.quads; quad += shape.warps) {
+    const Quad* from = task.cells.weights + int64_t{quad} * task.job.x.out_size() + tile.x;
 #pragma unroll 1
     for (int i = threadIdx.x % kWarp; i < tile.columns; i += kWarp) {
       copy_async<true>(to + (quad * shape.columns + i) * sizeof(Quad),
@@ -115,7 +116,7 @@ __device__ __forceinline__ void copy_weights(const Task& task, const Tile& tile)
 
 // The slot for the value at `at` in the line, in bytes; or -1 if no output reads it.
 template <class T>
-__device__ __forceinline__ int32_t slot_of_value(const Task& task, const Slices& slices,
+__device__ __forceinline__ int32_t slot_of_value(const FunnelTask& task, const Slices& slices,
                                                  const Tile& tile, int32_t at) {
   const LineShape& line = task.line;
   const FunnelShape& shape = task.funnel;
@@ -124,11 +125,10 @@ __device__ __forceinline__ int32_t slot_of_value(const Task& task, const Slices&
   at -= slices.lead(plane % kWarp);
   uint32_t pixel = max(at, 0);
   const int32_t lane = line.pixel_pitch.split(pixel) / sizeof(T);
-  const uint32_t pixels = min(line.pixels, shape.tables.pixels - tile.pixel);
+  const uint32_t pixels = min(line.pixels, task.cells.pixels - tile.pixel);
   const bool read = plane < static_cast<uint32_t>(tile.planes) && at >= 0 &&
                     lane < line.lanes.value && pixel < pixels;
-  const int32_t slot =
-      __ldg(shape.tables.slots + tile.pixel + (read ? pixel : 0)) - tile.first_slot;
+  const int32_t slot = __ldg(task.cells.slots + tile.pixel + (read ? pixel : 0)) - tile.first_slot;
   const int32_t bytes =
       ((plane * line.lanes.value + lane) * shape.lane_slots + slot) * sizeof(Quad);
   return read ? bytes : -1;
@@ -163,8 +163,9 @@ __device__ __forceinline__ Quad filter_window(const Items& items, FunnelItem ite
 
 // Makes `rows` output rows from `y` on out of the slots.
 template <class T, bool kMayConvert>
-__device__ __forceinline__ void filter_group(const Task& task, const Store& store, const Tile& tile,
-                                             const Items& items, int32_t y, int32_t rows) {
+__device__ __forceinline__ void filter_group(const FunnelTask& task, const Store& store,
+                                             const Tile& tile, const Items& items, int32_t y,
+                                             int32_t rows) {
   char* const top = advanced(items.dst, y, items.dst_row);
 #pragma unroll 1
   for (SharedAddress at = items.begin; at < items.end; at += items.hop) {
@@ -210,7 +211,7 @@ struct Columns {
 
   // Takes the ring's next step, and adds its row to the kDepth sums from `sums` on.
   template <class Ring>
-  __device__ __forceinline__ void add_row(const Task& task, Ring& ring,
+  __device__ __forceinline__ void add_row(const FunnelTask& task, Ring& ring,
                                           float (*sums)[kValues]) const {
     const auto step = ring.template enter<ScatterStep<kDepth>>(task);
 #pragma unroll
@@ -228,7 +229,7 @@ struct Columns {
 // only shifted out.
 
 template <class T, int kValues, int kDepth, class Ring, class Use>
-__device__ __forceinline__ void sum_columns(const Task& task,
+__device__ __forceinline__ void sum_columns(const FunnelTask& task,
                                             const Columns<T, kValues, kDepth>& columns, Ring& ring,
                                             int32_t first, int32_t end, Use use_group) {
   float sums[kGroup + kDepth - 1][kValues] = {};
@@ -254,7 +255,7 @@ __device__ __forceinline__ void sum_columns(const Task& task,
 // For wide windows. Two sums for each output leave no registers for a group, but outputs are so
 // rare that they can go to the slots one by one.
 template <class T, int kValues, int kDepth, class Ring, class Use>
-__device__ __forceinline__ void sum_columns_in_blocks(const Task& task,
+__device__ __forceinline__ void sum_columns_in_blocks(const FunnelTask& task,
                                                       const Columns<T, kValues, kDepth>& columns,
                                                       Ring& ring, int32_t first, int32_t end,
                                                       Use use_group) {
@@ -295,7 +296,7 @@ __global__ void __launch_bounds__(funnel_resident_warps(kDepth, kWide) * kWarp /
     funnel_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   constexpr int kValues = funnel_values(kDepth, kWide), kStretch = kValues * kWarp * sizeof(T);
   uint32_t block = blockIdx.x;
-  const Task& task = tasks.find(block);
+  const auto& task = tasks.find(block).template as<FunnelTask>();
   const FunnelShape& shape = task.funnel;
   const Tile tile = locate_tile(task, block);
   if (tile.band.begin == tile.band.end) return;
@@ -341,8 +342,8 @@ auto funnel_for(bool wide) {
 
 }  // namespace
 
-void launch_funnel(const Work& work, const Launch& launch) {
-  const Task& task = *work.host;
+void launch_funnel(const Work& work, const Grid& grid) {
+  const FunnelTask& task = work.host->as<FunnelTask>();
   const int depth = task.tables.steps.depth;
   const bool wide = is_wide(task.job.y);
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
@@ -352,8 +353,9 @@ void launch_funnel(const Work& work, const Launch& launch) {
                           : funnel_for<T, Tasks, 6>(wide);
     });
     start("funnel", kernel,
-          {launch.blocks, task.funnel.warps * kWarp, launch.shared_bytes, work.stream}, tasks,
-          work.store);
+          {static_cast<uint32_t>(grid.blocks), task.funnel.warps * kWarp, grid.shared_bytes,
+           work.stream},
+          tasks, work.store);
   });
 }
 

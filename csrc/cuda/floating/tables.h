@@ -1,4 +1,4 @@
-// The formats of the weight tables. tables.cuh writes them.
+// The formats of the floating weight tables. tables.cuh writes them.
 //
 // Float32 sums go by rising index: along the rows first where sums_along_rows_first(), and
 // otherwise down the columns first. Every kernel keeps to that, so a pixel has the same bits
@@ -6,8 +6,7 @@
 // window so large that some layouts leave it to the team kernel.
 #pragma once
 
-#include "core/axis.h"
-#include "cuda/divisor.h"
+#include "cuda/families/family.h"
 
 namespace tvr::cuda {
 
@@ -48,7 +47,6 @@ inline constexpr int kStageRows = 4, kMaxDepth = 6;
 
 // Source bytes are copied in aligned chunks. In shared memory they keep their addresses modulo a
 // cache line: if not, the hardware splits the copies and fetches most sectors from L2 twice.
-inline constexpr int kChunk = 16, kCacheLine = 128;
 
 // The rows of a later stage, which it is time to start copying: their offsets, in chunks.
 struct alignas(16) Fetch {
@@ -157,6 +155,17 @@ struct Tables {
   double* y_totals;  // Axis::total of each forward output; only where needs_totals()
   double* x_totals;
 };
+
+// What the tasks of the floating families start with.
+struct FloatTask {
+  Job job;
+  Tables tables;
+};
+
+// Gives the tables their places. For kFunnel that leaves the cells.
+void place_tables(FloatTask& task, Arena& arena);
+
+void write_float_tables(const Work& work);
 
 // A forward filter: the usual axis, for which the writers have short code.
 inline bool is_forward_filter(const Axis& axis) { return !axis.transposed && !axis.picks(); }

@@ -1,9 +1,10 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <string>
 
-#include "cuda/runtime.h"
+#include "cuda/runtime/runtime.h"
 
 namespace tvr::cuda {
 namespace {
@@ -55,13 +56,19 @@ Gpu describe_gpu(int32_t device) {
   thread_local Gpu known;
   if (device == known_device) return known;
   Gpu gpu;
+  int32_t major = 0, minor = 0;
   const auto ask = [&](int32_t& value, cudaDeviceAttr attribute) {
     return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess;
   };
   if (!ask(gpu.multiprocessors, cudaDevAttrMultiProcessorCount) ||
-      !ask(gpu.shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor)) {
+      !ask(gpu.shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor) ||
+      !ask(major, cudaDevAttrComputeCapabilityMajor) ||
+      !ask(minor, cudaDevAttrComputeCapabilityMinor)) {
     cudaGetLastError();
     return {};
+  }
+  for (const int built : {__CUDA_ARCH_LIST__}) {
+    if (built / 10 <= major * 10 + minor) gpu.capability = std::max(gpu.capability, built / 10);
   }
   known_device = device;
   return known = gpu;

@@ -1,9 +1,9 @@
-#include "cuda/correlate_plan.h"
+#include "cuda/correlate/plan.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "cuda/runtime.h"
+#include "cuda/runtime/runtime.h"
 
 namespace tvr::cuda {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <numeric>
 
-#include "cuda/stream_shape.h"
+#include "cuda/families/march/task.h"
 
 namespace tvr::cuda {
 namespace {
@@ -65,26 +65,22 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
   return round_up(bytes + kChunk - 1 + line.shift, kChunk);
 }
 
-}  // namespace
-
-bool sums_along_rows_first(const Job& job) {
-  if (find_variant(job) == kMarchVariantCount || is_wide(job.y)) return false;
-  // An image that mostly loses height should lose it first. The margin is wide, so that a batch of
-  // ordinary photos needs one kernel.
-  return !scatters(job.y) || job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
-}
-
-bool bound_march(Task& task) {
-  const int index = find_variant(task.job);
-  if (index == kMarchVariantCount) return false;
+void reserve(const Job& job, const Call& call, Arena& arena) {
+  const int index = find_variant(job);
+  if (index == kMarchVariantCount || !sums_in_floating_point(job, call) || is_small(job, call))
+    return;
+  FloatTask task{job, {}};
   task.job.x.taps = kMarchVariants[index].taps;
-  task.tables.steps = steps_for(task.job.y, kMarchVariants[index]);
-  return true;
+  task.tables.format = TableFormat::kMarch;
+  task.tables.steps = steps_for(job.y, kMarchVariants[index]);
+  place_tables(task, arena);
 }
 
-std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu) {
-  std::optional<Job> job = streamable(task.job, store);
-  const int index = find_variant(task.job);
+std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any,
+                         Arena& arena) {
+  const Store& store = call.request.store;
+  std::optional<Job> job = streamable(given, store);
+  const int index = find_variant(given);
   const MarchVariant variant = kMarchVariants[index];
   if (!job || variant.taps > job->x.in_size()) return std::nullopt;
   Axis& x = job->x;
@@ -142,14 +138,13 @@ std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu) {
   lay_out_ring(steps, size, row_bytes);
   const double resident = gpu.resident(steps.ring_bytes + 1024, kMarchWarps) * gpu.multiprocessors;
   const double fewest = variant.scatters ? 1 : 1.0 * job->y.out_size() / kMaxGatheredRows + 0.5;
-  const Bands bands = plan_bands(job->y, std::max(kWaves * resident / strips, fewest),
+  const Bands bands = plan_bands(job->y.out_size(), std::max(kWaves * resident / strips, fewest),
                                  gpu.alone ? kTapered : kEven);
   const int32_t tallest = bands.start(1) + 8 + (bands.height >> 20);
 
-  task.job = *job;
-  task.line = *line;
-  task.tables.format = TableFormat::kMarch;
-  task.tables.steps = steps;
+  MarchTask& task =
+      any.set(MarchTask{stream_task(*job, store, *line, TableFormat::kMarch, steps), {}});
+  place_tables(task, arena);
   task.march = {index,
                 static_cast<int32_t>(row_values),
                 values,
@@ -162,5 +157,25 @@ std::optional<Grid> shape_march(Task& task, const Store& store, GpuShare gpu) {
       strips * bands.count,
       steps.ring_bytes + (variant.scatters ? 0 : round_up(tallest * variant.depth * 4, kChunk))};
 }
+
+}  // namespace
+
+bool sums_along_rows_first(const Job& job) {
+  if (find_variant(job) == kMarchVariantCount || is_wide(job.y)) return false;
+  // An image that mostly loses height should lose it first. The margin is wide, so that a batch of
+  // ordinary photos needs one kernel.
+  return !scatters(job.y) || job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
+}
+
+extern const Family kMarch{.name = "cuda.march",
+                           .can =
+                               [](const Job& job, const Call& call) {
+                                 return sums_in_float32(job, call) && sums_along_rows_first(job);
+                               },
+                           .should = should_stream,
+                           .plan = plan,
+                           .reserve = reserve,
+                           .write_tables = TVR_LAUNCHER(write_float_tables),
+                           .launch = TVR_LAUNCHER(launch_march)};
 
 }  // namespace tvr::cuda

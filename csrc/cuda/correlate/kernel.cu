@@ -1,4 +1,4 @@
-// The correlation kernel, for every rank. correlate_plan.h describes the tiling.
+// The correlation kernel, for every rank. plan.h describes the tiling.
 //
 // No tap is ever padded with a zero weight, so a value reaches only the outputs whose window holds
 // it. Shared memory beyond the input's edge is left as it was; it feeds only outputs that are
@@ -7,8 +7,8 @@
 
 #include <utility>
 
-#include "cuda/correlate_plan.h"
-#include "cuda/runtime.h"
+#include "cuda/common/launch.cuh"
+#include "cuda/correlate/plan.h"
 
 namespace tvr::cuda {
 namespace {
@@ -20,19 +20,6 @@ template <class T>
 __device__ T* address(const View& view, uint32_t image, Zyx at) {
   return static_cast<T*>(view.data) + image * view.n + uint32_t(at.z) * view.c +
          uint32_t(at.y) * view.y + uint32_t(at.x) * view.x;
-}
-
-// Calls `f` with `value`, which is in [kLow, kHigh], as a compile-time constant. Read it as
-// decltype(argument)::value: converting the argument itself crashes nvcc 12.1.
-template <int kLow, int kHigh, class F>
-__device__ __forceinline__ void with_constant(int value, F f) {
-  if constexpr (kLow == kHigh) {
-    f(std::integral_constant<int, kLow>{});
-  } else if (constexpr int kMiddle = (kLow + kHigh) / 2; value <= kMiddle) {
-    with_constant<kLow, kMiddle>(value, f);
-  } else {
-    with_constant<kMiddle + 1, kHigh>(value, f);
-  }
 }
 
 // ---- Global to shared memory ----
@@ -228,9 +215,9 @@ __device__ __forceinline__ void add_plane(Sums& sums, Rows inputs, Rows weights,
     for (int x = 0; x < end; x += kPatchWidth) {
       const int width = min(end - x, kPatchWidth);
       sums.reserve(height * width);
-      with_constant<1, kPatchWidth>(width, [&](auto w) {
+      with_constant<kPatchWidth + 1, 1>(width, [&](auto w) {
         constexpr int kWidth = decltype(w)::value;
-        with_constant<1, patch_height(kWidth)>(height, [&](auto h) {
+        with_constant<patch_height(kWidth) + 1, 1>(height, [&](auto h) {
           add_patch<decltype(h)::value, kWidth>(sums, inputs.from(y, x), weights.from(y, x));
         });
       });
@@ -264,7 +251,7 @@ __device__ void store(const Sums& sums, T* start, const View& view, Zyx wanted, 
                       const CorrelatePlan& plan) {
   const int64_t row_stride = plan.fold > 0 ? plan.fold : view.y;
   const int rows = wanted.z <= 0 || wanted.y <= 0 ? 0 : (plan.fold > 0 ? kThreadRows : wanted.y);
-  with_constant<1, 5>(plan.threads.x.shift, [&](auto log_lanes) {
+  with_constant<6, 1>(plan.threads.x.shift, [&](auto log_lanes) {
     constexpr int kLanes = 1 << decltype(log_lanes)::value;
     // A fifth float each puts a warp's rows in different banks, where it keeps them aligned.
     float* const line = swap + (threadIdx.x - lane) * (kLanes >= 4 ? 5 : 4);

@@ -5,8 +5,9 @@
 // source row as that comes through the ring, and passes the result to the vertical filter, whose
 // state is in registers too. A block is one warp, so that the compiler knows all of the bookkeeping
 // to be uniform.
-#include "cuda/ring.cuh"
-#include "cuda/tables.cuh"
+#include "cuda/families/march/task.h"
+#include "cuda/floating/ring.cuh"
+#include "cuda/floating/tables.cuh"
 
 namespace tvr::cuda {
 namespace {
@@ -34,7 +35,7 @@ struct alignas(kDepth == 4 ? 16 : 8) Gather {
 // Columns beyond the end of a strip, a row or the job repeat the last, which spares every store a
 // test. The strip starts at `first_value` of the first of `slices`, and `last_slice` ends the job.
 template <class T, int kLanes, bool kConverts>
-__device__ __forceinline__ Column locate_column(const Task& task, const Slices& slices,
+__device__ __forceinline__ Column locate_column(const MarchTask& task, const Slices& slices,
                                                 int dst_size, int32_t first_value,
                                                 uint32_t last_slice, int q) {
   const LineShape& line = task.line;
@@ -58,7 +59,7 @@ __device__ __forceinline__ Column locate_column(const Task& task, const Slices& 
 }
 
 template <class T, int kLanes, bool kConverts, int kVariant, class Strip, class Ring>
-__device__ __forceinline__ void march(const Task& task, const Store& store, const Strip& strip,
+__device__ __forceinline__ void march(const MarchTask& task, const Store& store, const Strip& strip,
                                       Ring& ring, SharedAddress line_at) {
   constexpr MarchVariant kSizes = kMarchVariants[kVariant];
   constexpr int kTaps = kSizes.taps, kDepth = kSizes.depth;
@@ -121,10 +122,10 @@ __device__ __forceinline__ void march(const Task& task, const Store& store, cons
     } else if (kMayPack && pack_bits != 0) {
       in_packs(std::integral_constant<int, 2>{});
     } else {
-      with_element_type<T, kConverts>(store, [&]<class Out>(Out) {
+      with_element_type<T, kConverts>(store, [&](auto out) {
 #pragma unroll
         for (int q = 0; q < kColumns; ++q)
-          store_global(address(q), finishers[q].template finish<Out>(results[q]));
+          store_global(address(q), finishers[q].finish(out, store, results[q]));
       });
     }
   };
@@ -196,7 +197,7 @@ __global__ void __launch_bounds__(kWarp, kMarchWarps)
     march_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   constexpr int kColumns = march_columns(kMarchVariants[0], sizeof(T), kLanes, kConverts);
   uint32_t block = blockIdx.x;
-  const Task& task = tasks.find(block);
+  const auto& task = tasks.find(block).template as<MarchTask>();
   const LineShape& line = task.line;
   const MarchShape& shape = task.march;
   const Steps& steps = task.tables.steps;
@@ -247,15 +248,16 @@ __global__ void __launch_bounds__(kWarp, kMarchWarps)
 
 }  // namespace
 
-void launch_march(const Work& work, const Launch& launch) {
+void launch_march(const Work& work, const Grid& grid) {
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto kernel = visit_tuned(work.store.from, [&]<class T>(T) {
       constexpr int kWord = Tasks::kMayConvert ? 1 : 4 / sizeof(T);
-      return work.store.converts()    ? march_kernel<T, Tasks, 1, Tasks::kMayConvert>
-             : work.host->march.words ? march_kernel<T, Tasks, kWord, false>
-                                      : march_kernel<T, Tasks, 1, false>;
+      return work.store.converts() ? march_kernel<T, Tasks, 1, Tasks::kMayConvert>
+             : work.host->as<MarchTask>().march.words ? march_kernel<T, Tasks, kWord, false>
+                                                      : march_kernel<T, Tasks, 1, false>;
     });
-    start("march", kernel, {launch.blocks, kWarp, launch.shared_bytes, work.stream}, tasks,
+    start("march", kernel,
+          {static_cast<uint32_t>(grid.blocks), kWarp, grid.shared_bytes, work.stream}, tasks,
           work.store);
   });
 }

@@ -2,7 +2,9 @@
 //
 // A block works out the source of each of its lines once, and a thread the sources of its few
 // columns once. What is left per value is a load and a share of a store.
-#include "cuda/device.cuh"
+#include "cuda/common/instructions.cuh"
+#include "cuda/common/launch.cuh"
+#include "cuda/families/gather/task.h"
 
 namespace tvr::cuda {
 namespace {
@@ -12,11 +14,13 @@ template <bool kPlain>
 __device__ __forceinline__ int32_t pick(Axis axis, int32_t output) {
   if (!kPlain) return axis.pick(output);
   axis.rounding = TVR_FLOOR;
+  axis.arithmetic = Arithmetic::kFloat;
   return axis.pick_inside(output);
 }
 
 template <bool kPlain>
-__device__ __forceinline__ GatherLine locate_line(const Task& task, int size, uint64_t index) {
+__device__ __forceinline__ GatherLine locate_line(const GatherTask& task, int size,
+                                                  uint64_t index) {
   const Job& job = task.job;
   const uint32_t y = task.gather.height.split(index), slice = task.gather.slices.split(index);
   const uint32_t image = static_cast<uint32_t>(index);
@@ -39,7 +43,8 @@ struct Places {
   Offset from[kCount], to[kCount];
   const int32_t one = uniform(1);  // a product is one instruction, where a 64-bit sum is two
 
-  __device__ __forceinline__ Places(const Task& task, int size, uint32_t tile, uint32_t column) {
+  __device__ __forceinline__ Places(const GatherTask& task, int size, uint32_t tile,
+                                    uint32_t column) {
     const GatherShape& shape = task.gather;
     const uint32_t across = shape.threads_across.value, units = shape.line_units;
     const uint32_t first = tile * across * kCount;
@@ -118,7 +123,7 @@ __global__ void __launch_bounds__(kGatherThreads,
                                       kGatherThreads)
     gather_kernel(const __grid_constant__ Tasks tasks, int size) {
   uint32_t block = blockIdx.x;
-  const Task& task = tasks.find(block);
+  const auto& task = tasks.find(block).template as<GatherTask>();
   const GatherShape& shape = task.gather;
   if (shape.prefetch_bytes > 0 && threadIdx.x == 0) {
     prefetch(shape.prefetch + int64_t{block} * shape.prefetch_bytes, shape.prefetch_bytes);
@@ -153,28 +158,29 @@ auto gather_for(bool plain) {
 }
 
 template <class Unit>
-void launch_with_unit(const Work& work, const Launch& launch) {
+void launch_with_unit(const Work& work, const Grid& grid) {
   using enum GatherKind;
-  const GatherShape& shape = work.host->gather;
+  const GatherShape& shape = work.host->as<GatherTask>().gather;
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto kernel = shape.kind == kWords    ? gather_kernel<uint8_t, kWords, true, Tasks>
                         : shape.kind == kPacked ? gather_for<Unit, kPacked, Tasks>(shape.plain)
                         : shape.kind == kSpread ? gather_for<Unit, kSpread, Tasks>(shape.plain)
                                                 : gather_for<Unit, kSingle, Tasks>(shape.plain);
-    start("gather", kernel, {launch.blocks, kGatherThreads, launch.shared_bytes, work.stream},
+    start("gather", kernel,
+          {static_cast<uint32_t>(grid.blocks), kGatherThreads, grid.shared_bytes, work.stream},
           tasks, element_size(work.store.from));
   });
 }
 
 }  // namespace
 
-void launch_gather(const Work& work, const Launch& launch) {
-  switch (work.host->gather.unit) {
-    case 1: return launch_with_unit<uint8_t>(work, launch);
-    case 2: return launch_with_unit<uint16_t>(work, launch);
-    case 4: return launch_with_unit<uint32_t>(work, launch);
-    case 8: return launch_with_unit<uint2>(work, launch);
-    default: return launch_with_unit<uint4>(work, launch);
+void launch_gather(const Work& work, const Grid& grid) {
+  switch (work.host->as<GatherTask>().gather.unit) {
+    case 1: return launch_with_unit<uint8_t>(work, grid);
+    case 2: return launch_with_unit<uint16_t>(work, grid);
+    case 4: return launch_with_unit<uint32_t>(work, grid);
+    case 8: return launch_with_unit<uint2>(work, grid);
+    default: return launch_with_unit<uint4>(work, grid);
   }
 }
 

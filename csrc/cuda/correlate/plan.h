@@ -10,7 +10,7 @@
 #pragma once
 
 #include "core/correlation.h"
-#include "cuda/divisor.h"
+#include "cuda/common/divisor.h"
 
 namespace tvr::cuda {
 

@@ -1,32 +1,13 @@
-// The kernels that prepare the workspace: descriptors, then weight tables.
+// The kernels that write the floating weight tables.
 #include <algorithm>
-#include <cstring>
-#include <utility>
+#include <span>
 
-#include "cuda/backend.h"
-#include "cuda/tables.cuh"
+#include "core/probe.h"
+#include "cuda/floating/line.h"
+#include "cuda/floating/tables.cuh"
 
 namespace tvr::cuda {
 namespace {
-
-template <int kPieces>
-struct Parcel {
-  int4 pieces[kPieces];
-};
-
-template <int kPieces>
-__global__ void upload_kernel(const __grid_constant__ Parcel<kPieces> parcel, int4* to, int count) {
-  const int i = blockIdx.x * kThreads + threadIdx.x;
-  // Through the constant cache, threads that read different arguments would take turns.
-  const int4* from = parcel.pieces;
-#ifdef __CUDA_ARCH__
-  asm("" : "+l"(from));
-#endif
-  if (i < count) to[i] = from[i];
-}
-
-// A launch takes at most 32,764 bytes of arguments, and takes longer the more there are.
-constexpr int kSmallParcel = 4080 / sizeof(int4), kLargeParcel = 32736 / sizeof(int4);
 
 // In both kernels below, blockIdx.x is the task, blockIdx.z the part of its tables, and blocks that
 // differ only in blockIdx.y share the work.
@@ -36,7 +17,7 @@ __device__ __forceinline__ Crew crew_of_task() {
 
 template <class Tasks>
 __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant__ Tasks tasks) {
-  const Task& task = tasks.at(blockIdx.x);
+  const auto& task = tasks.at(blockIdx.x).template as<FloatTask>();
   const Axis& axis = blockIdx.z == 0 ? task.job.y : task.job.x;
   double* totals = blockIdx.z == 0 ? task.tables.y_totals : task.tables.x_totals;
   if (totals == nullptr) return;
@@ -55,7 +36,7 @@ enum Part { kColumns, kRowWeights, kProgress, kRows, kSlots, kParts };
 template <class Tasks, bool kPlain>
 __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
     tables_kernel(const __grid_constant__ Tasks tasks) {
-  const Task& task = tasks.at(blockIdx.x);
+  const auto& task = tasks.at(blockIdx.x).template as<StreamTask>();  // as far as its format says
   const Tables& tables = task.tables;
   const Crew crew = crew_of_task();
   const bool funnel = tables.format == TableFormat::kFunnel;
@@ -63,7 +44,7 @@ __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
              down = blockIdx.z != kColumns;
   const float gain = !tables.gains ? 1 : (down == funnel ? kFirstGain : kSecondGain);
   if (blockIdx.z == kSlots) {
-    if (funnel) write_slots(task.funnel.tables, crew);
+    if (funnel) write_slots(task.cells, crew);
   } else if (down && streams) {
     const Axis y = known<kPlain>(task.job.y);
     const Steps steps = tables.steps;
@@ -71,7 +52,7 @@ __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
     if (blockIdx.z == kProgress) write_progress({y, steps}, crew);
     if (blockIdx.z == kRows) write_rows({y, steps}, crew);
   } else if (funnel) {
-    write_cells(known<kPlain>(task.job.x), tables.x_totals, gain, CellTables(task.funnel.tables),
+    write_cells(known<kPlain>(task.job.x), tables.x_totals, gain, CellTables(task.cells),
                 task.line.left, crew);
   } else if (tables.format != TableFormat::kNone && blockIdx.z <= kRowWeights) {
     const Axis axis = known<kPlain>(down ? task.job.y : task.job.x);
@@ -87,39 +68,11 @@ __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
 
 }  // namespace
 
-void launch_upload(std::initializer_list<std::span<const std::byte>> pieces, void* device,
-                   void* stream) {
-  static_assert(kWorkspaceAlignment == sizeof(int4));
-  Parcel<kLargeParcel> large{};
-  auto* to = static_cast<int4*>(device);
-  int filled = 0;
-  const auto send = [&] {
-    const Geometry geometry{dim3(ceil_div(filled, kThreads)), kThreads, 0, stream};
-    if (filled <= kSmallParcel) {
-      Parcel<kSmallParcel> small;
-      std::memcpy(&small, &large, sizeof small);
-      start("upload", upload_kernel<kSmallParcel>, geometry, small, to, filled);
-    } else {
-      start("upload", upload_kernel<kLargeParcel>, geometry, large, to, filled);
-    }
-    to += std::exchange(filled, 0);
-  };
-  for (std::span<const std::byte> rest : pieces) {
-    while (!rest.empty()) {
-      if (filled == kLargeParcel) send();
-      const size_t size = std::min(rest.size(), (kLargeParcel - filled) * sizeof(int4));
-      std::memcpy(large.pieces + filled, rest.data(), size);
-      filled += static_cast<int>(ceil_div(size, sizeof(int4)));
-      rest = rest.subspan(size);
-    }
-  }
-  send();
-}
-
-void launch_tables(const Work& work) {
-  int64_t threads = 1;
+void write_float_tables(const Work& work) {
+  int64_t threads = 0;
   bool totals = false, plain = true;
-  for (const Task& task : std::span(work.host, work.count)) {
+  for (const Task& any : std::span(work.host, work.count)) {
+    const auto& task = any.as<FloatTask>();
     if (task.tables.format == TableFormat::kNone) continue;
     for (const Axis* axis : {&task.job.y, &task.job.x}) {
       threads = std::max(threads, (int64_t{axis->out_size()} + kMaxDepth) << cell_team_bits(*axis));
@@ -127,6 +80,8 @@ void launch_tables(const Work& work) {
       plain &= is_forward_filter(*axis);
     }
   }
+  if (threads == 0) return;
+  probe::note("cuda.tables");
   // Every part of every task gets as many blocks as the largest needs, within reason.
   const int64_t most = clamp(512 / work.count, 1, 128);
   const auto each = static_cast<unsigned>(std::min(ceil_div(threads, kThreads), most));

@@ -2,7 +2,9 @@
 // in shared memory, several rows ahead of use, together with that row's Step.
 #pragma once
 
-#include "cuda/device.cuh"
+#include "cuda/common/launch.cuh"
+#include "cuda/floating/finish.cuh"
+#include "cuda/floating/line.h"
 
 namespace tvr::cuda {
 
@@ -19,8 +21,8 @@ __device__ __forceinline__ uint32_t phase_of(uint32_t chunks) {
 class Slices {
  public:
   // The line starts at `pixel` of slice `first`. Sizes are of an element.
-  __device__ __forceinline__ Slices(const Task& task, int32_t first, int32_t pixel, int src_size,
-                                    int dst_size) {
+  __device__ __forceinline__ Slices(const StreamTask& task, int32_t first, int32_t pixel,
+                                    int src_size, int dst_size) {
     const LineShape& line = task.line;
     const View &src = task.job.src, &dst = task.job.dst;
     uint32_t image = min(first + threadIdx.x % kWarp, line.all_slices - 1u);
@@ -34,7 +36,7 @@ class Slices {
   }
 
   // Turns a slice's index into its image's.
-  static __device__ __forceinline__ int32_t first_channel(const Task& task, uint32_t& slice) {
+  static __device__ __forceinline__ int32_t first_channel(const StreamTask& task, uint32_t& slice) {
     const int32_t lanes = task.line.lanes.value;
     return min(task.line.slices.split(slice) * lanes, task.job.channels - lanes);
   }
@@ -121,8 +123,8 @@ class Ring {
  public:
   // Starts copying for a band. In shared memory a row starts with the chunk that
   // holds stretch.begin.
-  __device__ __forceinline__ void open(const Task& task, SharedAddress memory, const Slices& slices,
-                                       Stretch stretch, Band band) {
+  __device__ __forceinline__ void open(const StreamTask& task, SharedAddress memory,
+                                       const Slices& slices, Stretch stretch, Band band) {
     const LineShape& line = task.line;
     const Steps& steps = task.tables.steps;
     const int lane = threadIdx.x % kWarp, record_bytes = steps.record_bytes();
@@ -184,7 +186,7 @@ class Ring {
 
   // Takes the next step, whose row is at `row` and is ready once this returns. Then call leave().
   template <class Record>
-  __device__ __forceinline__ Record enter(const Task& task) {
+  __device__ __forceinline__ Record enter(const StreamTask& task) {
     constexpr int kRecordBytes = sizeof(Fetch) + kStageRows * sizeof(Record);
     if (step_ == steps_end_) {
       wait_for_copies<kStages - 2>();
@@ -217,7 +219,7 @@ class Ring {
   }
 
   // Fills `stage_`.
-  __device__ __forceinline__ void fetch(const Task& task, int record_bytes, Fetch what) {
+  __device__ __forceinline__ void fetch(const StreamTask& task, int record_bytes, Fetch what) {
     const SharedAddress to = stage_ + mine_;
     if (what.rows[0] < lowest_ || what.rows[kStageRows - 1] > highest_) [[unlikely]] {
 #pragma unroll
@@ -257,18 +259,6 @@ __device__ __forceinline__ void shift_up(float (&state)[kRows][kColumns]) {
   for (int d = 0; d < kRows; ++d) {
 #pragma unroll
     for (int q = 0; q < kColumns; ++q) state[d][q] = d + kBy < kRows ? state[d + kBy][q] : 0;
-  }
-}
-
-// Calls f(std::integral_constant<int, index>), for an index in [kFirst, kEnd).
-template <int kEnd, int kFirst = 0, class F>
-__device__ __forceinline__ void with_constant(int index, F f) {
-  if constexpr (kEnd - kFirst == 1) {
-    f(std::integral_constant<int, kFirst>{});
-  } else if (constexpr int kMiddle = (kFirst + kEnd) / 2; index < kMiddle) {
-    with_constant<kMiddle, kFirst>(index, f);
-  } else {
-    with_constant<kEnd, kMiddle>(index, f);
   }
 }
 

@@ -1,7 +1,9 @@
 // Writes the weight tables that tables.h describes.
 #pragma once
 
-#include "cuda/device.cuh"
+#include "cuda/common/instructions.cuh"
+#include "cuda/common/launch.cuh"
+#include "cuda/floating/tables.h"
 
 namespace tvr::cuda {
 

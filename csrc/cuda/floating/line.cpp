@@ -1,18 +1,10 @@
-#include "cuda/stream_shape.h"
+#include "cuda/floating/line.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace tvr::cuda {
 namespace {
-
-void unflip(Axis& axis, int64_t& dst_stride, void*& dst, int64_t size) {
-  if (!axis.flip) return;
-  dst = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(dst) +
-                                (axis.out_size() - 1) * dst_stride * size);
-  dst_stride = -dst_stride;
-  axis.flip = false;
-}
 
 // How far past the start of a chunk a pixel can start, in row 0.
 int32_t pixel_slack(const Job& job, int32_t size, int32_t lanes) {
@@ -36,16 +28,14 @@ std::optional<Job> streamable(const Job& job, const Store& store) {
   const int64_t size = element_size(store.from), dst_size = element_size(store.to);
   const int64_t longest = std::max({job.y.in_size(), job.y.out_size(), job.x.out_size()});
   const int64_t stride = std::max(job.src.y * size, job.dst.y * dst_size);
-  if (job.y.box_start >= job.y.source || longest > kMaxExtent || stride > INT32_MAX ||
+  const bool is_padding = job.y.box_start >= job.y.source;
+  if (is_padding || longest > kMaxExtent || stride > INT32_MAX ||
       job.src.x * size > 4 * kMaxExtent / job.x.in_size() ||
       job.src.y * size * job.y.in_size() / kChunk > INT32_MAX ||
       int64_t{job.images} * job.channels > INT32_MAX) {
     return std::nullopt;
   }
-  Job plain = job;
-  unflip(plain.y, plain.dst.y, plain.dst.data, dst_size);
-  unflip(plain.x, plain.dst.x, plain.dst.data, dst_size);
-  return plain;
+  return without_flips(job, store);
 }
 
 std::optional<LineShape> lay_out_pixels(const Job& job, int32_t size, int32_t lanes) {
@@ -111,15 +101,6 @@ void lay_out_ring(Steps& steps, int32_t size, int32_t bytes) {
   steps.stage_bytes = round_up(steps.record_bytes(), kCacheLine) + kStageRows * steps.pitch;
   steps.ring_stages = Divisor::of(ring_stages(size));
   steps.ring_bytes = ring_stages(size) * steps.stage_bytes + kCacheLine - kChunk;
-}
-
-Bands plan_bands(const Axis& y, double count, double last_share) {
-  constexpr int32_t kLeastRows = 4;
-  const int32_t height = y.out_size(), most = std::max(height / kLeastRows, 1);
-  const auto n = static_cast<int32_t>(clamp(std::round(count), 1.0, 1.0 * most));
-  const double average = 1.0 * height / n, last = clamp(kLeastRows / average, last_share, 1.0);
-  return {n, height, static_cast<float>(last * average),
-          static_cast<float>((1 - last) * average / n)};
 }
 
 }  // namespace tvr::cuda

@@ -1,0 +1,97 @@
+// Launching a kernel, and how its blocks find their tasks.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "cuda/families/family.h"
+
+namespace tvr::cuda {
+
+// Kernels are templates on one of these two. find() is called once, by every thread of the block,
+// and turns `block` into the index among the task's own blocks.
+
+struct OneTask {
+  static constexpr bool kMayConvert = false;
+  Task task;
+
+  __device__ const Task& find(uint32_t&) const { return task; }
+  __device__ const Task& at(uint32_t) const { return task; }
+};
+
+struct ManyTasks {
+  static constexpr bool kMayConvert = true;
+  const Task* tasks;
+  const uint32_t* first_blocks;
+  int32_t count;
+
+  // A search in which a whole warp probes at once.
+  __device__ const Task& find(uint32_t& block) const {
+    uint32_t low = 0;
+    for (uint32_t range = count; range > 1;) {
+      range = ceil_div(range, kWarp);
+      const uint32_t probe = low + threadIdx.x % kWarp * range;
+      const bool started = probe < static_cast<uint32_t>(count) && first_blocks[probe] <= block;
+      low += (__popc(__ballot_sync(~0u, started)) - 1) * range;
+    }
+    block -= first_blocks[low];
+    return tasks[low];
+  }
+  __device__ const Task& at(uint32_t index) const { return tasks[index]; }
+};
+
+// Calls f(OneTask) or f(ManyTasks).
+template <class F>
+void with_tasks(const Work& work, F f) {
+  if (work.device == nullptr) {
+    f(OneTask{*work.host});
+  } else {
+    f(ManyTasks{work.device, work.first_blocks, work.count});
+  }
+}
+
+// The threads that a multiprocessor is sure to hold.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr int kResidentThreads = 2048;
+#else
+inline constexpr int kResidentThreads = 1024;
+#endif
+
+struct Geometry {
+  dim3 blocks;
+  int threads, shared_bytes;
+  void* stream;
+  int most_shared_bytes = kMaxSharedBytes;  // of any launch of this kernel
+};
+
+template <class... Parameters, class... Arguments>
+void start(const char* name, void (*kernel)(Parameters...), Geometry geometry,
+           const Arguments&... arguments) {
+  // A kernel gets 48 KB, static memory included, unless it asks. Always asking for the same amount
+  // keeps threads from lowering it under each other.
+  if (geometry.shared_bytes > 47 * 1024) {
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         geometry.most_shared_bytes);
+  }
+  cudaLaunchConfig_t config{};
+  config.gridDim = geometry.blocks;
+  config.blockDim = dim3(geometry.threads);
+  config.dynamicSmemBytes = geometry.shared_bytes;
+  config.stream = static_cast<cudaStream_t>(geometry.stream);
+  cudaLaunchKernelEx(&config, kernel, arguments...);
+  check_launch(name);
+}
+
+// Calls f(std::integral_constant<int, index>), for an index in [kFirst, kEnd). Read it by its
+// `value`: converting the argument itself crashes nvcc 12.1.
+template <int kEnd, int kFirst = 0, class F>
+__device__ __forceinline__ void with_constant(int index, F f) {
+  if constexpr (kEnd - kFirst == 1) {
+    f(std::integral_constant<int, kFirst>{});
+  } else if (constexpr int kMiddle = (kFirst + kEnd) / 2; index < kMiddle) {
+    with_constant<kMiddle, kFirst>(index, f);
+  } else {
+    with_constant<kEnd, kMiddle>(index, f);
+  }
+}
+
+}  // namespace tvr::cuda

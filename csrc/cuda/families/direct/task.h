@@ -1,0 +1,26 @@
+// What the direct, general and team kernels are told.
+#pragma once
+
+#include "cuda/floating/rules.h"
+
+namespace tvr::cuda {
+
+enum class DirectKind { kFloat32, kFloat64, kTeam };
+
+// A block makes a tile of outputs, in several planes. For the team kernel that is a single one.
+struct DirectShape {
+  int64_t all_planes;
+  bool lanes_first;  // neighbouring threads take a pixel's channels, rather than a row's pixels
+  bool along_rows_first;
+  int32_t batch;  // taps of each axis to load at a time; 0 if a window is wide
+  SmallDivisor columns, rows, planes;
+  Divisor tiles_across, tiles_down, channels;
+};
+
+struct DirectTask : FloatTask {
+  DirectShape direct;
+};
+
+void launch_direct(const Work& work, const Grid& grid);
+
+}  // namespace tvr::cuda

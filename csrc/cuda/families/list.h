@@ -1,0 +1,24 @@
+// Every family, in order of preference. Each is defined in the plan.cpp of its folder.
+#pragma once
+
+#include "cuda/families/family.h"
+
+namespace tvr::cuda {
+
+#define TVR_FAMILIES(FAMILY)                                                    \
+  FAMILY(kGather)  /* moves bits */                                             \
+  FAMILY(kMarch)   /* narrow filters: along the rows, then down in registers */ \
+  FAMILY(kFunnel)  /* wide filters: down in registers, then along the rows */   \
+  FAMILY(kTeam)    /* a block per output: few outputs with huge windows */      \
+  FAMILY(kDirect)  /* a thread per output: small jobs, gaps and odd strides */  \
+  FAMILY(kGeneral) /* the same in float64, for any dtype */
+
+#define TVR_DECLARE(family) extern const Family family;
+TVR_FAMILIES(TVR_DECLARE)
+#undef TVR_DECLARE
+
+#define TVR_ADDRESS(family) &family,
+inline constexpr const Family* kFamilies[] = {TVR_FAMILIES(TVR_ADDRESS)};
+#undef TVR_ADDRESS
+
+}  // namespace tvr::cuda

@@ -1,0 +1,148 @@
+// Float32 sums, and the store step that ends them.
+#pragma once
+
+#include "cuda/common/instructions.cuh"
+
+namespace tvr::cuda {
+
+// Returns `sum`, and starts it afresh.
+__device__ __forceinline__ float take(float& sum) {
+  float value = sum;
+  sum = 0;
+  return value;
+}
+
+// A sum that also keeps what its roundings lost. A term of zero leaves it as it is.
+struct CompensatedSum {
+  float sum = 0, lost = 0;
+
+  __device__ __forceinline__ void add(float weight, float value) {
+    const float before = sum;
+    sum = fmaf(weight, value, before);
+    lost += fmaf(weight, value, before - sum);
+  }
+  // Where the sum is infinite, what it lost is not a number.
+  __device__ __forceinline__ float total() const { return lost == lost ? sum + lost : sum; }
+};
+
+template <class T>
+inline constexpr bool kHasNaN = !std::is_integral_v<T>;
+
+// narrow(), in one instruction.
+template <class T>
+__device__ __forceinline__ T round_to(float value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_integral_v<T>) {
+    int32_t result;
+    if constexpr (std::is_same_v<T, uint8_t>) {
+      asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(result) : "f"(value));
+    } else if constexpr (std::is_same_v<T, uint16_t>) {
+      asm("cvt.rni.sat.u16.f32 %0, %1;" : "=r"(result) : "f"(value));
+    } else {
+      asm("cvt.rni.sat.s16.f32 %0, %1;" : "=r"(result) : "f"(value));
+    }
+    return static_cast<T>(result);
+  } else
+#endif
+    return narrow<T>(value);
+}
+
+// round_to() for up to a word of values, as one integer.
+template <class T, int kCount>
+__device__ __forceinline__ auto round_and_pack(const float* values) {
+  using Word = std::conditional_t<sizeof(T) * kCount == 2, uint16_t, uint32_t>;
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, uint8_t>) {  // two to an instruction
+    uint32_t word = 0;
+#pragma unroll
+    for (int i = kCount - 2; i >= 0; i -= 2) {
+      asm("{.reg .s32 a, b; cvt.rni.s32.f32 a, %1; cvt.rni.s32.f32 b, %2;"
+          " cvt.pack.sat.u8.s32.b32 %0, b, a, %0;}"
+          : "+r"(word)
+          : "f"(values[i]), "f"(values[i + 1]));
+    }
+    return static_cast<Word>(word);
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return bit_cast<Word>(__floats2half2_rn(values[0], values[1]));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return bit_cast<Word>(__floats2bfloat162_rn(values[0], values[1]));
+  } else
+#endif
+  {
+    Pack<T, kCount> pack;
+#pragma unroll
+    for (int i = 0; i < kCount; ++i) pack.at[i] = round_to<T>(values[i]);
+    return bit_cast<Word>(pack);
+  }
+}
+
+// An element of a lookup table, whatever its dtype.
+template <class Bits>
+struct Entry {
+  Bits bits;
+};
+
+// Store::operator() for one channel of a tuned source, with a float32 sum and a float store or a
+// lookup.
+template <class T, bool kConverts>
+struct Finisher {
+  float scale, mean, deviation, reciprocal;  // with a lookup, `mean` has the bits of the channel
+
+  Finisher() = default;
+  __device__ Finisher(const Store& store, int32_t channel)
+      : scale(static_cast<float>(store.scale)),
+        mean(kConverts && store.mean
+                 ? static_cast<float>(store.mean[channel])
+                 : bit_cast<float>(kConverts && store.lookup_pitch ? channel : 0)),
+        deviation(kConverts && store.mean ? static_cast<float>(store.std[channel]) : 1),
+        reciprocal(1 / deviation) {}
+
+  template <class Bits>
+  __device__ __forceinline__ Bits finish(Entry<Bits>, const Store& store, float sum) const {
+    const int64_t entry = int64_t{bit_cast<int32_t>(mean)} * 256 + round_to<uint8_t>(sum);
+    return __ldg(static_cast<const Bits*>(store.lookup) + entry);
+  }
+
+  template <class Out>
+  __device__ __forceinline__ Out finish(Out, const Store&, float sum) const {
+    if constexpr (!kConverts) {
+      return round_to<T>(sum);
+    } else {
+      const float centred = unfused_product(widen<float>(round_to<T>(sum)), scale) - mean;
+      if constexpr (kHasNaN<T>) return narrow<Out>(centred / deviation);
+      // For finite values, one correction makes this the correctly rounded quotient.
+      const float guess = unfused_product(centred, reciprocal);
+      return narrow<Out>(fmaf(fmaf(-guess, deviation, centred), reciprocal, guess));
+    }
+  }
+};
+
+// Calls f(Out{}) for the type of the elements to store.
+template <class T, bool kConverts, class F>
+__device__ __forceinline__ void with_element_type(const Store& store, F f) {
+  if constexpr (!kConverts) {
+    f(T{});
+  } else if (std::is_same_v<T, uint8_t> && store.lookup != nullptr) {
+    if constexpr (std::is_same_v<T, uint8_t>) {
+      visit_bits(store.to, [&]<class Bits>(Bits) { f(Entry<Bits>{}); });
+    }
+  } else if (store.to == TVR_FLOAT16) {
+    f(Half{});
+  } else if (store.to == TVR_FLOAT32) {
+    f(float{});
+  } else {
+    f(BFloat16{});
+  }
+}
+
+// For kernels that learn at run time whether they convert. Calls write(finish), where finish(sum)
+// is the element to store in `channel`.
+template <class T, bool kMayConvert, class Write>
+__device__ __forceinline__ void with_finisher(const Store& store, int32_t channel, Write write) {
+  if (!kMayConvert || !store.converts()) return write([](float sum) { return round_to<T>(sum); });
+  const Finisher<T, kMayConvert> finisher(store, channel);
+  with_element_type<T, kMayConvert>(
+      store, [&](auto out) { write([&](float sum) { return finisher.finish(out, store, sum); }); });
+}
+
+}  // namespace tvr::cuda

@@ -1,0 +1,51 @@
+#include "cuda/floating/rules.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tvr::cuda {
+
+namespace {
+
+// Beyond this, even sums in blocks are too long for float32.
+constexpr int32_t kMaxFloatTaps = 2048;
+
+constexpr int32_t kMaxSmallTaps = 16, kMaxSmallLoads = 8'000'000;
+
+// Finisher's short way of dividing needs the reciprocal and the quotient to be ordinary floats.
+bool has_tame_statistics(const Store& store, int32_t channels) {
+  for (int32_t c = 0; store.mean != nullptr && c < channels; ++c) {
+    const double deviation = std::abs(store.std[c]);
+    if (!(deviation < 1e30 && 1 + std::abs(store.mean[c]) < 1e30 * deviation)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool sums_in_float32(const Job& job, const Call& call) {
+  const Store& store = call.request.store;
+  const bool tuned_store =
+      !store.converts() || store.lookup != nullptr || (is_floating(store.to) && is_tuned(store.to));
+  return sums_in_floating_point(job, call) && is_tuned(store.from) && tuned_store &&
+         has_tame_statistics(store, job.channels) &&
+         std::max(job.y.taps, job.x.taps) <= kMaxFloatTaps;
+}
+
+bool is_small(const Job& job, const Call& call) {
+  const int32_t down = std::min(job.y.taps, job.y.in_size()),
+                across = std::min(job.x.taps, job.x.in_size());
+  return call.may_be_small && std::max(down, across) <= kMaxSmallTaps && is_forward_filter(job.y) &&
+         is_forward_filter(job.x) &&
+         output_count(job) <= kMaxSmallLoads / ((down + 1) * (across + 1));
+}
+
+// The streaming kernels read every column, which is a waste between sparse windows. And they
+// multiply some by zero, which would spread a NaN where a plain copy must not.
+bool should_stream(const Job& job, const Call& call) {
+  const bool sparse = job.x.stride() > 3.0 * job.x.taps;
+  const bool copies_floats = job.y.picks() && job.x.picks() && is_floating(call.request.store.from);
+  return !sparse && !copies_floats && !is_small(job, call);
+}
+
+}  // namespace tvr::cuda

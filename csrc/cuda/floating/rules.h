@@ -1,0 +1,27 @@
+// What the floating families agree on when they accept a job.
+#pragma once
+
+#include "cuda/floating/tables.h"
+
+namespace tvr::cuda {
+
+// The job is a floating filter, or needs a conversion.
+inline bool sums_in_floating_point(const Job& job, const Call& call) {
+  return !call.request.moves_bits(job) && !job.is_fixed_point();
+}
+
+// And float32 is enough for it.
+bool sums_in_float32(const Job& job, const Call& call);
+
+// The order of the two float32 filters. Crops, batching and strides do not change it. It is the
+// march kernel's to say, since that alone is bound to go along the rows first.
+bool sums_along_rows_first(const Job& job);
+
+// So little work that a second launch would cost more than it saves. Only sizes count, because a
+// workspace query may know nothing else.
+bool is_small(const Job& job, const Call& call);
+
+// Whether the march or the funnel kernel is the way to go, if its strides suit.
+bool should_stream(const Job& job, const Call& call);
+
+}  // namespace tvr::cuda
