@@ -18,6 +18,27 @@ void check_workspace(const tvr_workspace& workspace, size_t needed) {
           "workspace is not aligned to ", kWorkspaceAlignment, " bytes");
 }
 
+// The fixed-point kernels convert their bytes by a lookup, and in no other way.
+bool needs_lookup(const Request& request) {
+  return request.store.converts() && request.store.lookup == nullptr &&
+         std::ranges::any_of(request.jobs, &Job::is_fixed_point);
+}
+
+// The store step of every byte, as a table for Store::lookup.
+std::vector<uint64_t> tabulate(const Store& store, int32_t channels) {
+  const int64_t entries = int64_t{store.mean != nullptr ? channels : 1} * 256;
+  std::vector<uint64_t> table(entries * element_size(store.to) / sizeof(uint64_t));
+  for (int64_t i = 0; i < entries; ++i)
+    store(i % 256, static_cast<int32_t>(i / 256), table.data(), i);
+  return table;
+}
+
+Request with_lookup(Request request, const void* table) {
+  Store& store = request.store;
+  store = {store.from, store.to, 1, nullptr, nullptr, table, store.mean != nullptr ? 256 : 0};
+  return request;
+}
+
 #ifdef TVR_CUDA_ARCHITECTURES
 
 // Returns the request's store with its tables on the device.
@@ -67,10 +88,15 @@ void enqueue(const Plan& plan, const Request& request, void* stream) {
 }  // namespace
 
 tvr_workspace_requirements workspace_for(const Request& request) {
+  if (needs_lookup(request)) return workspace_for(with_lookup(request, &request));  // never read
   return {workspace_bound(request), kWorkspaceAlignment};
 }
 
 void submit(const Request& request, [[maybe_unused]] void* stream, const tvr_workspace& workspace) {
+  if (needs_lookup(request)) {
+    const std::vector<uint64_t> table = tabulate(request.store, request.jobs[0].channels);
+    return submit(with_lookup(request, table.data()), stream, workspace);
+  }
   const Plan plan = make_plan(request, workspace.data, describe_gpu(request.device.index));
   check_workspace(workspace, plan.workspace_size);
 #ifdef TVR_CUDA_ARCHITECTURES

@@ -53,6 +53,9 @@ namespace emulator {
 void hold_back(int4* copied);
 void commit();
 void deliver(int pending_groups);
+
+// mma.m16n8k32 on bytes.
+void multiply(const uint32_t* a, bool signed_a, const uint32_t* b, bool signed_b, int32_t* c);
 }  // namespace emulator
 
 template <class Kernel, class... Arguments>
@@ -91,7 +94,13 @@ inline uint32_t __ballot_sync(unsigned, bool predicate) {
   return votes;
 }
 
+inline bool __any_sync(unsigned mask, bool predicate) { return __ballot_sync(mask, predicate) != 0; }
+
 inline int __popc(uint32_t value) { return __builtin_popcount(value); }
+
+inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) {
+  return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> shift % 32);
+}
 
 inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {
   const uint64_t bytes = uint64_t{high} << 32 | low;

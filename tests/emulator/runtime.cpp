@@ -17,7 +17,7 @@ dim3 threadIdx, blockIdx, gridDim;
 namespace {
 
 constexpr int kMaxThreads = 256;
-constexpr size_t kStackBytes = 256 << 10, kSharedLimit = 63 << 10;
+constexpr size_t kStackBytes = 256 << 10, kSharedLimit = 98 << 10;
 constexpr char kPoison = -1;  // a NaN in any floating type
 
 struct Copy {
@@ -125,6 +125,21 @@ void emulator::deliver(int pending_groups) {
   });
 }
 
+void emulator::multiply(const uint32_t* a, bool signed_a, const uint32_t* b, bool signed_b, int32_t* c) {
+  static int rows[16][32], columns[8][32];  // warps run one at a time between barriers
+  const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+  const auto spread = [&](uint32_t word, bool is_signed, int* to) {
+    for (int i = 0; i < 4; ++i, word >>= 8) to[4 * t + i] = is_signed ? int8_t(word) : uint8_t(word);
+  };
+  for (int i = 0; i < 4; ++i) spread(a[i], signed_a, rows[g + i % 2 * 8] + i / 2 * 16);
+  for (int i = 0; i < 2; ++i) spread(b[i], signed_b, columns[g] + i * 16);
+  __syncwarp();
+  for (int i = 0; i < 4; ++i) {
+    for (int k = 0; k < 32; ++k) c[i] += rows[g + i / 2 * 8][k] * columns[2 * t + i % 2][k];
+  }
+  __syncwarp();
+}
+
 void __syncthreads() { suspend(Thread::kAtBarrier); }
 
 double value_of_lane(double mine, int lane) {
@@ -136,7 +151,7 @@ double value_of_lane(double mine, int lane) {
 namespace tvr {
 
 // So few that small test images get the large tiles that only large images get on a real GPU.
-cuda::Gpu cuda::describe_gpu(int32_t) { return {}; }
+cuda::Gpu cuda::describe_gpu(int32_t) { return {.capability = 80}; }
 cuda::DeviceGuard::DeviceGuard(int32_t) {}
 cuda::DeviceGuard::~DeviceGuard() {}
 void cuda::check_launch(const char*) {}

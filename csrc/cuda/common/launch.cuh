@@ -63,6 +63,10 @@ struct Geometry {
   int most_shared_bytes = kMaxSharedBytes;  // of any launch of this kernel
 };
 
+inline Geometry geometry_of(const Grid& grid, int threads, const Work& work) {
+  return {static_cast<uint32_t>(grid.blocks), threads, grid.shared_bytes, work.stream};
+}
+
 template <class... Parameters, class... Arguments>
 void start(const char* name, void (*kernel)(Parameters...), Geometry geometry,
            const Arguments&... arguments) {

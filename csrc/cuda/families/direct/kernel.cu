@@ -224,9 +224,7 @@ void launch_direct(const Work& work, const Grid& grid) {
     if (kind == DirectKind::kFloat32) {
       kernel = visit_tuned(work.store.from, []<class T>(T) { return direct_kernel<T, Tasks>; });
     }
-    start("direct", kernel,
-          {static_cast<uint32_t>(grid.blocks), kThreads, grid.shared_bytes, work.stream}, tasks,
-          work.store);
+    start("direct", kernel, geometry_of(grid, kThreads, work), tasks, work.store);
   });
 }
 

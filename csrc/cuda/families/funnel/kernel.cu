@@ -352,10 +352,7 @@ void launch_funnel(const Work& work, const Grid& grid) {
              : depth == 4 ? funnel_for<T, Tasks, 4>(wide)
                           : funnel_for<T, Tasks, 6>(wide);
     });
-    start("funnel", kernel,
-          {static_cast<uint32_t>(grid.blocks), task.funnel.warps * kWarp, grid.shared_bytes,
-           work.stream},
-          tasks, work.store);
+    start("funnel", kernel, geometry_of(grid, task.funnel.warps * kWarp, work), tasks, work.store);
   });
 }
 

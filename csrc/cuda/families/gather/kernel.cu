@@ -166,9 +166,8 @@ void launch_with_unit(const Work& work, const Grid& grid) {
                         : shape.kind == kPacked ? gather_for<Unit, kPacked, Tasks>(shape.plain)
                         : shape.kind == kSpread ? gather_for<Unit, kSpread, Tasks>(shape.plain)
                                                 : gather_for<Unit, kSingle, Tasks>(shape.plain);
-    start("gather", kernel,
-          {static_cast<uint32_t>(grid.blocks), kGatherThreads, grid.shared_bytes, work.stream},
-          tasks, element_size(work.store.from));
+    start("gather", kernel, geometry_of(grid, kGatherThreads, work), tasks,
+          element_size(work.store.from));
   });
 }
 

@@ -256,9 +256,7 @@ void launch_march(const Work& work, const Grid& grid) {
              : work.host->as<MarchTask>().march.words ? march_kernel<T, Tasks, kWord, false>
                                                       : march_kernel<T, Tasks, 1, false>;
     });
-    start("march", kernel,
-          {static_cast<uint32_t>(grid.blocks), kWarp, grid.shared_bytes, work.stream}, tasks,
-          work.store);
+    start("march", kernel, geometry_of(grid, kWarp, work), tasks, work.store);
   });
 }
 

@@ -1,0 +1,68 @@
+// The bricks of the plain integer kernel.
+#include <algorithm>
+
+#include "cuda/families/integer/task.h"
+
+namespace tvr::cuda {
+namespace {
+
+constexpr int32_t kSide = 16, kMiddleBytes = 8192;
+
+// Where an output has more to sum than this, a block of few outputs still has work for all threads.
+constexpr int64_t kLargeWindow = 4 * kThreads;
+
+IntegerTable place_table(const Axis& axis, Arena& arena) {
+  return {arena.take<Window>(axis.outputs), arena.take<int32_t>(int64_t{axis.taps} * axis.outputs),
+          arena.take<int32_t>(1)};
+}
+
+void reserve(const Job& job, const Call&, Arena& arena) {
+  if (!job.is_fixed_point()) return;
+  for (const Axis* axis : {&job.y, &job.x}) place_table(*axis, arena);
+}
+
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any, Arena& arena) {
+  const int32_t width = job.x.outputs, height = job.y.outputs;
+  const int64_t all_planes = int64_t{job.images} * job.channels;
+  const bool lanes_first = job.src.c < job.src.x && job.channels > 1;
+  int32_t outputs = kThreads;
+  while (outputs > 1 && int64_t{job.y.taps} * job.x.taps * outputs > kLargeWindow * kSide &&
+         output_count(job) < 8 * gpu.multiprocessors * outputs) {
+    outputs /= 2;
+  }
+  const int32_t lanes = lanes_first ? even_share(job.channels, std::min(outputs, kSide)) : 1;
+  const auto side = static_cast<int32_t>(std::sqrt(outputs / lanes));
+  const int32_t rows = even_share(height, std::max(side, outputs / lanes / width));
+  const int32_t columns = even_share(width, outputs / lanes / rows);
+  const auto planes = static_cast<int32_t>(
+      std::min<int64_t>(outputs / (lanes * rows * columns) * lanes, all_planes));
+
+  const auto brick = [&](int64_t down, int64_t across) {
+    return Brick{SmallDivisor::of(planes), SmallDivisor::of(down), SmallDivisor::of(across),
+                 lanes_first};
+  };
+  const Brick middle =
+      job.first_pass == Pass::kVertical
+          ? brick(rows, std::min<int64_t>(job.x.span(columns), kMiddleBytes / (planes * rows)))
+          : brick(std::min<int64_t>(job.y.span(rows), kMiddleBytes / (planes * columns)), columns);
+  const IntegerTask& task = any.set(IntegerTask{
+      without_flips(job, call.request.store), place_table(job.y, arena), place_table(job.x, arena),
+      brick(rows, columns), middle, all_planes, Divisor::of(ceil_div(width, columns)),
+      Divisor::of(ceil_div(height, rows)), Divisor::of(job.channels)});
+  return Grid{
+      int64_t{task.tiles_across.value} * task.tiles_down.value * ceil_div(all_planes, planes),
+      static_cast<int32_t>(middle.count()), static_cast<int32_t>(job.first_pass)};
+}
+
+}  // namespace
+
+extern const Family kInteger{
+    .name = "cuda.integer",
+    .can = [](const Job& job, const Call&) { return job.is_fixed_point(); },
+    .should = always,
+    .plan = plan,
+    .reserve = reserve,
+    .write_tables = TVR_LAUNCHER(write_integer_tables),
+    .launch = TVR_LAUNCHER(launch_integer)};
+
+}  // namespace tvr::cuda

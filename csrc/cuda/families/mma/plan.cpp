@@ -1,0 +1,206 @@
+// Which jobs the tensor-core kernel takes, and how it cuts them into strips and bands.
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+
+#include "core/probe.h"
+#include "cuda/families/mma/task.h"
+
+namespace tvr::cuda {
+namespace {
+
+constexpr const char* kName = "cuda.mma";
+
+// Leaves 32-bit sums of a few extents room to spare.
+constexpr int64_t kMaxExtent = 1 << 28;
+constexpr int32_t kMaxSlabs = 48, kMaxStages = 4;
+
+// A block has a start-up to pay, which fewer bytes in a slice, or lines in a band, would not repay.
+constexpr int64_t kLeastSliceBytes = 4096;
+constexpr int32_t kLeastBandLines = 96;
+
+double tune(const char* name, double otherwise) {  // TUNE
+  const char* value = std::getenv(name);
+  return value ? std::atof(value) : otherwise;
+}
+
+// The channels that lie side by side in the source.
+int32_t lanes_of(const Job& job) {
+  return job.src.c == 1 && job.src.x >= job.channels ? job.channels : 1;
+}
+
+// The most outputs that `values` neighbours belong to, if the first is a multiple of `grain`.
+int32_t outputs_spanned(const MmaPass& pass, int32_t values, int32_t grain) {
+  const int32_t lanes = pass.lanes.value;
+  return ceil_div(values + lanes - std::gcd(lanes, grain), lanes);
+}
+
+// The most bytes that a tile reads, if it starts on a multiple of `alignment`.
+int32_t band_bytes(const Axis& axis, const MmaPass& pass, int32_t tile, int32_t alignment) {
+  const auto pixels = static_cast<int32_t>(axis.span(outputs_spanned(pass, tile, tile)));
+  return pass.bytes_of(pixels) + alignment - std::gcd(alignment, pass.pitch.value);
+}
+
+// All of a task that its tables follow from. Nothing if its extents, strides or windows do not
+// suit.
+std::optional<MmaTask> describe(const Job& job) {
+  const int32_t lanes = lanes_of(job);
+  if (job.src.x > int64_t{4} * lanes || job.src.x > kMaxExtent / job.x.source ||
+      int64_t{lanes} * job.x.outputs > kMaxExtent ||
+      std::max({job.src.y, job.dst.y, int64_t{job.y.source}, int64_t{job.y.outputs}}) >
+          kMaxExtent / kSlab ||
+      int64_t{job.images} * job.channels > INT32_MAX) {
+    return std::nullopt;
+  }
+  MmaTask task{};
+  task.job = job;
+  task.first = {lanes * job.x.outputs, 0, Divisor::of(lanes), Divisor::of(job.src.x), nullptr};
+  task.second = {job.y.outputs, 0, Divisor::of(1), Divisor::of(1), nullptr};
+  if (task.vertical_first()) std::swap(task.first, task.second);
+  task.first.slabs = ceil_div(band_bytes(task.first_axis(), task.first, kFirstTile, 8), kSlab);
+  task.second.slabs =
+      ceil_div(band_bytes(task.second_axis(), task.second, kSecondTile, kPacket), kSlab);
+  task.string_words = (task.first_axis().taps - 1) * task.first.pitch.value / 4 + 1;
+  if (std::max(task.first.slabs, task.second.slabs) > kMaxSlabs) return std::nullopt;
+  return task;
+}
+
+void place_tables(MmaTask& task, Arena& arena) {
+  const int64_t outputs = task.first_axis().outputs;
+  task.first.bits = arena.take<int32_t>(2);
+  task.second.bits = task.first.bits + 1;
+  task.firsts = arena.take<int32_t>(outputs);
+  task.first_packets = arena.take<int32_t>(task.second_tiles() + 1);
+  task.strings = arena.take<Limbs>(outputs * task.string_words);
+  task.fragments = arena.take<Limbs>((task.second_tiles() + int64_t{1}) * task.second.slabs,
+                                     kWarp * sizeof(Fragment));
+}
+
+// The widest loads that the source allows, unless narrower ones save a slab.
+void choose_loads(MmaTask& task) {
+  const Job& job = task.job;
+  const auto slabs = [&](int32_t alignment) {
+    return ceil_div(band_bytes(task.first_axis(), task.first, kFirstTile, alignment), kSlab);
+  };
+  const int32_t allowed = slice_alignment(job, job.src, 1, lanes_of(job), job.src.y);
+  task.alignment = task.vertical_first() || (allowed >= 8 && slabs(8) == slabs(4)) ? 8
+                   : allowed >= 4                                                  ? 4
+                                                                                   : 1;
+  task.first.slabs = slabs(task.alignment);
+  const auto fits = [&](MmaVariant variant) {
+    return variant.slabs == 0 || variant.slabs >= task.first.slabs;
+  };
+  task.variant = static_cast<int32_t>(std::ranges::find_if(kMmaVariants, fits) - kMmaVariants);
+}
+
+// Lays out the shared memory of a strip of `tiles`, and returns its size; or 0 if `room` is too
+// little.
+int32_t lay_out(MmaTask& task, int32_t tiles, int32_t room) {
+  const bool vertical = task.vertical_first();
+  const Axis& axis = task.first_axis();
+  const int32_t hops = outputs_spanned(task.first, (tiles - 1) * kFirstTile + 1, kFirstTile) - 1;
+  const auto travel = static_cast<int32_t>(std::min(hops * axis.scale + 1.001, 1.0 * axis.source));
+  // From the strip's first byte to the end of its last tile's last slab.
+  const int64_t reach =
+      int64_t{travel} * task.first.pitch.value + task.alignment - 1 + task.first.slabs * kSlab;
+  if (reach > room) return 0;
+  // Rows lie 32 bytes apart in the banks, and have a word to spare for unaligned loads.
+  task.row_bytes = static_cast<int32_t>(round_up(reach + 3, 64)) + 32;
+  task.stage_bytes = vertical ? static_cast<int32_t>(ceil_div(reach, 8)) * kEightShortRows
+                              : kSlab * task.row_bytes;
+
+  const int32_t band = band_bytes(task.second_axis(), task.second, kSecondTile, kPacket);
+  task.ring_packets = std::bit_ceil(static_cast<uint32_t>(ceil_div(band, kPacket) + 3));
+  task.ring_step = kMmaVariants[task.variant].tiles * kPacketBytes;
+  const int32_t rings = kMmaWarps * task.ring_packets * task.ring_step;
+  const int32_t strip = tiles * kFirstTile, staged = staged_values(vertical);
+  task.result_row_bytes = ((vertical ? staged : strip) + kChunk) | kChunk;
+  task.result_bytes = (vertical ? strip : staged) * task.result_row_bytes;
+
+  const int32_t rest = rings + 2 * task.result_bytes;
+  task.stages = std::min<int32_t>((room - rest) / task.stage_bytes, tune("T_STAGES", kMaxStages));
+  task.tiles = tiles;
+  task.rings_at = task.stages * task.stage_bytes;
+  task.results_at = task.rings_at + rings;
+  return task.stages >= 2 ? task.rings_at + rest : 0;
+}
+
+// The widest strips that fit, or none narrower than `least`.
+int32_t fit_strips(MmaTask& task, int32_t least, int32_t room) {
+  const int32_t all = ceil_div(task.first.values, kFirstTile);
+  const int32_t most =
+      std::min<int32_t>(kMmaWarps * kMmaVariants[task.variant].tiles, tune("T_TILES", 99));
+  for (int32_t tiles = most; tiles >= least; tiles -= tiles > kMmaWarps ? kMmaWarps : 1) {
+    // Even strips, but only in steps that keep all warps equally busy.
+    const int32_t even = even_share(all, tiles);
+    const int32_t width = even > kMmaWarps ? round_up(even, kMmaWarps) : even;
+    if (const int32_t bytes = lay_out(task, width, room)) return bytes;
+  }
+  return 0;
+}
+
+Drain choose_drain(const Job& job, const Store& store, int32_t lanes) {
+  if (store.converts() || job.dst.x != lanes || (lanes > 1 && job.dst.c != 1)) {
+    return Drain::kElements;
+  }
+  return slice_alignment(job, job.dst, 1, lanes, job.dst.y) == kChunk ? Drain::kChunks
+                                                                      : Drain::kUnalignedChunks;
+}
+
+bool should(const Job& job, const Call&) {
+  const int64_t lanes = lanes_of(job),
+                narrowest = std::min<int64_t>(lanes * job.x.outputs, job.y.outputs);
+  const double pixels = 1.0 * job.y.source * job.x.source + 1.0 * job.y.outputs * job.x.outputs;
+  return narrowest >= kSecondTile && pixels * lanes >= kLeastSliceBytes;
+}
+
+void reserve(const Job& job, const Call& call, Arena& arena) {
+  if (!job.is_fixed_point() || !(should(job, call) || probe::forced(kName))) return;
+  if (std::optional<MmaTask> task = describe(job)) place_tables(*task, arena);
+}
+
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any, Arena& arena) {
+  std::optional<MmaTask> task = describe(job);
+  if (!task) return std::nullopt;
+  choose_loads(*task);
+  const int32_t usual = std::min(gpu.shared_bytes / kMmaResidents - 1024, kMaxSharedBytesFromSm80);
+  int32_t shared_bytes = fit_strips(*task, kMmaWarps, usual);
+  const bool large = shared_bytes == 0;
+  if (large) shared_bytes = fit_strips(*task, 1, kMaxSharedBytesFromSm80);
+  if (shared_bytes == 0) return std::nullopt;
+
+  const int32_t lanes = lanes_of(job), slices = job.channels / lanes;
+  task->job = without_flips(job, call.request.store);
+  task->src_end = static_cast<const char*>(job.src.data) + elements_spanned(job);
+  task->drain = choose_drain(task->job, call.request.store, lanes);
+  task->strips = Divisor::of(ceil_div(task->first.values, task->tiles * kFirstTile));
+  task->slices = Divisor::of(slices);
+  task->all_slices = Divisor::of(job.images * slices);
+
+  const int64_t strips = int64_t{task->strips.value} * task->all_slices.value;
+  const double resident = gpu.resident(shared_bytes, kMmaResidents) * gpu.multiprocessors;
+  const int32_t lines =
+      std::max(task->second.bytes_of(task->second_axis().source), task->second.values);
+  const double bands =
+      std::min(tune("T_WAVES", kWaves) * resident / strips, 1.0 * lines / kLeastBandLines);
+  task->bands =
+      plan_bands(2 * task->second_tiles(), bands, gpu.alone ? tune("T_TAPER", kTapered) : kEven);
+  place_tables(*task, arena);
+  any.set(*task);
+  return Grid{strips * task->bands.count, shared_bytes, large << 1 | task->vertical_first()};
+}
+
+}  // namespace
+
+extern const Family kMma{
+    .name = kName,
+    .can = [](const Job& job,
+              const Call& call) { return job.is_fixed_point() && call.gpu.capability >= 80; },
+    .should = should,
+    .plan = plan,
+    .reserve = reserve,
+    .write_tables = TVR_LAUNCHER(write_mma_tables),
+    .launch = TVR_LAUNCHER(launch_mma)};
+
+}  // namespace tvr::cuda
