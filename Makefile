@@ -64,6 +64,8 @@ test test-pillow test-guards test-soak sanitize $(GPU_CHECKS): $(call installed,
 # Tests on a GPU measure its free memory and its streams, so they get it to themselves.
 WORKERS ?= $(if $(GPUS),,auto)
 PARALLEL = $(if $(WORKERS),--numprocesses=$(WORKERS) --maxprocesses=8 --dist=worksteal)
+# Idle OpenMP threads would spin on the other workers' cores.
+test test-oldest: export OMP_WAIT_POLICY ?= passive
 PRINT_VERSIONS := -c 'import importlib.metadata as m, platform; \
 	print("Python", platform.python_version(), \
 	*(f"| {name} {m.version(name)}" for name in ["torch", "torchvision", "pillow", "numpy"]))'
