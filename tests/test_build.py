@@ -21,7 +21,8 @@ KNOWN = {
     "12.8": [70, 75, 80, 86, 87, 89, 90, 100, 101, 120],
     "13.0": [75, 80, 86, 87, 88, 89, 90, 100, 110, 103, 120, 121],
 }
-STEERING = ["TVRESIZE_CUDA", "TORCH_CUDA_ARCH_LIST", "CUDA_HOME", "MAKEFLAGS", "CXX", "CXXFLAGS"]
+STEERING = ["TVRESIZE_CUDA", "TORCH_CUDA_ARCH_LIST", "CUDA_HOME", "CXX", "CXXFLAGS"]
+OUTER_MAKE = ["MAKEFLAGS", "MAKELEVEL"]
 
 
 def write_script(path, body):
@@ -33,7 +34,7 @@ def write_script(path, body):
 
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch):
-    for name in STEERING:
+    for name in STEERING + OUTER_MAKE:
         monkeypatch.delenv(name, raising=False)
 
 
