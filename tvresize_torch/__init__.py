@@ -3,14 +3,12 @@
 from . import capi
 from ._adapters.onnx import onnx_translations
 from ._adapters.transforms import RandomResizedCrop, Resize
-from ._functions.batch import preprocess, resize_batch
 from ._functions.correlate import correlate
 from ._functions.interpolate import interpolate
 from ._functions.nearest import resize_nearest
+from ._functions.preprocess import preprocess
 from ._functions.resize import resize, resized_crop
-from ._ops import autograd as _autograd  # noqa: F401
-from ._ops import dtensor as _dtensor  # noqa: F401
-from ._ops import fakes as _fakes  # noqa: F401
+from ._functions.resize_batch import resize_batch
 
 __all__ = [
     "RandomResizedCrop",

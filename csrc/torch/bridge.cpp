@@ -27,9 +27,10 @@ const std::array<int32_t, kDtypeCount>& torch_dtypes() {
 tvr_dtype find_dtype(int32_t code, const char* name) {
   const auto& codes = torch_dtypes();
   const auto dtype = std::find(codes.begin(), codes.end(), code) - codes.begin();
-  expect(dtype < kDtypeCount, name, ": dtype ", static_cast<torch::headeronly::ScalarType>(code),
-         " is not supported; use uint8, uint16, int8 to int64, float16, bfloat16, float32, float64 "
-         "or bool");
+  require(
+      dtype < kDtypeCount, name, ": dtype ", static_cast<torch::headeronly::ScalarType>(code),
+      " is not supported; use uint8, uint16, int8 to int64, float16, bfloat16, float32, float64 "
+      "or bool");
   return static_cast<tvr_dtype>(dtype);
 }
 
@@ -80,9 +81,7 @@ struct Scratch {
 }  // namespace
 
 void check(tvr_status status) {
-  if (status == TVR_SUCCESS) return;
-  if (status == TVR_ERROR_INVALID_ARGUMENT) throw std::invalid_argument(tvr_last_error());
-  throw std::runtime_error(tvr_last_error());
+  if (status != TVR_SUCCESS) fail(status, tvr_last_error());
 }
 
 tvr_handle handle() {
@@ -92,7 +91,7 @@ tvr_handle handle() {
 
 Place place_of(const Tensor& tensor) {
   if (tensor.is_cpu()) return {TVR_DEVICE_CPU, -1};
-  expect(tensor.is_cuda(), "only CPU and CUDA tensors are supported");
+  require(tensor.is_cuda(), "only CPU and CUDA tensors are supported");
   return {TVR_DEVICE_CUDA, tensor.get_device_index()};
 }
 
@@ -110,7 +109,7 @@ tvr_dtype dtype_of(torch::headeronly::ScalarType type, const char* name) {
 void* current_stream(Place place) {
   void* stream = nullptr;
   if (place.type == TVR_DEVICE_CUDA) {
-    expect(aoti_torch_get_current_cuda_stream != nullptr, "this torch was built without CUDA");
+    require(aoti_torch_get_current_cuda_stream != nullptr, "this torch was built without CUDA");
     TORCH_ERROR_CODE_CHECK(aoti_torch_get_current_cuda_stream(place.index, &stream));
   }
   return stream;
@@ -119,17 +118,15 @@ void* current_stream(Place place) {
 Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place) {
   const AtenTensorHandle tensor = try_allocate(sizes, strides, dtype, place);
   if (tensor == nullptr) {
-    // Torch's C shim keeps neither the type nor the text of its exception. _calls.py knows this one
-    // by its first words.
-    throw std::runtime_error(concat(place.type == TVR_DEVICE_CUDA ? "CUDA" : "CPU",
-                                    " out of memory: could not allocate ",
-                                    bytes_of(sizes, dtype) / (1 << 20), " MiB"));
+    // Torch's C shim keeps neither the type nor the text of its exception.
+    fail(TVR_ERROR_OUT_OF_MEMORY, place.type == TVR_DEVICE_CUDA ? "CUDA" : "CPU",
+         " out of memory: could not allocate ", bytes_of(sizes, dtype) / (1 << 20), " MiB");
   }
   return Tensor(tensor);
 }
 
 void check_bytes(DimsView sizes, tvr_dtype dtype, const char* name) {
-  expect(bytes_of(sizes, dtype) <= kMaxBytes, name, " is too large: it has more than 2^60 bytes");
+  require(bytes_of(sizes, dtype) <= kMaxBytes, name, " is too large: it has more than 2^60 bytes");
 }
 
 Dims dense_strides(DimsView sizes, bool interleaved) {
@@ -137,8 +134,8 @@ Dims dense_strides(DimsView sizes, bool interleaved) {
   int64_t step = 1;
   const auto place = [&](size_t d) {
     strides[d] = step;
-    expect(!__builtin_mul_overflow(step, std::max<int64_t>(sizes[d], 1), &step),
-           "the result is too large: its size overflows 64 bits");
+    require(!__builtin_mul_overflow(step, std::max<int64_t>(sizes[d], 1), &step),
+            "the result is too large: its size overflows 64 bits");
   };
   if (interleaved) place(sizes.size() - 3);
   for (size_t d = sizes.size(); d-- > 0;) {
@@ -164,13 +161,25 @@ Tensor dense_copy(const Tensor& tensor) {
 }
 
 void resample(std::span<const tvr_item> items, const tvr_options& options) {
-  expect(items.size() <= INT32_MAX, "too many separate images: ", items.size());
+  require(items.size() <= INT32_MAX, "too many separate images: ", items.size());
   const Place place = items.empty() ? Place{TVR_DEVICE_CPU, -1}
                                     : Place{items[0].in.device_type, items[0].in.device_index};
   Scratch scratch{place};
   const tvr_allocator allocator{Scratch::allocate, &scratch};
   check(tvr_resample_allocating(handle(), current_stream(place), &allocator, items.data(),
                                 static_cast<int32_t>(items.size()), &options));
+}
+
+void check_conversion(const tvr_tensor& in, tvr_dtype to, const tvr_options& options) {
+  static int64_t placeholder;  // never read or written
+  const auto one_pixel = [&](tvr_dtype dtype) {
+    const int64_t size = element_size(dtype);
+    return tvr_tensor{&placeholder,           TVR_DEVICE_CPU,          0, dtype, TVR_NCHW,
+                      {1, in.shape[1], 1, 1}, {size, size, size, size}};
+  };
+  const tvr_item item{one_pixel(in.dtype), one_pixel(to), {}, {}};
+  tvr_workspace_requirements unused;
+  check(tvr_resample_workspace(handle(), &item, 1, &options, &unused));
 }
 
 }  // namespace tvr::op

@@ -1,15 +1,14 @@
-// Between torch and the C API: tensors, memory, streams, threads and errors.
+// Between torch and the C API: tensors, memory, streams and threads.
 // Only LibTorch's stable ABI is used, so one binary serves every supported torch.
 #pragma once
 
-#include <torch/csrc/stable/library.h>
 #include <torch/csrc/stable/tensor.h>
 
 #include <span>
-#include <string>
 #include <vector>
 
 #include "core/error.h"
+#include "torch/boxing.h"
 #include "tvresize.h"
 
 namespace tvr::op {
@@ -17,14 +16,6 @@ namespace tvr::op {
 using Tensor = torch::stable::Tensor;
 using Dims = std::vector<int64_t>;
 using DimsView = std::span<const int64_t>;
-
-// Arrives in Python as a ValueError.
-template <class... Parts>
-[[gnu::always_inline]] inline void expect(bool condition, const Parts&... parts) {
-  if (!condition) [[unlikely]] {
-    throw std::invalid_argument(concat(parts...));
-  }
-}
 
 // Throws the C API's message unless `status` is success.
 void check(tvr_status status);
@@ -74,23 +65,8 @@ Tensor dense_copy(const Tensor& tensor);
 // Submits on the current stream, with workspace from torch's allocator.
 void resample(std::span<const tvr_item> items, const tvr_options& options);
 
-// A `str` argument. Torch's own conversion leaks on every call with the headers of 2.11 to 2.13.
-struct Text {
-  std::string value;
-};
+// Throws if the C API would refuse `options`, or this conversion, for images like `in`. It needs no
+// result, so an op can ask before it allocates one.
+void check_conversion(const tvr_tensor& in, tvr_dtype to, const tvr_options& options);
 
 }  // namespace tvr::op
-
-template <>
-struct torch::stable::detail::ToImpl<tvr::op::Text> {
-  static tvr::op::Text call(StableIValue value, uint64_t, bool) {
-    const auto string = to<StringHandle>(value);
-    const char* data = "";
-    size_t length = 0;
-    torch_string_c_str(string, &data);
-    torch_string_length(string, &length);
-    tvr::op::Text text{std::string(data, length)};
-    torch_delete_string(string);
-    return text;
-  }
-};

@@ -12,17 +12,17 @@ namespace tvr::op {
 namespace {
 
 Dims result_sizes(DimsView input, DimsView kernel) {
-  expect(kernel.size() >= 1 && kernel.size() <= 3,
-         "kernel must have 1, 2 or 3 dimensions, but has ", kernel.size());
-  expect(input.size() >= kernel.size(), "input must have at least the kernel's ", kernel.size(),
-         " dimensions, but has ", input.size());
+  require(kernel.size() >= 1 && kernel.size() <= 3,
+          "kernel must have 1, 2 or 3 dimensions, but has ", kernel.size());
+  require(input.size() >= kernel.size(), "input must have at least the kernel's ", kernel.size(),
+          " dimensions, but has ", input.size());
   Dims sizes(input.begin(), input.end());
   for (size_t back = 1; back <= kernel.size(); ++back) {
     const int64_t taps = kernel[kernel.size() - back];
     int64_t& size = sizes[sizes.size() - back];
-    expect(taps >= 1, "kernel is empty in dimension -", back);
-    expect(taps <= size, "kernel is larger than the input in dimension -", back, ": ", taps, " > ",
-           size);
+    require(taps >= 1, "kernel is empty in dimension -", back);
+    require(taps <= size, "kernel is larger than the input in dimension -", back, ": ", taps, " > ",
+            size);
     size -= taps - 1;
   }
   return sizes;
@@ -82,12 +82,12 @@ Tensor correlate(const Tensor& input, const Tensor& kernel) {
   const Dims sizes = result_sizes(sizes_of(input), sizes_of(kernel));
   using torch::headeronly::ScalarType;
   const ScalarType type = input.scalar_type();
-  expect(type == ScalarType::Float || type == ScalarType::Half || type == ScalarType::BFloat16,
-         "input must be float32, float16 or bfloat16, got ", type);
-  expect(kernel.scalar_type() == type, "kernel has dtype ", kernel.scalar_type(),
-         " but the input has ", type);
+  require(type == ScalarType::Float || type == ScalarType::Half || type == ScalarType::BFloat16,
+          "input must be float32, float16 or bfloat16, got ", type);
+  require(kernel.scalar_type() == type, "kernel has dtype ", kernel.scalar_type(),
+          " but the input has ", type);
   const Place place = place_of(input);
-  expect(place_of(kernel) == place, "kernel is not on the input's device");
+  require(place_of(kernel) == place, "kernel is not on the input's device");
   const tvr_dtype dtype = dtype_of(input, "input");
   check_bytes(sizes_of(input), dtype, "input");
   Tensor out = allocate(sizes, dense_strides(sizes), dtype, place);
@@ -108,7 +108,7 @@ Tensor correlate(const Tensor& input, const Tensor& kernel) {
 
 }  // namespace
 
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CPU, m) { m.impl("correlate", TORCH_BOX(&correlate)); }
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CUDA, m) { m.impl("correlate", TORCH_BOX(&correlate)); }
+STABLE_TORCH_LIBRARY_IMPL(tvresize, CPU, m) { m.impl("correlate", boxed<correlate>); }
+STABLE_TORCH_LIBRARY_IMPL(tvresize, CUDA, m) { m.impl("correlate", boxed<correlate>); }
 
 }  // namespace tvr::op

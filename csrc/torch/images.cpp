@@ -16,8 +16,8 @@ int32_t parse(const Text& text, const char* argument, const std::string_view (&n
   }
   std::string choices;
   for (const std::string_view name : names) choices += concat(" '", name, "',");
-  throw std::invalid_argument(
-      concat(argument, " must be one of", choices, " but got '", text.value, "'"));
+  fail(TVR_ERROR_INVALID_ARGUMENT, argument, " must be one of", choices, " but got '", text.value,
+       "'");
 }
 
 }  // namespace
@@ -42,9 +42,9 @@ tvr_rounding parse_rounding(const Text& rounding) {
 }
 
 void check_size(DimsView size, const char* name) {
-  expect(size.size() == 2, name, " must be (height, width), but has ", size.size(), " values");
-  expect(std::min(size[0], size[1]) >= 1 && std::max(size[0], size[1]) <= INT32_MAX, name,
-         " must have a height and width in [1, 2^31), got ", size[0], "x", size[1]);
+  require(size.size() == 2, name, " must be (height, width), but has ", size.size(), " values");
+  require(std::min(size[0], size[1]) >= 1 && std::max(size[0], size[1]) <= INT32_MAX, name,
+          " must have a height and width in [1, 2^31), got ", size[0], "x", size[1]);
 }
 
 void check_limits(DimsView sizes, tvr_dtype dtype, const char* name) {
@@ -52,40 +52,25 @@ void check_limits(DimsView sizes, tvr_dtype dtype, const char* name) {
   check_bytes(sizes, dtype, name);
   int64_t images = 1;
   for (const int64_t size : sizes.first(sizes.size() - 3)) images *= size;
-  expect(images <= INT32_MAX, name, " must hold fewer than 2^31 images, got ", images);
+  require(images <= INT32_MAX, name, " must hold fewer than 2^31 images, got ", images);
   const int64_t longest = std::ranges::max(sizes.last(3));
-  expect(longest <= INT32_MAX, name, " must have a channel count and sides below 2^31, got ",
-         longest);
+  require(longest <= INT32_MAX, name, " must have a channel count and sides below 2^31, got ",
+          longest);
 }
 
-tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last) {
+tvr_tensor describe(const Tensor& tensor, const char* name, bool hwc) {
   const DimsView sizes = sizes_of(tensor).last(3), strides = strides_of(tensor).last(3);
   const Place place = place_of(tensor);
   tvr_tensor image{tensor.data_ptr(), place.type, place.index, dtype_of(tensor, name),
                    TVR_NCHW,          {},         {}};
   set_images(image, 1, 1);
   for (int d = 0; d < 3; ++d) {
-    const int from = channels_last ? (d + 2) % 3 : d;
+    const int from = hwc ? (d + 2) % 3 : d;
     image.shape[d + 1] = sizes[from];
     // Torch allows any stride, zero too, where the extent is 1.
     image.strides[d + 1] = (sizes[from] > 1 ? strides[from] : 1) * element_size(image.dtype);
   }
   return image;
-}
-
-Tensor view_of(const Tensor& memory, const tvr_tensor& image, bool channels_last) {
-  const int shift = __builtin_ctz(element_size(image.dtype));
-  int64_t sizes[3], strides[3];
-  for (int d = 0; d < 3; ++d) {
-    const int to = channels_last ? (d + 2) % 3 : d;
-    sizes[to] = image.shape[d + 1];
-    strides[to] = image.strides[d + 1] >> shift;
-  }
-  const int64_t offset = static_cast<char*>(image.data) - static_cast<char*>(memory.data_ptr());
-  AtenTensorHandle view = nullptr;
-  TORCH_ERROR_CODE_CHECK(
-      aoti_torch__reinterpret_tensor(memory.get(), 3, sizes, strides, offset >> shift, &view));
-  return Tensor(view);
 }
 
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride) {
@@ -97,10 +82,17 @@ void advance(tvr_tensor& tensor, int64_t elements) {
   tensor.data = static_cast<char*>(tensor.data) + elements * element_size(tensor.dtype);
 }
 
-bool is_interleaved(const Tensor& tensor, bool channels_last) {
+bool has_adjacent_channels(const Tensor& tensor, bool hwc) {
   const DimsView sizes = sizes_of(tensor);
-  const size_t channel = sizes.size() - (channels_last ? 1 : 3);
+  if (sizes.size() < 3) return false;
+  const size_t channel = sizes.size() - (hwc ? 1 : 3);
   return sizes[channel] > 1 && strides_of(tensor)[channel] == 1;
+}
+
+bool is_interleaved(const Tensor& tensor, bool hwc) {
+  if (!has_adjacent_channels(tensor, hwc)) return false;
+  const DimsView sides = sizes_of(tensor).last(2);
+  return hwc || sides[0] != 1 || sides[1] != 1 || strides_of(tensor).back() != 1;
 }
 
 }  // namespace tvr::op

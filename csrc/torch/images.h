@@ -16,18 +16,20 @@ void check_size(DimsView size, const char* name);
 void check_limits(DimsView sizes, tvr_dtype dtype, const char* name);
 
 // The last three dimensions of `tensor`, as one NCHW image. They are [C, H, W], or [H, W, C] if
-// `channels_last`.
-tvr_tensor describe(const Tensor& tensor, const char* name, bool channels_last = false);
-
-// The reverse, for an `image` that lies in `memory`.
-Tensor view_of(const Tensor& memory, const tvr_tensor& image, bool channels_last);
+// `hwc`.
+tvr_tensor describe(const Tensor& tensor, const char* name, bool hwc = false);
 
 // Sets the image count, and the stride between images in elements.
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride);
 
 void advance(tvr_tensor& tensor, int64_t elements);
 
-// Whether the result of resizing this image has its channels innermost in memory.
-bool is_interleaved(const Tensor& tensor, bool channels_last = false);
+// Whether there are several channels, and they are innermost in memory. An op that is not told its
+// result's memory format goes by this, and exported programs depend on that.
+bool has_adjacent_channels(const Tensor& tensor, bool hwc = false);
+
+// The functions' rule for the result's memory format, as in _arguments/images.py: the same, except
+// for a [..., C, 1, 1] tensor with the strides of a contiguous one.
+bool is_interleaved(const Tensor& tensor, bool hwc = false);
 
 }  // namespace tvr::op

@@ -1,5 +1,9 @@
 // The ops on one tensor of shape [..., C, H, W].
 // Exported programs store these schemas: an argument may be added at the end, with a default.
+//
+// `channels_last` says whether the result has its channels innermost in memory. The functions
+// always pass it, because a graph has views of the result built in, and may run on inputs of any
+// strides.
 #include <array>
 
 #include "core/dtype.h"
@@ -8,8 +12,8 @@
 
 STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
-      "resize(Tensor input, SymInt[2] size, str interpolation=\"bilinear\", bool antialias=True) "
-      "-> Tensor");
+      "resize(Tensor input, SymInt[2] size, str interpolation=\"bilinear\", bool antialias=True, "
+      "bool? channels_last=None) -> Tensor");
   // For eager calls that nothing records: the same, in arguments that torch converts sooner, and
   // with no gradient. `interpolation` is a tvr_interpolation.
   m.def(
@@ -20,20 +24,20 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
       "bool antialias=True) -> ()");
   m.def(
       "resize_nearest(Tensor input, SymInt[2] size, str coordinates=\"asymmetric\", "
-      "str rounding=\"floor\") -> Tensor");
+      "str rounding=\"floor\", bool? channels_last=None) -> Tensor");
   // The general linear map. `scales` is empty, or the source pixels per output pixel on each axis.
   // With `transpose` it is the gradient of the same call, and `size` is that call's input size.
   m.def(
       "resample(Tensor input, SymInt[2] size, str interpolation, bool antialias, str coordinates, "
-      "str rounding, float[] scales, bool transpose) -> Tensor");
+      "str rounding, float[] scales, bool transpose, bool? channels_last=None) -> Tensor");
 }
 
 namespace tvr::op {
 namespace {
 
 void check_input(DimsView sizes, tvr_dtype dtype) {
-  expect(sizes.size() >= 3, "input must have shape [..., C, H, W], but has ", sizes.size(),
-         " dimensions");
+  require(sizes.size() >= 3, "input must have shape [..., C, H, W], but has ", sizes.size(),
+          " dimensions");
   check_size(sizes.last(2), "input");
   check_limits(sizes, dtype, "input");
 }
@@ -80,7 +84,7 @@ void run(const Tensor& input, const Tensor& out, const tvr_options& options, con
   op::resample(split(source, out, y, x), options);
 }
 
-Tensor allocate_result(const Tensor& input, DimsView size) {
+Tensor allocate_result(const Tensor& input, DimsView size, std::optional<bool> channels_last) {
   const DimsView in_sizes = sizes_of(input);
   const tvr_dtype dtype = dtype_of(input, "input");
   check_input(in_sizes, dtype);
@@ -88,12 +92,14 @@ Tensor allocate_result(const Tensor& input, DimsView size) {
   Dims sizes(in_sizes.begin(), in_sizes.end());
   std::copy(size.begin(), size.end(), sizes.end() - 2);
   check_limits(sizes, dtype, "the result");
-  return allocate(sizes, dense_strides(sizes, is_interleaved(input)), dtype, place_of(input));
+  const bool interleaved = channels_last ? *channels_last : has_adjacent_channels(input);
+  return allocate(sizes, dense_strides(sizes, interleaved), dtype, place_of(input));
 }
 
-Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias) {
+Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
+              std::optional<bool> channels_last) {
   const tvr_options options = parse_mode(interpolation, antialias);
-  Tensor out = allocate_result(input, size);
+  Tensor out = allocate_result(input, size, channels_last);
   run(input, out, options);
   return out;
 }
@@ -103,32 +109,32 @@ Tensor resize_eager(const Tensor& input, int64_t height, int64_t width, int64_t 
   tvr_options options{};
   options.interpolation = static_cast<tvr_interpolation>(interpolation);
   options.antialias = antialias;
-  Tensor out = allocate_result(input, std::array{height, width});
+  Tensor out = allocate_result(input, std::array{height, width}, is_interleaved(input));
   run(input, out, options);
   return out;
 }
 
 Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
                 const Text& coordinates, const Text& rounding, const std::vector<double>& scales,
-                bool transpose) {
+                bool transpose, std::optional<bool> channels_last) {
   tvr_options options = parse_mode(interpolation, antialias);
   options.coordinates = parse_coordinates(coordinates);
   options.rounding = parse_rounding(rounding);
   options.transpose = transpose;
   tvr_axis y{}, x{};
   if (!scales.empty()) {
-    expect(scales.size() == 2, "scales must be empty or hold 2 values, got ", scales.size());
+    require(scales.size() == 2, "scales must be empty or hold 2 values, got ", scales.size());
     y.scale = scales[0];
     x.scale = scales[1];
   }
-  Tensor out = allocate_result(input, size);
+  Tensor out = allocate_result(input, size, channels_last);
   run(input, out, options, y, x);
   return out;
 }
 
 Tensor resize_nearest(const Tensor& input, const Dims& size, const Text& coordinates,
-                      const Text& rounding) {
-  return resample(input, size, {"nearest"}, false, coordinates, rounding, {}, false);
+                      const Text& rounding, std::optional<bool> channels_last) {
+  return resample(input, size, {"nearest"}, false, coordinates, rounding, {}, false, channels_last);
 }
 
 // Whether the address ranges from the first to the last element meet.
@@ -148,26 +154,26 @@ void resize_into(const Tensor& input, const Tensor& out, const Text& interpolati
   const DimsView in_sizes = sizes_of(input), sizes = sizes_of(out);
   const tvr_dtype dtype = dtype_of(input, "input"), out_dtype = dtype_of(out, "out");
   check_input(in_sizes, dtype);
-  expect(sizes.size() == in_sizes.size() &&
-             std::equal(sizes.begin(), sizes.end() - 2, in_sizes.begin()),
-         "out must have the input's shape in all but height and width");
+  require(sizes.size() == in_sizes.size() &&
+              std::equal(sizes.begin(), sizes.end() - 2, in_sizes.begin()),
+          "out must have the input's shape in all but height and width");
   check_size(sizes.last(2), "out");
-  expect(dtype == out_dtype, "out has dtype ", dtype_name(out_dtype), " but the input has ",
-         dtype_name(dtype));
-  expect(place_of(out) == place_of(input), "out is not on the input's device");
+  require(dtype == out_dtype, "out has dtype ", dtype_name(out_dtype), " but the input has ",
+          dtype_name(dtype));
+  require(place_of(out) == place_of(input), "out is not on the input's device");
   if (out.numel() > 0) {
-    expect(strides_nest(sizes, strides_of(out)), "out has elements that share memory");
-    expect(!ranges_meet(input, out), "out overlaps the input in memory");
+    require(strides_nest(sizes, strides_of(out)), "out has elements that share memory");
+    require(!ranges_meet(input, out), "out overlaps the input in memory");
   }
   run(input, out, options);
 }
 
 void register_kernels(torch::stable::detail::StableLibrary& m) {
-  m.impl("resize", TORCH_BOX(&resize));
-  m.impl("_resize_eager", TORCH_BOX(&resize_eager));
-  m.impl("resize_into", TORCH_BOX(&resize_into));
-  m.impl("resize_nearest", TORCH_BOX(&resize_nearest));
-  m.impl("resample", TORCH_BOX(&resample));
+  m.impl("resize", boxed<resize>);
+  m.impl("_resize_eager", boxed<resize_eager>);
+  m.impl("resize_into", boxed<resize_into>);
+  m.impl("resize_nearest", boxed<resize_nearest>);
+  m.impl("resample", boxed<resample>);
 }
 
 }  // namespace

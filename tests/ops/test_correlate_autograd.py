@@ -42,7 +42,7 @@ def test_gradients(shape, taps, dtype, device):
 
 
 def test_gradients_of_a_batch_too_large_for_one_transform(device, monkeypatch):
-    monkeypatch.setattr("tvresize_torch._functions.correlate._VALUES_PER_TRANSFORM", 200_000)
+    monkeypatch.setattr("tvresize_torch._ops.correlate._VALUES_PER_TRANSFORM", 200_000)
     assert_same_derivatives(gradients, (5, 300, 301), (3, 3), device)
 
 

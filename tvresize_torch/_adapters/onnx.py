@@ -10,6 +10,6 @@ def onnx_translations() -> dict[Any, Callable[..., Any]]:
     Pass it as `custom_translation_table`. A mode that ONNX lacks makes the export fail, with a
     message that names it.
     """
-    from . import onnx_nodes as _onnx_nodes
+    from . import onnx_nodes
 
-    return _onnx_nodes.translations()
+    return onnx_nodes.translations()

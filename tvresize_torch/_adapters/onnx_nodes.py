@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from onnxscript import ir, opset18
 
-from .. import _ops
-from .._ops import Sampling
+from .._arguments.modes import MODES
+from .._ops.library import LINEAR, Sampling
 
 Value = Any  # a tensor in the graph being built
 Type = ir.DataType
@@ -25,7 +25,7 @@ def translations() -> dict[Any, Callable[..., Value]]:
 
         return resize
 
-    return {op: translation(restate) for op, restate in _ops.LINEAR.items()}
+    return {op: translation(restate) for op, restate in LINEAR.items()}
 
 
 def _inexpressible(what: str) -> NotImplementedError:
@@ -45,13 +45,16 @@ def _nearest_attributes(sampling: Sampling) -> dict[str, Any]:
 
 
 def _filter_attributes(sampling: Sampling) -> dict[str, Any]:
-    if sampling.interpolation == "lanczos":
-        raise _inexpressible("interpolation 'lanczos'; use 'bicubic' or 'bilinear'")
+    mode = MODES[sampling.interpolation].onnx
+    if mode is None:
+        raise _inexpressible(
+            f"interpolation {sampling.interpolation!r}; use 'bicubic' or 'bilinear'"
+        )
     corners = sampling.coordinates == "align_corners"
     if corners and sampling.antialias:
         raise _inexpressible("torch's rule for align_corners together with antialias")
     return {
-        "mode": {"bilinear": "linear", "bicubic": "cubic"}[sampling.interpolation],
+        "mode": mode,
         "coordinate_transformation_mode": "align_corners" if corners else "half_pixel",
         "antialias": int(sampling.antialias),
         "exclude_outside": int(sampling.antialias),
@@ -62,18 +65,18 @@ def _filter_attributes(sampling: Sampling) -> dict[str, Any]:
 def _resize(input: Value, size: Sequence[Any], sampling: Sampling) -> Value:
     if sampling.transpose:
         raise _inexpressible("the gradient of a resize")
-    picks = sampling.interpolation.startswith("nearest")
+    picks = MODES[sampling.interpolation].picks
     attributes = _nearest_attributes(sampling) if picks else _filter_attributes(sampling)
-    factors = _factors(input.shape[-2:], size, sampling.scales)
+    by_size = _size_says_all(input.shape[-2:], size, sampling)
     sides = _join(*(onnx.Reshape(side, [1]) for side in size))
 
     def node(images: Value) -> Value:
-        if not factors:
+        if by_size:
             sizes = _join(onnx.Shape(images, end=2), sides)
             return onnx.Resize(images, None, None, sizes, **attributes)
-        scales = onnx.Constant(value_floats=[1.0, 1.0, *factors])
+        scales = _factors(onnx.Shape(images, start=2), sides, sampling)
         result = onnx.Resize(images, None, scales, **attributes)
-        if all(float(np.float32(factor)) == factor for factor in factors):
+        if all(float(np.float32(1 / scale)) == 1 / scale for scale in sampling.scales):
             return result
         return onnx.Slice(result, [0, 0], sides, [2, 3])  # float32 can round a side up
 
@@ -98,14 +101,39 @@ def _join(*shapes: Any) -> Value:
     return onnx.Concat(*parts, axis=0)
 
 
-def _factors(source: Sequence[Any], size: Sequence[Any], scales: Sequence[float]) -> list[float]:
-    """Resize's `scales` for height and width, or nothing where the size alone says as much."""
-    factors, implied = [], True
-    for src, dst, scale in zip(source, size, scales, strict=False):
-        static = isinstance(src, int) and isinstance(dst, int)
-        factors.append(1.0 if static and src == dst else 1 / scale)
-        implied = implied and static and np.isclose(src * factors[-1], dst, rtol=1e-12, atol=0)
-    return [] if implied else factors
+def _copies_an_axis_alone(sampling: Sampling) -> bool:
+    """Whether an axis that keeps its size is copied even though the other one changes."""
+    return sampling.interpolation != "bicubic" or sampling.antialias
+
+
+def _size_says_all(source: Sequence[Any], size: Sequence[Any], sampling: Sampling) -> bool:
+    """Whether the samples lie where they would without `sampling.scales`."""
+    return all(
+        isinstance(src, int)
+        and isinstance(dst, int)
+        and (
+            (src == dst and _copies_an_axis_alone(sampling))
+            or np.isclose(src / scale, dst, rtol=1e-12, atol=0)
+        )
+        for src, dst, scale in zip(source, size, sampling.scales, strict=False)
+    )
+
+
+def _factors(source: Value, sides: Value, sampling: Sampling) -> Value:
+    """Resize's `scales`, which give at least `sides`. With static sides it folds to a constant."""
+
+    def constant(values: Any) -> Value:
+        return onnx.Constant(value_floats=[float(value) for value in values])
+
+    nearest = np.array([1 / scale for scale in sampling.scales], np.float32)
+    factors, ones = constant(nearest), constant([1, 1])
+    old, factor, new = (onnx.Cast(value, to=Type.DOUBLE) for value in (source, factors, sides))
+    short = onnx.Less(onnx.Mul(old, factor), new)
+    factors = onnx.Where(short, constant(np.nextafter(nearest, np.float32("inf"))), factors)
+    copied = onnx.Equal(source, sides)
+    if not _copies_an_axis_alone(sampling):
+        copied = onnx.And(copied, onnx.Gather(copied, [1, 0]))
+    return onnx.Concat(ones, onnx.Where(copied, ones, factors), axis=0)
 
 
 def _gather(images: Value, resize: Callable[[Value], Value]) -> Value:

@@ -2,27 +2,23 @@
 
 It serves a plain tensor that nothing records: no autograd, compiler, tracer or mode. So it can call
 an op whose arguments torch converts sooner, and which no graph will ever hold. Each function call
-here costs some 3% of a small resize, which is why the conditions are written out.
+here costs a few percent of a small resize.
 """
 
 from torch import Tensor
-from torch._C import (
-    _are_functorch_transforms_active,
-    _dispatch_call_boxed,
-    _is_torch_function_mode_enabled,
-    _is_tracing,
-    _len_torch_dispatch_stack,
-)
-from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 from torchvision.transforms import InterpolationMode
 
-from .. import _ops
-from .._arguments import TENSOR_MODES, Interpolation, Size, output_size
-from .._ops import calls as _calls
+from .._arguments.modes import MODES, Interpolation
+from .._arguments.sizes import Size, output_size
+from .._internals import direct_call, is_watched
+from .._ops import errors, library
 
-_OP = _ops.resize_eager._handle
-_LANCZOS = TENSOR_MODES["lanczos"]
+_resize = direct_call(library.resize_eager)
+
+# The C API's number for each mode that tensors take, with antialias and without.
+_SMOOTH = {name: mode.native for name, mode in MODES.items()}
+_PLAIN = {name: mode.native for name, mode in MODES.items() if not mode.needs_antialias}
 
 
 def resize(
@@ -33,27 +29,19 @@ def resize(
     antialias: bool | None,
 ) -> Tensor | None:
     """None leaves the call to the general route."""
-    if (
-        is_compiling()
-        or image.requires_grad
-        or forward_ad._current_level >= 0
-        or _are_functorch_transforms_active()
-        or _len_torch_dispatch_stack()
-        or _is_torch_function_mode_enabled()
-        or _is_tracing()
-    ):
+    if is_compiling() or image.requires_grad or is_watched():
         return None
-    name = interpolation._value_ if isinstance(interpolation, InterpolationMode) else interpolation
-    mode = TENSOR_MODES.get(name) if type(name) is str else None
+    name = interpolation._value_ if type(interpolation) is InterpolationMode else interpolation
+    mode = (_SMOOTH if antialias else _PLAIN).get(name) if type(name) is str else None
     shape = image.shape
-    if mode is None or len(shape) < 3 or (mode == _LANCZOS and not antialias):
+    if mode is None or len(shape) < 3:
         return None
     old_height, old_width = shape[-2], shape[-1]
     height, width = output_size(old_height, old_width, size, max_size)
     if height == old_height and width == old_width:
         return image
     try:
-        return _dispatch_call_boxed(_OP, image, height, width, mode, bool(antialias))
-    except RuntimeError as error:
-        _calls.name_out_of_memory(error, image)
+        return _resize(image, height, width, mode, bool(antialias))
+    except errors.RAISED as error:
+        errors.raise_if_ours(error, image)
         raise

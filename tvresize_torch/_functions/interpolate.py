@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from .. import _arguments
-from .._ops import calls as _calls
-
-_NEAREST = ("nearest", "nearest-exact")
-_FILTERS = ("bilinear", "bicubic", "lanczos")
+from .. import _originals
+from .._arguments import numbers
+from .._arguments.images import is_interleaved
+from .._arguments.modes import MODES, TENSOR_MODES
+from .._internals import surely
+from .._ops import calls
+from .._ops.library import Sampling
 
 
 def interpolate(
@@ -45,7 +46,7 @@ def interpolate(
             return torch.overrides.handle_torch_function(interpolate, (input,), input, *arguments)
         raise TypeError(f"input must be a tensor, got {type(input).__name__}")
     if input.ndim != 4 or mode == "area" or input.is_quantized:
-        return F.interpolate(input, *arguments)
+        return _originals.interpolate(input, numbers.plain(size), *arguments[1:])
 
     _check_mode(mode, align_corners, antialias)
     if (size is None) == (scale_factor is None):
@@ -54,14 +55,15 @@ def interpolate(
     if size is not None:
         if recompute_scale_factor:
             raise ValueError("recompute_scale_factor applies to scale_factor, but size was given")
-        sides = [_arguments.integer(side, "size") for side in _pair(size, "size")]
-        _arguments.check_magnitude(sides, "size")
+        sides = [numbers.integer(side, "size") for side in _pair(size, "size")]
+        numbers.check_magnitude(sides, "size")
     else:
+        numbers.check_not_traced(input.shape[2], "the size that scale_factor gives")
         factors = [_factor(factor) for factor in _pair(scale_factor, "scale_factor")]
         sides = [torch.sym_int(input.shape[2 + axis] * factors[axis]) for axis in range(2)]
         if not (recompute_scale_factor or align_corners):
             scales = [1 / factor for factor in factors]
-    if sides[0] < 1 or sides[1] < 1:
+    if surely(sides[0] < 1) or surely(sides[1] < 1):
         given = f"size {size}" if size is not None else f"scale_factor {scale_factor}"
         raise ValueError(f"with {given}, the result would be {sides[0]}x{sides[1]}")
 
@@ -69,19 +71,21 @@ def interpolate(
     if half and input.is_cuda and torch.is_autocast_enabled("cuda"):
         input = input.float()
     coordinates = "align_corners" if align_corners else "default"
-    return _calls.resample(input, sides, mode, bool(antialias), coordinates, "floor", scales, False)
+    sampling = Sampling(
+        mode, bool(antialias), coordinates, scales=scales, channels_last=is_interleaved(input)
+    )
+    return calls.resample(input, sides, *sampling)
 
 
 def _check_mode(mode: str, align_corners: bool | None, antialias: bool) -> None:
-    if mode in _NEAREST:
-        if align_corners is not None or antialias:
-            raise ValueError(f"align_corners and antialias apply to {_FILTERS}, not to {mode!r}")
-    elif mode not in _FILTERS:
+    if mode not in TENSOR_MODES:
         raise NotImplementedError(
-            f"mode must be one of {(*_NEAREST, *_FILTERS, 'area')} for 4-D input, got {mode!r}"
+            f"mode must be one of {(*TENSOR_MODES, 'area')} for 4-D input, got {mode!r}"
         )
-    elif mode == "lanczos" and (align_corners or not antialias):
-        raise ValueError("mode 'lanczos' requires antialias=True, and no align_corners")
+    if MODES[mode].picks and (align_corners is not None or antialias):
+        raise ValueError(f"align_corners and antialias apply to the filters, not to {mode!r}")
+    if MODES[mode].needs_antialias and (align_corners or not antialias):
+        raise ValueError(f"mode {mode!r} requires antialias=True, and no align_corners")
 
 
 def _pair(value: Any, name: str) -> Sequence[Any]:
@@ -93,9 +97,7 @@ def _pair(value: Any, name: str) -> Sequence[Any]:
 
 
 def _factor(value: Any) -> float:
-    if not isinstance(value, (int, float)) and not hasattr(type(value), "__float__"):
-        raise TypeError(f"scale_factor takes numbers, got {value!r}")
-    factor = float(value)
+    factor = numbers.real(value, "scale_factor")
     if not 0 < factor < 2**31:
         raise ValueError(f"scale_factor must be positive and below 2^31, got {value!r}")
     return factor

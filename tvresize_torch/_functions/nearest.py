@@ -5,17 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from .. import _arguments
-from .._ops import autograd as _autograd
-from .._ops import calls as _calls
+from .._arguments.images import channels_are_last, check_image, is_interleaved
+from .._arguments.modes import COORDINATES, ROUNDINGS
+from .._arguments.sizes import output_size
+from .._ops import autograd, calls
 
-_COORDINATES = (
-    "asymmetric",
-    "half_pixel",
-    "pytorch_half_pixel",
-    "align_corners",
-    "tf_half_pixel_for_nn",
-)
 # Types that the kernels do not know, and one of the same width that they do.
 _AS_BITS = {
     torch.uint32: torch.int32,
@@ -27,7 +21,6 @@ _AS_BITS = {
     torch.float8_e5m2: torch.uint8,
     torch.float8_e5m2fnuz: torch.uint8,
 }
-_ROUNDINGS = ("floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil")
 
 
 def resize_nearest(
@@ -51,19 +44,21 @@ def resize_nearest(
             "round" (ties to even), "round_prefer_floor" or "round_prefer_ceil".
         layout: As in `resize`; "NCHW8c" means `[N, C/8, H, W, 8]`.
     """
-    _arguments.check_image(input, "input")
-    if coordinates not in _COORDINATES:
-        raise ValueError(f"coordinates must be one of {_COORDINATES}, got {coordinates!r}")
-    if rounding not in _ROUNDINGS:
-        raise ValueError(f"rounding must be one of {_ROUNDINGS}, got {rounding!r}")
+    check_image(input, "input")
+    if coordinates not in COORDINATES:
+        raise ValueError(f"coordinates must be one of {COORDINATES}, got {coordinates!r}")
+    if rounding not in ROUNDINGS:
+        raise ValueError(f"rounding must be one of {ROUNDINGS}, got {rounding!r}")
     if size is None:
         raise TypeError("size must be an integer or (height, width), got None")
-    if input.dtype in _AS_BITS and not _autograd.needs_grad([input]):
-        bits = input.view(_AS_BITS[input.dtype])
+    if input.dtype in _AS_BITS and not autograd.needs_grad([input]):
+        bits = input.resolve_conj().resolve_neg().view(_AS_BITS[input.dtype])
         rule = {"coordinates": coordinates, "rounding": rounding, "layout": layout}
         return resize_nearest(bits, size, **rule).view(input.dtype)
-    last = _arguments.channels_are_last(layout, input)
+    last = channels_are_last(layout, input)
     image = input.movedim(-1, -3) if last else input
-    new_size = _arguments.output_size(image.shape[-2], image.shape[-1], size, None)
-    result = _calls.resize_nearest(image, new_size, coordinates, rounding)
+    new_size = output_size(image.shape[-2], image.shape[-1], size, None)
+    result = calls.resize_nearest(
+        image, new_size, coordinates, rounding, is_interleaved(image, last)
+    )
     return result.movedim(-3, -1) if last else result

@@ -11,14 +11,15 @@ from torch.compiler import is_compiling
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
-from torchvision.transforms.v2.functional._utils import _get_kernel
 
-from .. import _arguments
-from .._arguments import Interpolation, Size
+from .. import _originals
+from .._arguments.images import channels_are_last, check_image, check_limits
+from .._arguments.modes import Interpolation, mode_name, tensor_mode
+from .._arguments.numbers import integer, plain
+from .._arguments.sizes import Size, output_size, size_rule
 from .._arguments.streams import Stream
-from . import eager as _eager
-from . import pillow as _pillow
-from . import tensors as _tensors
+from .._internals import kernel_of, surely
+from . import crop, eager, pillow, tensors
 
 Input = TypeVar("Input", Tensor, PIL.Image.Image)
 
@@ -55,11 +56,11 @@ def resize(
         stream: The CUDA stream to run on, or its raw handle. The caller orders the work around it.
     """
     if type(inpt) is Tensor and layout == "NCHW" and out is None and stream is None:
-        result = _eager.resize(inpt, size, interpolation, max_size, antialias)
+        result = eager.resize(inpt, size, interpolation, max_size, antialias)
         if result is not None:
             return result
     if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
-        return _tensors.resize(inpt, size, interpolation, max_size, antialias, layout, out, stream)
+        return tensors.resize(inpt, size, interpolation, max_size, antialias, layout, out, stream)
     return _resize_other(inpt, size, interpolation, max_size, antialias, layout, out, stream)
 
 
@@ -77,18 +78,23 @@ def resized_crop(
 
     The crop is read where it lies. One that reaches outside the image is first padded with zeros.
     """
-    if not is_image(inpt, F.resized_crop):
-        return F.resized_crop(inpt, top, left, height, width, size, interpolation, antialias)
-    if height <= 0 or width <= 0:
+    pil = isinstance(inpt, PIL.Image.Image)
+    if not (pil or is_image(inpt, _originals.resized_crop)):
+        arguments = plain((top, left, height, width, size, interpolation))
+        return _originals.resized_crop(inpt, *arguments, antialias)
+    if not type(top) is type(left) is type(height) is type(width) is int:
+        given = {"top": top, "left": left, "height": height, "width": width}
+        top, left, height, width = [plain(v) if pil else integer(v, k) for k, v in given.items()]
+    if surely((height <= 0) | (width <= 0)):
         raise ValueError(f"the crop's height and width must be positive, got {height}x{width}")
 
     if isinstance(inpt, PIL.Image.Image):
         box = (left, top, left + width, top + height)
         inside = min(left, top) >= 0 and box[2] <= inpt.width and box[3] <= inpt.height
         if not (inside and all(type(edge) is int for edge in box)):
-            _arguments.mode_name(interpolation)
-            _arguments.size_values(size, None)
-            _arguments.check_limits([1, height, width], 1, "the crop")
+            mode_name(interpolation)
+            size_rule(size, None)
+            check_limits([1, height, width], 1, "the crop")
             inpt = inpt.crop(box)  # Pillow pads, and rounds fractions
             box = (0, 0, inpt.width, inpt.height)
         result = _resize_pil(inpt, box, size, interpolation, None, antialias)
@@ -98,13 +104,14 @@ def resized_crop(
         interpolation = _mask_mode(interpolation, _EXACT_MASK_CROPS)
     wrapped = isinstance(inpt, tv_tensors.TVTensor)
     image = _unwrap(inpt, like=inpt) if wrapped else inpt
-    _arguments.check_image(image, "inpt")
-    if not is_compiling() and (
-        top < 0 or left < 0 or top + height > image.shape[-2] or left + width > image.shape[-1]
-    ):
-        _check_before_padding(image, height, width, size, interpolation, antialias)
-    crop = F.crop_image(image, top, left, height, width)
-    resized = _tensors.resize(crop, size, interpolation, None, antialias, "NCHW", None, None)
+    check_image(image, "inpt")
+    if crop.is_inside(image, top, left, height, width):
+        part = image[..., top : top + height, left : left + width]
+    else:
+        if not is_compiling():
+            _check_before_padding(image, height, width, size, interpolation, antialias)
+        part = crop.padded(image, top, left, height, width)
+    resized = tensors.resize(part, size, interpolation, None, antialias, "NCHW", None, None)
     return _wrap(resized, like=inpt) if wrapped else resized
 
 
@@ -113,8 +120,7 @@ def is_image(inpt: Any, functional: Callable[..., Any]) -> bool:
     if not isinstance(inpt, tv_tensors.TVTensor):
         return isinstance(inpt, (Tensor, PIL.Image.Image))
     return type(inpt) in _RASTERS or any(
-        isinstance(inpt, kind)
-        and _get_kernel(functional, type(inpt)) is _get_kernel(functional, kind)
+        isinstance(inpt, kind) and kernel_of(functional, type(inpt)) is kernel_of(functional, kind)
         for kind in _RASTERS
     )
 
@@ -128,11 +134,10 @@ def _check_before_padding(
     antialias: bool | None,
 ) -> None:
     """Raises what the resize would, but before the padded copy is allocated."""
-    _arguments.tensor_mode(interpolation, antialias)
-    height, width = _arguments.integer(height, "height"), _arguments.integer(width, "width")
-    new_size = _arguments.output_size(height, width, size, None)
-    _arguments.check_limits([*image.shape[:-2], height, width], image.itemsize, "the crop")
-    _arguments.check_limits([*image.shape[:-2], *new_size], image.itemsize, "the result")
+    tensor_mode(interpolation, antialias)
+    new_size = output_size(height, width, size, None)
+    check_limits([*image.shape[:-2], height, width], image.itemsize, "the crop")
+    check_limits([*image.shape[:-2], *new_size], image.itemsize, "the result")
 
 
 def _is_flat_mask(inpt: Tensor) -> bool:
@@ -140,16 +145,16 @@ def _is_flat_mask(inpt: Tensor) -> bool:
 
 
 def _unwrap(tensor: Tensor, like: Tensor) -> Tensor:
-    plain = tensor.as_subclass(Tensor)
-    return plain.unsqueeze(0) if _is_flat_mask(like) else plain
+    bare = tensor.as_subclass(Tensor)
+    return bare.unsqueeze(0) if _is_flat_mask(like) else bare
 
 
-def _wrap(plain: Tensor, like: Tensor) -> Tensor:
-    return tv_tensors.wrap(plain.squeeze(0) if _is_flat_mask(like) else plain, like=like)
+def _wrap(bare: Tensor, like: Tensor) -> Tensor:
+    return tv_tensors.wrap(bare.squeeze(0) if _is_flat_mask(like) else bare, like=like)
 
 
 def _mask_mode(interpolation: Interpolation, allow_exact: bool) -> str:
-    exact = _arguments.mode_name(interpolation) == "nearest-exact"
+    exact = mode_name(interpolation) == "nearest-exact"
     return "nearest-exact" if exact and allow_exact else "nearest"
 
 
@@ -164,13 +169,13 @@ def _resize_other(
     stream: Stream | None,
 ) -> Any:
     """`resize` for all but plain tensors."""
-    ours = is_image(inpt, F.resize)
-    if _arguments.channels_are_last(layout):
+    ours = is_image(inpt, _originals.resize)
+    if channels_are_last(layout):
         raise ValueError(f"layout {layout!r} is for plain tensors, not {type(inpt).__name__}")
     if (out is not None or stream is not None) and not (ours and isinstance(inpt, Tensor)):
         raise ValueError(f"out and stream are for image tensors, not {type(inpt).__name__}")
     if not ours:
-        return F.resize(inpt, size, interpolation, max_size, antialias)
+        return _originals.resize(inpt, *plain((size, interpolation, max_size)), antialias)
     if isinstance(inpt, PIL.Image.Image):
         return _resize_pil(
             inpt, (0, 0, inpt.width, inpt.height), size, interpolation, max_size, antialias
@@ -180,9 +185,7 @@ def _resize_other(
         interpolation = _mask_mode(interpolation, _EXACT_MASKS)
     image = _unwrap(inpt, like=inpt)
     target = _unwrap(out, like=inpt) if isinstance(out, Tensor) else out
-    result = _tensors.resize(
-        image, size, interpolation, max_size, antialias, layout, target, stream
-    )
+    result = tensors.resize(image, size, interpolation, max_size, antialias, layout, target, stream)
     if out is not None:
         return out
     return inpt if result is image else _wrap(result, like=inpt)
@@ -190,7 +193,7 @@ def _resize_other(
 
 def _resize_pil(
     image: PIL.Image.Image,
-    box: _pillow.Box,
+    box: pillow.Box,
     size: Size,
     interpolation: Interpolation,
     max_size: int | None,
@@ -203,9 +206,9 @@ def _resize_pil(
             "Argument antialias is ignored.",
             stacklevel=1,
         )
-    mode = _arguments.mode_name(interpolation)
+    mode = mode_name(interpolation)
     old_size = (box[2] - box[0], box[3] - box[1])
-    height, width = _arguments.output_size(old_size[1], old_size[0], size, max_size)
+    height, width = output_size(old_size[1], old_size[0], size, max_size)
     if (width, height) == old_size:
         return image if old_size == image.size else image.crop(box)
-    return _pillow.resize(image, box, (width, height), mode)
+    return pillow.resize(image, box, (width, height), mode)

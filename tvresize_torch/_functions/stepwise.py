@@ -4,69 +4,60 @@ import torch
 from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
-from .. import _arguments
-from .._ops import calls as _calls
+from .._arguments.batches import check_alike
+from .._arguments.images import is_interleaved
+from .._arguments.sizes import fit_size
+from .._ops import calls
+from .._ops.library import Preprocessing
+from .crop import crop
 
 
 def is_for_onnx() -> bool:
     return torch.compiler.is_compiling() and torch.onnx.is_in_onnx_export()
 
 
-def resize_batch(
-    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, hwc: bool
+def resize_list(
+    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str
 ) -> list[Tensor]:
-    planes = [image.movedim(-1, -3) for image in images] if hwc else images
-    _arguments.check_alike(planes, -3)
-    results = []
-    for i, image in enumerate(planes):
+    check_alike(images, layout)
+    hwc, results = layout == "HWC", []
+    for i, image in enumerate(images):
+        planes = image.movedim(-1, -3) if hwc else image
         size = sizes if len(sizes) == 2 else sizes[2 * i : 2 * i + 2]
         try:
-            result = _calls.resize(image, size, mode, antialias)
+            result = calls.resize(planes, size, mode, antialias, is_interleaved(planes, hwc))
         except ValueError as error:
             raise ValueError(f"image {i}: {error}") from None
         results.append(result.movedim(-3, -1) if hwc else result)
     return results
 
 
-def preprocess(
-    images: list[Tensor],
-    size: list[int],
-    max_size: int,
-    mode: str,
-    antialias: bool,
-    boxes: list[int],
-    center_crop: list[int],
-    flip: list[int],
-    mean: list[float],
-    std: list[float],
-    dtype: torch.dtype,
-    _channels_last: bool,  # ONNX has no strides
-    layout: str,
-) -> Tensor:
-    whole = images[0].ndim == 4
-    if whole and (boxes or flip):
+def preprocess(call: Preprocessing) -> Tensor:
+    """It ignores `channels_last`, because ONNX has no strides."""
+    images, whole = call.images, call.images[0].ndim == 4
+    if whole and (call.boxes or call.flip):
         images, whole = list(images[0].unbind()), False
     results = []
     for i, image in enumerate(images):
-        image = image.movedim(-1, -3) if layout == "HWC" else image
-        if boxes:
-            image = F.crop_image(image, *boxes[4 * i : 4 * i + 4])
-        sides = _arguments.fit_size(image.shape[-2], image.shape[-1], size, max_size or None)
-        image = _calls.resize(image, sides, mode, antialias)
-        if center_crop:
-            corner = map(_center_offset, sides, center_crop)
-            image = F.crop_image(image, *corner, *center_crop)
-        results.append(image.flip(-1) if flip and flip[i] else image)
-    batch = results[0] if whole else torch.stack(results)
+        image = image.movedim(-1, -3) if call.layout == "HWC" else image
+        if call.boxes:
+            image = crop(image, *call.boxes[4 * i : 4 * i + 4])
+        sides = fit_size(image.shape[-2], image.shape[-1], call.size or [], call.max_size or None)
+        image = calls.resize(image, sides, call.interpolation, call.antialias, False)
+        if call.center_crop:
+            top, left = map(_center_offset, sides, call.center_crop)
+            image = crop(image, top, left, *call.center_crop)
+        results.append(image.flip(-1) if call.flip and call.flip[i] else image)
+    batch, dtype = results[0] if whole else torch.stack(results), call.dtype
     working = torch.promote_types(dtype, torch.float32) if dtype.is_floating_point else dtype
     batch = F.to_dtype_image(batch, working, scale=True)
-    if mean:
-        means, deviations = (batch.new_tensor(values)[:, None, None] for values in (mean, std))
-        batch = (batch - means) / deviations
+    if call.mean and call.std:
+        mean, std = (batch.new_tensor(values)[:, None, None] for values in (call.mean, call.std))
+        batch = (batch - mean) / std
     return batch.to(dtype)
 
 
-def _center_offset(side: int, crop: int) -> int:
+def _center_offset(side: int, kept: int) -> int:
     """Where torchvision's `center_crop` starts. Its own arithmetic is wrong on ONNX's shapes."""
-    spare = side - crop
+    spare = side - kept
     return spare // 2 + spare % 4 // 3 if spare >= 0 else -(-spare // 2)

@@ -1,64 +1,86 @@
-"""The shapes and strides that the resize ops return, for meta tensors and for graphs."""
+"""The shapes and strides that the resize ops return, for meta tensors and for graphs.
 
+One meta tensor sends a whole list here, real tensors and all, so lists are checked.
+"""
+
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .. import _arguments, _ops
+from .._arguments.batches import check_alike
+from .._arguments.images import has_adjacent_channels, is_interleaved
+from .._arguments.sizes import fit_size
+from .._internals import Op
+from . import library
 
 
-def _resized_like(input: Tensor, size: Sequence[int], *_: Any, **__: Any) -> Tensor:
-    _ops.check_rank(input.ndim)
-    *leading, channels, _height, _width = input.shape
-    height, width = size
-    order = list(range(input.ndim))
-    if _ops.is_interleaved(input):
+def _dense(shape: Sequence[int], interleaved: bool, like: Tensor, dtype: torch.dtype) -> Tensor:
+    order = list(range(len(shape)))
+    if interleaved:
         order.append(order.pop(-3))
-    shape = (*leading, channels, height, width)
-    return torch.empty_permuted(shape, order, dtype=input.dtype, device=input.device)
+    return torch.empty_permuted(shape, order, dtype=dtype, device=like.device)
 
 
-def _fake_resize_batch(
-    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str
-) -> Tensor:
-    # One meta tensor sends a whole list here, real tensors and all.
-    _arguments.check_alike(images, layout.index("C") - 3)
-    channels = images[0].shape[layout.index("C")]
-    pixels = sum(height * width for height, width in zip(sizes[::2], sizes[1::2], strict=True))
-    return images[0].new_empty(channels * pixels * (2 * len(images) // len(sizes)))
+def _resized(input: Tensor, size: Sequence[int], interleaved: bool) -> Tensor:
+    height, width = size
+    return _dense((*input.shape[:-2], height, width), interleaved, input, input.dtype)
 
 
-def _fake_preprocess(
+def _linear(op: Op, input: Tensor, size: Sequence[int], *rest: Any, **named: Any) -> Tensor:
+    library.check_rank(input.ndim)
+    stated = library.LINEAR[op](*rest, **named).channels_last
+    return _resized(input, size, has_adjacent_channels(input) if stated is None else stated)
+
+
+def _resize_eager(input: Tensor, height: int, width: int, *_: Any) -> Tensor:
+    return _resized(input, (height, width), is_interleaved(input))
+
+
+def _resize_list(
     images: list[Tensor],
-    size: list[int],
-    max_size: int,
+    sizes: list[int],
     interpolation: str,
     antialias: bool,
-    boxes: list[int],
-    center_crop: list[int],
-    flip: list[int],
-    mean: list[float],
-    std: list[float],
-    dtype: torch.dtype,
-    channels_last: bool,
     layout: str,
-) -> Tensor:
-    _arguments.check_alike(images, layout.index("C") - 3)
-    first = images[0]
-    channels, height, width = (first.shape[layout.index(dim) - 3] for dim in "CHW")
-    if boxes:
-        height, width = boxes[2:4]
-    sides = center_crop or _arguments.fit_size(height, width, size, max_size or None)
-    shape = (first.shape[0] if first.ndim == 4 else len(images), channels, *sides)
-    order = (0, 2, 3, 1) if channels_last else (0, 1, 2, 3)
-    return torch.empty_permuted(shape, order, dtype=dtype, device=first.device)
+    channels_last: list[int] | None,
+) -> list[Tensor]:
+    check_alike(images, layout)
+    hwc, results = layout == "HWC", []
+    for i, image in enumerate(images):
+        planes = image.movedim(-1, -3) if hwc else image
+        size = sizes if len(sizes) == 2 else sizes[2 * i : 2 * i + 2]
+        interleaved = bool(channels_last[i]) if channels_last else is_interleaved(planes, hwc)
+        result = _resized(planes, size, interleaved)
+        result = result.movedim(-3, -1) if hwc else result
+        results.append(image.new_empty_strided(result.shape, result.stride()))  # not a view
+    return results
 
 
-for _op in _ops.LINEAR:
-    torch.library.register_fake(_op, _resized_like)
-torch.library.register_fake(_ops.resize_eager, lambda input, *rest: _resized_like(input, rest[:2]))
-torch.library.register_fake(_ops.resize_into, lambda *_, **__: None)
-torch.library.register_fake(_ops.resize_batch, _fake_resize_batch)
-torch.library.register_fake(_ops.preprocess, _fake_preprocess)
+def _resize_batch(images: list[Tensor], *rest: Any) -> Tensor:
+    results = _resize_list(images, *rest, channels_last=None)  # type: ignore[misc]
+    return images[0].new_empty(sum(result.numel() for result in results))
+
+
+def _preprocess(*arguments: Any, **named: Any) -> Tensor:
+    call = library.Preprocessing(*arguments, **named)
+    check_alike(call.images, call.layout)
+    first = call.images[0]
+    channels, height, width = (first.shape[call.layout.index(dim) - 3] for dim in "CHW")
+    if call.boxes:
+        height, width = call.boxes[2:4]
+    cap = None if type(call.max_size) is int and call.max_size == 0 else call.max_size
+    sides = call.center_crop or fit_size(height, width, call.size or [], cap)
+    count = first.shape[0] if first.ndim == 4 else len(call.images)
+    return _dense((count, channels, *sides), call.channels_last, first, call.dtype)
+
+
+for _op in library.LINEAR:
+    torch.library.register_fake(_op, functools.partial(_linear, _op))
+torch.library.register_fake(library.resize_eager, _resize_eager)
+torch.library.register_fake(library.resize_into, lambda *_, **__: None)
+torch.library.register_fake(library.resize_list, _resize_list)
+torch.library.register_fake(library.resize_batch, _resize_batch)
+torch.library.register_fake(library.preprocess, _preprocess)

@@ -1,0 +1,89 @@
+// What the ops on lists of images share. Their `layout` is "CHW" or "HWC".
+#pragma once
+
+#include <array>
+#include <ostream>
+
+#include "torch/images.h"
+
+namespace tvr::op {
+
+struct Sides {
+  int64_t height, width;
+  bool operator==(const Sides&) const = default;
+};
+std::ostream& operator<<(std::ostream& stream, Sides sides);
+
+// `sides`, if the C API accepts them.
+Sides checked(Sides sides, const char* name);
+
+// Calls body(i) for each image, and adds the index to its complaints.
+template <class Body>
+void for_each_image(size_t count, Body body) {
+  for (size_t i = 0; i < count; ++i) {
+    try {
+      body(i);
+    } catch (const Error& error) {
+      fail(error.status, "image ", i, ": ", error.what());
+    }
+  }
+}
+
+// The sources of a batch, with any copies that their strides made necessary.
+class Sources {
+ public:
+  // If `may_be_batched`, `images` may also hold just one tensor of four dimensions.
+  Sources(const std::vector<Tensor>& images, const Text& layout, bool may_be_batched);
+
+  bool hwc() const { return hwc_; }
+  const tvr_tensor& first() const { return items[0].in; }
+  Place place() const { return {first().device_type, first().device_index}; }
+  size_t count() const { return items.size() * first().shape[0]; }
+
+  // Gives each image of a batched tensor an item of its own. Until then one serves all.
+  void spread();
+
+  // Points the items at memory that the C API can address. That may take copies, so it comes after
+  // all checks.
+  void locate();
+
+  std::vector<tvr_item> items;  // with only `in` set
+
+ private:
+  void add(const Tensor& image);
+
+  const std::vector<Tensor>& images_;
+  const bool hwc_, batched_;
+  std::vector<Tensor> copies_;
+};
+
+// The size of each result. `sizes` holds one (height, width) for all images, or one for each.
+class ResultSizes {
+ public:
+  ResultSizes(const Dims& sizes, const Sources& sources);
+
+  Sides operator[](size_t i) const {
+    const size_t at = sizes_.size() == 2 ? 0 : 2 * i;
+    return {sizes_[at], sizes_[at + 1]};
+  }
+  // The elements of all results together.
+  int64_t total() const { return total_; }
+
+ private:
+  const Dims& sizes_;
+  int64_t total_ = 0;
+};
+
+// Dense images for the result of `in`, as yet without memory.
+tvr_tensor dense_result(const tvr_tensor& in, Sides sides, tvr_dtype dtype, bool interleaved);
+
+// Gives dense `images` the memory at `data`, and returns where they end.
+void* put_at(tvr_tensor& images, void* data);
+
+// One image as torch describes it: [C, H, W] or [H, W, C], in elements.
+struct Geometry {
+  std::array<int64_t, 3> sizes, strides;
+};
+Geometry geometry_of(const tvr_tensor& image, bool hwc);
+
+}  // namespace tvr::op

@@ -1,0 +1,91 @@
+// How a kernel meets torch's dispatcher: its arguments on the way in, its errors on the way out.
+#pragma once
+
+#include <torch/csrc/stable/library.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+
+namespace tvr::op {
+
+// A `str` argument. Torch's own conversion leaks on every call with the headers of 2.11 to 2.13.
+struct Text {
+  std::string value;
+};
+
+// A `T[]?` argument, which is empty when it is None. AOTInductor cannot pass an empty `SymInt[]`.
+template <class T>
+struct OptionalList : std::vector<T> {};
+
+// Throws the exception in flight again, in the form that tvresize_torch/_ops/errors.py knows.
+[[noreturn]] void rethrow_for_python();
+
+namespace detail {
+
+// Becomes whatever it initialises.
+struct Argument {
+  StableIValue value;
+  template <class T>
+  operator T() const {
+    return torch::stable::detail::to<T>(value);
+  }
+};
+
+template <class Record, class... Taken>
+Record unbox(const StableIValue* stack, uint64_t count, Taken... taken) {
+  constexpr size_t next = sizeof...(taken);
+  if constexpr (requires { Record{taken..., Argument{}}; }) {
+    return unbox<Record>(stack, count, taken..., Argument{next < count ? stack[next] : 0});
+  } else {
+    if (next != count) fail(TVR_ERROR_INTERNAL, count, " arguments for ", next, " fields");
+    return Record{taken...};
+  }
+}
+
+template <class Result, class Record>
+void call_with_record(Result (*kernel)(const Record&), StableIValue* stack, uint64_t count) {
+  stack[0] = torch::stable::detail::from(kernel(unbox<Record>(stack, count)));
+}
+
+}  // namespace detail
+
+// What every kernel is registered as. `kernel` takes the schema's arguments, or one struct that
+// has them as its fields, in order.
+template <auto kernel>
+void boxed(StableIValue* stack, uint64_t arguments, uint64_t results) {
+  try {
+    if constexpr (requires { detail::call_with_record(kernel, stack, arguments); }) {
+      detail::call_with_record(kernel, stack, arguments);
+    } else {
+      TORCH_BOX(kernel)(stack, arguments, results);
+    }
+  } catch (...) {
+    rethrow_for_python();
+  }
+}
+
+}  // namespace tvr::op
+
+template <class T>
+struct torch::stable::detail::ToImpl<tvr::op::OptionalList<T>> {
+  static tvr::op::OptionalList<T> call(StableIValue value, uint64_t, bool) {
+    return {to<std::optional<std::vector<T>>>(value).value_or(std::vector<T>{})};
+  }
+};
+
+template <>
+struct torch::stable::detail::ToImpl<tvr::op::Text> {
+  static tvr::op::Text call(StableIValue value, uint64_t, bool) {
+    const auto string = to<StringHandle>(value);
+    const char* data = "";
+    size_t length = 0;
+    torch_string_c_str(string, &data);
+    torch_string_length(string, &length);
+    tvr::op::Text text{std::string(data, length)};
+    torch_delete_string(string);
+    return text;
+  }
+};

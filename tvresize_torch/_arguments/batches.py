@@ -1,0 +1,71 @@
+"""Lists of images, and arguments with one entry per image.
+
+A call on hundreds of images takes a few hundred microseconds, so work per image is left to the ops
+wherever they can do it.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from torch import Tensor
+from torchvision import tv_tensors
+
+from .._internals import surely
+from .modes import MODES
+from .numbers import check_magnitude, check_not_traced, integers, rank
+
+
+def check_not_labels(image: Tensor, mode: str, name: str) -> None:
+    if isinstance(image, tv_tensors.Mask) and not MODES[mode].picks:
+        raise ValueError(f"{name} is a Mask, whose labels {mode!r} would blend; use a nearest mode")
+
+
+def tensor_list(images: Iterable[Tensor], mode: str) -> list[Tensor]:
+    if not isinstance(images, Iterable):
+        raise TypeError(f"images must be a list of tensors, got {type(images).__name__}")
+    tensors = list(images)
+    for i, image in enumerate(tensors):
+        if type(image) is not Tensor:
+            if not isinstance(image, Tensor):
+                raise TypeError(f"image {i}: must be a tensor, got {type(image).__name__}")
+            check_not_labels(image, mode, f"image {i}")
+        if image.ndim != 3:
+            raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(image.shape)}")
+    return tensors
+
+
+def check_alike(images: Sequence[Tensor], layout: str) -> None:
+    """What the images of a batch must share, for the calls that never reach a batch's kernel."""
+    first, channel_dim = images[0], layout.index("C") - 3
+    for i, image in enumerate(images):
+        for name, own, common in [
+            ("dtype", image.dtype, first.dtype),
+            ("device", image.device, first.device),
+            ("channel count", image.shape[channel_dim], first.shape[channel_dim]),
+        ]:
+            if surely(own != common):
+                raise ValueError(f"image {i}: has {name} {own} but image 0 has {common}")
+
+
+def per_image(values: Any, count: int, name: str) -> Sequence[Any]:
+    """A list, array or tensor with one entry per image, as Python values."""
+    check_not_traced(values, name)
+    values = values.tolist() if rank(values) else values
+    if not isinstance(values, (list, tuple)):
+        raise TypeError(f"{name} must be a list with one entry per image, got {values!r}")
+    if len(values) != count:
+        raise ValueError(f"{name} has {len(values)} entries for {count} images")
+    return values
+
+
+def flatten(rows: Any, count: int, name: str, fields: str) -> list[int]:
+    """One tuple of integer `fields` per image, end to end."""
+    width = fields.count(",") + 1
+    flat: list[int] = []
+    for i, row in enumerate(per_image(rows, count, name)):
+        values = integers(row, f"image {i}: {name}")
+        if len(values) != width:
+            raise ValueError(f"image {i}: {name} needs {fields}, got {row!r}")
+        flat += values
+    check_magnitude(flat, name, per_image=width)
+    return flat

@@ -1,0 +1,63 @@
+"""Image tensors: what their dimensions mean, how their memory lies, and their limits."""
+
+import math
+from typing import Any
+
+from torch import Tensor
+
+from .._internals import surely
+from .numbers import BIG
+
+
+def channels_are_last(layout: str, image: Tensor | None = None) -> bool:
+    """Whether `layout` means [..., H, W, C]. A channel-blocked `image` is such a tensor too."""
+    if layout in ("NCHW", "CHW"):
+        return False
+    if layout in ("NHWC", "HWC"):
+        return True
+    blocked = isinstance(layout, str) and layout[:4] == "NCHW" and layout[-1] == "c"
+    if image is None or not (blocked and layout[4:-1].isdecimal()):
+        also = "" if image is None else ", or channel-blocked such as 'NCHW8c'"
+        raise ValueError(f"layout must be 'NCHW', 'CHW', 'NHWC' or 'HWC'{also}; got {layout!r}")
+    block = int(layout[4:-1])
+    if image.ndim < 4 or image.shape[-1] != block:
+        raise ValueError(
+            f"layout {layout!r} needs shape [N, C/{block}, H, W, {block}], got {list(image.shape)}"
+        )
+    return True
+
+
+def check_image(image: Any, name: str) -> None:
+    if not isinstance(image, Tensor):
+        raise TypeError(f"{name} must be a tensor, got {type(image).__name__}")
+    if image.ndim < 3:
+        raise ValueError(
+            f"{name} needs channel, height and width dimensions, but has shape {list(image.shape)}"
+        )
+
+
+def check_limits(shape: list[int], itemsize: int, name: str) -> None:
+    """The ops' limits, for a tensor of shape [..., C, H, W] that is yet to be made."""
+    if math.prod(shape) * itemsize > 1 << 60:
+        raise ValueError(f"{name} is too large: it has more than 2^60 bytes")
+    if all(shape) and max(math.prod(shape[:-3]), *shape[-3:]) >= BIG:
+        raise ValueError(
+            f"{name} must have sides, a channel count and an image count below 2^31, got {shape}"
+        )
+
+
+def has_adjacent_channels(image: Tensor) -> bool:
+    """Whether a [..., C, H, W] tensor has several channels, and they are innermost in memory."""
+    return surely(image.stride(-3) == 1) and not surely(image.shape[-3] <= 1)
+
+
+def is_interleaved(image: Tensor, hwc: bool = False) -> bool:
+    """Whether the result of resizing a [..., C, H, W] tensor gets its channels innermost.
+
+    A single pixel has adjacent channels in either format. As in torch, the stride of its width
+    decides, unless the caller's layout is `hwc`.
+    """
+    if not has_adjacent_channels(image):
+        return False
+    height, width = image.shape[-2:]
+    return hwc or not (surely(image.stride(-1) == 1) and surely(height * width == 1))

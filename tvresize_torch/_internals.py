@@ -1,0 +1,143 @@
+"""Every name that we use of torch, torchvision or Pillow and that they do not promise to keep.
+
+Each is looked up once, and has a stand-in for a release that lacks it. A stand-in is cautious: it
+costs a short cut or one feature, and never a right answer or the import.
+"""
+
+import contextlib
+import functools
+import importlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+if TYPE_CHECKING:
+    from torch._C import DispatchKeySet as Keys
+    from torch._ops import OpOverload as Op
+else:
+    Keys = Op = Any
+
+__all__ = ["Keys", "Op"]
+
+# Whether each "module:name" that was looked up exists.
+FOUND: dict[str, bool] = {}
+
+
+def _find(path: str, otherwise: Any = None) -> Any:
+    module, _, name = path.partition(":")
+    try:
+        value = functools.reduce(getattr, name.split("."), importlib.import_module(module))
+    except (ImportError, AttributeError):
+        FOUND[path] = False
+        return otherwise
+    FOUND[path] = True
+    return value
+
+
+def _maybe(*_: Any) -> bool:
+    return True
+
+
+# ---- Who is watching a call. Without these, calls take the general route. ----
+
+in_func_transform = _find("torch._C:_are_functorch_transforms_active", _maybe)
+in_dispatch_mode = _find("torch._C:_len_torch_dispatch_stack", _maybe)
+any_requires_grad = _find("torch._C:_any_requires_grad", _maybe)
+in_jit_trace = _find("torch._C:_is_tracing", lambda: False)  # it goes when the tracer does
+_in_function_mode = _find("torch._C:_is_torch_function_mode_enabled", _maybe)
+_unpack_dual = _find("torch:_unpack_dual")
+_LEVEL_IS_HIDDEN = _find("torch.autograd.forward_ad:_current_level") is None
+
+
+def in_dual_level() -> bool:
+    return _LEVEL_IS_HIDDEN or forward_ad._current_level >= 0
+
+
+def may_have_tangent(tensor: Tensor) -> bool:
+    """Also in a graph from torch.compile, which enters a level without telling `forward_ad`."""
+    return _unpack_dual is None or _unpack_dual(tensor, 0)[1] is not None
+
+
+def is_watched() -> bool:
+    """Whether forward mode, `torch.func`, a mode or the tracer may see a call. Written out flat,
+    because every small resize pays for it."""
+    return (
+        _LEVEL_IS_HIDDEN
+        or forward_ad._current_level >= 0
+        or in_func_transform()
+        or in_dispatch_mode()
+        or _in_function_mode()
+        or in_jit_trace()
+    )
+
+
+# ---- Dispatch. Without these, calls take longer. ----
+
+below_autograd = _find("torch._C:_AutoDispatchBelowAutograd", contextlib.nullcontext)
+_AFTER_AUTOGRAD = _find("torch._C:_after_autograd_keyset")
+_call_boxed = _find("torch._C:_dispatch_call_boxed")
+
+
+def after_autograd(keys: Keys) -> Keys:
+    """The keys with which an Autograd kernel passes its call on."""
+    if _AFTER_AUTOGRAD is None:
+        return keys.remove(keys.highestPriorityTypeId())
+    return keys & _AFTER_AUTOGRAD
+
+
+def direct_call(op: Op) -> Callable[..., Any]:
+    """`op`, without the search for `__torch_function__` among its arguments."""
+    handle = getattr(op, "_handle", None)
+    return op if _call_boxed is None or handle is None else functools.partial(_call_boxed, handle)
+
+
+# ---- One level of differentiation. Without all of these, `torch.func` refuses our gradients. ----
+
+SingleLevelFunction: Any = _find("torch.autograd.function:_SingleLevelFunction")
+single_level = _find("torch._functorch.utils:enable_single_level_autograd_function")
+forward_grad_enabled = _find("torch.autograd.forward_ad:_set_fwd_grad_enabled")
+if None in (SingleLevelFunction, single_level, forward_grad_enabled):
+    SingleLevelFunction = torch.autograd.Function
+    single_level = forward_grad_enabled = contextlib.nullcontext
+
+
+# ---- Symbolic sizes. Without this, sizes that depend on data do not export. ----
+
+_guard_or_false = _find("torch.fx.experimental.symbolic_shapes:guard_or_false", bool)
+
+
+def surely(condition: Any) -> bool:
+    """`condition`, or False if it is about a size that only the data will tell."""
+    # Under torch.jit.trace, sizes are tensors.
+    return bool(condition) if type(condition) is Tensor else _guard_or_false(condition)
+
+
+# ---- DTensor. Without all of these, it refuses our ops. ----
+
+DTensorSpec = _find("torch.distributed.tensor._dtensor_spec:DTensorSpec")
+OpSpec = _find("torch.distributed.tensor._op_schema:OpSpec")
+OpStrategy = _find("torch.distributed.tensor._op_schema:OpStrategy")
+RuntimeSchemaInfo = _find("torch.distributed.tensor._op_schema:RuntimeSchemaInfo")
+redistribute_costs = _find("torch.distributed.tensor._ops.utils:generate_redistribute_costs")
+register_op_strategy = _find(
+    "torch.distributed.tensor:DTensor._op_dispatcher.sharding_propagator.register_op_strategy"
+)
+HAS_DTENSOR = all(found for path, found in FOUND.items() if path.startswith("torch.distributed"))
+
+
+# ---- torchvision. Without this, subclasses of its tv_tensors go to its own functions. ----
+
+_get_kernel = _find("torchvision.transforms.v2.functional._utils:_get_kernel")
+
+
+def kernel_of(functional: Callable[..., Any], kind: type) -> Callable[..., Any] | None:
+    """What torchvision's `functional` runs for inputs of type `kind`, if anything."""
+    if _get_kernel is None:
+        return functools.partial(functional)  # the same as no other type's
+    try:
+        return _get_kernel(functional, kind)
+    except TypeError:
+        return None

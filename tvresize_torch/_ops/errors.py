@@ -1,0 +1,24 @@
+"""Gives the ops' errors their documented types, which csrc/torch/boxing.cpp puts in the message."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+# What a kernel's error arrives as, depending on torch.
+RAISED = (RuntimeError, ValueError)
+
+_INVALID = "[tvresize: invalid] "
+_NO_MEMORY = "[tvresize: memory] "
+
+
+def raise_if_ours(error: Exception, input: Tensor | Sequence[Tensor]) -> None:
+    """Raises `error` again, as the type that it names. `input` is the op's first argument."""
+    message = str(error)
+    if message.startswith(_INVALID):
+        raise ValueError(message.removeprefix(_INVALID)) from None
+    if message.startswith(_NO_MEMORY):
+        device = (input if isinstance(input, Tensor) else input[0]).device
+        if device.type == "cuda":
+            torch.cuda.mem_get_info(device)  # raises if an earlier fault is the real cause
+        raise torch.OutOfMemoryError(message.removeprefix(_NO_MEMORY)) from None

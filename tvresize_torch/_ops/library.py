@@ -1,0 +1,98 @@
+"""Loads the ops, and states their arguments."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._internals import Op
+
+torch.ops.load_library(str(Path(__file__).parents[1] / "lib" / "libtvresize_ops.so"))
+
+# For the kernels that are written in Python.
+registry = torch.library.Library("tvresize", "FRAGMENT")
+
+resize = torch.ops.tvresize.resize.default
+resize_eager = torch.ops.tvresize._resize_eager.default
+resize_into = torch.ops.tvresize.resize_into.default
+resize_nearest = torch.ops.tvresize.resize_nearest.default
+resample = torch.ops.tvresize.resample.default
+resize_list = torch.ops.tvresize.resize_list.default
+preprocess = torch.ops.tvresize.preprocess.default
+correlate = torch.ops.tvresize.correlate.default
+
+# Only programs that were saved with release 0.1 call these.
+resize_batch = torch.ops.tvresize.resize_batch.default
+resize_batch_eager = torch.ops.tvresize._resize_batch_eager.default
+
+
+class Sampling(NamedTuple):
+    """The arguments of `resample` that follow `input` and `size`."""
+
+    interpolation: str
+    antialias: bool
+    coordinates: str = "default"
+    rounding: str = "floor"
+    scales: Sequence[float] = ()
+    transpose: bool = False
+    channels_last: bool | None = None  # the result's memory format; None goes by the input's
+
+
+class Preprocessing(NamedTuple):
+    """The arguments of `preprocess`, in its order. A new one goes at the end, with a default.
+
+    A list that is None or empty was not given.
+    """
+
+    images: list[Tensor]  # or one batched tensor
+    size: list[int] | None  # as from `size_rule`
+    max_size: int  # 0 for none
+    interpolation: str
+    antialias: bool
+    boxes: list[int] | None  # four values per image
+    center_crop: list[int] | None
+    flip: list[int] | None
+    mean: list[float] | None  # one value, or one per channel
+    std: list[float] | None
+    dtype: torch.dtype
+    channels_last: bool  # the result's memory format
+    layout: str  # the images' dimensions: "CHW" or "HWC"
+
+
+def _resize_sampling(
+    interpolation: str = "bilinear", antialias: bool = True, channels_last: bool | None = None
+) -> Sampling:
+    return Sampling(interpolation, antialias, channels_last=channels_last)
+
+
+def _nearest_sampling(
+    coordinates: str = "asymmetric", rounding: str = "floor", channels_last: bool | None = None
+) -> Sampling:
+    return Sampling("nearest", False, coordinates, rounding, channels_last=channels_last)
+
+
+# The ops of the form op(input, size, *rest), each with the way to restate `rest` for `resample`.
+# Every one is a linear map on each image plane, which is all that autograd, vmap, DTensor and ONNX
+# need to know.
+LINEAR: dict[Op, Callable[..., Sampling]] = {
+    resize: _resize_sampling,
+    resize_nearest: _nearest_sampling,
+    resample: Sampling,
+}
+ALL = (
+    *LINEAR,
+    resize_eager,
+    resize_into,
+    resize_list,
+    preprocess,
+    correlate,
+    resize_batch,
+    resize_batch_eager,
+)
+
+
+def check_rank(ndim: int) -> None:
+    if ndim < 3:
+        raise ValueError(f"input must have shape [..., C, H, W], but has {ndim} dimensions")
