@@ -23,7 +23,8 @@ from support import ROOT
     ids=lambda selection: Path(selection[0]).stem,
 )
 def test_on_an_emulated_gpu(selection):
-    subprocess.run(["make", "-s", "-j4", "-f", "tests/emulator/Makefile"], cwd=ROOT, check=True)
+    makefile = "tests/emulator/Makefile"  # locked, since several pytest workers may get here
+    subprocess.run(["flock", makefile, "make", "-s", "-j4", "-f", makefile], cwd=ROOT, check=True)
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-m", "not gpu", *selection],
         cwd=ROOT,
