@@ -88,14 +88,14 @@ test-pillow: build
 	for version in $(PILLOWS); do \
 		folder=build/pillow-$$version; \
 		test -d $$folder || $(PY) -m pip install --quiet --target $$folder pillow==$$version || exit; \
-		PYTHONPATH=$$folder $(PY) -m pytest tests/test_pillow.py $(ARGS) || exit; \
+		PYTHONPATH=$$folder $(PY) -m pytest tests/functions/test_pillow.py $(ARGS) || exit; \
 	done
 
 test-guards: build
-	$(PY) -m pytest tests/test_guards.py $(ARGS)
+	$(PY) -m pytest tests/capi/test_guards.py $(ARGS)
 
 test-soak: build
-	$(PY) -m pytest -m soak tests/test_soak.py $(ARGS)
+	$(PY) -m pytest -m soak tests/functions/test_soak.py $(ARGS)
 
 test-install: $(call installed,build)
 	$(PY) tools/check_install.py routes
@@ -106,8 +106,8 @@ test-torches: $(call installed,build)
 	$(PY) tools/check_install.py torches $(TORCHES)
 
 # Python is not built for the sanitizers, so their runtime is preloaded, and it leaks on purpose.
-CPU_TESTS ?= $(addprefix tests/test_,cpu_kernels.py cpu_threads.py guards.py non_finite.py \
-	numerics.py hard_cases.py batch.py nearest.py correlate.py pillow.py)
+CPU_TESTS ?= tests/core tests/cpu tests/capi/test_guards.py \
+	$(addprefix tests/functions/test_,batch.py nearest.py correlate.py pillow.py)
 RUNTIMES = $(foreach name,libasan.so libstdc++.so,$(shell $(CXX) -print-file-name=$(name)))
 sanitize: build
 	@$(MAKE) $(STANDALONE) VARIANT=sanitized
@@ -115,8 +115,8 @@ sanitize: build
 		$(PY) -m pytest --capture=sys -m "not gpu" $(CPU_TESTS) $(ARGS)
 
 # With torch's cache on, an overrun would land inside some larger allocation and go unseen.
-GPU_TESTS ?= tests/test_every_kernel.py \
-	tests/test_hard_cases.py::test_a_crop_that_ends_where_its_allocation_does
+GPU_TESTS ?= tests/cuda/test_every_kernel.py \
+	tests/core/test_strides.py::test_a_crop_that_ends_where_its_allocation_does
 $(GPU_CHECKS): build
 	PYTORCH_NO_CUDA_MEMORY_CACHING=1 TVRESIZE_REQUIRE_GPU=1 \
 		compute-sanitizer --tool $@ --error-exitcode 1 $(PY) -m pytest $(GPU_TESTS) $(ARGS)

@@ -6,6 +6,7 @@ import mmap
 import os
 from pathlib import Path
 
+import pytest
 import torch
 
 from tvresize_torch import _C, capi
@@ -15,6 +16,10 @@ DATA = ROOT / "tests" / "data"
 
 # Whether tests/emulator sends CPU tensors through the CUDA back end.
 EMULATED = "libemulator" in os.environ.get("LD_PRELOAD", "")
+
+needs_torchscript = pytest.mark.skipif(
+    not hasattr(torch.jit, "trace"), reason="this torch has no torch.jit.trace or script"
+)
 
 # For `probe`. A small job on the GPU then gets the kernels that a large one would.
 AS_LARGE = "cuda.tables"

@@ -9,6 +9,7 @@ from ._functions.nearest import resize_nearest
 from ._functions.preprocess import preprocess
 from ._functions.resize import resize, resized_crop
 from ._functions.resize_batch import resize_batch
+from ._version import __version__ as __version__
 
 __all__ = [
     "RandomResizedCrop",

@@ -1,18 +1,10 @@
 """`python -m tvresize_torch` prints what this build contains."""
 
-import importlib.metadata
 from pathlib import Path
 
 import torch
 
-from . import capi
-
-
-def _version() -> str:
-    try:
-        return importlib.metadata.version("tvresize-torch")
-    except importlib.metadata.PackageNotFoundError:
-        return "built in place, not installed"
+from . import __version__, capi
 
 
 def _gpus() -> str:
@@ -23,7 +15,7 @@ def _gpus() -> str:
 if __name__ == "__main__":
     package = Path(__file__).parent
     for label, value in {
-        "tvresize-torch": _version(),
+        "tvresize-torch": __version__,
         "torch": torch.__version__,
         "CUDA kernels": capi.cuda_architectures() or "none (CPU-only build)",
         "GPUs": _gpus(),

@@ -196,3 +196,26 @@ def test_preprocess_scales_integers():
 def test_what_onnx_lacks_is_named(function, words):
     with pytest.raises(torch.onnx.OnnxExporterError, match=f"Resize cannot express .*{words}"):
         export(function, noise((1, 3, 8, 8)))
+
+
+@pytest.mark.parametrize(
+    "dynamic", [None, [{2: Dim.DYNAMIC, 3: Dim.DYNAMIC}]], ids=["static", "dynamic"]
+)
+def test_a_side_that_float32_would_round_down(dynamic):
+    def function(image):
+        factors = [1.05, 0.53, (1.001, 2)]  # the last keeps the height, so rows are copied
+        return [tvr.interpolate(image, scale_factor=f, mode="bilinear") for f in factors]
+
+    model = export(function, noise((1, 1, 360, 100)), dynamic_shapes=dynamic)
+    for sides in [(360, 100), (100, 360), (37, 20)] if dynamic else [(360, 100)]:
+        assert_agrees(model, function, noise((1, 1, *sides)), atol=3e-4)
+
+
+def test_bicubic_resamples_a_kept_side_when_the_other_changes():
+    def function(interpolate):
+        factors = (37.1 / 37, 50.1 / 37)
+        return lambda image: [interpolate(image, scale_factor=factors, mode="bicubic")]
+
+    image = noise((1, 2, 37, 37))
+    model = export(function(tvr.interpolate), image)
+    assert_agrees(model, function(torch.nn.functional.interpolate), image, atol=1e-4)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import DATA, ROOT, interleave, noise, probe
+from support import DATA, ROOT, interleave, needs_torchscript, noise, probe
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.utils._pytree import tree_flatten
 from torch.utils.data import DataLoader, Dataset
@@ -239,10 +239,11 @@ def test_v1_compose(name):
         return seeded(v1.Compose([getattr(library, name)(20), v1.ToTensor()]), pil_image())
 
     assert_same(run(tvr), run(v2))
-    assert repr(getattr(tvr, name)(20)) == repr(getattr(v2, name)(20))
+    assert repr(getattr(tvr, name)(20)) == f"tvresize_torch.{getattr(v2, name)(20)!r}"
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.script")
+@needs_torchscript
 def test_torchscript_gets_torchvisions_code():
     assert_same(torch.jit.script(tvr.Resize(20))(pixels(3)), F.resize(pixels(3), [20]))
 
@@ -391,3 +392,39 @@ def test_the_loader_example_prints_its_rates():
     rows = [line.split() for line in run.stdout.splitlines()[1:]]
     assert len(rows) == 4
     assert all(float(row[-1].removesuffix("x")) > 0 for row in rows)
+
+
+def test_a_subclass_prints_its_own_name():
+    assert repr(type("Thumbnail", (tvr.Resize,), {})(20)).startswith("Thumbnail(size=[20]")
+
+
+@pytest.mark.parametrize(
+    "corner", [(0, -10), (-10, 0), (-6, -6), (-5, 3), (20, 0), (3, 25), (-2, 18)]
+)
+@pytest.mark.parametrize("wrap", [torch.clone, tv_tensors.Image, tv_tensors.Mask])
+def test_outside_the_image_a_crop_is_zeros_as_in_pillow(device, corner, wrap):
+    image, (top, left) = noise((1, 20, 20), torch.uint8), corner
+    expected = F.pil_to_tensor(F.to_pil_image(image).crop((left, top, left + 5, top + 5)))
+    assert torch.equal(
+        tvr.resized_crop(wrap(image.to(device)), *corner, 5, 5, [5, 5]).cpu(), expected
+    )
+
+
+def test_our_functions_may_take_the_place_of_torchvisions(monkeypatch):
+    class Photo(tv_tensors.Image):
+        pass
+
+    def run(library):
+        sample = [INPUTS["boxes"](), Photo(INPUTS["image"]()), torch.ones(3).as_subclass(Label)]
+        nearest = InterpolationMode.NEAREST
+        return [
+            F.resize(sample[0], [20]),
+            F.resized_crop(sample[0], 1, 2, 9, 8, [5, 5]),
+            library.Resize(20, nearest)(sample),
+            seeded(library.RandomResizedCrop(20, interpolation=nearest), sample),
+        ]
+
+    expected = run(v2)
+    monkeypatch.setattr(F, "resize", tvr.resize)
+    monkeypatch.setattr(F, "resized_crop", tvr.resized_crop)
+    torch.testing.assert_close(run(tvr), expected, rtol=0, atol=0)

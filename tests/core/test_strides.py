@@ -52,3 +52,44 @@ def test_any_leading_dimensions_and_strides(device, view, arrange, dtype):
     result = tvr.resize(image, (6, 20))
     assert result.shape == (*image.shape[:-2], 6, 20)
     reference.assert_resized(result, image, "bilinear", True)
+
+
+RESIZES = {
+    "resize": lambda x: tvr.resize(x, (5, 5)),
+    "resize, CHW": lambda x: tvr.resize(x, (5, 5), layout="CHW"),
+    "resized_crop": lambda x: tvr.resized_crop(x, 0, 0, 1, 1, (5, 5)),
+    "resize_nearest": lambda x: tvr.resize_nearest(x, (5, 5)),
+    "interpolate": lambda x: tvr.interpolate(x, 5, mode="bilinear"),
+    "resize_batch": lambda x: tvr.resize_batch(x, (5, 5))[0],
+}
+
+
+@pytest.mark.parametrize("resize", RESIZES.values(), ids=RESIZES)
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last], ids=str)
+@pytest.mark.parametrize("gradient", [False, True])
+def test_a_single_pixel_gets_torchs_memory_format(device, resize, memory_format, gradient):
+    pooled = torch.empty(2, 8, 1, 1, device=device, memory_format=memory_format).zero_()
+    expected = torch.nn.functional.interpolate(pooled, 5).stride()[1:]
+    assert resize(pooled.requires_grad_(gradient)).stride()[-3:] == expected
+
+
+def test_a_single_pixel_stays_dense_in_its_layout(device):
+    pixel = noise((2, 8, 1, 1), device=device).permute(0, 2, 3, 1)
+    assert tvr.resize(pixel, (5, 5), layout="NHWC").is_contiguous()
+    assert tvr.resize_nearest(pixel, (5, 5), layout="NHWC").is_contiguous()
+    assert tvr.resize_batch(pixel, (5, 5), layout="HWC")[0].is_contiguous()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *RESIZES.values(),
+        lambda x: tvr.resize(x, (5, 5), out=torch.empty(2, 3, 5, 5, device=x.device)),
+        lambda x: tvr.preprocess(x, (5, 5)),
+        lambda x: tvr.preprocess(list(x), (5, 5)),
+        lambda x: tvr.correlate(x, x[0, 0, :2]),
+    ],
+)
+def test_a_negated_view_as_input(device, function):
+    image = torch.view_as_complex(noise((2, 3, 7, 8, 2), device=device)).conj().imag
+    assert torch.equal(function(image), function(image.resolve_neg()))

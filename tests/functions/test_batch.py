@@ -1,5 +1,7 @@
 """`resize_batch` and `preprocess`."""
 
+import pickle
+
 import pytest
 import reference
 import torch
@@ -270,3 +272,16 @@ def test_meta_images_must_agree_in_channels(function, layout):
 def test_a_meta_image_among_real_ones_is_refused():
     with pytest.raises(ValueError, match="image 1: has device meta"):
         tvr.preprocess([torch.zeros(3, 8, 8), torch.zeros(3, 8, 8, device="meta")], (4, 4))
+
+
+def test_each_result_has_memory_of_its_own(device):
+    results = tvr.resize_batch(assorted([(9, 9)] * 20, torch.uint8, device), (100, 100))
+    assert len(pickle.dumps(results)) < 1.1 * sum(result.nbytes for result in results)
+
+
+@pytest.mark.parametrize("wrap", [torch.clone, tv_tensors.Image])
+def test_a_result_may_be_changed_in_place_under_autograd(device, wrap):
+    images = [wrap(image) for image in assorted([(9, 9), (5, 7)], torch.float32, device)]
+    weight = torch.ones((), device=device, requires_grad=True)
+    tvr.resize_batch(images, (4, 4))[1].mul_(weight).sum().backward()
+    torch.testing.assert_close(weight.grad, tvr.resize_batch(images, (4, 4))[1].sum())

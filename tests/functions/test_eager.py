@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import MODES, noise
+from support import MODES, needs_torchscript, noise
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -39,7 +39,9 @@ def test_modes_see_the_public_op(base):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("tracer", ["jit", "make_fx", "pre_dispatch"])
+@pytest.mark.parametrize(
+    "tracer", [pytest.param("jit", marks=needs_torchscript), "make_fx", "pre_dispatch"]
+)
 def test_traced_graphs_hold_the_public_op(tracer):
     image = noise((3, 8, 8))
     if tracer == "jit":

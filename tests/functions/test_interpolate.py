@@ -244,3 +244,10 @@ def test_the_segmentation_example_learns_and_repeats():
     accuracies = [float(value) for value in re.findall(r"accuracy ([\d.]+)%", run.stdout)]
     assert len(accuracies) == 3
     assert min(accuracies) > 90
+
+
+@pytest.mark.parametrize(("shape", "mode"), [((1, 2, 8, 8), "area"), ((1, 2, 8), "linear")])
+def test_it_may_take_the_place_of_torchs(monkeypatch, shape, mode):
+    expected = F.interpolate(noise(shape), 3, mode=mode)
+    monkeypatch.setattr(F, "interpolate", tvr.interpolate)
+    assert torch.equal(F.interpolate(noise(shape), 3, mode=mode), expected)

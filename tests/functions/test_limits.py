@@ -198,3 +198,17 @@ def test_a_signal_past_the_limit(device):
 
 def test_the_limits_do_not_apply_to_no_images(device):
     assert tvr.resize(torch.empty(1 << 31, 0, 8, 8, device=device), (4, 5)).shape[0] == 1 << 31
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"std": 0}, r"std\[0\]"),
+        ({"mean": [0, float("nan"), 0]}, r"mean\[1\]"),
+        ({"mean": 0.5, "dtype": torch.uint8}, "floating"),
+        ({"dtype": torch.bool}, "no conversion"),
+    ],
+)
+def test_preprocess_checks_its_conversion_before_it_allocates(device, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        tvr.preprocess(noise((1, 3, 8, 8), device=device), HUGE, **arguments)

@@ -166,3 +166,8 @@ def test_onnx_runtime_differs_only_on_boundaries(coordinates, rounding):
         ratio = max(source, output) / min(source, output)
         if coordinates != "align_corners" and ratio in (1, 2, 4, 8, 16, 32, 64):
             assert differing.size == 0
+
+
+def test_a_conjugated_view(device):
+    image = torch.view_as_complex(noise((2, 5, 6, 2), device=device))
+    assert torch.equal(tvr.resize_nearest(image.conj(), 9), tvr.resize_nearest(image, 9).conj())

@@ -241,3 +241,21 @@ def test_out_in_inference_mode():
 def test_errors_name_the_cause(arguments, error, message):
     with pytest.raises(error, match=message):
         tvr.resize(**{"inpt": torch.zeros(2, 3, 8, 8), "size": 4, **arguments})
+
+
+def test_an_inference_tensor_as_out_is_refused_untouched(device):
+    with torch.inference_mode():
+        out = torch.zeros(3, 4, 4, device=device)
+    with pytest.raises(RuntimeError, match="out is an inference tensor"):
+        tvr.resize(noise((3, 8, 8), device=device), 4, out=out)
+    assert not out.any()
+
+
+def test_out_may_be_a_negated_view(device):
+    memory = torch.ones(3, 4, 4, dtype=torch.complex64, device=device)
+    image, out = noise((3, 8, 8), device=device), memory.conj().imag
+    assert out.is_neg()
+    assert torch.equal(tvr.resize(image, 4, out=out), tvr.resize(image, 4))
+    assert (memory.real == 1).all()
+    with pytest.raises(ValueError, match="not supported"):
+        tvr.resize(memory, 4, out=torch.empty_like(memory).conj())

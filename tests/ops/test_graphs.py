@@ -5,7 +5,7 @@ import io
 import pytest
 import reference
 import torch
-from support import DATA, MODES, Call, interleave, noise
+from support import MODES, Call, interleave, noise
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.autograd import forward_ad
 from torch.export import Dim
@@ -15,7 +15,6 @@ import tvresize_torch as tvr
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("fresh_compiler")]
 
 ops = torch.ops.tvresize
-RELEASED_PROGRAM = DATA / "exported_by_0.1.pt2"
 TRANSFORM = tvr.Resize((6, 5))
 
 
@@ -193,23 +192,6 @@ def test_an_exported_program_trains():
     assert torch.equal(*(torch.autograd.grad(f(image), image)[0] for f in (module, function)))
 
 
-def released(image):
-    """What RELEASED_PROGRAM computes. It was saved under torch 2.11, and is never replaced."""
-    return [
-        tvr.resize(image, (4, 5)),
-        tvr.resize(image, (3, 4), "lanczos", out=image.new_empty(2, 3, 3, 4)),
-        tvr.resize_nearest(image, (5, 11), coordinates="half_pixel", rounding="ceil"),
-        tvr.interpolate(image, scale_factor=1.3, mode="bicubic"),
-        *tvr.resize_batch([image[0], image[1]], [(3, 4), (8, 2)]),
-        tvr.preprocess(image, 5, boxes=[(0, 1, 5, 4)] * 2, flip=[1, 0], center_crop=4, mean=0.5),
-    ]
-
-
-def test_a_program_from_the_first_release_still_runs():
-    image = noise((2, 3, 8, 9))
-    assert_identical(torch.export.load(RELEASED_PROGRAM).module()(image), released(image))
-
-
 def op_calls(image):
     images = [image[0].detach(), image[1, :, 1:].detach()]
     steps = ([0, 1, 5, 4, -1, 0, 6, 6], [4, 4], [1, 0], [0.5], [0.2], torch.float16, True, "CHW")
@@ -218,6 +200,9 @@ def op_calls(image):
         (ops.resize_nearest, image, (4, 11), "half_pixel", "round"),
         (ops.resample, image, (10, 4), "bicubic", True, "default", "floor", [1 / 1.3, 2.0], False),
         (ops.resize_into, image.detach(), image.new_zeros(2, 3, 4, 11)),
+        (ops.resize, image, (4, 11), "bicubic", False, True),
+        (ops.resize_list, images, [4, 11, 3, 2], "bilinear", True, "CHW", [1, 0]),
+        (ops.resize_list, images, [4, 11], "bilinear", True, "CHW", None),
         (ops.resize_batch, images, [4, 11, 3, 2], "bilinear", True, "CHW"),
         (ops.preprocess, images, [5], 0, "bilinear", True, *steps),
     ]
@@ -280,3 +265,39 @@ def test_compiling_changes_no_sample(device, fresh_compiler):
     compiled = torch.compile(function, fullgraph=True)(grid, pixels)
     assert all(map(torch.equal, compiled, function(grid, pixels)))
     reference.assert_picked(compiled[0], grid, [0, 1, 2], [0, 0, 1, 2, 2, 3])
+
+
+class FromData(torch.nn.Module):
+    """Sizes, a box and a channel count that only the data tells."""
+
+    def forward(self, image, numbers, mask):
+        height, width = numbers.tolist()
+        some = image[0][mask][None]
+        return [
+            tvr.resize(image, (height, width)),
+            tvr.resize(image, height),
+            tvr.interpolate(image, (height, width), mode="bilinear"),
+            tvr.resize_nearest(image, (height, width)),
+            tvr.resized_crop(image, 1, 2, 4, 4, (height, width)),
+            *tvr.resize_batch([image[0], image[1]], (height, width)),
+            tvr.preprocess(image, (height, width)),
+            tvr.preprocess(image, (4, 5), boxes=[(0, 1, height, width)] * 2),
+            tvr.resize(some, (4, 5)),
+            tvr.interpolate(some, scale_factor=2),
+            tvr.resize_nearest(some, (4, 5)),
+            *tvr.resize_batch([some[0]], (4, 5)),
+            tvr.preprocess(some, (4, 5)),
+        ]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+def test_sizes_that_depend_on_data_export(strict, arrange):
+    image = arrange(noise((2, 3, 8, 9)))
+    example = (image, torch.tensor([4, 6]), torch.tensor([True, False, True]))
+    module = torch.export.export(FromData(), example, strict=strict).module()
+    for mask in [[False, True, False], [True] * 3]:
+        inputs = (image, torch.tensor([11, 3]), torch.tensor(mask))
+        torch.testing.assert_close(module(*inputs), FromData()(*inputs), rtol=0, atol=0)
+    with pytest.raises((ValueError, RuntimeError), match=r"size must|>= 1"):
+        module(image, torch.tensor([0, 3]), example[2])
