@@ -198,17 +198,24 @@ def test_what_onnx_lacks_is_named(function, words):
         export(function, noise((1, 3, 8, 8)))
 
 
-@pytest.mark.parametrize(
-    "dynamic", [None, [{2: Dim.DYNAMIC, 3: Dim.DYNAMIC}]], ids=["static", "dynamic"]
-)
-def test_a_side_that_float32_would_round_down(dynamic):
+def test_a_side_that_float32_would_round_down():
     def function(image):
-        factors = [1.05, 0.53, (1.001, 2)]  # the last keeps the height, so rows are copied
-        return [tvr.interpolate(image, scale_factor=f, mode="bilinear") for f in factors]
+        cases = [(image, 1.05), (image[..., :100, :75], 0.53)]
+        return [tvr.interpolate(x, scale_factor=factor, mode="bilinear") for x, factor in cases]
 
-    model = export(function, noise((1, 1, 360, 100)), dynamic_shapes=dynamic)
-    for sides in [(360, 100), (100, 360), (37, 20)] if dynamic else [(360, 100)]:
-        assert_agrees(model, function, noise((1, 1, *sides)), atol=3e-4)
+    image = noise((1, 1, 360, 250))
+    assert [result.shape[2:] for result in function(image)] == [(378, 262), (53, 39)]
+    assert_agrees(export(function, image), function, image, atol=3e-4)
+
+
+def test_a_dynamic_side_that_keeps_its_size_is_copied():
+    def function(image):
+        return [tvr.interpolate(image, scale_factor=(1.03125, 2), mode="bilinear")]
+
+    dynamic = [{2: Dim.DYNAMIC, 3: Dim.DYNAMIC}]
+    model = export(function, noise((1, 1, 40, 9)), dynamic_shapes=dynamic)
+    for height in (17, 40):
+        assert_agrees(model, function, noise((1, 1, height, 5)))
 
 
 def test_bicubic_resamples_a_kept_side_when_the_other_changes():

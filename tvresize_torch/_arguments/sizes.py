@@ -4,6 +4,7 @@ A check of a size that depends on data is left to the op, which makes it when th
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,11 +44,11 @@ def size_rule(size: Size, max_size: int | None) -> tuple[list[int], int | None]:
 
 
 # The built-in `min` and `max` would tie a fake kernel's graph to its example's orientation.
-def _min(a: int, b: int) -> int:
+def _min(a: int, b: int) -> Any:
     return min(a, b) if type(a) is type(b) is int else torch.sym_min(a, b)
 
 
-def _max(a: int, b: int) -> int:
+def _max(a: int, b: int) -> Any:
     return max(a, b) if type(a) is type(b) is int else torch.sym_max(a, b)
 
 

@@ -31,7 +31,7 @@ def resize(
     """None leaves the call to the general route."""
     if is_compiling() or image.requires_grad or is_watched():
         return None
-    name = interpolation._value_ if type(interpolation) is InterpolationMode else interpolation
+    name = interpolation._value_ if isinstance(interpolation, InterpolationMode) else interpolation
     mode = (_SMOOTH if antialias else _PLAIN).get(name) if type(name) is str else None
     shape = image.shape
     if mode is None or len(shape) < 3:
