@@ -196,3 +196,33 @@ def test_preprocess_scales_integers():
 def test_what_onnx_lacks_is_named(function, words):
     with pytest.raises(torch.onnx.OnnxExporterError, match=f"Resize cannot express .*{words}"):
         export(function, noise((1, 3, 8, 8)))
+
+
+def test_a_side_that_float32_would_round_down():
+    def function(image):
+        cases = [(image, 1.05), (image[..., :100, :75], 0.53)]
+        return [tvr.interpolate(x, scale_factor=factor, mode="bilinear") for x, factor in cases]
+
+    image = noise((1, 1, 360, 250))
+    assert [result.shape[2:] for result in function(image)] == [(378, 262), (53, 39)]
+    assert_agrees(export(function, image), function, image, atol=3e-4)
+
+
+def test_a_dynamic_side_that_keeps_its_size_is_copied():
+    def function(image):
+        return [tvr.interpolate(image, scale_factor=(1.03125, 2), mode="bilinear")]
+
+    dynamic = [{2: Dim.DYNAMIC, 3: Dim.DYNAMIC}]
+    model = export(function, noise((1, 1, 40, 9)), dynamic_shapes=dynamic)
+    for height in (17, 40):
+        assert_agrees(model, function, noise((1, 1, height, 5)))
+
+
+def test_bicubic_resamples_a_kept_side_when_the_other_changes():
+    def function(interpolate):
+        factors = (37.1 / 37, 50.1 / 37)
+        return lambda image: [interpolate(image, scale_factor=factors, mode="bicubic")]
+
+    image = noise((1, 2, 37, 37))
+    model = export(function(tvr.interpolate), image)
+    assert_agrees(model, function(torch.nn.functional.interpolate), image, atol=1e-4)
