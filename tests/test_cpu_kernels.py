@@ -65,7 +65,7 @@ def test_bytes_take_whole_number_weights_while_they_fit(height, resized, antiali
     image[..., :10] = 255
     with probe() as ran:
         result = op(image, (resized, 40), "bilinear", antialias)
-    assert ("filter_avx2_integer" in ran) == whole
+    assert ("filter_integer" in ran) == whole
     reference.assert_resized(result, image, "bilinear", antialias)
 
 

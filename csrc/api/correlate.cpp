@@ -1,5 +1,5 @@
 // The entry point for correlation.
-#include "cpu/correlate.h"
+#include "cpu/correlate/correlate.h"
 
 #include "api/context.h"
 #include "core/validate.h"

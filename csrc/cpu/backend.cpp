@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/probe.h"
-#include "cpu/filter.h"
-#include "cpu/gather.h"
+#include "cpu/filter/filter.h"
+#include "cpu/gather/gather.h"
 
 namespace tvr::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "core/probe.h"
-#include "cpu/isa.h"
+#include "cpu/isa/isa.h"
 #include "cpu/pillow/kernels.h"
 
 namespace tvr::cpu::pillow {

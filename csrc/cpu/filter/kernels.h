@@ -16,7 +16,7 @@
 
 #include "core/axis.h"
 #include "core/store.h"
-#include "cpu/table.h"
+#include "cpu/filter/table.h"
 
 namespace tvr::cpu {
 
@@ -52,7 +52,7 @@ struct Taps {
 };
 
 template <class Real>
-struct Kernels {
+struct FilterKernels {
   const char* name;
   int lanes;
 
@@ -85,11 +85,5 @@ struct Kernels {
                         const Run& to);
   DeepPass *deep_vertical, *deep_horizontal;
 };
-
-// Real is float for the tuned source types, or double for any.
-template <class Real>
-Kernels<Real> portable_kernels(const Store& store);
-
-Kernels<float> avx2_kernels(const Store& store);
 
 }  // namespace tvr::cpu

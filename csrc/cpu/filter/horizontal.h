@@ -1,7 +1,7 @@
 // The horizontal pass. passes.h describes Simd.
 #pragma once
 
-#include "cpu/kernels.h"
+#include "cpu/filter/kernels.h"
 
 namespace tvr::cpu {
 

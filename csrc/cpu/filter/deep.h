@@ -2,7 +2,7 @@
 // passes.h describes Simd.
 #pragma once
 
-#include "cpu/kernels.h"
+#include "cpu/filter/kernels.h"
 
 namespace tvr::cpu {
 

@@ -6,27 +6,18 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/job.h"
-#include "cpu/tile.h"
+#include "cpu/isa/isa.h"
+#include "cpu/part.h"
 
 namespace tvr::cpu {
-
-// Loads 16 bytes of a source row, rearranges them, and stores 16 bytes in a target row. Those that
-// are beyond its own units are overwritten by the next.
-struct Shuffle {
-  uint8_t order[16];
-  int64_t from, to;
-};
-
-void shuffle_avx2(const Shuffle* shuffles, size_t count, const char* source, char* target);
 
 // One thread's tables.
 class Gatherer {
  public:
-  explicit Gatherer(tvr_dtype dtype) : element_(element_size(dtype)) {}
+  Gatherer(const Isa& isa, const Store& store) : kernel_(isa.gather), element_(element_size(store.from)) {}
 
-  // `job` must outlive the calls of run() that follow.
-  void prepare(const Job& job);
+  // `part` must outlive the calls of run() that follow.
+  void prepare(const Part& part);
   void run(const Tile& tile) const;
 
  private:
@@ -34,9 +25,10 @@ class Gatherer {
   void gather_row(const char* source, char* target) const;
   void clear(char* target, int64_t begin, int64_t end) const;
 
+  ShuffleKernel kernel_;
   // Sizes and offsets are in bytes.
   int64_t element_;
-  const Job* job_ = nullptr;
+  const Part* part_ = nullptr;
   int64_t unit_ = 0, target_step_ = 0;
   std::vector<int32_t> rows_;     // the source of each output row, or -1 for padding
   int64_t left_ = 0;              // the outputs of a row that are not padding start here...

@@ -1,7 +1,7 @@
 // The vertical pass over elements of type T. passes.h describes Simd.
 #pragma once
 
-#include "cpu/kernels.h"
+#include "cpu/filter/kernels.h"
 
 namespace tvr::cpu {
 

@@ -1,4 +1,4 @@
-// Every job that needs arithmetic.
+// Floating-point sums, from tables of weights.
 //
 // The output is made in bands of as many rows as a vector has lanes, and a band in strips narrow
 // enough to stay in the cache. A strip takes three steps:
@@ -19,10 +19,10 @@
 #include <memory>
 #include <vector>
 
-#include "core/job.h"
-#include "cpu/kernels.h"
-#include "cpu/table.h"
-#include "cpu/tile.h"
+#include "cpu/filter/kernels.h"
+#include "cpu/filter/table.h"
+#include "cpu/isa/isa.h"
+#include "cpu/part.h"
 
 namespace tvr::cpu {
 
@@ -30,10 +30,10 @@ namespace tvr::cpu {
 template <class Real>
 class Filterer {
  public:
-  explicit Filterer(const Store& store);
+  Filterer(const Isa& isa, const Store& store);
 
-  // `job` must outlive the calls of run() that follow.
-  void prepare(const Job& job);
+  // `part` must outlive the calls of run() that follow.
+  void prepare(const Part& part);
   void run(const Tile& tile);
 
  private:
@@ -58,10 +58,11 @@ class Filterer {
   void run_deep(const Patch& patch, const Strip& strip);
 
   Store store_;
-  Kernels<Real> kernels_;
-  const Job* job_ = nullptr;
-  typename Kernels<Real>::VerticalPass* vertical_ = nullptr;
+  FilterKernels<Real> kernels_;
+  const Part* part_ = nullptr;
+  typename FilterKernels<Real>::VerticalPass* vertical_ = nullptr;
   int64_t piece_ = 0;  // pixels that are finished at a time
+  int64_t widest_ = 0;  // the most pixels that a strip reads
   int64_t group_ = 0;  // channels in a patch
   std::shared_ptr<const Table<Real>> rows_, columns_;
   std::vector<Strip> strips_;

@@ -1,22 +1,15 @@
-// The filter for AVX2, FMA and F16C.
 #ifdef __x86_64__
 
 #include <immintrin.h>
 
-#include "cpu/kernels.h"
+#include "cpu/isa/avx2/avx2.h"
 
-// Whatever baseline code also uses has been included by now, and keeps the baseline target.
-#ifdef __clang__
-#pragma clang attribute push(__attribute__((target("avx2,fma,f16c"))), apply_to = function)
-#else
-#pragma GCC push_options
-#pragma GCC target("avx2,fma,f16c")
-#endif
+TVR_BEGIN_TARGET(TVR_AVX2)
 
-#include "cpu/avx2/vertical_bytes.h"
-#include "cpu/passes.h"
+#include "cpu/isa/avx2/vertical_bytes.h"
+#include "cpu/filter/passes.h"
 
-namespace tvr::cpu {
+namespace tvr::cpu::avx2 {
 namespace {
 
 struct Avx2 {
@@ -165,18 +158,14 @@ struct Avx2 {
 
 }  // namespace
 
-Kernels<float> avx2_kernels(const Store& store) {
-  Kernels<float> kernels = Passes<Avx2>::select("filter_avx2", store);
+FilterKernels<float> filter_kernels(const Store& store) {
+  FilterKernels<float> kernels = Passes<Avx2>::select("filter_avx2", store);
   if (store.from == TVR_UINT8) kernels.vertical_by_units = VerticalBytes<Avx2>::run;
   return kernels;
 }
 
-}  // namespace tvr::cpu
+}  // namespace tvr::cpu::avx2
 
-#ifdef __clang__
-#pragma clang attribute pop
-#else
-#pragma GCC pop_options
-#endif
+TVR_END_TARGET
 
 #endif  // __x86_64__

@@ -1,11 +1,10 @@
-#include "cpu/gather.h"
+#include "cpu/gather/gather.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
 #include "core/probe.h"
-#include "cpu/isa.h"
 
 namespace tvr::cpu {
 namespace {
@@ -13,6 +12,8 @@ namespace {
 constexpr int64_t kShuffleBytes = sizeof Shuffle{}.order;
 // With fewer rows than this, shuffles take longer to plan than they save.
 constexpr int64_t kRowsWorthPlanning = 16;
+// Channels take turns after this many rows, while those are still in the cache.
+constexpr int64_t kRowsAtOnce = 8;
 
 // Moves units of kPiece to 2 * kPiece bytes as one piece, or as two that may overlap.
 template <int kPiece>
@@ -39,20 +40,20 @@ void move(const char* source, const int64_t* offsets, int64_t count, int64_t uni
 
 }  // namespace
 
-void Gatherer::prepare(const Job& job) {
-  job_ = &job;
-  unit_ = job.src.c == 1 && job.dst.c == 1 ? element_ * job.channels : element_;
-  target_step_ = job.dst.x * element_;
-  rows_.resize(job.y.outputs);
-  for (int32_t y = 0; y < job.y.outputs; ++y) rows_[y] = job.y.pick(y);
+void Gatherer::prepare(const Part& part) {
+  part_ = &part;
+  unit_ = part.src.c == 1 && part.dst.c == 1 ? element_ * part.channels : element_;
+  target_step_ = part.dst.x * element_;
+  rows_.resize(part.y.count);
+  for (int32_t y = 0; y < part.y.count; ++y) rows_[y] = part.y.axis.pick(part.y.begin + y);
 
   // Padding lies only at the two ends of a row.
   left_ = 0;
   offsets_.clear();
-  offsets_.reserve(job.x.outputs);
-  for (int32_t x = 0; x < job.x.outputs; ++x) {
-    const int32_t column = job.x.pick(x);
-    if (column >= 0) offsets_.push_back(column * job.src.x * element_);
+  offsets_.reserve(part.x.count);
+  for (int32_t x = 0; x < part.x.count; ++x) {
+    const int32_t column = part.x.axis.pick(part.x.begin + x);
+    if (column >= 0) offsets_.push_back(column * part.src.x * element_);
     if (offsets_.empty()) ++left_;
   }
 
@@ -61,12 +62,12 @@ void Gatherer::prepare(const Job& job) {
   one_copy_ = dense && std::ranges::adjacent_find(offsets_, apart) == offsets_.end();
   shuffles_.clear();
   shuffled_ = 0;
-  const int64_t rows = int64_t{job.images} * job.y.outputs * (job.channels * element_ / unit_);
+  const int64_t rows = int64_t{part.images} * part.y.count * (part.channels * element_ / unit_);
   if (dense && !one_copy_ && 2 * unit_ <= kShuffleBytes && rows >= kRowsWorthPlanning &&
-      use_avx2()) {
+      kernel_.run != nullptr) {
     plan_shuffles();
   }
-  probe::note(shuffles_.empty() ? "gather_portable" : "gather_avx2");
+  probe::note(shuffles_.empty() ? "gather_portable" : kernel_.name);
 }
 
 // Each shuffle takes as many outputs as lie within its reach. None loads outside the part of the
@@ -103,28 +104,26 @@ void Gatherer::clear(char* target, int64_t begin, int64_t end) const {
 void Gatherer::gather_row(const char* source, char* target) const {
   const auto count = static_cast<int64_t>(offsets_.size());
   clear(target, 0, left_);
-  clear(target, left_ + count, job_->x.outputs);
+  clear(target, left_ + count, part_->x.count);
   target += left_ * target_step_;
   if (one_copy_) {
     std::memcpy(target, source + offsets_[0], count * unit_);
     return;
   }
-#ifdef __x86_64__
-  if (shuffled_ > 0) shuffle_avx2(shuffles_.data(), shuffles_.size(), source, target);
-#endif
+  if (shuffled_ > 0) kernel_.run(shuffles_.data(), shuffles_.size(), source, target);
   move(source, offsets_.data() + shuffled_, count - shuffled_, unit_,
        target + shuffled_ * target_step_, target_step_);
 }
 
 void Gatherer::run(const Tile& tile) const {
-  const View &src = job_->src, &dst = job_->dst;
-  const int64_t width = job_->x.outputs, channels_in_unit = unit_ / element_;
-  for (int64_t band = tile.row_begin; band < tile.row_end; band += kBandRows) {
+  const View &src = part_->src, &dst = part_->dst;
+  const int64_t width = part_->x.count, channels_in_unit = unit_ / element_;
+  for (int64_t band = tile.row_begin; band < tile.row_end; band += kRowsAtOnce) {
     for (int64_t c = tile.channel_begin; c < tile.channel_end; c += channels_in_unit) {
       const char* source =
           static_cast<char*>(src.data) + (tile.image * src.n + c * src.c) * element_;
       char* plane = static_cast<char*>(dst.data) + (tile.image * dst.n + c * dst.c) * element_;
-      for (int64_t y = band; y < std::min(band + kBandRows, tile.row_end); ++y) {
+      for (int64_t y = band; y < std::min(band + kRowsAtOnce, tile.row_end); ++y) {
         char* target = plane + y * dst.y * element_;
         if (rows_[y] < 0) {
           clear(target, 0, width);

@@ -4,9 +4,9 @@
 
 #include <immintrin.h>
 
-#include "cpu/kernels.h"
+#include "cpu/filter/kernels.h"
 
-namespace tvr::cpu {
+namespace tvr::cpu::avx2 {
 
 template <class Avx2>
 class VerticalBytes {
@@ -92,4 +92,4 @@ class VerticalBytes {
   }
 };
 
-}  // namespace tvr::cpu
+}  // namespace tvr::cpu::avx2

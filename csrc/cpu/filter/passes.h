@@ -11,10 +11,10 @@
 // Every function here is a template of Simd, so the linker cannot mix code for different targets.
 #pragma once
 
-#include "cpu/deep.h"
-#include "cpu/horizontal.h"
-#include "cpu/kernels.h"
-#include "cpu/vertical.h"
+#include "cpu/filter/deep.h"
+#include "cpu/filter/horizontal.h"
+#include "cpu/filter/kernels.h"
+#include "cpu/filter/vertical.h"
 
 namespace tvr::cpu {
 
@@ -23,10 +23,11 @@ class Passes {
   using Real = typename Simd::Real;
   using Vec = typename Simd::Vec;
   static constexpr int kLanes = Simd::kLanes;
+  static_assert(kTablePadding % kLanes == 0);
 
  public:
-  static Kernels<Real> select(const char* name, const Store& store) {
-    Kernels<Real> kernels{};
+  static FilterKernels<Real> select(const char* name, const Store& store) {
+    FilterKernels<Real> kernels{};
     kernels.name = name;
     kernels.lanes = kLanes;
     kernels.horizontal = Horizontal<Simd>::run;

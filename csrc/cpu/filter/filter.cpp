@@ -1,9 +1,9 @@
-#include "cpu/filter.h"
+#include "cpu/filter/filter.h"
 
 #include <algorithm>
 
 #include "core/probe.h"
-#include "cpu/isa.h"
+#include "cpu/kept.h"
 
 namespace tvr::cpu {
 namespace {
@@ -15,6 +15,8 @@ constexpr int64_t kStripVectors = 8192;
 constexpr int64_t kOverlapShare = 16;
 // The vectors that the horizontal pass makes before they are written.
 constexpr int64_t kPieceVectors = 1024;
+// Fewer channels go in a patch, down to one, if its vectors would take more than this.
+constexpr int64_t kMostBufferBytes = 2 << 20;
 constexpr size_t kCacheLine = 64;
 
 // Numbers of adjoining channels.
@@ -24,24 +26,12 @@ constexpr int64_t kLeastDeepChannels = 16;    // enough to fill vectors without 
 constexpr int64_t kMostChannels = 512;        // in one patch
 
 template <class Real>
-Kernels<Real> choose_kernels(const Store& store) {
-#ifdef __x86_64__
+FilterKernels<Real> choose_kernels(const Isa& isa, const Store& store) {
   if constexpr (std::is_same_v<Real, float>) {
-    if (use_avx2()) return avx2_kernels(store);
+    return isa.filter(store);
+  } else {
+    return isa.filter_float64(store);
   }
-#endif
-  return portable_kernels<Real>(store);
-}
-
-// The inputs that any of these windows reads.
-Window hull(const Window* windows, int64_t count) {
-  int32_t first = INT32_MAX, end = 0;
-  for (const Window* window = windows; window < windows + count; ++window) {
-    if (window->count == 0) continue;
-    first = std::min(first, window->first);
-    end = std::max(end, window->end());
-  }
-  return end > 0 ? Window{first, end - first} : Window{};
 }
 
 // Some pixels and channels of a view as `count` runs of `length` elements, `step` apart. The runs
@@ -67,49 +57,53 @@ int64_t channels_read(const View& view, int64_t channels) {
   return view.c == 1 && view.x > channels && view.x <= kMostChannelsWithGaps ? view.x : channels;
 }
 
-void* element(const View& view, tvr_dtype dtype, int64_t index) {
-  return static_cast<char*>(view.data) + index * element_size(dtype);
-}
-
 }  // namespace
 
 template <class Real>
-Filterer<Real>::Filterer(const Store& store)
-    : store_(store), kernels_(choose_kernels<Real>(store)) {
+Filterer<Real>::Filterer(const Isa& isa, const Store& store)
+    : store_(store), kernels_(choose_kernels<Real>(isa, store)) {
   probe::note(kernels_.name);
 }
 
 template <class Real>
-void Filterer<Real>::prepare(const Job& job) {
-  job_ = &job;
-  group_ = std::min<int64_t>(tile_channels(job), kMostChannels);
-  if (rows_ == nullptr || rows_->axis != job.y) rows_ = table_for<Real>(job.y);
-  if (columns_ == nullptr || columns_->axis != job.x) columns_ = table_for<Real>(job.x);
+void Filterer<Real>::prepare(const Part& part) {
+  part_ = &part;
+  if (rows_ == nullptr || rows_->outputs != part.y) rows_ = kept_table<Table<Real>>(part.y);
+  if (columns_ == nullptr || columns_->outputs != part.x) {
+    columns_ = kept_table<Table<Real>>(part.x);
+  }
   const bool by_units = kernels_.vertical_by_units != nullptr && !rows_->units.empty();
   vertical_ = by_units ? kernels_.vertical_by_units : kernels_.vertical;
-  if (by_units) probe::note("filter_avx2_integer");
+  if (by_units) probe::note("filter_integer");
+  group_ = std::min<int64_t>(tile_channels(part), kMostChannels);
   cut_strips();
+  // Wide windows make wide strips, whatever the cache holds.
+  const int64_t channel_bytes = (widest_ + part.x.axis.taps) * kernels_.lanes * sizeof(Real);
+  group_ = std::clamp<int64_t>(kMostBufferBytes / channel_bytes, 1, group_);
   reserve_buffers();
 }
 
 template <class Real>
 void Filterer<Real>::cut_strips() {
-  const int64_t width = job_->x.out_size();
+  const int64_t width = part_->x.count;
   const std::vector<Window>& windows = columns_->windows;
   const double ratio = std::max(hull(windows.data(), width).count, 1) / static_cast<double>(width);
   const double fitting = kStripVectors / (group_ * ratio);
-  const double overlap = job_->x.taps / ratio - 1;
+  const double overlap = part_->x.axis.taps / ratio - 1;
   const auto most = static_cast<int64_t>(
       std::clamp(std::max(fitting, kOverlapShare * overlap), 1.0, 1.0 * width));
-  const int64_t pixels = round_up(ceil_div(width, ceil_div(width, most)), kTablePadding);
+  const int multiple = std::max(kernels_.lanes, kPixelsAtOnce);
+  const int64_t pixels = round_up(ceil_div(width, ceil_div(width, most)), multiple);
 
-  piece_ = std::min(pixels, round_up(ceil_div(kPieceVectors, group_), kTablePadding));
+  piece_ = std::min(pixels, round_up(ceil_div(kPieceVectors, group_), multiple));
   strips_.clear();
+  widest_ = 0;
   strip_windows_.resize(windows.size());
   for (int64_t begin = 0; begin < width; begin += pixels) {
     const int64_t count = std::min(pixels, width - begin);
     const Window reads = hull(&windows[begin], count);
     strips_.push_back({begin, count, reads});
+    widest_ = std::max<int64_t>(widest_, reads.count);
     for (int64_t x = begin; x < begin + round_up(count, kPixelsAtOnce); ++x) {
       // An empty window reads the zeros that follow the strip.
       const Window window = windows[x];
@@ -128,9 +122,7 @@ void Filterer<Real>::reserve_buffers() {
     const int64_t channels = group < kLeastChannelRun ? group : round_up(group, chunk);
     return round_up((pixels + chunk) * channels * lanes, kCacheLine);
   };
-  int64_t widest = 0;
-  for (const Strip& strip : strips_) widest = std::max<int64_t>(widest, strip.reads.count);
-  const int64_t in = numbers(widest + job_->x.taps, channels_read(job_->src, group_));
+  const int64_t in = numbers(widest_ + part_->x.axis.taps, channels_read(part_->src, group_));
   const int64_t out = numbers(piece_ + kPixelsAtOnce, group_);
   const size_t needed = in + out + kCacheLine / sizeof(Real);
   if (needed > capacity_) {
@@ -144,13 +136,13 @@ void Filterer<Real>::reserve_buffers() {
 
 template <class Real>
 Taps<Real> Filterer<Real>::row_taps(int64_t y) const {
-  return {&rows_->windows[y], &rows_->weights[y * job_->y.taps], job_->y.taps,
+  return {&rows_->windows[y], &rows_->weights[y * part_->y.axis.taps], part_->y.axis.taps,
           rows_->units.empty() ? nullptr : &rows_->units[y]};
 }
 
 template <class Real>
 Taps<Real> Filterer<Real>::column_taps(int64_t x) const {
-  return {&strip_windows_[x], &columns_->weights[x * job_->x.taps], job_->x.taps};
+  return {&strip_windows_[x], &columns_->weights[x * part_->x.axis.taps], part_->x.axis.taps};
 }
 
 template <class Real>
@@ -178,18 +170,18 @@ void Filterer<Real>::run(const Tile& tile) {
 // The vertical pass. It leaves `taps` pixels of zeros after the strip, for padded windows to read.
 template <class Real>
 Order Filterer<Real>::read(const Patch& patch, Window pixels) {
-  const Job& job = *job_;
-  const View& src = job.src;
+  const Part& part = *part_;
+  const View& src = part.src;
   const int lanes = kernels_.lanes;
   const Taps<Real> rows = row_taps(patch.row);
   const int chunk = kChunkVectors * lanes;
   const int64_t channels = channels_read(src, patch.channels);
-  Runs runs = runs_of(src, pixels.count, channels, job.x.taps, chunk);
+  Runs runs = runs_of(src, pixels.count, channels, part.x.axis.taps, chunk);
   if (pixels.count > 0) runs.length -= channels - patch.channels;  // no gap after the last pixel
 
   // A run's last chunk may take in what follows the run, as long as that is part of the view.
-  const int64_t view_end = (job.images - 1) * src.n + (job.channels - 1) * src.c +
-                           (job.y.in_size() - 1) * src.y + (job.x.in_size() - 1) * src.x + 1;
+  const int64_t view_end = (part.images - 1) * src.n + (part.channels - 1) * src.c +
+                           (part.y.axis.in_size() - 1) * src.y + (part.x.axis.in_size() - 1) * src.x + 1;
   const int64_t last_row = std::max(hull(rows.windows, lanes).end() - 1, 0) * src.y;
   int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
   for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
@@ -201,7 +193,7 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   const Order order = runs.order;
   for (int64_t c = 0; c < (order.channel == 1 ? 1 : patch.channels); ++c) {
     std::fill_n(in_ + (pixels.count * order.pixel + c * order.channel) * lanes,
-                job.x.taps * order.pixel * lanes, 0);
+                part.x.axis.taps * order.pixel * lanes, 0);
   }
   return order;
 }
@@ -209,8 +201,8 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
 // The horizontal pass and the store.
 template <class Real>
 void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, Order in_order) {
-  const Job& job = *job_;
-  const View& dst = job.dst;
+  const Part& part = *part_;
+  const View& dst = part.dst;
   const int lanes = kernels_.lanes;
   const Runs runs = runs_of(dst, pixels, patch.channels, kPixelsAtOnce, lanes);
   const Order order = runs.order;
@@ -242,15 +234,15 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
 
 template <class Real>
 bool Filterer<Real>::is_deep(const Patch& patch) const {
-  const Job& job = *job_;
-  return patch.channels >= kLeastDeepChannels && job.src.c == 1 && job.dst.c == 1 &&
-         kernels_.deep_vertical != nullptr && std::max(job.y.taps, job.x.taps) <= kTapsPerSum;
+  const Part& part = *part_;
+  return patch.channels >= kLeastDeepChannels && part.src.c == 1 && part.dst.c == 1 &&
+         kernels_.deep_vertical != nullptr && std::max(part.y.axis.taps, part.x.axis.taps) <= kTapsPerSum;
 }
 
 template <class Real>
 void Filterer<Real>::run_deep(const Patch& patch, const Strip& strip) {
-  const Job& job = *job_;
-  const View &src = job.src, &dst = job.dst;
+  const Part& part = *part_;
+  const View &src = part.src, &dst = part.dst;
   const int64_t channels = patch.channels;
   probe::note("filter_deep");
   const Runs runs = runs_of(src, strip.reads.count, channels, 0, 1);
@@ -264,7 +256,7 @@ void Filterer<Real>::run_deep(const Patch& patch, const Strip& strip) {
     }
     // The sums start from the same zeros as in the other kernels, and so end on the same bits.
     kernels_.deep_horizontal({in_, channels, 1, channels}, column_taps(strip.begin), strip.pixels,
-                             job.x.taps == 1 ? -0.0 : 0.0,
+                             part.x.axis.taps == 1 ? -0.0 : 0.0,
                              {element(dst, store_.to, to + y * dst.y), channels, 1, dst.x});
   }
 }

@@ -1,15 +1,15 @@
-// The filter for any processor, on the compiler's own 16-byte vectors.
 #include <bit>
 #include <cstring>
 #include <limits>
 
-#include "cpu/passes.h"
+#include "cpu/filter/passes.h"
+#include "cpu/isa/portable/portable.h"
 
 #ifdef __aarch64__
 #include <arm_neon.h>
 #endif
 
-namespace tvr::cpu {
+namespace tvr::cpu::portable {
 namespace {
 
 template <class T, int kLanes>
@@ -111,12 +111,12 @@ struct Portable {
 }  // namespace
 
 template <class Real>
-Kernels<Real> portable_kernels(const Store& store) {
+FilterKernels<Real> filter_kernels(const Store& store) {
   const char* name = std::is_same_v<Real, float> ? "filter_portable" : "filter_float64";
   return Passes<Portable<Real>>::select(name, store);
 }
 
-template Kernels<float> portable_kernels(const Store&);
-template Kernels<double> portable_kernels(const Store&);
+template FilterKernels<float> filter_kernels(const Store&);
+template FilterKernels<double> filter_kernels(const Store&);
 
-}  // namespace tvr::cpu
+}  // namespace tvr::cpu::portable

@@ -1,0 +1,73 @@
+#include "cpu/filter/table.h"
+
+#include <algorithm>
+
+#include "cpu/totals.h"
+
+namespace tvr::cpu {
+namespace {
+
+// Between whole sizes a triangle's raw weights are fractions with this denominator. 0 if they are
+// not, or if it is too large.
+int32_t denominator(const Axis& axis) {
+  if (axis.filter != Filter::kTriangle || axis.transposed || axis.taps > kMostWholeTaps) return 0;
+  if (axis.shift != 0 || axis.scale != 1.0 * axis.box_size / axis.resized) return 0;
+  const int32_t half = axis.antialias ? std::max(axis.box_size, axis.resized) : axis.resized;
+  return half < 1 << 14 ? 2 * half : 0;
+}
+
+// Both take the axis by value, so that the compiler need not reload it after each store.
+template <class Real>
+[[gnu::flatten]] void fill_forward(const Axis axis, Table<Real>& table) {
+  const int32_t parts = denominator(axis);
+  if (parts > 0) table.units.resize(table.windows.size());
+  Real* weights = table.weights.data();
+  std::vector<double> raw(axis.taps);
+  for (int32_t i = 0; i < table.outputs.count; ++i, weights += axis.taps) {
+    const int32_t o = table.outputs.begin + i;
+    const Window window = table.windows[i] = axis.window(o);
+    if (window.count == 0) continue;
+    double sum = 0;
+    for (int32_t k = 0; k < window.count; ++k) sum += raw[k] = axis.raw_weight(o, window.first + k);
+    // The sum is the total unless the edge of the image has cut the window short.
+    const bool whole = axis.antialias && window.first > 0 && window.end() < axis.source;
+    const double reciprocal = 1 / (whole ? sum : axis.total(o));
+    for (int32_t k = 0; k < window.count; ++k) weights[k] = raw[k] * reciprocal;
+    if (parts > 0) table.units[i] = reciprocal / parts;
+  }
+}
+
+template <class Real>
+void fill_transposed(const Axis axis, Table<Real>& table) {
+  thread_local Totals totals;  // the parts of a long axis may all need the same few
+  if (totals.axis() != axis) totals = Totals(axis);
+  const auto [_, begin, count] = table.outputs;
+  for (int32_t i = 0; i < count; ++i) table.windows[i] = axis.window(begin + i);
+  const Window reads = hull(table.windows.data(), count);
+  std::vector<double> reciprocals(reads.count);
+  for (int32_t k = 0; k < reads.count; ++k) reciprocals[k] = totals.reciprocal(reads.first + k);
+
+  Real* weights = table.weights.data();
+  for (int32_t i = 0; i < count; ++i, weights += axis.taps) {
+    const Window window = table.windows[i];
+    for (int32_t j = window.first; j < window.end(); ++j) {
+      weights[j - window.first] = axis.raw_weight(begin + i, j) * reciprocals[j - reads.first];
+    }
+  }
+}
+
+}  // namespace
+
+template <class Real>
+Table<Real>::Table(const Outputs& these)
+    : outputs(these),
+      windows(round_up(these.count, kTablePadding)),
+      weights(windows.size() * these.axis.taps) {
+  const auto fill = these.axis.transposed ? fill_transposed<Real> : fill_forward<Real>;
+  fill(these.axis, *this);
+}
+
+template struct Table<float>;
+template struct Table<double>;
+
+}  // namespace tvr::cpu

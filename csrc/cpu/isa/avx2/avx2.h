@@ -1,0 +1,17 @@
+// Kernels for AVX2, FMA and F16C.
+#pragma once
+
+#include "cpu/isa/isa.h"
+#include "cpu/isa/target.h"
+
+#define TVR_AVX2 "avx2,fma,f16c"
+
+namespace tvr::cpu::avx2 {
+
+bool extend(Isa& isa);
+
+FilterKernels<float> filter_kernels(const Store& store);
+void shuffle(const Shuffle* shuffles, size_t count, const char* source, char* target);
+void correlate(const CorrelationPlan& plan, Queue& tiles);
+
+}  // namespace tvr::cpu::avx2

@@ -1,0 +1,21 @@
+// The kernels of one instruction set. Each set has a folder here, and a line in isa.cpp.
+#pragma once
+
+#include "cpu/correlate/plan.h"
+#include "cpu/filter/kernels.h"
+#include "cpu/gather/shuffle.h"
+
+namespace tvr::cpu {
+
+struct Isa {
+  const char* name;
+  FilterKernels<float> (*filter)(const Store& store);
+  FilterKernels<double> (*filter_float64)(const Store& store);
+  ShuffleKernel gather;
+  CorrelateKernel correlate;
+};
+
+// The best set that this processor has, or the one whose name a test forces.
+const Isa& current_isa();
+
+}  // namespace tvr::cpu

@@ -1,0 +1,14 @@
+#include "cpu/isa/portable/portable.h"
+
+namespace tvr::cpu::portable {
+
+bool extend(Isa& isa) {
+  isa.name = "portable";
+  isa.filter = filter_kernels<float>;
+  isa.filter_float64 = filter_kernels<double>;
+  isa.gather = {"gather_portable", nullptr};
+  isa.correlate = {"correlate_portable", correlate};
+  return true;
+}
+
+}  // namespace tvr::cpu::portable

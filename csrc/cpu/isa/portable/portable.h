@@ -1,0 +1,16 @@
+// Kernels for any processor, on the compiler's own 16-byte vectors: SSE2 on x86 and NEON on Arm.
+#pragma once
+
+#include "cpu/isa/isa.h"
+
+namespace tvr::cpu::portable {
+
+bool extend(Isa& isa);
+
+// Real is float for the tuned source types, or double for any.
+template <class Real>
+FilterKernels<Real> filter_kernels(const Store& store);
+
+void correlate(const CorrelationPlan& plan, Queue& tiles);
+
+}  // namespace tvr::cpu::portable
