@@ -29,7 +29,7 @@ NVCC_GROUP := $(if $(CUDA_HOME)$(shell command -v nvcc),,nvcc)
 endif
 
 GPU_CHECKS := memcheck racecheck initcheck
-.PHONY: build demo test test-oldest test-clang test-aarch64 test-pillow test-guards test-soak \
+.PHONY: build demo test test-oldest test-clang test-aarch64 test-vnni test-pillow test-guards test-soak \
 	test-install test-torches sanitize $(GPU_CHECKS) lint format bench clean
 .DEFAULT_GOAL := build
 
@@ -79,7 +79,7 @@ test-oldest: build $(OLDEST)
 		--ignore-glob='*/test_emulated_gpu.py' --ignore-glob='*/test_build.py' $(ARGS)
 
 STANDALONE = --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/standalone.mk
-test-clang test-aarch64: test-%:
+test-clang test-aarch64 test-vnni: test-%:
 	@$(MAKE) $(STANDALONE) VARIANT=$*
 
 # Releases that differ from the newest in pass order or in how they store an image.

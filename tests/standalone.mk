@@ -1,12 +1,13 @@
 # The C library without its GPU kernels, and the C test programs, built without Python and run.
 # Preloaded, the library stands in for the package's own. Run from the repository's root:
-#   make -f tests/standalone.mk VARIANT=sanitized|clang|aarch64
+#   make -f tests/standalone.mk VARIANT=sanitized|clang|aarch64|vnni
 VARIANT ?= sanitized
 OUTPUT ?= build/$(VARIANT)
 
 ifeq ($(VARIANT),sanitized)
 FLAGS := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS
+DEFINES := -DTVR_EMULATE_VNNI
 else ifeq ($(VARIANT),clang)
 CC := clang
 CXX := clang++
@@ -14,8 +15,12 @@ else ifeq ($(VARIANT),aarch64)
 CC := aarch64-linux-gnu-gcc
 CXX := aarch64-linux-gnu-g++
 LAUNCHER := qemu-aarch64 -L /usr/aarch64-linux-gnu
+else ifeq ($(VARIANT),vnni)
+# The AVX-512 VNNI kernels, on a processor that has AVX-512 but perhaps no VNNI.
+DEFINES := -DTVR_EMULATE_VNNI
+ARGUMENTS := 3000 $(if $(shell grep -m1 avx512bw /proc/cpuinfo),avx512_vnni)
 else
-$(error VARIANT must be sanitized, clang or aarch64)
+$(error VARIANT must be sanitized, clang, aarch64 or vnni)
 endif
 FLAGS ?= -O3 -fno-math-errno -fno-trapping-math -Wall -Wextra -Werror
 
@@ -25,7 +30,7 @@ PROGRAMS := $(patsubst %.c,$(OUTPUT)/%,$(shell find tests -name '*.c'))
 
 .PHONY: check
 check: $(PROGRAMS)
-	@for program in $^; do echo "running $$program"; $(LAUNCHER) $$program || exit; done
+	@for program in $^; do echo "running $$program"; $(LAUNCHER) $$program $(ARGUMENTS) || exit; done
 
 $(PROGRAMS): $(OUTPUT)/%: %.c $(OUTPUT)/libtvresize.so
 	@mkdir -p $(@D)
@@ -37,7 +42,7 @@ $(OUTPUT)/libtvresize.so: $(OBJECTS)
 $(OUTPUT)/%.o: %
 	@mkdir -p $(@D)
 	@echo "$(CXX) $<"
-	@$(CXX) $(FLAGS) -std=c++20 -fPIC -fvisibility=hidden -ffp-contract=off \
+	@$(CXX) $(FLAGS) $(DEFINES) -std=c++20 -fPIC -fvisibility=hidden -ffp-contract=off \
 		-MMD -MP -Icsrc -Icsrc/include -c $< -o $@
 
 -include $(OBJECTS:.o=.d)

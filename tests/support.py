@@ -19,6 +19,15 @@ EMULATED = "libemulator" in os.environ.get("LD_PRELOAD", "")
 # For `probe`. A small job on the GPU then gets the kernels that a large one would.
 AS_LARGE = "cuda.tables"
 
+# The instruction sets of the CPU back end that this processor has, from worst to best.
+_CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+_NEEDS = {
+    "portable": set(),
+    "avx2": {"avx2", "fma", "f16c"},
+    "avx512_vnni": {"avx512bw", "avx512_vnni"},
+}
+CPU_SETS = [name for name, flags in _NEEDS.items() if flags <= _CPU_FLAGS]
+
 TUNED = [torch.uint8, torch.uint16, torch.int16, torch.float16, torch.bfloat16, torch.float32]
 GENERAL = [torch.float64, torch.int8, torch.int32, torch.int64, torch.bool]
 DTYPES = TUNED + GENERAL

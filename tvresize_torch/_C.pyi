@@ -92,11 +92,6 @@ class Resizer:
     ) -> None: ...
     def correlate(self, src: Tensor, kernel: Tensor, dst: Tensor, *, stream: int = 0) -> None: ...
 
-class PillowFilter(enum.Enum):
-    BILINEAR = ...
-    BICUBIC = ...
-    LANCZOS = ...
-
 def pillow_resize(
     source: object,
     source_sides: tuple[int, int],
@@ -104,8 +99,9 @@ def pillow_resize(
     target: object,
     target_sides: tuple[int, int],
     grey: bool,
-    filter: PillowFilter,
-    vertical_first: bool,
+    mode: str,
+    antialias: bool,
+    match: Match,
     /,
 ) -> bool: ...
 def cuda_architectures() -> str: ...

@@ -5,28 +5,27 @@
 #include <array>
 #include <memory>
 
-#include "cpu/part.h"
-
 namespace tvr::cpu {
 
-// Table(outputs, format...), which has `outputs` and bytes(). A format must follow from the type.
-template <class Table, class... Format>
-std::shared_ptr<const Table> kept_table(const Outputs& outputs, const Format&... format) {
+// Points `table` to one that is made from `key`. A Table has a `key` and bytes().
+template <class Table>
+void fetch_table(std::shared_ptr<const Table>& table, const decltype(Table::key)& key) {
   constexpr size_t kKeptTables = 8;
   constexpr size_t kMostKeptBytes = 128 << 10;  // for each
 
+  if (table != nullptr && table->key == key) return;
   thread_local std::array<std::shared_ptr<const Table>, kKeptTables> kept;  // latest first
   for (auto entry = kept.begin(); entry != kept.end() && *entry != nullptr; ++entry) {
-    if ((*entry)->outputs != outputs) continue;
+    if ((*entry)->key != key) continue;
+    table = *entry;
     std::rotate(kept.begin(), entry, entry + 1);
-    return kept.front();
+    return;
   }
-  const auto table = std::make_shared<const Table>(outputs, format...);
+  table = std::make_shared<const Table>(key);
   if (table->bytes() <= kMostKeptBytes) {
     std::shift_right(kept.begin(), kept.end(), 1);
     kept.front() = table;
   }
-  return table;
 }
 
 }  // namespace tvr::cpu

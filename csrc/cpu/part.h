@@ -8,6 +8,9 @@
 
 namespace tvr::cpu {
 
+// No instruction set has more 32-bit lanes in a vector.
+inline constexpr int kMostLanes = 16;
+
 // Outputs [begin, begin + count) of an axis.
 struct Outputs {
   Axis axis;
@@ -18,12 +21,17 @@ struct Outputs {
   Window window(int32_t i) const { return axis.window(begin + i); }
 };
 
+inline Outputs all_outputs(const Axis& axis) { return {axis, 0, axis.out_size()}; }
+
 // A job, or a rectangle of its outputs if the tables for all would be large. `dst` starts at the
 // rectangle's corner.
 struct Part {
   View src, dst;
   int32_t images, channels;
   Outputs y, x;
+  bool fixed_point;
+  Pass first_pass;
+  bool owns_gaps;
 };
 
 // Whole rows of a part, for some channels of one image: what one thread does at a time.

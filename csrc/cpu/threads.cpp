@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "core/float_mode.h"
 #include "core/probe.h"
 
 namespace tvr::cpu {
@@ -23,6 +24,7 @@ void share(const tvr_threads& threads, int64_t count, double cost,
   std::exception_ptr error;
   auto body = [&]() noexcept {
     try {
+      const DefaultFloatMode mode;
       drain(queue);
     } catch (...) {
       queue.cancel();

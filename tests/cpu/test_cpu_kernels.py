@@ -1,19 +1,29 @@
 """Each instruction set of the CPU back end: what it computes and which memory it touches."""
 
 import contextlib
-from pathlib import Path
 
 import pytest
 import reference
 import torch
 from reference import bits
-from support import FILTERS, FLOATING, GENERAL, MODES, TUNED, fenced, interleave, noise, probe
+from support import (
+    CPU_SETS,
+    FILTERS,
+    FLOATING,
+    GENERAL,
+    MODES,
+    TUNED,
+    fenced,
+    interleave,
+    noise,
+    probe,
+)
 from torchvision.transforms.v2 import functional as TF
 
 import tvresize_torch as tvr
 
 op = torch.ops.tvresize.resize
-HAS_AVX2 = {"avx2", "fma", "f16c"} <= set(Path("/proc/cpuinfo").read_text().split())
+HAS_AVX2 = "avx2" in CPU_SETS
 
 
 @pytest.fixture(params=["portable", "avx2"])

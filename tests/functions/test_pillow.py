@@ -8,20 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from support import probe
+from support import CPU_SETS, probe
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr
-from tvresize_torch import _C
+from tvresize_torch import _C, capi
 from tvresize_torch._functions import pillow as _pillow
 
-FILTERS = [Image.BILINEAR, Image.BICUBIC, Image.LANCZOS]
-HAS_AVX2 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+FILTERS = [Image.BILINEAR, Image.BICUBIC, Image.LANCZOS, Image.BOX, Image.HAMMING]
 sides = st.one_of(st.integers(1, 12), st.integers(1, 70), st.integers(30, 400))
 
 
@@ -39,7 +37,7 @@ def assert_same(result, expected):
 
 def assert_native(image, size, resample=Image.BICUBIC, force=""):
     """Our kernels ran, and gave Pillow's bytes. Returns the names of the kernels."""
-    assert _pillow.pass_order() is not None
+    assert _pillow.installed_rule() is not None
     with probe(force) as ran:
         result = tvr.resize(image, size, resample)
     assert_same(result, image.resize(size[::-1], resample))
@@ -49,12 +47,12 @@ def assert_native(image, size, resample=Image.BICUBIC, force=""):
 
 @pytest.fixture
 def probes_again():
-    _pillow.pass_order.cache_clear()
+    _pillow.installed_rule.cache_clear()
     yield
-    _pillow.pass_order.cache_clear()
+    _pillow.installed_rule.cache_clear()
 
 
-@pytest.mark.parametrize("force", ["", "portable"])
+@pytest.mark.parametrize("force", CPU_SETS)
 @pytest.mark.parametrize("resample", FILTERS)
 @pytest.mark.parametrize("mode", ["L", "RGB"])
 @settings(max_examples=150)
@@ -65,7 +63,7 @@ def test_equal_bytes_at_any_size(mode, resample, force, old, new, stark):
 
 @pytest.mark.parametrize("resample", FILTERS)
 @pytest.mark.parametrize("mode", ["L", "RGB"])
-@pytest.mark.parametrize("force", ["", "portable"])
+@pytest.mark.parametrize("force", CPU_SETS)
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -82,7 +80,7 @@ def test_equal_bytes_at_any_size(mode, resample, force, old, new, stark):
 )
 def test_each_instruction_set(mode, resample, force, old, new):
     ran = assert_native(picture(mode, *old), new, resample, force)
-    assert ran == {"pillow-avx2" if HAS_AVX2 and not force else "pillow-portable"}
+    assert ran == {f"fixed_{force}"}
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])
@@ -117,17 +115,26 @@ def test_a_crop_is_not_copied(monkeypatch):
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])
-@pytest.mark.parametrize(("setting", "value"), [("block_size", 4096), ("alignment", 64)])
+@pytest.mark.parametrize(
+    ("setting", "value"), [("block_size", 4096), ("block_size", 6 * 4096), ("alignment", 64)]
+)
 def test_images_whose_rows_are_not_contiguous(mode, setting, value):
     before = getattr(Image.core, f"get_{setting}")()
     getattr(Image.core, f"set_{setting}")(value)
     try:
-        assert_native(picture(mode, 150, 131), (101, 77))
+        image = picture(mode, 450, 131)
+        for size in [(301, 77), (5, 200), (450, 60), (1000, 140)]:
+            for resample in FILTERS:
+                assert_native(image, size, resample)
+            crop = (image, 70, 3, 333, 120, size)
+            assert_same(tvr.resized_crop(*crop), F.resized_crop(*crop))
+            nearest = _pillow.resize(image, (0, 0, 131, 450), size, "nearest", capi.Match.PILLOW_13)
+            assert_same(nearest, image.resize(size, Image.NEAREST))
     finally:
         getattr(Image.core, f"set_{setting}")(before)
 
 
-@pytest.mark.parametrize("force", ["", "portable"])
+@pytest.mark.parametrize("force", CPU_SETS)
 @pytest.mark.parametrize("direction", [1, -1])
 @pytest.mark.parametrize("width", [32, 33, 47])
 def test_borrowed_pixels_that_end_at_an_unreadable_page(force, direction, width):
@@ -170,11 +177,11 @@ def test_the_result_is_an_ordinary_image():
 @pytest.mark.parametrize("mode", ["1", "P", "L", "LA", "RGB", "RGBA", "CMYK", "YCbCr", "I", "F"])
 def test_other_modes_and_filters_go_to_pillow(mode, interpolation):
     image = picture("RGB", 45, 67).convert(mode)
-    _pillow.pass_order()
+    _pillow.installed_rule()
     with probe() as ran:
         result = tvr.resize(image, 20, interpolation)
     assert_same(result, F.resize(image, [20], interpolation))
-    ours = mode in ("L", "RGB") and interpolation.value in ("bilinear", "bicubic", "lanczos")
+    ours = mode in ("L", "RGB") and not interpolation.value.startswith("nearest")
     assert bool(ran) == ours
 
 
@@ -188,21 +195,70 @@ def test_a_subclass_keeps_its_own_resize():
     assert tvr.resize(image, (4, 5)) == (5, 4)
 
 
+class Tagging(Image.Image):
+    def _new(self, im):
+        new = super()._new(im)
+        new.__class__ = Tagging
+        new.info["steps"] = self.info.get("steps", 0) + 1
+        return new
+
+
+class Inverting(Image.Image):
+    def crop(self, box):
+        return super().crop(box).point(lambda value: 255 - value)
+
+
+@pytest.mark.parametrize("kind", [Tagging, Inverting])
+def test_a_subclass_keeps_its_own_new_and_crop(kind):
+    image = picture("RGB", 45, 67)
+    image.__class__ = kind
+    assert_native(image, (20, 30))
+    for name, arguments in [("resize", [[20, 30]]), ("resized_crop", [3, 5, 30, 40, [20, 30]])]:
+        result, expected = (getattr(module, name)(image, *arguments) for module in (tvr, F))
+        assert type(result) is type(expected)
+        assert_same(result, expected)
+
+
 def test_an_image_without_pixels_goes_to_pillow():
     image = Image.new("RGB", (5, 0))
     assert_same(tvr.resize(image, (4, 4)), F.resize(image, [4, 4]))
 
 
-@pytest.mark.parametrize("order", _pillow._PASS_ORDERS)
-def test_probes_tell_the_pass_orders_apart(monkeypatch, probes_again, order):
-    resize = Image.Image.resize
+# Whether the vertical pass runs first, from the old and the new (width, height).
+PASS_ORDERS = {
+    capi.Match.PILLOW_13: lambda old, new: old[1] - new[1] > max(2 * (old[0] - new[0]), 0),
+    capi.Match.PILLOW_12_2: lambda old, new: old[1] > 100 * old[0] and new[1] < old[1],
+    capi.Match.PILLOW_10: lambda old, new: False,
+}
+
+
+@pytest.mark.parametrize("rule", PASS_ORDERS)
+def test_probes_tell_the_rules_apart(monkeypatch, probes_again, rule):
+    resize, order = Image.Image.resize, PASS_ORDERS[rule]
 
     def two_passes(image, size, resample):
         between = (image.width, size[1]) if order(image.size, size) else (size[0], image.height)
         return resize(resize(image, between, resample), size, resample)
 
-    monkeypatch.setattr(Image.Image, "resize", two_passes)
-    assert _pillow.pass_order() is order
+    monkeypatch.setattr(_pillow, "_pillows_resize", two_passes)
+    assert _pillow.installed_rule() is rule
+
+
+def test_probes_pass_by_a_replaced_resize(monkeypatch, probes_again):
+    monkeypatch.setattr(Image.Image, "resize", None)
+    assert _pillow.installed_rule() is not None
+
+
+def test_a_rule_holds_whichever_pillow_is_installed():
+    image, box = picture("RGB", 300, 2), (0, 0, 2, 300)
+    across_first = image.resize((3, 300), Image.BICUBIC).resize((3, 70), Image.BICUBIC)
+    down_first = image.resize((2, 70), Image.BICUBIC).resize((3, 70), Image.BICUBIC)
+    assert across_first != down_first
+    for rule, order in PASS_ORDERS.items():
+        expected = down_first if order(image.size, (3, 70)) else across_first
+        assert_same(_pillow.resize(image, box, (3, 70), "bicubic", rule), expected)
+    with pytest.raises(ValueError, match="L or RGB"):
+        _pillow.resize(image.convert("RGBA"), box, (3, 70), "bicubic", capi.Match.PILLOW_10)
 
 
 @pytest.mark.parametrize("changed", FILTERS)
@@ -213,7 +269,8 @@ def test_an_unknown_pillow_keeps_the_work(monkeypatch, probes_again, changed):
         return resize(image, size, resample).point(lambda value: value | (resample == changed))
 
     monkeypatch.setattr(Image.Image, "resize", other_rounding)
-    assert _pillow.pass_order() is None
+    monkeypatch.setattr(_pillow, "_pillows_resize", other_rounding)
+    assert _pillow.installed_rule() is None
     image = picture("RGB", 45, 67)
     with probe() as ran:
         assert_same(tvr.resize(image, (20, 30), changed), image.resize((30, 20), changed))
@@ -224,10 +281,8 @@ def test_the_binding_checks_what_it_is_told():
     source, target = picture("RGB", 8, 9), Image.new("RGB", (4, 5))
 
     def call(sides=(9, 8), box=(0, 0, 9, 8), grey=False):
-        cubic = _C.PillowFilter.BICUBIC
-        return _C.pillow_resize(
-            source.getim(), sides, box, target.getim(), (4, 5), grey, cubic, False
-        )
+        how = ("bicubic", True, capi.Match.PILLOW_13)
+        return _C.pillow_resize(source.getim(), sides, box, target.getim(), (4, 5), grey, *how)
 
     assert not call(sides=(9, 9))
     assert not call(grey=True)

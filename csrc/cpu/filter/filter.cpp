@@ -13,11 +13,11 @@ namespace {
 constexpr int64_t kStripVectors = 8192;
 // A strip is widened until the columns that it shares with the next are this small a part of it.
 constexpr int64_t kOverlapShare = 16;
+constexpr int64_t kMostStripPixels = 1 << 16;
 // The vectors that the horizontal pass makes before they are written.
 constexpr int64_t kPieceVectors = 1024;
 // Fewer channels go in a patch, down to one, if its vectors would take more than this.
 constexpr int64_t kMostBufferBytes = 2 << 20;
-constexpr size_t kCacheLine = 64;
 
 // Numbers of adjoining channels.
 constexpr int64_t kMostChannelsWithGaps = 8;  // pixels this close are read with what lies between
@@ -61,17 +61,22 @@ int64_t channels_read(const View& view, int64_t channels) {
 
 template <class Real>
 Filterer<Real>::Filterer(const Isa& isa, const Store& store)
-    : store_(store), kernels_(choose_kernels<Real>(isa, store)) {
+    : store_(store),
+      kernels_(choose_kernels<Real>(isa, store.lookup != nullptr ? kKeepBytes : store)) {
+  if (store.lookup != nullptr) lookup_.emplace(isa, store);
   probe::note(kernels_.name);
+}
+
+template <class Real>
+int64_t Filterer<Real>::band_rows(const Isa& isa, const Part&) {
+  return choose_kernels<Real>(isa, kKeepBytes).lanes;
 }
 
 template <class Real>
 void Filterer<Real>::prepare(const Part& part) {
   part_ = &part;
-  if (rows_ == nullptr || rows_->outputs != part.y) rows_ = kept_table<Table<Real>>(part.y);
-  if (columns_ == nullptr || columns_->outputs != part.x) {
-    columns_ = kept_table<Table<Real>>(part.x);
-  }
+  fetch_table(rows_, part.y);
+  fetch_table(columns_, part.x);
   const bool by_units = kernels_.vertical_by_units != nullptr && !rows_->units.empty();
   vertical_ = by_units ? kernels_.vertical_by_units : kernels_.vertical;
   if (by_units) probe::note("filter_integer");
@@ -90,8 +95,8 @@ void Filterer<Real>::cut_strips() {
   const double ratio = std::max(hull(windows.data(), width).count, 1) / static_cast<double>(width);
   const double fitting = kStripVectors / (group_ * ratio);
   const double overlap = part_->x.axis.taps / ratio - 1;
-  const auto most = static_cast<int64_t>(
-      std::clamp(std::max(fitting, kOverlapShare * overlap), 1.0, 1.0 * width));
+  const double widened = std::min(kOverlapShare * overlap, kMostStripPixels / ratio);
+  const auto most = static_cast<int64_t>(std::clamp(std::max(fitting, widened), 1.0, 1.0 * width));
   const int multiple = std::max(kernels_.lanes, kPixelsAtOnce);
   const int64_t pixels = round_up(ceil_div(width, ceil_div(width, most)), multiple);
 
@@ -124,13 +129,7 @@ void Filterer<Real>::reserve_buffers() {
   };
   const int64_t in = numbers(widest_ + part_->x.axis.taps, channels_read(part_->src, group_));
   const int64_t out = numbers(piece_ + kPixelsAtOnce, group_);
-  const size_t needed = in + out + kCacheLine / sizeof(Real);
-  if (needed > capacity_) {
-    memory_.reset(new Real[needed]);
-    capacity_ = needed;
-  }
-  const auto address = reinterpret_cast<uintptr_t>(memory_.get());
-  in_ = reinterpret_cast<Real*>(round_up(address, kCacheLine));
+  in_ = memory_.reserve(in + out);
   out_ = in_ + in;
 }
 
@@ -181,7 +180,8 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
 
   // A run's last chunk may take in what follows the run, as long as that is part of the view.
   const int64_t view_end = (part.images - 1) * src.n + (part.channels - 1) * src.c +
-                           (part.y.axis.in_size() - 1) * src.y + (part.x.axis.in_size() - 1) * src.x + 1;
+                           (part.y.axis.in_size() - 1) * src.y +
+                           (part.x.axis.in_size() - 1) * src.x + 1;
   const int64_t last_row = std::max(hull(rows.windows, lanes).end() - 1, 0) * src.y;
   int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
   for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
@@ -204,12 +204,24 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
   const Part& part = *part_;
   const View& dst = part.dst;
   const int lanes = kernels_.lanes;
-  const Runs runs = runs_of(dst, pixels, patch.channels, kPixelsAtOnce, lanes);
+  constexpr View kPlanes{nullptr, 0, 0, 0, 1};
+  const Runs runs = runs_of(lookup_ ? kPlanes : dst, pixels, patch.channels, kPixelsAtOnce, lanes);
   const Order order = runs.order;
   kernels_.horizontal(in_, in_order, column_taps(begin), pixels, patch.channels, out_, order);
 
   const int64_t start =
       patch.image * dst.n + patch.channel * dst.c + patch.row * dst.y + begin * dst.x;
+  if (lookup_) {
+    uint8_t* bytes = bytes_.reserve(lanes * pixels);
+    for (int64_t c = 0; c < patch.channels; ++c) {
+      kernels_.write(out_ + c * order.channel * lanes, {bytes, pixels, 1, pixels}, lanes);
+      for (int64_t y = 0; y < patch.rows; ++y) {
+        lookup_->write(bytes + y * pixels, pixels, patch.channel + c,
+                       element(dst, store_.to, start + c * dst.c + y * dst.y), dst.x);
+      }
+    }
+    return;
+  }
   if (kernels_.write == nullptr) {
     for (int64_t c = 0; c < patch.channels; ++c) {
       for (int64_t x = 0; x < pixels; ++x) {
@@ -236,7 +248,8 @@ template <class Real>
 bool Filterer<Real>::is_deep(const Patch& patch) const {
   const Part& part = *part_;
   return patch.channels >= kLeastDeepChannels && part.src.c == 1 && part.dst.c == 1 &&
-         kernels_.deep_vertical != nullptr && std::max(part.y.axis.taps, part.x.axis.taps) <= kTapsPerSum;
+         kernels_.deep_vertical != nullptr &&
+         std::max(part.y.axis.taps, part.x.axis.taps) <= kTapsPerSum;
 }
 
 template <class Real>

@@ -17,12 +17,15 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "cpu/filter/kernels.h"
 #include "cpu/filter/table.h"
 #include "cpu/isa/isa.h"
+#include "cpu/lookup/lookup.h"
 #include "cpu/part.h"
+#include "cpu/scratch.h"
 
 namespace tvr::cpu {
 
@@ -31,6 +34,9 @@ template <class Real>
 class Filterer {
  public:
   Filterer(const Isa& isa, const Store& store);
+
+  // Tiles had best have a multiple of this many rows.
+  static int64_t band_rows(const Isa& isa, const Part& part);
 
   // `part` must outlive the calls of run() that follow.
   void prepare(const Part& part);
@@ -61,15 +67,16 @@ class Filterer {
   FilterKernels<Real> kernels_;
   const Part* part_ = nullptr;
   typename FilterKernels<Real>::VerticalPass* vertical_ = nullptr;
-  int64_t piece_ = 0;  // pixels that are finished at a time
+  int64_t piece_ = 0;   // pixels that are finished at a time
   int64_t widest_ = 0;  // the most pixels that a strip reads
-  int64_t group_ = 0;  // channels in a patch
+  int64_t group_ = 0;   // channels in a patch
   std::shared_ptr<const Table<Real>> rows_, columns_;
   std::vector<Strip> strips_;
   std::vector<Window> strip_windows_;  // those of columns_, each counted from its strip's first
-  std::unique_ptr<Real[]> memory_;
-  size_t capacity_ = 0;
+  Scratch<Real> memory_;
   Real *in_ = nullptr, *out_ = nullptr;  // before and after the horizontal pass
+  std::optional<Lookup> lookup_;         // if the store has one. The kernels then write `bytes_`
+  Scratch<uint8_t> bytes_;
 };
 
 }  // namespace tvr::cpu

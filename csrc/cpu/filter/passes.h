@@ -23,7 +23,7 @@ class Passes {
   using Real = typename Simd::Real;
   using Vec = typename Simd::Vec;
   static constexpr int kLanes = Simd::kLanes;
-  static_assert(kTablePadding % kLanes == 0);
+  static_assert(kMostLanes % kLanes == 0);
 
  public:
   static FilterKernels<Real> select(const char* name, const Store& store) {

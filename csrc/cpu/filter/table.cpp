@@ -23,8 +23,8 @@ template <class Real>
   if (parts > 0) table.units.resize(table.windows.size());
   Real* weights = table.weights.data();
   std::vector<double> raw(axis.taps);
-  for (int32_t i = 0; i < table.outputs.count; ++i, weights += axis.taps) {
-    const int32_t o = table.outputs.begin + i;
+  for (int32_t i = 0; i < table.key.count; ++i, weights += axis.taps) {
+    const int32_t o = table.key.begin + i;
     const Window window = table.windows[i] = axis.window(o);
     if (window.count == 0) continue;
     double sum = 0;
@@ -41,7 +41,7 @@ template <class Real>
 void fill_transposed(const Axis axis, Table<Real>& table) {
   thread_local Totals totals;  // the parts of a long axis may all need the same few
   if (totals.axis() != axis) totals = Totals(axis);
-  const auto [_, begin, count] = table.outputs;
+  const auto [_, begin, count] = table.key;
   for (int32_t i = 0; i < count; ++i) table.windows[i] = axis.window(begin + i);
   const Window reads = hull(table.windows.data(), count);
   std::vector<double> reciprocals(reads.count);
@@ -60,8 +60,8 @@ void fill_transposed(const Axis axis, Table<Real>& table) {
 
 template <class Real>
 Table<Real>::Table(const Outputs& these)
-    : outputs(these),
-      windows(round_up(these.count, kTablePadding)),
+    : key(these),
+      windows(round_up(these.count, kMostLanes)),
       weights(windows.size() * these.axis.taps) {
   const auto fill = these.axis.transposed ? fill_transposed<Real> : fill_forward<Real>;
   fill(these.axis, *this);

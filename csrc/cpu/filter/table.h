@@ -8,15 +8,12 @@
 
 namespace tvr::cpu {
 
-// Empty windows follow the last output up to a multiple of this, so kernels need no tail loop.
-// The lanes of any vector divide it: 64 bytes are the widest.
-inline constexpr int kTablePadding = 64 / sizeof(float);
-
 // No table with more taps has units, so that a sum of bytes times their multiples fits 31 bits.
 inline constexpr int kMostWholeTaps = 256;
 
-// Output o is the sum over k < windows[o].count of weights[o * outputs.axis.taps + k] times the input at
-// windows[o].first + k. The weights beyond the count are zero.
+// Output o is the sum over k < windows[o].count of weights[o * key.axis.taps + k] times the input
+// at windows[o].first + k. The weights beyond the count are zero. Empty windows follow the last
+// output up to a multiple of kMostLanes, so kernels need no tail loop.
 template <class Real>
 struct Table {
   explicit Table(const Outputs& outputs);
@@ -25,7 +22,7 @@ struct Table {
     return windows.size() * sizeof(Window) + (weights.size() + units.size()) * sizeof(Real);
   }
 
-  Outputs outputs;
+  Outputs key;
   std::vector<Window> windows;
   std::vector<Real> weights;
   // Empty, or for each output a number of which its weights are multiples, from 0 to 2^15 - 1

@@ -12,8 +12,6 @@ namespace {
 constexpr int64_t kShuffleBytes = sizeof Shuffle{}.order;
 // With fewer rows than this, shuffles take longer to plan than they save.
 constexpr int64_t kRowsWorthPlanning = 16;
-// Channels take turns after this many rows, while those are still in the cache.
-constexpr int64_t kRowsAtOnce = 8;
 
 // Moves units of kPiece to 2 * kPiece bytes as one piece, or as two that may overlap.
 template <int kPiece>
@@ -40,10 +38,15 @@ void move(const char* source, const int64_t* offsets, int64_t count, int64_t uni
 
 }  // namespace
 
+Gatherer::Gatherer(const Isa& isa, const Store& store)
+    : kernel_(isa.gather), to_(store.to), element_(element_size(store.from)) {
+  if (store.lookup != nullptr) lookup_.emplace(isa, store);
+}
+
 void Gatherer::prepare(const Part& part) {
   part_ = &part;
-  unit_ = part.src.c == 1 && part.dst.c == 1 ? element_ * part.channels : element_;
-  target_step_ = part.dst.x * element_;
+  unit_ = part.src.c == 1 && part.dst.c == 1 && !lookup_ ? element_ * part.channels : element_;
+  target_step_ = lookup_ ? 1 : part.dst.x * element_;
   rows_.resize(part.y.count);
   for (int32_t y = 0; y < part.y.count; ++y) rows_[y] = part.y.axis.pick(part.y.begin + y);
 
@@ -115,15 +118,35 @@ void Gatherer::gather_row(const char* source, char* target) const {
        target + shuffled_ * target_step_, target_step_);
 }
 
-void Gatherer::run(const Tile& tile) const {
+void Gatherer::run_with_lookup(const Tile& tile) {
+  const View &src = part_->src, &dst = part_->dst;
+  const int64_t width = part_->x.count;
+  uint8_t* bytes = row_.reserve(width);
+  char* row = reinterpret_cast<char*>(bytes);
+  for (int64_t y = tile.row_begin; y < tile.row_end; ++y) {
+    for (int64_t c = tile.channel_begin; c < tile.channel_end; ++c) {
+      if (rows_[y] < 0) {
+        clear(row, 0, width);
+      } else {
+        gather_row(static_cast<char*>(src.data) + tile.image * src.n + c * src.c + rows_[y] * src.y,
+                   row);
+      }
+      lookup_->write(bytes, width, c, element(dst, to_, tile.image * dst.n + c * dst.c + y * dst.y),
+                     dst.x);
+    }
+  }
+}
+
+void Gatherer::run(const Tile& tile) {
+  if (lookup_) return run_with_lookup(tile);
   const View &src = part_->src, &dst = part_->dst;
   const int64_t width = part_->x.count, channels_in_unit = unit_ / element_;
-  for (int64_t band = tile.row_begin; band < tile.row_end; band += kRowsAtOnce) {
+  for (int64_t band = tile.row_begin; band < tile.row_end; band += kBandRows) {
     for (int64_t c = tile.channel_begin; c < tile.channel_end; c += channels_in_unit) {
       const char* source =
           static_cast<char*>(src.data) + (tile.image * src.n + c * src.c) * element_;
       char* plane = static_cast<char*>(dst.data) + (tile.image * dst.n + c * dst.c) * element_;
-      for (int64_t y = band; y < std::min(band + kRowsAtOnce, tile.row_end); ++y) {
+      for (int64_t y = band; y < std::min(band + kBandRows, tile.row_end); ++y) {
         char* target = plane + y * dst.y * element_;
         if (rows_[y] < 0) {
           clear(target, 0, width);

@@ -1,31 +1,46 @@
-// Jobs that only move values: nearest, copies, crops and flips. They keep every bit.
+// Jobs that only move values: nearest, copies, crops and flips. They keep every bit, unless the
+// store has a lookup.
 //
 // The unit that moves is a whole pixel if both images are interleaved, and else one element.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "cpu/isa/isa.h"
+#include "cpu/lookup/lookup.h"
 #include "cpu/part.h"
+#include "cpu/scratch.h"
 
 namespace tvr::cpu {
 
 // One thread's tables.
 class Gatherer {
  public:
-  Gatherer(const Isa& isa, const Store& store) : kernel_(isa.gather), element_(element_size(store.from)) {}
+  Gatherer(const Isa& isa, const Store& store);
+
+  // Tiles had best have a multiple of this many rows. Channels take turns after as many, while the
+  // rows are still in the cache.
+  static int64_t band_rows(const Isa&, const Part&) { return kBandRows; }
 
   // `part` must outlive the calls of run() that follow.
   void prepare(const Part& part);
-  void run(const Tile& tile) const;
+  void run(const Tile& tile);
 
  private:
+  static constexpr int64_t kBandRows = 8;
+
   void plan_shuffles();
+  void run_with_lookup(const Tile& tile);
   void gather_row(const char* source, char* target) const;
   void clear(char* target, int64_t begin, int64_t end) const;
 
   ShuffleKernel kernel_;
+  tvr_dtype to_;
+  std::optional<Lookup> lookup_;  // if the store has one. Each row of a channel then goes to `row_`
+  Scratch<uint8_t> row_;
+
   // Sizes and offsets are in bytes.
   int64_t element_;
   const Part* part_ = nullptr;

@@ -4,6 +4,7 @@
 
 #include "core/probe.h"
 #include "cpu/isa/avx2/avx2.h"
+#include "cpu/isa/avx512_vnni/avx512_vnni.h"
 #include "cpu/isa/portable/portable.h"
 
 namespace tvr::cpu {
@@ -15,6 +16,7 @@ constexpr bool (*kSets[])(Isa&) = {
     portable::extend,
 #ifdef __x86_64__
     avx2::extend,
+    avx512_vnni::extend,
 #endif
 };
 

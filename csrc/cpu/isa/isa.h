@@ -3,7 +3,9 @@
 
 #include "cpu/correlate/plan.h"
 #include "cpu/filter/kernels.h"
+#include "cpu/fixed/kernels.h"
 #include "cpu/gather/shuffle.h"
+#include "cpu/lookup/kernel.h"
 
 namespace tvr::cpu {
 
@@ -11,7 +13,9 @@ struct Isa {
   const char* name;
   FilterKernels<float> (*filter)(const Store& store);
   FilterKernels<double> (*filter_float64)(const Store& store);
+  FixedKernels fixed;
   ShuffleKernel gather;
+  LookupKernel lookup;
   CorrelateKernel correlate;
 };
 

@@ -12,6 +12,7 @@ bool extend(Isa& isa) {
   if (!f16c || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return false;
   isa.name = "avx2";
   isa.filter = filter_kernels;
+  isa.fixed = fixed_kernels();
   isa.gather = {"gather_avx2", shuffle};
   isa.correlate = {"correlate_avx2", correlate};
   return true;

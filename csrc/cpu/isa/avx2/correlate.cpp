@@ -12,8 +12,7 @@ namespace tvr::cpu::avx2 {
 namespace {
 
 struct Lanes {
-  static void sum_block(const float* inputs, std::span<const Tap> taps,
-                                                    float* sums) {
+  static void sum_block(const float* inputs, std::span<const Tap> taps, float* sums) {
     __m256 vectors[kStrip / 8] = {};
     for (const auto [offset, weight] : taps) {
       for (int i = 0; i < kStrip / 8; ++i) {

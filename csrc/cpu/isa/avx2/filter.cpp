@@ -6,8 +6,8 @@
 
 TVR_BEGIN_TARGET(TVR_AVX2)
 
-#include "cpu/isa/avx2/vertical_bytes.h"
 #include "cpu/filter/passes.h"
+#include "cpu/isa/avx2/vertical_bytes.h"
 
 namespace tvr::cpu::avx2 {
 namespace {

@@ -6,7 +6,9 @@ bool extend(Isa& isa) {
   isa.name = "portable";
   isa.filter = filter_kernels<float>;
   isa.filter_float64 = filter_kernels<double>;
+  isa.fixed = fixed_kernels();
   isa.gather = {"gather_portable", nullptr};
+  isa.lookup = {"lookup_portable", {}};
   isa.correlate = {"correlate_portable", correlate};
   return true;
 }

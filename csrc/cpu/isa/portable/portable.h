@@ -11,6 +11,7 @@ bool extend(Isa& isa);
 template <class Real>
 FilterKernels<Real> filter_kernels(const Store& store);
 
+FixedKernels fixed_kernels();
 void correlate(const CorrelationPlan& plan, Queue& tiles);
 
 }  // namespace tvr::cpu::portable

@@ -1,0 +1,21 @@
+// Kernels for AVX-512 with its byte and word instructions and its dot products (BW and VNNI).
+#pragma once
+
+#include "cpu/isa/isa.h"
+#include "cpu/isa/target.h"
+
+// A test build defines TVR_EMULATE_VNNI, to run these kernels on a processor that lacks only VNNI.
+#ifdef TVR_EMULATE_VNNI
+#define TVR_AVX512_VNNI "avx512f,avx512bw"
+#else
+#define TVR_AVX512_VNNI "avx512f,avx512bw,avx512vnni"
+#endif
+
+namespace tvr::cpu::avx512_vnni {
+
+bool extend(Isa& isa);
+
+FixedKernels fixed_kernels();
+LookupKernel lookup_kernel();
+
+}  // namespace tvr::cpu::avx512_vnni

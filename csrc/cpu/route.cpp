@@ -1,0 +1,89 @@
+#include "cpu/route.h"
+
+#include <algorithm>
+
+#include "core/probe.h"
+#include "cpu/filter/kernels.h"
+
+namespace tvr::cpu {
+namespace {
+
+// Going along rows first reads the source element by element, which is this much slower.
+constexpr double kStridedPenalty = 8;
+
+// These bound the tables and buffers, however long an axis is.
+constexpr int64_t kMostTaps = 1 << 15;
+constexpr int64_t kMostSpan = 1 << 16;  // the inputs of one vector of a row's outputs
+constexpr int64_t kMostTableWords = 1 << 18;
+
+// From the whole resized box, so that a centre crop cannot change the order of the passes.
+bool better_along_rows_first(const Job& job) {
+  const auto cost = [](const Axis& first, const Axis& second) {
+    const auto in = [](const Axis& axis) { return axis.transposed ? axis.resized : axis.box_size; };
+    const auto out = [](const Axis& axis) {
+      return axis.transposed ? axis.box_size : axis.resized;
+    };
+    return out(first) * (1.0 * in(second) * first.taps + 1.0 * out(second) * second.taps);
+  };
+  return kStridedPenalty * cost(job.x, job.y) < cost(job.y, job.x);
+}
+
+void swap_axes(Part& part) {
+  std::swap(part.y, part.x);
+  std::swap(part.src.y, part.src.x);
+  std::swap(part.dst.y, part.dst.x);
+}
+
+RoutedPart route_job(const Job& job, const Request& request) {
+  RoutedPart part{{job.src, job.dst, job.images, job.channels, all_outputs(job.y),
+                   all_outputs(job.x), job.is_fixed_point(), job.first_pass, job.owns_gaps},
+                  Route::kGather};
+  const Store& store = request.store;
+  if (job.y.picks() && job.x.picks() && (!store.converts() || store.lookup != nullptr)) return part;
+
+  // The filter always goes down columns first. For the other order it is shown the image on its
+  // side.
+  if (!part.fixed_point && better_along_rows_first(job)) swap_axes(part);
+  const int32_t taps = std::max(job.y.taps, job.x.taps);
+  if (taps > kMostTaps || part.x.axis.span(kMostLanes) > kMostSpan || probe::forced("plain")) {
+    part.route = Route::kPlain;
+  } else if (part.fixed_point) {
+    part.route = Route::kFixed;
+  } else {
+    const bool float32 = is_tuned(store.from) && taps <= kMostFloatTaps;
+    part.route = float32 ? Route::kFilter : Route::kFilterFloat64;
+  }
+  return part;
+}
+
+// The most outputs of an axis in one part.
+int64_t part_size(const Axis& axis, Route route) {
+  constexpr int64_t kWordsBesideWeights = 4;
+  if (route == Route::kPlain) return axis.out_size();
+  return round_up(kMostTableWords / (axis.taps + kWordsBesideWeights), kMostLanes);
+}
+
+}  // namespace
+
+std::vector<RoutedPart> route_jobs(const Request& request) {
+  std::vector<RoutedPart> parts;
+  parts.reserve(request.jobs.size());
+  for (const Job& job : request.jobs) {
+    const RoutedPart whole = route_job(job, request);
+    const int64_t rows = part_size(whole.y.axis, whole.route);
+    const int64_t columns = part_size(whole.x.axis, whole.route);
+    for (int64_t y = 0; y < whole.y.count; y += rows) {
+      for (int64_t x = 0; x < whole.x.count; x += columns) {
+        RoutedPart& part = parts.emplace_back(whole);
+        part.y.begin = y;
+        part.y.count = std::min(rows, whole.y.count - y);
+        part.x.begin = x;
+        part.x.count = std::min(columns, whole.x.count - x);
+        part.dst.data = element(whole.dst, request.store.to, y * whole.dst.y + x * whole.dst.x);
+      }
+    }
+  }
+  return parts;
+}
+
+}  // namespace tvr::cpu
