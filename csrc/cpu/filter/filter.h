@@ -1,0 +1,82 @@
+// Floating-point sums, from tables of weights.
+//
+// The output is made in bands of as many rows as a vector has lanes, and a band in strips narrow
+// enough to stay in the cache. A strip takes three steps:
+//
+//   vertical     sums source rows, which are plain runs of numbers whatever the layout, and
+//                transposes the sums, so that each vector holds one column of the band
+//   horizontal   sums those vectors: a tap is one multiply-add, with no shuffle. A vector can be
+//                put anywhere, so flips and changes of layout are free
+//   write        normalises, transposes back and rounds
+//
+// Deep pixels, such as those of a channels-last feature map, fill vectors by themselves. They take
+// the same two sums one row at a time, with no transpose.
+//
+// Each value is the same chain of operations wherever it falls in a band, a strip or a vector. So
+// its bits do not depend on threads, batching, layout, centre crops or flips.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cpu/filter/kernels.h"
+#include "cpu/filter/table.h"
+#include "cpu/isa/isa.h"
+#include "cpu/lookup/lookup.h"
+#include "cpu/part.h"
+#include "cpu/scratch.h"
+
+namespace tvr::cpu {
+
+// One thread's tables and buffers. Real is the type of the sums.
+template <class Real>
+class Filterer {
+ public:
+  Filterer(const Isa& isa, const Store& store);
+
+  // Tiles had best have a multiple of this many rows.
+  static int64_t band_rows(const Isa& isa, const Part& part);
+
+  // `part` must outlive the calls of run() that follow.
+  void prepare(const Part& part);
+  void run(const Tile& tile);
+
+ private:
+  // Outputs [begin, begin + pixels) of a row, and the inputs that they read.
+  struct Strip {
+    int64_t begin, pixels;
+    Window reads;
+  };
+
+  // The part of an image that is in a buffer at one time.
+  struct Patch {
+    int64_t image, channel, channels, row, rows;
+  };
+
+  void cut_strips();
+  void reserve_buffers();
+  Taps<Real> row_taps(int64_t y) const;
+  Taps<Real> column_taps(int64_t x) const;
+  Order read(const Patch& patch, Window pixels);
+  void finish(const Patch& patch, int64_t begin, int64_t pixels, Order in_order);
+  bool is_deep(const Patch& patch) const;
+  void run_deep(const Patch& patch, const Strip& strip);
+
+  Store store_;
+  FilterKernels<Real> kernels_;
+  const Part* part_ = nullptr;
+  typename FilterKernels<Real>::VerticalPass* vertical_ = nullptr;
+  int64_t piece_ = 0;   // pixels that are finished at a time
+  int64_t widest_ = 0;  // the most pixels that a strip reads
+  int64_t group_ = 0;   // channels in a patch
+  std::shared_ptr<const Table<Real>> rows_, columns_;
+  std::vector<Strip> strips_;
+  std::vector<Window> strip_windows_;  // those of columns_, each counted from its strip's first
+  Scratch<Real> memory_;
+  Real *in_ = nullptr, *out_ = nullptr;  // before and after the horizontal pass
+  std::optional<Lookup> lookup_;         // if the store has one. The kernels then write `bytes_`
+  Scratch<uint8_t> bytes_;
+};
+
+}  // namespace tvr::cpu

@@ -1,0 +1,33 @@
+// Floating-point weights, written out in memory.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cpu/part.h"
+
+namespace tvr::cpu {
+
+// No table with more taps has units, so that a sum of bytes times their multiples fits 31 bits.
+inline constexpr int kMostWholeTaps = 256;
+
+// Output o is the sum over k < windows[o].count of weights[o * key.axis.taps + k] times the input
+// at windows[o].first + k. The weights beyond the count are zero. Empty windows follow the last
+// output up to a multiple of kMostLanes, so kernels need no tail loop.
+template <class Real>
+struct Table {
+  explicit Table(const Outputs& outputs);
+
+  size_t bytes() const {
+    return windows.size() * sizeof(Window) + (weights.size() + units.size()) * sizeof(Real);
+  }
+
+  Outputs key;
+  std::vector<Window> windows;
+  std::vector<Real> weights;
+  // Empty, or for each output a number of which its weights are multiples, from 0 to 2^15 - 1
+  // times.
+  std::vector<Real> units;
+};
+
+}  // namespace tvr::cpu

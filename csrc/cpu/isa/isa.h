@@ -1,0 +1,25 @@
+// The kernels of one instruction set. Each set has a folder here, and a line in isa.cpp.
+#pragma once
+
+#include "cpu/correlate/plan.h"
+#include "cpu/filter/kernels.h"
+#include "cpu/fixed/kernels.h"
+#include "cpu/gather/shuffle.h"
+#include "cpu/lookup/kernel.h"
+
+namespace tvr::cpu {
+
+struct Isa {
+  const char* name;
+  FilterKernels<float> (*filter)(const Store& store);
+  FilterKernels<double> (*filter_float64)(const Store& store);
+  FixedKernels fixed;
+  ShuffleKernel gather;
+  LookupKernel lookup;
+  CorrelateKernel correlate;
+};
+
+// The best set that this processor has, or the one whose name a test forces.
+const Isa& current_isa();
+
+}  // namespace tvr::cpu
