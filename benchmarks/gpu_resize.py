@@ -13,7 +13,7 @@ from torchvision.transforms.v2 import functional as tv
 import tvresize_torch as tvr
 from tests import reference
 
-from . import measure, report, workloads
+from . import gpu_match, measure, report, workloads
 from .measure import FASTEST, OURS, Call, Row
 from .workloads import RADIUS, Workload
 
@@ -82,8 +82,8 @@ def measure_case(case: Workload, all_peers: bool = True) -> Row:
     images = measure.cold_inputs(case.image, case.image().nbytes)
     size, interpolation, antialias = list(case.size), case.interpolation, case.antialias
 
-    def ours(image: Tensor) -> Tensor:
-        return tvr.resize(image, size, interpolation, antialias=antialias)
+    def ours(image: Tensor, match: str | None = case.match) -> Tensor:
+        return tvr.resize(image, size, interpolation, antialias=antialias, match=match)
 
     def theirs(image: Tensor) -> Tensor:
         return tv.resize(image, size, interpolation, antialias=antialias)
@@ -91,7 +91,10 @@ def measure_case(case: Workload, all_peers: bool = True) -> Row:
     torch.cuda.reset_peak_memory_stats()
     result = ours(images[0])
     extra_bytes = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
-    check(case, images[0], result)
+    if case.match:
+        gpu_match.check(case.name, ours, images[0], case.match)
+    else:
+        check(case, images[0], result)
 
     functions = {OURS: ours, "torchvision": theirs}
     if all_peers:

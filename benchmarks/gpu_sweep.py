@@ -10,14 +10,19 @@ from .gpu_resize import measure_case
 from .measure import Row
 from .workloads import RADIUS, Workload
 
-COUNT = 108
+COUNT, MATCHED = 108, 36
 BYTES = 160e6  # input plus output: several times any L2
 DTYPES = [torch.uint8, torch.uint16, torch.int16, torch.float16, torch.bfloat16, torch.float32]
 MODES = [(mode, True) for mode in RADIUS] + [("bilinear", False), ("bicubic", False)]
 MODES += [("nearest", False), ("nearest-exact", False)]
+MATCHED_MODES = {
+    "pillow-13": [*MODES[:3], MODES[-1]],
+    "pillow-12.3": MODES[:2],
+    "torchvision": [*MODES[:2], *MODES[3:5]],
+}
 
 
-def draw(index: int, rng: random.Random) -> Workload:
+def draw(index: int, rng: random.Random, match: str | None = None) -> Workload:
     def between(low: float, high: float) -> float:
         return math.exp(rng.uniform(math.log(low), math.log(high)))
 
@@ -32,18 +37,21 @@ def draw(index: int, rng: random.Random) -> Workload:
         for power in (-1, 1)
     )
     dtype, (mode, antialias) = DTYPES[index % len(DTYPES)], MODES[index % len(MODES)]
+    if match:
+        dtype, (mode, antialias) = torch.uint8, rng.choice(MATCHED_MODES[match])
     interleaved, margin = channels > 1 and rng.random() < 0.5, rng.choice([0, 0, 1, 3])
     each = channels * (math.prod(source) + math.prod(size)) * dtype.itemsize
     shape = (max(round(BYTES / each), 1), channels, source[0], source[1])
     words = [str(dtype).removeprefix("torch."), "nhwc" if interleaved else "nchw"]
     words += ["x".join(map(str, shape)), "crop" * bool(margin), "to", f"{size[0]}x{size[1]}", mode]
-    name = " ".join(filter(None, [*words, "antialias" * antialias]))
+    name = " ".join(filter(None, [*words, "antialias" * antialias, match]))
     return Workload(
-        name, "cuda", dtype, interleaved, shape, (size[0], size[1]), mode, antialias, margin
+        name, "cuda", dtype, interleaved, shape, (size[0], size[1]), mode, antialias, margin, match
     )
 
 
 def run(wanted: Callable[[str], bool]) -> Iterator[Row]:
     rng = random.Random(0)
     cases = [draw(index, rng) for index in range(COUNT)]
+    cases += [draw(index, rng, list(MATCHED_MODES)[index % 3]) for index in range(MATCHED)]
     return (measure_case(case, all_peers=False) for case in cases if wanted(case.name))

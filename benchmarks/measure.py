@@ -94,7 +94,7 @@ def gpu_row(name: str, calls: Mapping[str, Call], floor: float | None) -> Row:
         try:
             row.time[contender], row.wall[contender] = gpu_time(call)
         except Exception as error:
-            if contender == OURS:
+            if contender.startswith(OURS):
                 raise
             print(f"  {contender} raised: {str(error).strip().splitlines()[0][:100]}")
             row.time[contender] = row.wall[contender] = None

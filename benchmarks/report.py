@@ -45,9 +45,10 @@ def _number(value: float | None) -> str:
 
 
 def table(rows: Sequence[Row]) -> str:
-    """Markdown: our time, its ratio to the floor, and each peer's time with its ratio to ours."""
-    peers = [peer for peer in dict.fromkeys(c for row in rows for c in row.time) if peer != OURS]
-    peers.sort(key=FASTEST.__eq__)
+    """Markdown: our times with their ratios to the floor, and each peer's time with its ratio to ours."""
+    contenders = dict.fromkeys(contender for row in rows for contender in row.time)
+    own = [contender for contender in contenders if contender.startswith(OURS)]
+    peers = sorted((c for c in contenders if c not in own), key=FASTEST.__eq__)
     columns: dict[str, list[str]] = {"case": [row.name for row in rows] + ["**mean**"]}
 
     def add_ratios(heading: str, times: list[float | None], ratios: list[float | None]) -> None:
@@ -67,7 +68,9 @@ def table(rows: Sequence[Row]) -> str:
 
     ours = [row.time[OURS] for row in rows]
     add("floor", [row.floor for row in rows])
-    add_ratios(OURS, ours, [ratio(row.time[OURS], row.floor) for row in rows])
+    for contender in own:
+        times = [row.time.get(contender) for row in rows]
+        add_ratios(contender, times, list(map(ratio, times, (row.floor for row in rows))))
     add("ours, wall", [row.wall.get(OURS) for row in rows])
     for peer in peers:
         theirs = [row.time.get(peer) for row in rows]

@@ -27,6 +27,7 @@ class Workload:
     mode: str
     antialias: bool
     margin: int = 0  # the input is a crop that leaves out this many pixels on the left
+    match: str | None = None
 
     @property
     def interpolation(self) -> InterpolationMode:

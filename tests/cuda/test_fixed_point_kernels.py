@@ -1,0 +1,132 @@
+"""Each fixed-point GPU kernel, forced, beside the real Pillow and torchvision.
+
+test_emulated_gpu.py runs these again where there is no GPU, and compute-sanitizer runs them too.
+"""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from support import EMULATED, fenced, interleave, noise, probe
+from torchvision.transforms import InterpolationMode
+from torchvision.transforms.v2 import functional as F
+
+import tvresize_torch as tvr
+from tvresize_torch import capi
+
+DEVICE = "cpu" if EMULATED else "cuda"
+pytestmark = [] if EMULATED else [pytest.mark.gpu]
+
+# Sizes at which Pillow 13 goes down the columns first, and others, are named as such below.
+ACROSS, DOWN, TORCHVISION = "pillow-11.3", "pillow-13", "torchvision"
+
+
+@pytest.fixture(params=["cuda.mma", "cuda.integer"])
+def kernel(request):
+    if request.param == "cuda.mma" and not EMULATED:
+        built = [float(name.rstrip("+PTXaf")) for name in capi.cuda_architectures().split()]
+        if max(built) < 8 or torch.cuda.get_device_capability() < (8, 0):
+            pytest.skip("needs sm_80")
+    return request.param
+
+
+def source(shape, arrange=interleave):
+    """It fills its allocation, and in the emulator lies against an unreadable page."""
+    image = arrange(noise(shape, torch.uint8, DEVICE))
+    return fenced(image, at_end=shape[-2] % 2 == 0) if EMULATED else image
+
+
+def expected(image, size, mode, match, antialias=True):
+    """Pillow resizes one axis at a time here, so any release gives either order."""
+    image = image.cpu().contiguous()
+    if match == TORCHVISION:
+        return F.resize(image, size, InterpolationMode(mode), antialias=antialias)
+    height, width = image.shape[-2:]
+    down_first = match == DOWN and height - size[0] > max(2 * (width - size[1]), 0)
+    between, resample = (width, size[0]) if down_first else (size[1], height), mode.upper()
+    planes = [Image.fromarray(plane) for plane in image.flatten(0, -3).numpy()]
+    for sides in (between, size[::-1]):
+        planes = [plane.resize(sides, Image.Resampling[resample]) for plane in planes]
+    return torch.from_numpy(np.stack(planes)).view(*image.shape[:-2], *size)
+
+
+def check(kernel, image, size, mode, match, antialias=True):
+    """Alone, and in a batch: a kernel is compiled for each."""
+    with probe(kernel) as ran:
+        alone = tvr.resize(image, size, mode, antialias=antialias, match=match)
+        batch = tvr.resize_batch([image[0]] * 2, size, mode, antialias=antialias, match=match)
+    assert ran == {kernel, "cuda.tables"}
+    assert torch.equal(alone.cpu(), expected(image, size, mode, match, antialias))
+    assert torch.equal(batch[1], alone[0])
+
+
+# Each ratio needs another number of slabs. Rows are aligned to 8, to 4, and not at all.
+@pytest.mark.parametrize("ratio", [0.4, 1.7, 2.6, 4.2, 7, 14])
+@pytest.mark.parametrize("beyond_eight", [0, 4, 1])
+@pytest.mark.parametrize("match", [ACROSS, TORCHVISION])
+def test_along_the_rows_first(kernel, match, beyond_eight, ratio):
+    image = source((1, 3, 38 + beyond_eight, int(27 * ratio) // 8 * 8 + beyond_eight))
+    check(kernel, image, (21, 27), "bicubic", match)
+
+
+@pytest.mark.parametrize("ratio", [1.2, 2.2, 3.7, 5, 9, 15])
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+def test_down_the_columns_first(kernel, arrange, ratio):
+    check(kernel, source((1, 2, int(70 * ratio), 37), arrange), (70, 45), "bicubic", DOWN)
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "lanczos", "box", "hamming"])
+@pytest.mark.parametrize("size", [(80, 272), (13, 50), (41, 7), (3, 150), (230, 9)], ids=str)
+def test_every_filter(kernel, mode, size):
+    check(kernel, source((2, 1, 41, 150)), size, mode, DOWN)
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("size", [(9, 11), (70, 90)], ids=str)
+def test_torchvision_without_antialias(kernel, mode, size):
+    check(kernel, source((1, 4, 60, 70)), size, mode, TORCHVISION, antialias=False)
+
+
+def test_pixels_with_gaps(kernel):
+    check(kernel, source((1, 4, 40, 50))[:, :3, :, 1:], (30, 31), "bilinear", ACROSS)
+    check(kernel, source((1, 2, 90, 50), torch.clone)[..., ::2], (30, 31), "bilinear", DOWN)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32, torch.int64], ids=str)
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last], ids=str)
+def test_crops_flips_padding_and_lookups(kernel, dtype, memory_format):
+    image, table = source((2, 3, 90, 40)), noise((3, 256), dtype)
+    boxes, size = [(-9, 5, 95, 38), (20, -3, 33, 47)], (30, 36)  # one for each order of the passes
+    with probe(kernel) as ran:
+        result = tvr.preprocess(
+            image,
+            size,
+            boxes=boxes,
+            center_crop=(41, 33),
+            flip=[True, False],
+            lookup=table,
+            memory_format=memory_format,
+            match=DOWN,
+        )
+    assert ran == {kernel, "cuda.tables"}
+    for i, box in enumerate(boxes):
+        resized = F.center_crop(expected(F.crop(image[i], *box), size, "bilinear", DOWN), (41, 33))
+        indices = (resized.flip(-1) if i == 0 else resized).long()
+        assert torch.equal(result[i].cpu(), table[torch.arange(3)[:, None, None], indices])
+
+
+@pytest.mark.parametrize(
+    ("shape", "view", "size"),
+    [
+        ((1, 1, 90, 120), lambda image: image.mT, (50, 40)),
+        ((1, 1, 3, 9000), lambda image: image, (9, 20)),
+        ((40, 3, 9, 7), lambda image: image, (5, 4)),
+    ],
+    ids=["transposed", "huge windows", "tiny images"],
+)
+def test_what_the_tensor_cores_leave(shape, view, size):
+    image = view(source(shape))
+    with probe() as ran:
+        result = tvr.resize(image, size, "bicubic", match=DOWN)
+    assert ran == {"cuda.integer", "cuda.tables"}
+    assert torch.equal(result.cpu(), expected(image, size, "bicubic", DOWN))
