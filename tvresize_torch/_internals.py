@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 if TYPE_CHECKING:
     from torch._C import DispatchKeySet as Keys
@@ -111,6 +112,8 @@ _guard_or_false = _find("torch.fx.experimental.symbolic_shapes:guard_or_false", 
 
 def surely(condition: Any) -> bool:
     """`condition`, or False if it is about a size that only the data will tell."""
+    if type(condition) is bool and not is_dynamo_compiling():  # to Dynamo, a symbol is a bool too
+        return condition
     # Under torch.jit.trace, sizes are tensors.
     return bool(condition) if type(condition) is Tensor else _guard_or_false(condition)
 

@@ -12,7 +12,6 @@ from .._arguments.images import is_interleaved
 from .._arguments.modes import MODES, TENSOR_MODES
 from .._internals import surely
 from .._ops import calls
-from .._ops.library import Sampling
 
 
 def interpolate(
@@ -63,7 +62,7 @@ def interpolate(
         sides = [torch.sym_int(input.shape[2 + axis] * factors[axis]) for axis in range(2)]
         if not (recompute_scale_factor or align_corners):
             scales = [1 / factor for factor in factors]
-    if surely(sides[0] < 1) or surely(sides[1] < 1):
+    if surely((sides[0] < 1) | (sides[1] < 1)):
         given = f"size {size}" if size is not None else f"scale_factor {scale_factor}"
         raise ValueError(f"with {given}, the result would be {sides[0]}x{sides[1]}")
 
@@ -71,10 +70,8 @@ def interpolate(
     if half and input.is_cuda and torch.is_autocast_enabled("cuda"):
         input = input.float()
     coordinates = "align_corners" if align_corners else "default"
-    sampling = Sampling(
-        mode, bool(antialias), coordinates, scales=scales, channels_last=is_interleaved(input)
-    )
-    return calls.resample(input, sides, *sampling)
+    sampling = (mode, bool(antialias), coordinates, "floor", scales, False)
+    return calls.resample(input, sides, *sampling, is_interleaved(input))
 
 
 def _check_mode(mode: str, align_corners: bool | None, antialias: bool) -> None:
