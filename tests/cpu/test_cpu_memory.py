@@ -9,10 +9,11 @@ import reference
 import torch
 from PIL import Image
 from reference import bits
-from support import interleave, noise, probe
+from support import describe, interleave, noise, probe
 from torch.nn import functional as F
 
 import tvresize_torch as tvr
+from tvresize_torch import capi
 
 MEGABYTE = 1 << 20
 LONG = 6_000_000
@@ -74,6 +75,16 @@ def test_resizing(turn, channels, old, new, mode, antialias):
 
 
 @pytest.mark.parametrize("turn", [False, True])
+def test_narrow_integer_windows_that_lie_far_apart(turn):
+    image = torch.full((1, *turned((1, LONG), turn)), 77, dtype=torch.uint8)
+    out = image.new_zeros(1, 2, 2)
+    how = {"antialias": False, "match": capi.Match.TORCHVISION}
+    with allowing():
+        capi.Resizer().resize(describe(image), describe(out), capi.Interpolation.CUBIC, **how)
+    assert (out == 77).all()
+
+
+@pytest.mark.parametrize("turn", [False, True])
 @pytest.mark.parametrize(("source", "resized"), [(2, LONG), (LONG, 2), (LONG, LONG * 2 // 3)])
 def test_gradients(turn, source, resized):
     gradient = torch.ones(1, *turned((1, resized), turn))
@@ -96,16 +107,13 @@ def test_pil_images(turn, new):
 
 @pytest.mark.parametrize("turn", [False, True])
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.float64], ids=str)
-@pytest.mark.parametrize(("mode", "antialias"), [("bicubic", True), ("bicubic", False)])
-def test_the_widest_windows_need_no_table(turn, dtype, mode, antialias):
-    image, size = noise((2, *turned((3, 90_000), turn)), dtype), turned((2, 3), turn)
+def test_the_widest_windows_need_no_table(turn, dtype):
+    image, size = noise((2, *turned((3, 50_000), turn)), dtype), turned((2, 3), turn)
     with probe() as ran:
-        result = tvr.resize(image, size, mode, antialias=antialias)
-    assert ran == {"plain"} or (turn and not antialias)  # rows may lie any distance apart
-    reference.assert_resized(result, image, mode, antialias)
-    assert torch.equal(
-        bits(tvr.resize(interleave(image), size, mode, None, antialias)), bits(result)
-    )
+        planar, interleaved = (tvr.resize(x, size, "bicubic") for x in (image, interleave(image)))
+    assert ran == {"plain"}
+    reference.assert_resized(planar, image, "bicubic", True)
+    assert torch.equal(bits(planar), bits(interleaved))
 
 
 @pytest.mark.parametrize("turn", [False, True])

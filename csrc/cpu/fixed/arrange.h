@@ -69,9 +69,8 @@ class Arrange {
         order = sorted + static_cast<uint32_t>(at - last) * 0x01010101u;
         at = last;
       }
-      for (int b = 0; b < kBlocks; ++b) {
-        __builtin_prefetch(rows.starts[step % 4 * kBlocks + b] + plane + ahead + at, 0, 2);
-      }
+      // A row's cache line lasts 4 steps, so a quarter of the rows take their turn.
+      for (int b = 0; b < kBlocks; ++b) __builtin_prefetch(starts[(step & 3) + 4 * b] + ahead + at, 0, 2);
       Vec v[4];
       for (int i = 0; i < 4; ++i)
         v[i] = Simd::shuffle_bytes(Simd::load_blocks(starts + i, at), order);

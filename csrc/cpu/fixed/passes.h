@@ -5,6 +5,7 @@
 //   kTaps                        inputs in a word
 //   kOrder                       byte i of a quad's word holds its input kOrder[i]...
 //   part(quads, p)               ...and this makes the p-th word of kTaps inputs from them
+//   in_register(v)               keeps the compiler from loading v again for each use
 //   multiply_add(sum, v, w)      adds each word's inputs times its signed weights
 //   shift_down(v, bits)          as signed numbers; all lanes of `bits` are equal
 //   narrow(a, b), to_bytes(a, b) in each block, from 32 bits to 16, and from 16 to unsigned 8:

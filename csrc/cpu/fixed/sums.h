@@ -51,7 +51,7 @@ class Sums {
 
     [[gnu::always_inline]] void add(const Vec* inputs, const uint32_t* weights) {
       for (int n = 0; n < kCount; ++n) {
-        const Vec input = inputs[n];
+        const Vec input = kLimbs > 1 ? Simd::in_register(inputs[n]) : inputs[n];
         for (int l = 0; l < kLimbs; ++l) {
           sums[n][l] = Simd::multiply_add(sums[n][l], input, Vec{} + weights[l]);
         }

@@ -1,7 +1,9 @@
 #include "cpu/fixed/table.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstring>
 
 #include "core/fixed_point.h"
 
@@ -27,12 +29,12 @@ int bits_of(const Axis& axis) {
   }
 }
 
-template <int kTaps>
+template <class Limb>
 void pack(const std::vector<int32_t>& whole, WordTable& table) {
-  constexpr int kLimbBits = 32 / kTaps;
+  static_assert(std::endian::native == std::endian::little);
+  constexpr int kTaps = 4 / sizeof(Limb), kLimbBits = 32 / kTaps;
   // Adding this makes every signed limb an unsigned digit.
   constexpr uint32_t kBias = kTaps == 4 ? 0x80808080 : (kTaps == 2 ? 0x80008000 : 0);
-  constexpr uint32_t kDigit = ~0u >> (32 - kLimbBits);
   const Outputs& outputs = table.key.outputs;
 
   // Low bits that are zero in every weight need no limb.
@@ -53,16 +55,17 @@ void pack(const std::vector<int32_t>& whole, WordTable& table) {
   for (const Window window : table.windows) {
     table.words = std::max(table.words, in_words(window).count);
   }
-  const int limbs = table.limbs;
-  table.weights.resize(table.windows.size() * table.words * limbs);
+  const int64_t limbs = table.limbs, words = table.words, taps = outputs.axis.taps;
+  table.weights.resize(table.windows.size() * words * limbs);
   for (int64_t i = 0; i < outputs.count; ++i) {
     const Window window = table.windows[i];
-    uint32_t* words = &table.weights[i * table.words * limbs];
-    for (uint32_t k = 0, at = window.first % kTaps; k < uint32_t(window.count); ++k, ++at) {
-      uint64_t rest = digits(whole[i * outputs.axis.taps + k]);
-      for (int limb = 0; limb < limbs; ++limb, rest >>= kLimbBits) {
-        words[at / kTaps * limbs + limb] |= (rest & kDigit) << at % kTaps * kLimbBits;
-      }
+    char* bytes = reinterpret_cast<char*>(&table.weights[i * words * limbs]);
+    const int32_t* weight = &whole[i * taps];
+    const uint64_t first = window.first % kTaps;
+    for (uint64_t at = first; at < first + window.count; ++at) {
+      const auto split = std::bit_cast<std::array<Limb, kTaps>>(digits(*weight++));
+      char* place = bytes + at / kTaps * limbs * 4 + at % kTaps * sizeof(Limb);
+      for (int l = 0; l < kTaps && l < limbs; ++l) std::memcpy(place + 4 * l, &split[l], sizeof(Limb));
     }
     table.windows[i] = in_words(window);
   }
@@ -76,7 +79,11 @@ WordTable::WordTable(const Key& from)
     : key(from), bits(bits_of(from.outputs.axis)), windows(round_up(from.outputs.count, 4)) {
   std::vector<int32_t> whole(int64_t{key.outputs.count} * key.outputs.axis.taps);
   fill(key.outputs, bits, windows.data(), whole.data());
-  (key.taps_per_word == 4 ? pack<4> : (key.taps_per_word == 2 ? pack<2> : pack<1>))(whole, *this);
+  switch (key.taps_per_word) {
+    case 4: pack<int8_t>(whole, *this); break;
+    case 2: pack<int16_t>(whole, *this); break;
+    default: pack<int32_t>(whole, *this);
+  }
 }
 
 }  // namespace tvr::cpu

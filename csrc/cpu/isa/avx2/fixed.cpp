@@ -22,6 +22,10 @@ struct Words {
     return p == 0 ? quads & 0x00ff00ff : Vec(_mm256_srli_epi16(__m256i(quads), 8));
   }
 
+  static Vec in_register(Vec v) {
+    asm("" : "+v"(v));
+    return v;
+  }
   static Vec multiply_add(Vec sum, Vec inputs, Vec weights) {
     return sum + Vec(_mm256_madd_epi16(__m256i(inputs), __m256i(weights)));
   }

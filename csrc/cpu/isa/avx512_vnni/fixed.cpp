@@ -18,6 +18,10 @@ struct Words {
   static constexpr int kOrder[4] = {0, 1, 2, 3};
   static Vec part(Vec quads, int) { return quads; }
 
+  static Vec in_register(Vec v) {
+    asm("" : "+v"(v));
+    return v;
+  }
   static Vec multiply_add(Vec sum, Vec inputs, Vec weights) {
 #ifdef TVR_EMULATE_VNNI
     for (const uint32_t bytes : {0x00ff00ffu, 0xff00ff00u}) {  // one product alone cannot saturate

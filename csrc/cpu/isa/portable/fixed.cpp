@@ -20,6 +20,7 @@ struct Words {
   static constexpr int kOrder[4] = {0, 1, 2, 3};
   static Vec part(Vec quads, int p) { return quads >> 8 * p & 0xff; }
 
+  static Vec in_register(Vec v) { return v; }
   static Vec multiply_add(Vec sum, Vec inputs, Vec weights) { return sum + inputs * weights; }
   static Vec shift_down(Vec v, Vec bits) { return Vec(Ints(v) >> bits[0]); }
 
