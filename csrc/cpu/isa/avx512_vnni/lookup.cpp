@@ -14,9 +14,9 @@ template <int kSize>
 struct Table {
   static constexpr int kLanes = 64 / kSize, kVectors = 256 / kLanes;
 
-  static __m512i widen(__m512i bytes) {
-    return kSize == 2 ? _mm512_cvtepu8_epi16(_mm512_castsi512_si256(bytes))
-                      : _mm512_cvtepu8_epi32(_mm512_castsi512_si128(bytes));
+  static __m512i load(const void* bytes) {
+    return kSize == 2 ? _mm512_cvtepu8_epi16(_mm256_loadu_si256(static_cast<const __m256i*>(bytes)))
+                      : _mm512_cvtepu8_epi32(_mm_loadu_si128(static_cast<const __m128i*>(bytes)));
   }
 
   // A permute chooses among two vectors by the low bits of each index, and each higher bit then
@@ -47,12 +47,14 @@ void look_up(const uint8_t* bytes, int64_t count, const void* entries, void* tar
   for (int i = 0; i < table.kVectors; ++i) {
     table.vectors[i] = _mm512_loadu_si512(static_cast<const char*>(entries) + 64 * i);
   }
-  for (int64_t i = 0; i < count; i += table.kLanes) {
-    const int64_t lanes = count - i < table.kLanes ? count - i : table.kLanes;
-    const __m512i indices = _mm512_maskz_loadu_epi8(~uint64_t{0} >> (64 - lanes), bytes + i);
-    _mm512_mask_storeu_epi8(static_cast<char*>(target) + i * kSize,
-                            ~uint64_t{0} >> (64 - lanes * kSize), table.find(table.widen(indices)));
+  char* to = static_cast<char*>(target);
+  for (; count >= table.kLanes; count -= table.kLanes, bytes += table.kLanes, to += 64) {
+    _mm512_storeu_si512(to, table.find(table.load(bytes)));
   }
+  if (count == 0) return;
+  uint8_t last[64];
+  _mm512_storeu_si512(last, _mm512_maskz_loadu_epi8((uint64_t{1} << count) - 1, bytes));
+  _mm512_mask_storeu_epi8(to, (uint64_t{1} << count * kSize) - 1, table.find(table.load(last)));
 }
 
 }  // namespace
