@@ -11,7 +11,14 @@ from torchvision.transforms.v2 import functional as F
 import tvresize_torch as tvr
 
 from . import workloads
-from .measure import OURS, Row, cpu_row
+from .measure import OURS, Call, Row, cpu_row
+from .workloads import Workload
+
+PILLOW = f"Pillow {PIL.__version__}"
+
+
+def pillow(case: Workload, image: Image.Image) -> Call:
+    return functools.partial(image.resize, case.size[::-1], Image.Resampling[case.mode.upper()])
 
 
 def run(wanted: Callable[[str], bool]) -> Iterator[Row]:
@@ -21,8 +28,7 @@ def run(wanted: Callable[[str], bool]) -> Iterator[Row]:
             continue
         image = F.to_pil_image(case.image()[0])
         ours = functools.partial(tvr.resize, image, case.size, case.mode)
-        resample = Image.Resampling[case.mode.upper()]
-        pillow = functools.partial(image.resize, case.size[::-1], resample)
-        if ours().tobytes() != pillow().tobytes():
+        theirs = pillow(case, image)
+        if ours().tobytes() != theirs().tobytes():
             raise SystemExit(f"{case.name}: our bytes are not Pillow's")
-        yield cpu_row(case.name, {OURS: ours, f"Pillow {PIL.__version__}": pillow})
+        yield cpu_row(case.name, {OURS: ours, PILLOW: theirs})

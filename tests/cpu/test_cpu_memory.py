@@ -1,6 +1,7 @@
 """Scratch memory stays small however long an axis is, and the routes that see to it are right."""
 
 import contextlib
+import os
 import resource
 from pathlib import Path
 
@@ -30,6 +31,8 @@ def one_thread():
 @contextlib.contextmanager
 def allowing(result_bytes=0):
     """Allocations fail once the process has grown by the result and 24 MB."""
+    if "libasan" in os.environ.get("LD_PRELOAD", ""):
+        pytest.skip("the sanitizer holds on to freed memory")
     before = resource.getrlimit(resource.RLIMIT_AS)
     now = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (now + result_bytes + 24 * MEGABYTE, before[1]))

@@ -70,7 +70,8 @@ class Arrange {
         at = last;
       }
       // A row's cache line lasts 4 steps, so a quarter of the rows take their turn.
-      for (int b = 0; b < kBlocks; ++b) __builtin_prefetch(starts[(step & 3) + 4 * b] + ahead + at, 0, 2);
+      for (int b = 0; b < kBlocks; ++b)
+        __builtin_prefetch(starts[(step & 3) + 4 * b] + ahead + at, 0, 2);
       Vec v[4];
       for (int i = 0; i < 4; ++i)
         v[i] = Simd::shuffle_bytes(Simd::load_blocks(starts + i, at), order);

@@ -65,7 +65,8 @@ void pack(const std::vector<int32_t>& whole, WordTable& table) {
     for (uint64_t at = first; at < first + window.count; ++at) {
       const auto split = std::bit_cast<std::array<Limb, kTaps>>(digits(*weight++));
       char* place = bytes + at / kTaps * limbs * 4 + at % kTaps * sizeof(Limb);
-      for (int l = 0; l < kTaps && l < limbs; ++l) std::memcpy(place + 4 * l, &split[l], sizeof(Limb));
+      for (int l = 0; l < kTaps && l < limbs; ++l)
+        std::memcpy(place + 4 * l, &split[l], sizeof(Limb));
     }
     table.windows[i] = in_words(window);
   }
