@@ -2,7 +2,7 @@
 #include "cpu/backend.h"
 
 #include <algorithm>
-#include <memory>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -65,8 +65,8 @@ class Worker {
 
   void run(const Share& share) {
     visit(share.part->route, [&]<class T>(T) {
-      auto& route = std::get<std::unique_ptr<typename T::type>>(routes_);
-      if (route == nullptr) route = std::make_unique<typename T::type>(isa_, store_);
+      auto& route = std::get<std::optional<typename T::type>>(routes_);
+      if (!route) route.emplace(isa_, store_);
       if (share.part != prepared_) route->prepare(*share.part);
       prepared_ = share.part;
       run_on(*route, share);
@@ -90,7 +90,7 @@ class Worker {
   }
 
   template <class... Runners>
-  using Lazy = std::tuple<std::unique_ptr<Runners>...>;
+  using Lazy = std::tuple<std::optional<Runners>...>;
 
   const Isa& isa_;
   const Store& store_;

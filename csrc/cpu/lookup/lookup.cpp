@@ -40,9 +40,11 @@ const void* Lookup::entries(int32_t channel) {
   }
   if (store_.mean == nullptr) channel = 0;  // all are alike
   const int slot = channel % kKeptChannels;
-  if (channels_[slot] != channel) tabulate(store_, channel, made_[slot]);
+  const int64_t bytes = 256 << size_class_;
+  std::byte* made = made_.reserve(kKeptChannels * bytes) + slot * bytes;
+  if (channels_[slot] != channel) tabulate(store_, channel, made);
   channels_[slot] = channel;
-  return made_[slot];
+  return made;
 }
 
 void Lookup::write(const uint8_t* bytes, int64_t count, int32_t channel, void* target,

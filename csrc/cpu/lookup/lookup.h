@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/isa/isa.h"
+#include "cpu/scratch.h"
 
 namespace tvr::cpu {
 
@@ -25,7 +26,7 @@ class Lookup {
   int size_class_;  // log2 of an element's bytes
   // If the store has no table, those of the latest channels are made from it.
   int32_t channels_[kKeptChannels];
-  alignas(64) std::byte made_[kKeptChannels][256 * sizeof(double)];
+  Scratch<std::byte> made_;
 };
 
 }  // namespace tvr::cpu
