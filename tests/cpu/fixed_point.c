@@ -18,7 +18,8 @@ const char* tvr_probe_ran(void);
 
 static const char* const sets[] = {"portable", "avx2", "avx512_vnni"};
 static int runs[COUNT(sets)];
-static int seed;
+static int seed, shared_runs;
+static tvr_handle alone, pooled;
 static uint64_t state;
 
 static void require(bool condition, const char* what) {
@@ -100,6 +101,13 @@ static void clear_gaps(const tvr_tensor* out) {
   }
 }
 
+/* A pool that only pretends to have threads, which is enough to have large jobs cut into tiles. */
+static int32_t many_threads(void* pool) { return (void)pool, 8; }
+static void in_turn(void* pool, int64_t n, void (*body)(int64_t, int64_t, void*), void* arg) {
+  (void)pool;
+  for (int64_t i = 0; i < n; ++i) body(i, i + 1, arg);
+}
+
 static void run(tvr_handle handle, const tvr_request* request, fenced out, const char* forced) {
   memset(out.data, 0x5a, out.size);
   tvr_probe_begin(forced);
@@ -107,21 +115,50 @@ static void run(tvr_handle handle, const tvr_request* request, fenced out, const
   if (request->jobs->flags) clear_gaps(&request->jobs->out);
 }
 
-static void compare(tvr_handle handle, const tvr_request* request, fenced out) {
-  run(handle, request, out, "plain");
+static void compare(const tvr_request* request, fenced out) {
+  run(alone, request, out, "plain");
   require(strstr(tvr_probe_ran(), "fixed_") == NULL, "a tuned kernel made the reference");
   uint8_t* expected = memcpy(malloc(out.size), out.data, out.size);
   for (int i = 0; i < COUNT(sets); ++i) {
     char kernel[32];
     snprintf(kernel, sizeof kernel, "fixed_%s", sets[i]);
-    run(handle, request, out, sets[i]);
+    run(pooled, request, out, sets[i]);
+    shared_runs += strstr(tvr_probe_ran(), "threads") != NULL;
     runs[i] += strstr(tvr_probe_ran(), kernel) != NULL;
     require(memcmp(expected, out.data, out.size) == 0, kernel);
   }
   free(expected);
 }
 
-static void check_any_job(tvr_handle handle) {
+/* With any arithmetic or none, a lookup replaces the bytes that the same job gives without it. */
+static void check_lookup(tvr_request request, fenced out, int size) {
+  tvr_job job = *request.jobs;
+  const tvr_tensor lookup = *request.lookup, target = job.out;
+  const int64_t *shape = target.shape, count = shape[0] * shape[1] * shape[2] * shape[3];
+  const char* set = sets[below(COUNT(sets))];
+  job.flags = 0;
+  request.jobs = &job;
+  if (below(4)) request.match = TVR_MATCH_NONE;
+  if (below(3) == 0) request.options.interpolation = TVR_NEAREST;
+  run(pooled, &request, out, set);
+
+  fenced bytes;
+  job.out = any_tensor(shape, TVR_UINT8, 1, &bytes);
+  request.lookup = NULL;
+  run(pooled, &request, bytes, set);
+  for (int64_t i = 0; i < count; ++i) {
+    const uint8_t *byte = bytes.data, *element = out.data, *entries = lookup.data;
+    for (int64_t d = 3, rest = i; d >= 0; rest /= shape[d--]) {
+      byte += rest % shape[d] * job.out.strides[d];
+      element += rest % shape[d] * target.strides[d];
+      if (d == 1 && lookup.shape[0] > 1) entries += rest % shape[d] * lookup.strides[0];
+    }
+    require(memcmp(element, entries + *byte * size, (size_t)size) == 0, "lookup");
+  }
+  munmap(bytes.mapping, bytes.mapped);
+}
+
+static void check_any_job(void) {
   static const int channel_counts[] = {1, 1, 2, 3, 3, 3, 4, 5, 9};
   const int channels = channel_counts[below(COUNT(channel_counts))];
   int64_t from[4] = {1 + (below(8) == 0), channels, any_side(), any_side()};
@@ -165,20 +202,24 @@ static void check_any_job(tvr_handle handle) {
   const bool stark = below(2); /* black and white makes filters overshoot the most */
   for (size_t i = 0; i < in.size; ++i) in.data[i] = (uint8_t)(stark ? 255 * below(2) : below(256));
 
-  compare(handle, &request, out);
+  compare(&request, out);
+  if (request.lookup != NULL) check_lookup(request, out, size);
   const fenced all[] = {in, out, entries};
   for (int i = 0; i < COUNT(all); ++i) munmap(all[i].mapping, all[i].mapped);
 }
 
 int main(int argc, char** argv) {
   const int jobs = argc > 1 ? atoi(argv[1]) : 1000;
-  tvr_handle handle;
-  require(tvr_create(&handle, NULL) == TVR_SUCCESS, "tvr_create");
+  const tvr_threads pool = {many_threads, in_turn, NULL};
+  require(tvr_create(&alone, NULL) == TVR_SUCCESS, "tvr_create");
+  require(tvr_create(&pooled, &pool) == TVR_SUCCESS, "tvr_create");
   for (seed = 0; seed < jobs; ++seed) {
     state = 0x9e3779b97f4a7c15u * (uint64_t)(seed + 1);
-    check_any_job(handle);
+    check_any_job();
   }
-  tvr_destroy(handle);
+  tvr_destroy(alone);
+  tvr_destroy(pooled);
+  require(shared_runs > 0, "no job was cut into tiles");
 
   for (int i = 0; i < COUNT(sets); ++i) {
     bool wanted = i == 0;

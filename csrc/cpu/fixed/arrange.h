@@ -1,7 +1,7 @@
 // The steps that make words from rows of bytes. passes.h describes Simd.
 #pragma once
 
-#include "cpu/fixed/kernels.h"
+#include "cpu/fixed/row_access.h"
 
 namespace tvr::cpu {
 
@@ -93,17 +93,11 @@ class Arrange {
     std::memcpy(&words, packing.words, sizeof words);
     const int64_t advance = kBlocks * block_bytes(packing), end = rows.pixels * packing.step;
     for (int64_t at = 0; at < end; at += advance, index += stride) {
-      const int64_t left = rows.bytes - at;
       Vec v[4];
       for (int i = 0; i < 4; ++i) {
         const uint8_t* from = rows.starts[i] + plane + at;
         __builtin_prefetch(from + rows.ahead, 0, 2);
-        Vec row;
-        if (left >= int64_t{sizeof row}) {
-          std::memcpy(&row, from, sizeof row);
-        } else {
-          row = Simd::load_first(from, left);
-        }
+        const Vec row = RowAccess<Simd>::load(from, rows.bytes - at);
         v[i] = Simd::shuffle_bytes(Simd::permute_words(row, words), bytes);
       }
       Simd::transpose_words(v);

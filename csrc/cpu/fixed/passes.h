@@ -17,7 +17,7 @@
 //   transpose_blocks(v)          kLanes / 4 vectors, as a matrix of blocks
 //   load_blocks(starts, at)      block b from starts[4 * b] + at
 //   repeat_block(bytes)
-//   load_first(from, bytes), store_first(v, to, bytes)   less than a whole vector
+//   kHasMasks                    if so, load_first(from, bytes) and store_first(v, to, bytes)
 //
 // Every function here is a template of Simd, so the linker cannot mix code for different targets.
 #pragma once

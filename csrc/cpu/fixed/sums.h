@@ -1,7 +1,7 @@
 // The two passes over words. passes.h describes Simd.
 #pragma once
 
-#include "cpu/fixed/kernels.h"
+#include "cpu/fixed/row_access.h"
 
 namespace tvr::cpu {
 
@@ -149,11 +149,7 @@ class Sums {
             Simd::to_bytes(Simd::narrow(group.result(0, bits), group.result(1, bits)),
                            Simd::narrow(group.result(2, bits), group.result(3, bits)));
         const Vec row = Simd::permute_words(Simd::shuffle_bytes(sorted, byte_order), word_order);
-        if (bytes - at >= int64_t{sizeof row}) {
-          std::memcpy(target + at, &row, sizeof row);
-        } else {
-          Simd::store_first(row, target + at, bytes - at);
-        }
+        RowAccess<Simd>::store(row, target + at, bytes - at);
       }
     }
   };

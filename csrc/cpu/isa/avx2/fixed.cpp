@@ -15,6 +15,7 @@ namespace {
 struct Words {
   using Vec [[gnu::vector_size(32)]] = uint32_t;
   static constexpr int kLanes = 8, kTaps = 2;
+  static constexpr bool kHasMasks = false;
 
   // In this order a mask or a shift cuts out each pair:  0 2 1 3  ->  0 . 1 .  and  2 . 3 .
   static constexpr int kOrder[4] = {0, 2, 1, 3};
@@ -69,13 +70,6 @@ struct Words {
   static Vec repeat_block(const uint8_t* bytes) {
     return Vec(_mm256_broadcastsi128_si256(block(bytes)));
   }
-
-  static Vec load_first(const uint8_t* from, int64_t bytes) {
-    Vec v{};
-    std::memcpy(&v, from, bytes);
-    return v;
-  }
-  static void store_first(Vec v, uint8_t* to, int64_t bytes) { std::memcpy(to, &v, bytes); }
 
  private:
   static __m128i block(const uint8_t* bytes) {

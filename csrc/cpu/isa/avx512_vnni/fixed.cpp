@@ -14,6 +14,7 @@ namespace {
 struct Words {
   using Vec [[gnu::vector_size(64)]] = uint32_t;
   static constexpr int kLanes = 16, kTaps = 4;
+  static constexpr bool kHasMasks = true;
 
   static constexpr int kOrder[4] = {0, 1, 2, 3};
   static Vec part(Vec quads, int) { return quads; }

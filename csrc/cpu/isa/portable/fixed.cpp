@@ -16,6 +16,7 @@ struct Words {
   using Vec [[gnu::vector_size(16)]] = uint32_t;
   using Ints [[gnu::vector_size(16)]] = int32_t;
   static constexpr int kLanes = 4, kTaps = 1;
+  static constexpr bool kHasMasks = false;
 
   static constexpr int kOrder[4] = {0, 1, 2, 3};
   static Vec part(Vec quads, int p) { return quads >> 8 * p & 0xff; }
@@ -61,14 +62,11 @@ struct Words {
   static Vec load_blocks(const uint8_t* const* starts, int64_t at) {
     return repeat_block(starts[0] + at);
   }
-  static Vec repeat_block(const uint8_t* bytes) { return load_first(bytes, sizeof(Vec)); }
-
-  static Vec load_first(const uint8_t* from, int64_t bytes) {
-    Vec v{};
-    std::memcpy(&v, from, bytes);
+  static Vec repeat_block(const uint8_t* bytes) {
+    Vec v;
+    std::memcpy(&v, bytes, sizeof v);
     return v;
   }
-  static void store_first(Vec v, uint8_t* to, int64_t bytes) { std::memcpy(to, &v, bytes); }
 
  private:
   template <class From, class To>
