@@ -86,6 +86,7 @@ class Resizer:
         *,
         workspace: Workspace | None = None,
         stream: int = 0,
+        match: Match = ...,
     ) -> None: ...
     def resize_batch(
         self,

@@ -66,7 +66,7 @@ def sweep(device, problem, dtype, input_layout, kernel_layout, instructions):
     kernel = relaid(noise(problem[1], dtype, device, seed=1), kernel_layout)
     with probe(instructions) as ran:
         result = tvr.correlate(input, kernel)
-    assert device == "cuda" or not instructions or instructions in ran
+    assert device == "cuda" or not instructions or f"correlate_{instructions}" in ran
     assert_promise(result, input, kernel)
 
 

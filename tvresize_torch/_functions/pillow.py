@@ -95,7 +95,7 @@ def _resize_natively(
     if colours not in ("L", "RGB"):
         return None
     _pixels = image.im  # keeps them alive, even if another thread closes the image
-    target = Image.core.new(colours, size)
+    target = Image.core.new(colours, size)  # type: ignore[attr-defined]
     done = _C.pillow_resize(
         source, image.size, box, target.ptr, size, colours == "L", mode, antialias, rule
     )
