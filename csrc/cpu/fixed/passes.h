@@ -5,6 +5,7 @@
 //   kTaps                        inputs in a word
 //   kOrder                       byte i of a quad's word holds its input kOrder[i]...
 //   part(quads, p)               ...and this makes the p-th word of kTaps inputs from them
+//   in_register(v)               keeps the compiler from loading v again for each use
 //   multiply_add(sum, v, w)      adds each word's inputs times its signed weights
 //   shift_down(v, bits)          as signed numbers; all lanes of `bits` are equal
 //   narrow(a, b), to_bytes(a, b) in each block, from 32 bits to 16, and from 16 to unsigned 8:
@@ -16,7 +17,7 @@
 //   transpose_blocks(v)          kLanes / 4 vectors, as a matrix of blocks
 //   load_blocks(starts, at)      block b from starts[4 * b] + at
 //   repeat_block(bytes)
-//   load_first(from, bytes), store_first(v, to, bytes)   less than a whole vector
+//   kHasMasks                    if so, load_first(from, bytes) and store_first(v, to, bytes)
 //
 // Every function here is a template of Simd, so the linker cannot mix code for different targets.
 #pragma once

@@ -1,7 +1,7 @@
 // The two passes over words. passes.h describes Simd.
 #pragma once
 
-#include "cpu/fixed/kernels.h"
+#include "cpu/fixed/row_access.h"
 
 namespace tvr::cpu {
 
@@ -51,7 +51,7 @@ class Sums {
 
     [[gnu::always_inline]] void add(const Vec* inputs, const uint32_t* weights) {
       for (int n = 0; n < kCount; ++n) {
-        const Vec input = inputs[n];
+        const Vec input = kLimbs > 1 ? Simd::in_register(inputs[n]) : inputs[n];
         for (int l = 0; l < kLimbs; ++l) {
           sums[n][l] = Simd::multiply_add(sums[n][l], input, Vec{} + weights[l]);
         }
@@ -149,11 +149,7 @@ class Sums {
             Simd::to_bytes(Simd::narrow(group.result(0, bits), group.result(1, bits)),
                            Simd::narrow(group.result(2, bits), group.result(3, bits)));
         const Vec row = Simd::permute_words(Simd::shuffle_bytes(sorted, byte_order), word_order);
-        if (bytes - at >= int64_t{sizeof row}) {
-          std::memcpy(target + at, &row, sizeof row);
-        } else {
-          Simd::store_first(row, target + at, bytes - at);
-        }
+        RowAccess<Simd>::store(row, target + at, bytes - at);
       }
     }
   };
