@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 from torchvision.transforms.v2 import functional as TF
 
-from tvresize_torch import capi
-from tvresize_torch._functions.pillow import installed_rule
+import tvresize_torch as tvr
 
 from . import cpu_pil, workloads
 from .cpu_resize import cpu_threads
@@ -16,22 +15,7 @@ from .workloads import Workload
 
 
 def ours(case: Workload, image: Tensor, match: str) -> Call:
-    resizer = capi.Resizer()
-    rule = installed_rule() if match == "pillow" else capi.Match.TORCHVISION
-    assert rule is not None
-    mode = capi.Interpolation.CUBIC if case.mode == "bicubic" else capi.Interpolation.LINEAR
-    shape = (*case.shape[:2], *case.size)
-    memory = torch.channels_last if case.interleaved else torch.contiguous_format
-
-    def view(x: Tensor) -> capi.Tensor:
-        return capi.Tensor(x.data_ptr(), capi.Dtype.UINT8, capi.Layout.NCHW, x.shape, x.stride())
-
-    def call() -> Tensor:
-        out = torch.empty(shape, dtype=torch.uint8, memory_format=memory)
-        resizer.resize(view(image), view(out), mode, True, match=rule)
-        return out
-
-    return call
+    return lambda: tvr.resize(image, case.size, case.mode, match=match)
 
 
 def beside_pillow(case: Workload) -> Row:

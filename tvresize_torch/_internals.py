@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
+from PIL.Image import Image
 from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
@@ -144,3 +145,27 @@ def kernel_of(functional: Callable[..., Any], kind: type) -> Callable[..., Any] 
         return _get_kernel(functional, kind)
     except TypeError:
         return None
+
+
+# ---- Pillow. Without all of these, it resizes its own images, and match="pillow" fails. ----
+
+Pixels = Any  # what holds an image's memory
+
+new_pixels = _find("PIL.Image:core.new")  # from a mode and a size; it leaves them unset
+HAS_PIXELS = None not in (new_pixels, _find("PIL.Image:Image._new"))
+CROP_METHODS = ("crop", "_crop", "_new")  # those that `Image.crop` runs
+
+
+def pixels_of(image: Image) -> Pixels:
+    """Decodes the file, which settles the mode. They outlive a `close` in another thread."""
+    image.load()
+    return image.im
+
+
+def capsule_of(pixels: Pixels) -> object:
+    """The record that csrc/python/pillow/image.cpp reads."""
+    return pixels.ptr
+
+
+def image_of(pixels: Pixels, like: Image) -> Image:
+    return like._new(pixels)

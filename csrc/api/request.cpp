@@ -36,9 +36,8 @@ Struct read_sized(const void* address, size_t size, Name name) {
 void check_match(const Sampling& sampling, const Mode& mode) {
   require(sampling.match >= 0 && sampling.match <= kLastMatch, "unknown match ", sampling.match);
   if (sampling.match == TVR_MATCH_NONE) return;
-  require(sampling.coordinates == TVR_DEFAULT_COORDINATES && sampling.rounding == TVR_FLOOR &&
-              !sampling.transpose,
-          "match allows no coordinates, rounding or transpose");
+  require(sampling.coordinates == TVR_DEFAULT_COORDINATES && sampling.rounding == TVR_FLOOR,
+          "match allows no coordinates or rounding");
   if (sampling.match == TVR_MATCH_TORCHVISION) {
     require(mode.in_torchvision, "match: torchvision has no interpolation '", mode.name,
             "' for tensors");

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 
 #include "tvresize.h"
 
@@ -17,7 +18,11 @@ enum class Arithmetic : uint8_t {
 
 enum class Pass : uint8_t { kHorizontal, kVertical };
 
+// What the ops and the Python package call each tvr_match. Pillow's are named by first release.
+inline constexpr const char* kMatchNames[] = {"none", "torchvision", "pillow-10", "pillow-12.2",
+                                              "pillow-13"};
 inline constexpr tvr_match kLastMatch = TVR_MATCH_PILLOW_13;
+static_assert(std::size(kMatchNames) == kLastMatch + 1);
 
 inline Arithmetic arithmetic_of(tvr_match match) {
   if (match == TVR_MATCH_NONE) return Arithmetic::kFloat;

@@ -32,7 +32,7 @@ struct Job {
 
   // Whether it takes the integer passes of fixed_point.h. The source is then uint8.
   bool is_fixed_point() const {
-    return y.arithmetic != Arithmetic::kFloat && !(y.picks() && x.picks());
+    return y.arithmetic != Arithmetic::kFloat && !y.transposed && !(y.picks() && x.picks());
   }
 };
 

@@ -255,8 +255,8 @@ typedef struct tvr_job {
   uint64_t flags;
 } tvr_job;
 
-/* Whose bytes to give. Under any but the first, the filters need uint8 input, and take no `scale`,
- * `coordinates` or `transpose`. Channels are independent, and a crop is cut first. */
+/* Whose bytes to give. Under any but the first, there is no `scale`, `coordinates` or `rounding`,
+ * and the filters need uint8 input. Channels are independent, and a crop is cut first. */
 typedef int32_t tvr_match;
 enum {
   TVR_MATCH_NONE = 0,        /* floating sums, rounded once */

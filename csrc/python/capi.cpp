@@ -3,9 +3,11 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <vector>
 
+#include "core/arithmetic.h"
 #include "core/error.h"
 #include "core/filters.h"
 #include "python/module.h"
@@ -19,7 +21,6 @@ namespace {
 enum class Dtype : tvr_dtype {};
 enum class Layout : tvr_layout {};
 enum class Interpolation : tvr_interpolation {};
-enum class Match : tvr_match {};
 
 using Dims = std::vector<int64_t>;
 using Extents = std::vector<int32_t>;
@@ -81,19 +82,8 @@ class Resizer {
   }
 
   void resize(const tvr_tensor& src, const tvr_tensor& dst, Interpolation mode, bool antialias,
-              const Workspace& workspace, uintptr_t stream, Match match) const {
-    if (match == Match{}) return submit(tvr_resize, src, dst, mode, antialias, workspace, stream);
-    const tvr_job job{src, dst, {}, {}, 0};
-    tvr_request request{};
-    request.request_size = sizeof request;
-    request.job_size = sizeof job;
-    request.jobs = &job;
-    request.count = 1;
-    request.match = static_cast<tvr_match>(match);
-    request.options.interpolation = static_cast<tvr_interpolation>(mode);
-    request.options.antialias = antialias;
-    request.workspace = workspace ? &*workspace : nullptr;
-    check(tvr_submit(handle_, reinterpret_cast<void*>(stream), &request));
+              const Workspace& workspace, uintptr_t stream) const {
+    submit(tvr_resize, src, dst, mode, antialias, workspace, stream);
   }
 
   void resize_batch(const std::vector<tvr_tensor>& src, const std::vector<tvr_tensor>& dst,
@@ -164,12 +154,7 @@ void bind_capi(py::module_& m) {
   }
   bind_enum<Interpolation>(m, "Interpolation", constants);
   m.attr("MODES") = py::tuple(modes);
-  bind_enum<Match>(m, "Match",
-                   {{"NONE", TVR_MATCH_NONE},
-                    {"TORCHVISION", TVR_MATCH_TORCHVISION},
-                    {"PILLOW_10", TVR_MATCH_PILLOW_10},
-                    {"PILLOW_12_2", TVR_MATCH_PILLOW_12_2},
-                    {"PILLOW_13", TVR_MATCH_PILLOW_13}});
+  m.attr("MATCHES") = py::tuple(py::cast(std::to_array(kMatchNames)));
 
   py::class_<tvr_tensor>(m, "Tensor",
                          "An address and how pixels lie there, with strides in bytes. "
@@ -196,7 +181,7 @@ void bind_capi(py::module_& m) {
            "src_widths"_a, "dst_heights"_a, "dst_widths"_a, "channels"_a, "interpolation"_a,
            "antialias"_a)
       .def("resize", &Resizer::resize, "src"_a, "dst"_a, "interpolation"_a, "antialias"_a,
-           py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0, "match"_a = Match{})
+           py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0)
       .def("resize_batch", &Resizer::resize_batch, "src"_a, "dst"_a, "interpolation"_a,
            "antialias"_a, py::kw_only(), "workspace"_a = py::none(), "stream"_a = 0)
       .def("correlate", &Resizer::correlate, "src"_a, "kernel"_a, "dst"_a, py::kw_only(),

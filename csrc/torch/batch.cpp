@@ -19,28 +19,28 @@ Sources::Sources(const std::vector<Tensor>& images, const Text& layout, bool may
       batched_(may_be_batched && images.size() == 1 && images[0].dim() == 4) {
   require(hwc_ || layout.value == "CHW", "layout must be 'CHW' or 'HWC', got '", layout.value, "'");
   require(!images.empty(), "images is empty; pass at least one image");
-  items.reserve(images.size());
+  jobs.reserve(images.size());
   for_each_image(images.size(), [&](size_t i) { add(images[i]); });
-  if (batched_) items[0].in.shape[0] = images[0].size(0);
+  if (batched_) jobs[0].in.shape[0] = images[0].size(0);
 }
 
 void Sources::spread() {
   const int64_t images = first().shape[0];
   if (images == 1) return;
-  items[0].in.shape[0] = 1;
-  items.resize(images, tvr_item(items[0]));
+  jobs[0].in.shape[0] = 1;
+  jobs.resize(images, tvr_job(jobs[0]));
 }
 
 void Sources::locate() {
   for (size_t i = 0; i < images_.size(); ++i) {
     if (is_addressable(images_[i])) continue;
-    items[i].in = describe(copies_.emplace_back(dense_copy(images_[i])), "input", hwc_);
+    jobs[i].in = describe(copies_.emplace_back(dense_copy(images_[i])), "input", hwc_);
   }
   if (!batched_) return;
   const Tensor& batch = copies_.empty() ? images_[0] : copies_[0];
-  const int64_t count = std::ssize(items), stride = batch.stride(0);
-  set_images(items[0].in, batch.size(0) / count, stride);
-  for (int64_t i = 1; i < count; ++i) advance(items[i].in = first(), i * stride);
+  const int64_t count = std::ssize(jobs), stride = batch.stride(0);
+  set_images(jobs[0].in, batch.size(0) / count, stride);
+  for (int64_t i = 1; i < count; ++i) advance(jobs[i].in = first(), i * stride);
 }
 
 void Sources::add(const Tensor& image) {
@@ -48,7 +48,7 @@ void Sources::add(const Tensor& image) {
           ", but has ", image.dim(), " dimensions");
   require(image.numel() > 0, "is empty; every dimension must be at least 1");
   check_limits(sizes_of(image), dtype_of(image, "input"), "input");
-  const tvr_tensor& in = items.emplace_back().in = describe(image, "input", hwc_);
+  const tvr_tensor& in = jobs.emplace_back().in = describe(image, "input", hwc_);
   // The C API would refuse these too, but only once the results have been allocated.
   require(in.dtype == first().dtype, "has dtype ", dtype_name(in.dtype), " but image 0 has ",
           dtype_name(first().dtype));

@@ -36,18 +36,18 @@ class Sources {
   Sources(const std::vector<Tensor>& images, const Text& layout, bool may_be_batched);
 
   bool hwc() const { return hwc_; }
-  const tvr_tensor& first() const { return items[0].in; }
+  const tvr_tensor& first() const { return jobs[0].in; }
   Place place() const { return {first().device_type, first().device_index}; }
-  size_t count() const { return items.size() * first().shape[0]; }
+  size_t count() const { return jobs.size() * first().shape[0]; }
 
-  // Gives each image of a batched tensor an item of its own. Until then one serves all.
+  // Gives each image of a batched tensor a job of its own. Until then one serves all.
   void spread();
 
-  // Points the items at memory that the C API can address. That may take copies, so it comes after
+  // Points the jobs at memory that the C API can address. That may take copies, so it comes after
   // all checks.
   void locate();
 
-  std::vector<tvr_item> items;  // with only `in` set
+  std::vector<tvr_job> jobs;  // with only `in` set
 
  private:
   void add(const Tensor& image);

@@ -20,6 +20,10 @@ struct Text {
 template <class T>
 struct OptionalList : std::vector<T> {};
 
+// A `T?` field of a record. A bare std::optional would take the argument for a T.
+template <class T>
+struct Optional : std::optional<T> {};
+
 // Throws the exception in flight again, in the form that tvresize_torch/_ops/errors.py knows.
 [[noreturn]] void rethrow_for_python();
 
@@ -73,6 +77,13 @@ template <class T>
 struct torch::stable::detail::ToImpl<tvr::op::OptionalList<T>> {
   static tvr::op::OptionalList<T> call(StableIValue value, uint64_t, bool) {
     return {to<std::optional<std::vector<T>>>(value).value_or(std::vector<T>{})};
+  }
+};
+
+template <class T>
+struct torch::stable::detail::ToImpl<tvr::op::Optional<T>> {
+  static tvr::op::Optional<T> call(StableIValue value, uint64_t, bool) {
+    return {to<std::optional<T>>(value)};
   }
 };
 

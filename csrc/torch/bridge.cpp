@@ -160,26 +160,41 @@ Tensor dense_copy(const Tensor& tensor) {
   return copy;
 }
 
-void resample(std::span<const tvr_item> items, const tvr_options& options) {
-  require(items.size() <= INT32_MAX, "too many separate images: ", items.size());
-  const Place place = items.empty() ? Place{TVR_DEVICE_CPU, -1}
-                                    : Place{items[0].in.device_type, items[0].in.device_index};
+void submit(std::span<const tvr_job> jobs, tvr_request request) {
+  require(jobs.size() <= INT32_MAX, "too many separate images: ", jobs.size());
+  const Place place = jobs.empty() ? Place{TVR_DEVICE_CPU, -1}
+                                   : Place{jobs[0].in.device_type, jobs[0].in.device_index};
   Scratch scratch{place};
   const tvr_allocator allocator{Scratch::allocate, &scratch};
-  check(tvr_resample_allocating(handle(), current_stream(place), &allocator, items.data(),
-                                static_cast<int32_t>(items.size()), &options));
+  request.jobs = jobs.data();
+  request.count = static_cast<int32_t>(jobs.size());
+  request.allocator = &allocator;
+  check(tvr_submit(handle(), current_stream(place), &request));
 }
 
-void check_conversion(const tvr_tensor& in, tvr_dtype to, const tvr_options& options) {
-  static int64_t placeholder;  // never read or written
+// It asks about one pixel on the CPU, so that nothing is planned.
+void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to) {
   const auto one_pixel = [&](tvr_dtype dtype) {
     const int64_t size = element_size(dtype);
-    return tvr_tensor{&placeholder,           TVR_DEVICE_CPU,          0, dtype, TVR_NCHW,
-                      {1, in.shape[1], 1, 1}, {size, size, size, size}};
+    return tvr_tensor{nullptr,
+                      TVR_DEVICE_CPU,
+                      0,
+                      dtype,
+                      TVR_NCHW,
+                      {1, in.shape[1], 1, 1},
+                      {size, size, size, size}};
   };
-  const tvr_item item{one_pixel(in.dtype), one_pixel(to), {}, {}};
+  const tvr_job job{one_pixel(in.dtype), one_pixel(to), {}, {}, 0};
+  request.jobs = &job;
+  request.count = 1;
+  tvr_tensor lookup;
+  if (request.lookup != nullptr) {
+    lookup = *request.lookup;
+    lookup.device_type = TVR_DEVICE_CPU;
+    request.lookup = &lookup;
+  }
   tvr_workspace_requirements unused;
-  check(tvr_resample_workspace(handle(), &item, 1, &options, &unused));
+  check(tvr_query(handle(), &request, &unused));
 }
 
 }  // namespace tvr::op

@@ -62,11 +62,11 @@ bool is_addressable(const Tensor& tensor);
 Tensor addressable(const Tensor& tensor);
 Tensor dense_copy(const Tensor& tensor);
 
-// Submits on the current stream, with workspace from torch's allocator.
-void resample(std::span<const tvr_item> items, const tvr_options& options);
+// Submits `request` with these jobs on the current stream, with workspace from torch's allocator.
+void submit(std::span<const tvr_job> jobs, tvr_request request);
 
-// Throws if the C API would refuse `options`, or this conversion, for images like `in`. It needs no
+// Throws if the C API would refuse `request`, or this conversion, for images like `in`. It needs no
 // result, so an op can ask before it allocates one.
-void check_conversion(const tvr_tensor& in, tvr_dtype to, const tvr_options& options);
+void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to);
 
 }  // namespace tvr::op

@@ -1,44 +1,60 @@
 #include "torch/images.h"
 
 #include <algorithm>
-#include <string_view>
+#include <array>
 
+#include "core/arithmetic.h"
 #include "core/dtype.h"
+#include "core/filters.h"
 
 namespace tvr::op {
 namespace {
 
+using Names = std::span<const char* const>;
+
 // `names` is in the order of the C API's constants.
-template <size_t N>
-int32_t parse(const Text& text, const char* argument, const std::string_view (&names)[N]) {
-  for (size_t i = 0; i < N; ++i) {
-    if (text.value == names[i]) return static_cast<int32_t>(i);
-  }
+int32_t parse(const Text& text, const char* argument, Names names) {
+  const auto found = std::ranges::find_if(names, [&](auto name) { return text.value == name; });
+  if (found != names.end()) return static_cast<int32_t>(found - names.begin());
   std::string choices;
-  for (const std::string_view name : names) choices += concat(" '", name, "',");
+  for (const char* name : names) choices += concat(" '", name, "',");
   fail(TVR_ERROR_INVALID_ARGUMENT, argument, " must be one of", choices, " but got '", text.value,
        "'");
 }
 
+std::vector<const char*> mode_names() {
+  std::vector<const char*> names;
+  while (const char* name = mode_of(static_cast<int32_t>(names.size())).name) names.push_back(name);
+  return names;
+}
+
 }  // namespace
 
-tvr_options parse_mode(const Text& interpolation, bool antialias) {
-  tvr_options options{};
-  options.interpolation = parse(interpolation, "interpolation",
-                                {"nearest-exact", "nearest", "bilinear", "bicubic", "lanczos"});
-  options.antialias = antialias;
-  return options;
+tvr_request make_request(tvr_interpolation interpolation, bool antialias, tvr_match match) {
+  tvr_request request{};
+  request.request_size = sizeof(tvr_request);
+  request.job_size = sizeof(tvr_job);
+  request.match = match;
+  request.options.interpolation = interpolation;
+  request.options.antialias = antialias;
+  return request;
+}
+
+tvr_request parse_request(const Text& interpolation, bool antialias, const Text& match) {
+  static const std::vector<const char*> modes = mode_names();
+  return make_request(parse(interpolation, "interpolation", modes), antialias,
+                      parse(match, "match", kMatchNames));
 }
 
 tvr_coordinates parse_coordinates(const Text& coordinates) {
   return parse(coordinates, "coordinates",
-               {"default", "asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners",
-                "tf_half_pixel_for_nn"});
+               std::array{"default", "asymmetric", "half_pixel", "pytorch_half_pixel",
+                          "align_corners", "tf_half_pixel_for_nn"});
 }
 
 tvr_rounding parse_rounding(const Text& rounding) {
   return parse(rounding, "rounding",
-               {"floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil"});
+               std::array{"floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil"});
 }
 
 void check_size(DimsView size, const char* name) {

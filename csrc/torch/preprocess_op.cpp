@@ -8,7 +8,8 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
       "preprocess(Tensor[] images, SymInt[]? size, SymInt max_size, str interpolation, "
       "bool antialias, SymInt[]? boxes, SymInt[]? center_crop, SymInt[]? flip, float[]? mean, "
-      "float[]? std, ScalarType dtype, bool channels_last, str layout) -> Tensor");
+      "float[]? std, ScalarType dtype, bool channels_last, str layout, "
+      "str match=\"none\", Tensor? lookup=None) -> Tensor");
 }
 
 namespace tvr::op {
@@ -24,7 +25,8 @@ struct Preprocessing {
   OptionalList<double> mean, std;
   torch::headeronly::ScalarType dtype;
   bool channels_last;
-  Text layout;
+  Text layout, match;
+  Optional<Tensor> lookup;
 };
 
 // torchvision's rule, as in _arguments/sizes.py. Applying it here too keeps each image's
@@ -70,6 +72,24 @@ std::vector<double> per_channel(const std::vector<double>& values, size_t channe
   return values.size() == 1 ? std::vector<double>(channels, values[0]) : values;
 }
 
+// A tensor of shape [256] or [C, 256], as the dense plane that the C API wants.
+struct Lookup {
+  explicit Lookup(const Tensor& given) : values(given) {
+    require((given.dim() == 1 || given.dim() == 2) && sizes_of(given).back() == 256 &&
+                given.numel() > 0,
+            "lookup must have shape [256] or [C, 256]");
+    const tvr_dtype dtype = dtype_of(given, "lookup");
+    if (!given.is_contiguous()) values = dense_copy(given);
+    const int64_t rows = given.numel() / 256, size = element_size(dtype);
+    const Place place = place_of(given);
+    table = {values.data_ptr(),       place.type, place.index, dtype, TVR_HWC, {rows, 256, 1},
+             {256 * size, size, size}};
+  }
+
+  Tensor values;
+  tvr_tensor table;
+};
+
 void check_steps(const Preprocessing& call, size_t count) {
   const Dims& size = call.size;
   require(size.size() <= 2, "size must hold at most 2 values, got ", size.size());
@@ -84,14 +104,14 @@ void check_steps(const Preprocessing& call, size_t count) {
           " values for ", count, " images");
 }
 
-// Sets each item's crops, resize and flip, and returns the size that they all come out as.
-Sides set_steps(const Preprocessing& call, std::vector<tvr_item>& items) {
+// Sets each job's crops, resize and flip, and returns the size that they all come out as.
+Sides set_steps(const Preprocessing& call, std::vector<tvr_job>& jobs) {
   const int64_t max_size = std::min(call.max_size, int64_t{1} << 31);  // no side is that long
   const Dims& crop = call.center_crop;
   Sides result{};
-  for_each_image(items.size(), [&](size_t i) {
-    tvr_item& item = items[i];
-    const int64_t whole[] = {0, 0, item.in.shape[2], item.in.shape[3]};
+  for_each_image(jobs.size(), [&](size_t i) {
+    tvr_job& job = jobs[i];
+    const int64_t whole[] = {0, 0, job.in.shape[2], job.in.shape[3]};
     const int64_t* box = call.boxes.empty() ? whole : &call.boxes[4 * i];
     const Sides resized =
         checked(fit_size(checked({box[2], box[3]}, "box"), call.size, max_size), "size");
@@ -99,15 +119,15 @@ Sides set_steps(const Preprocessing& call, std::vector<tvr_item>& items) {
     if (i == 0) result = kept;
     require(kept == result, "comes out as ", kept, " but image 0 as ", result,
             ". Pass size=(height, width) or center_crop=, or use resize_batch for a list");
-    item.y = axis_steps(box[0], box[2], resized.height, kept.height);
-    item.x = axis_steps(box[1], box[3], resized.width, kept.width);
-    item.x.flip = !call.flip.empty() && call.flip[i] != 0;
+    job.y = axis_steps(box[0], box[2], resized.height, kept.height);
+    job.x = axis_steps(box[1], box[3], resized.width, kept.width);
+    job.x.flip = !call.flip.empty() && call.flip[i] != 0;
   });
   return result;
 }
 
 Tensor preprocess(const Preprocessing& call) {
-  tvr_options options = parse_mode(call.interpolation, call.antialias);
+  tvr_request request = parse_request(call.interpolation, call.antialias, call.match);
   const tvr_dtype dtype = dtype_of(call.dtype, "dtype");
   Sources sources(call.images, call.layout, true);
   const size_t count = sources.count();
@@ -115,23 +135,25 @@ Tensor preprocess(const Preprocessing& call) {
   check_steps(call, count);
   std::vector<double> means, deviations;
   if (!call.mean.empty() || !call.std.empty()) {
-    options.mean = (means = per_channel(call.mean, channels, "mean")).data();
-    options.std = (deviations = per_channel(call.std, channels, "std")).data();
+    request.options.mean = (means = per_channel(call.mean, channels, "mean")).data();
+    request.options.std = (deviations = per_channel(call.std, channels, "std")).data();
   }
-  check_conversion(sources.first(), dtype, options);
+  std::optional<Lookup> lookup;
+  if (call.lookup) request.lookup = &lookup.emplace(*call.lookup).table;
+  check_request(request, sources.first(), dtype);
   if (!call.boxes.empty() || !call.flip.empty()) sources.spread();
-  const Sides sides = set_steps(call, sources.items);
+  const Sides sides = set_steps(call, sources.jobs);
   const Dims shape{static_cast<int64_t>(count), channels, sides.height, sides.width};
   check_limits(shape, dtype, "the result");
 
   sources.locate();
   Tensor out = allocate(shape, dense_strides(shape, call.channels_last), dtype, sources.place());
   void* next = out.data_ptr();
-  for (tvr_item& item : sources.items) {
-    item.out = dense_result(item.in, sides, dtype, call.channels_last);
-    next = put_at(item.out, next);
+  for (tvr_job& job : sources.jobs) {
+    job.out = dense_result(job.in, sides, dtype, call.channels_last);
+    next = put_at(job.out, next);
   }
-  resample(sources.items, options);
+  submit(sources.jobs, request);
   return out;
 }
 

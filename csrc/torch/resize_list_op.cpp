@@ -6,7 +6,7 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   // result's memory format; only a call that no graph records may leave that to the strides.
   m.def(
       "resize_list(Tensor[] images, SymInt[] sizes, str interpolation, bool antialias, "
-      "str layout, int[]? channels_last) -> Tensor[]");
+      "str layout, int[]? channels_last, str match=\"none\") -> Tensor[]");
 }
 
 namespace tvr::op {
@@ -14,8 +14,8 @@ namespace {
 
 std::vector<Tensor> resize_list(const std::vector<Tensor>& images, const Dims& sizes,
                                 const Text& interpolation, bool antialias, const Text& layout,
-                                const OptionalList<int64_t>& channels_last) {
-  const tvr_options options = parse_mode(interpolation, antialias);
+                                const OptionalList<int64_t>& channels_last, const Text& match) {
+  const tvr_request request = parse_request(interpolation, antialias, match);
   Sources sources(images, layout, false);
   const ResultSizes sides(sizes, sources);
   require(channels_last.empty() || channels_last.size() == images.size(), "channels_last has ",
@@ -25,15 +25,15 @@ std::vector<Tensor> resize_list(const std::vector<Tensor>& images, const Dims& s
   std::vector<Tensor> results;
   results.reserve(images.size());
   for (size_t i = 0; i < images.size(); ++i) {
-    tvr_item& item = sources.items[i];
+    tvr_job& job = sources.jobs[i];
     const bool interleaved =
         channels_last.empty() ? is_interleaved(images[i], sources.hwc()) : channels_last[i] != 0;
-    item.out = dense_result(item.in, sides[i], item.in.dtype, interleaved);
-    const Geometry result = geometry_of(item.out, sources.hwc());
-    results.push_back(allocate(result.sizes, result.strides, item.in.dtype, sources.place()));
-    item.out.data = results.back().data_ptr();
+    job.out = dense_result(job.in, sides[i], job.in.dtype, interleaved);
+    const Geometry result = geometry_of(job.out, sources.hwc());
+    results.push_back(allocate(result.sizes, result.strides, job.in.dtype, sources.place()));
+    job.out.data = results.back().data_ptr();
   }
-  resample(sources.items, options);
+  submit(sources.jobs, request);
   return results;
 }
 

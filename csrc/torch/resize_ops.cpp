@@ -3,7 +3,7 @@
 //
 // `channels_last` says whether the result has its channels innermost in memory. The functions
 // always pass it, because a graph has views of the result built in, and may run on inputs of any
-// strides.
+// strides. `match` is one of kMatchNames, and so means the same whichever Pillow is installed.
 #include <array>
 
 #include "core/dtype.h"
@@ -13,15 +13,15 @@
 STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
       "resize(Tensor input, SymInt[2] size, str interpolation=\"bilinear\", bool antialias=True, "
-      "bool? channels_last=None) -> Tensor");
+      "bool? channels_last=None, str match=\"none\") -> Tensor");
   // For eager calls that nothing records: the same, in arguments that torch converts sooner, and
-  // with no gradient. `interpolation` is a tvr_interpolation.
+  // with no gradient. `interpolation` is a tvr_interpolation, and `match` a tvr_match.
   m.def(
-      "_resize_eager(Tensor input, int height, int width, int interpolation, bool antialias) "
-      "-> Tensor");
+      "_resize_eager(Tensor input, int height, int width, int interpolation, bool antialias, "
+      "int match=0) -> Tensor");
   m.def(
       "resize_into(Tensor input, Tensor(a!) out, str interpolation=\"bilinear\", "
-      "bool antialias=True) -> ()");
+      "bool antialias=True, str match=\"none\") -> ()");
   m.def(
       "resize_nearest(Tensor input, SymInt[2] size, str coordinates=\"asymmetric\", "
       "str rounding=\"floor\", bool? channels_last=None) -> Tensor");
@@ -29,7 +29,8 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   // With `transpose` it is the gradient of the same call, and `size` is that call's input size.
   m.def(
       "resample(Tensor input, SymInt[2] size, str interpolation, bool antialias, str coordinates, "
-      "str rounding, float[] scales, bool transpose, bool? channels_last=None) -> Tensor");
+      "str rounding, float[] scales, bool transpose, bool? channels_last=None, "
+      "str match=\"none\") -> Tensor");
 }
 
 namespace tvr::op {
@@ -42,9 +43,9 @@ void check_input(DimsView sizes, tvr_dtype dtype) {
   check_limits(sizes, dtype, "input");
 }
 
-// One item for each run of images that lie at even steps in both tensors. Usually that is all.
-std::vector<tvr_item> split(const Tensor& in, const Tensor& out, const tvr_axis& y,
-                            const tvr_axis& x) {
+// One job for each run of images that lie at even steps in both tensors. Usually that is all.
+std::vector<tvr_job> split(const Tensor& in, const Tensor& out, const tvr_axis& y,
+                           const tvr_axis& x) {
   const DimsView sizes = sizes_of(in), in_strides = strides_of(in), out_strides = strides_of(out);
   size_t outer = sizes.size() - 3;
   int64_t images = 1, in_step = 1, out_step = 1;
@@ -59,29 +60,29 @@ std::vector<tvr_item> split(const Tensor& in, const Tensor& out, const tvr_axis&
     }
     images *= sizes[d];
   }
-  std::vector<tvr_item> items{{describe(in, "input"), describe(out, "out"), y, x}};
-  set_images(items[0].in, images, in_step);
-  set_images(items[0].out, images, out_step);
+  std::vector<tvr_job> jobs{{describe(in, "input"), describe(out, "out"), y, x, 0}};
+  set_images(jobs[0].in, images, in_step);
+  set_images(jobs[0].out, images, out_step);
 
   while (outer-- > 0) {
-    const size_t inner = items.size();
+    const size_t inner = jobs.size();
     for (int64_t index = 1; index < sizes[outer]; ++index) {
       for (size_t i = 0; i < inner; ++i) {
-        tvr_item item = items[i];
-        advance(item.in, index * in_strides[outer]);
-        advance(item.out, index * out_strides[outer]);
-        items.push_back(item);
+        tvr_job job = jobs[i];
+        advance(job.in, index * in_strides[outer]);
+        advance(job.out, index * out_strides[outer]);
+        jobs.push_back(job);
       }
     }
   }
-  return items;
+  return jobs;
 }
 
-void run(const Tensor& input, const Tensor& out, const tvr_options& options, const tvr_axis& y = {},
+void run(const Tensor& input, const Tensor& out, const tvr_request& request, const tvr_axis& y = {},
          const tvr_axis& x = {}) {
-  if (out.numel() == 0) return op::resample({}, options);
+  if (out.numel() == 0) return submit({}, request);
   const Tensor source = addressable(input);
-  op::resample(split(source, out, y, x), options);
+  submit(split(source, out, y, x), request);
 }
 
 Tensor allocate_result(const Tensor& input, DimsView size, std::optional<bool> channels_last) {
@@ -97,30 +98,29 @@ Tensor allocate_result(const Tensor& input, DimsView size, std::optional<bool> c
 }
 
 Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
-              std::optional<bool> channels_last) {
-  const tvr_options options = parse_mode(interpolation, antialias);
+              std::optional<bool> channels_last, const Text& match) {
+  const tvr_request request = parse_request(interpolation, antialias, match);
   Tensor out = allocate_result(input, size, channels_last);
-  run(input, out, options);
+  run(input, out, request);
   return out;
 }
 
 Tensor resize_eager(const Tensor& input, int64_t height, int64_t width, int64_t interpolation,
-                    bool antialias) {
-  tvr_options options{};
-  options.interpolation = static_cast<tvr_interpolation>(interpolation);
-  options.antialias = antialias;
+                    bool antialias, int64_t match) {
+  const tvr_request request = make_request(static_cast<tvr_interpolation>(interpolation), antialias,
+                                           static_cast<tvr_match>(match));
   Tensor out = allocate_result(input, std::array{height, width}, is_interleaved(input));
-  run(input, out, options);
+  run(input, out, request);
   return out;
 }
 
 Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
                 const Text& coordinates, const Text& rounding, const std::vector<double>& scales,
-                bool transpose, std::optional<bool> channels_last) {
-  tvr_options options = parse_mode(interpolation, antialias);
-  options.coordinates = parse_coordinates(coordinates);
-  options.rounding = parse_rounding(rounding);
-  options.transpose = transpose;
+                bool transpose, std::optional<bool> channels_last, const Text& match) {
+  tvr_request request = parse_request(interpolation, antialias, match);
+  request.options.coordinates = parse_coordinates(coordinates);
+  request.options.rounding = parse_rounding(rounding);
+  request.options.transpose = transpose;
   tvr_axis y{}, x{};
   if (!scales.empty()) {
     require(scales.size() == 2, "scales must be empty or hold 2 values, got ", scales.size());
@@ -128,13 +128,14 @@ Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation
     x.scale = scales[1];
   }
   Tensor out = allocate_result(input, size, channels_last);
-  run(input, out, options, y, x);
+  run(input, out, request, y, x);
   return out;
 }
 
 Tensor resize_nearest(const Tensor& input, const Dims& size, const Text& coordinates,
                       const Text& rounding, std::optional<bool> channels_last) {
-  return resample(input, size, {"nearest"}, false, coordinates, rounding, {}, false, channels_last);
+  return resample(input, size, {"nearest"}, false, coordinates, rounding, {}, false, channels_last,
+                  {"none"});
 }
 
 // Whether the address ranges from the first to the last element meet.
@@ -148,9 +149,9 @@ bool ranges_meet(const Tensor& a, const Tensor& b) {
   return begin(a) < end(b) && begin(b) < end(a);
 }
 
-void resize_into(const Tensor& input, const Tensor& out, const Text& interpolation,
-                 bool antialias) {
-  const tvr_options options = parse_mode(interpolation, antialias);
+void resize_into(const Tensor& input, const Tensor& out, const Text& interpolation, bool antialias,
+                 const Text& match) {
+  const tvr_request request = parse_request(interpolation, antialias, match);
   const DimsView in_sizes = sizes_of(input), sizes = sizes_of(out);
   const tvr_dtype dtype = dtype_of(input, "input"), out_dtype = dtype_of(out, "out");
   check_input(in_sizes, dtype);
@@ -165,7 +166,7 @@ void resize_into(const Tensor& input, const Tensor& out, const Text& interpolati
     require(strides_nest(sizes, strides_of(out)), "out has elements that share memory");
     require(!ranges_meet(input, out), "out overlaps the input in memory");
   }
-  run(input, out, options);
+  run(input, out, request);
 }
 
 void register_kernels(torch::stable::detail::StableLibrary& m) {

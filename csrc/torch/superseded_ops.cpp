@@ -17,19 +17,19 @@ namespace tvr::op {
 namespace {
 
 Tensor resize_into_flat(const std::vector<Tensor>& images, Sources& sources, const Dims& sizes,
-                        const tvr_options& options) {
+                        const tvr_request& request) {
   const ResultSizes sides(sizes, sources);
   const tvr_dtype dtype = sources.first().dtype;
   sources.locate();
   Tensor flat = allocate(Dims{sides.total()}, Dims{1}, dtype, sources.place());
   void* next = flat.data_ptr();
   for (size_t i = 0; i < images.size(); ++i) {
-    tvr_item& item = sources.items[i];
+    tvr_job& job = sources.jobs[i];
     const bool interleaved = has_adjacent_channels(images[i], sources.hwc());
-    item.out = dense_result(item.in, sides[i], dtype, interleaved);
-    next = put_at(item.out, next);
+    job.out = dense_result(job.in, sides[i], dtype, interleaved);
+    next = put_at(job.out, next);
   }
-  resample(sources.items, options);
+  submit(sources.jobs, request);
   return flat;
 }
 
@@ -45,7 +45,7 @@ Tensor view_of(const Tensor& flat, const tvr_tensor& image, bool hwc) {
 Tensor resize_batch(const std::vector<Tensor>& images, const Dims& sizes, const Text& interpolation,
                     bool antialias, const Text& layout) {
   Sources sources(images, layout, false);
-  return resize_into_flat(images, sources, sizes, parse_mode(interpolation, antialias));
+  return resize_into_flat(images, sources, sizes, parse_request(interpolation, antialias));
 }
 
 std::vector<Tensor> resize_batch_eager(const std::vector<Tensor>& images, const Dims& sizes,
@@ -53,10 +53,9 @@ std::vector<Tensor> resize_batch_eager(const std::vector<Tensor>& images, const 
                                        const Text& layout) {
   Sources sources(images, layout, false);
   const Tensor flat =
-      resize_into_flat(images, sources, sizes, parse_mode(interpolation, antialias));
+      resize_into_flat(images, sources, sizes, parse_request(interpolation, antialias));
   std::vector<Tensor> views;
-  for (const tvr_item& item : sources.items)
-    views.push_back(view_of(flat, item.out, sources.hwc()));
+  for (const tvr_job& job : sources.jobs) views.push_back(view_of(flat, job.out, sources.hwc()));
   return views;
 }
 

@@ -263,7 +263,6 @@ MISTAKES = [
     lambda lib, fn, x: fn.resize(x, [20], "cubic"),
     lambda lib, fn, x: fn.resize(x, [20], None),
     lambda lib, fn, x: fn.resize(x, [20], 9),
-    lambda lib, fn, x: fn.resize(pixels(3), [20], InterpolationMode.BOX),
     lambda lib, fn, x: fn.resize(pixels(), [20]),
     lambda lib, fn, x: fn.resize(np.asarray(x), [20]),
     lambda lib, fn, x: fn.resize(torch.ones(3).as_subclass(Label), [20]),

@@ -7,23 +7,20 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import CPU_SETS, describe, fenced, interleave, noise, probe
+from support import CPU_SETS, fenced, interleave, noise, probe
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as TF
 
-from tvresize_torch import capi
-from tvresize_torch._functions.pillow import installed_rule
+import tvresize_torch as tvr
 
-INTERPOLATIONS = {"bilinear": "LINEAR", "bicubic": "CUBIC"}
 ROUTES = {"plain": "plain"} | {name: f"fixed_{name}" for name in CPU_SETS}
 
 
 def matched(image, size, mode, antialias, match, route):
     out = image.new_zeros(len(image), *size)
     out = fenced(interleave(out) if image.stride(0) == 1 else out, at_end=True)
-    interpolation = capi.Interpolation[INTERPOLATIONS.get(mode, mode.upper())]
     with probe(route) as ran:
-        capi.Resizer().resize(describe(image), describe(out), interpolation, antialias, match=match)
+        tvr.resize(image, size, mode, antialias=antialias, match=match, out=out)
     assert ROUTES[route] in ran
     return out
 
@@ -44,10 +41,10 @@ def cases(seed, count=60):
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("mode", ["bilinear", "bicubic", "lanczos", "box", "hamming"])
 def test_pillows_bytes(route, mode):
-    rule, resample = installed_rule(), Image.Resampling[mode.upper()]
+    resample = Image.Resampling[mode.upper()]
     for image, size in cases(mode):
         planes = [Image.fromarray(plane.numpy()).resize(size[::-1], resample) for plane in image]
-        assert np.array_equal(matched(image, size, mode, True, rule, route), np.stack(planes))
+        assert np.array_equal(matched(image, size, mode, True, "pillow", route), np.stack(planes))
 
 
 @pytest.mark.skipif("avx2" not in CPU_SETS, reason="torchvision's bytes are those of its AVX2 code")
@@ -57,5 +54,5 @@ def test_pillows_bytes(route, mode):
 def test_torchvisions_bytes(route, mode, antialias):
     for image, size in cases(mode):
         expected = TF.resize(image, size, InterpolationMode(mode), antialias=antialias)
-        result = matched(image, size, mode, antialias, capi.Match.TORCHVISION, route)
+        result = matched(image, size, mode, antialias, "torchvision", route)
         assert torch.equal(result, expected)

@@ -10,11 +10,10 @@ import reference
 import torch
 from PIL import Image
 from reference import bits
-from support import describe, interleave, noise, probe
+from support import interleave, noise, probe
 from torch.nn import functional as F
 
 import tvresize_torch as tvr
-from tvresize_torch import capi
 
 MEGABYTE = 1 << 20
 LONG = 6_000_000
@@ -80,10 +79,8 @@ def test_resizing(turn, channels, old, new, mode, antialias):
 @pytest.mark.parametrize("turn", [False, True])
 def test_narrow_integer_windows_that_lie_far_apart(turn):
     image = torch.full((1, *turned((1, LONG), turn)), 77, dtype=torch.uint8)
-    out = image.new_zeros(1, 2, 2)
-    how = {"antialias": False, "match": capi.Match.TORCHVISION}
     with allowing():
-        capi.Resizer().resize(describe(image), describe(out), capi.Interpolation.CUBIC, **how)
+        out = tvr.resize(image, (2, 2), "bicubic", antialias=False, match="torchvision")
     assert (out == 77).all()
 
 

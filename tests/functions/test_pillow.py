@@ -16,7 +16,7 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr
-from tvresize_torch import _C, capi
+from tvresize_torch import _C
 from tvresize_torch._functions import pillow as _pillow
 
 FILTERS = [Image.BILINEAR, Image.BICUBIC, Image.LANCZOS, Image.BOX, Image.HAMMING]
@@ -128,7 +128,7 @@ def test_images_whose_rows_are_not_contiguous(mode, setting, value):
                 assert_native(image, size, resample)
             crop = (image, 70, 3, 333, 120, size)
             assert_same(tvr.resized_crop(*crop), F.resized_crop(*crop))
-            nearest = _pillow.resize(image, (0, 0, 131, 450), size, "nearest", capi.Match.PILLOW_13)
+            nearest = tvr.resize(image, size[::-1], "nearest", match="pillow-13")
             assert_same(nearest, image.resize(size, Image.NEAREST))
     finally:
         getattr(Image.core, f"set_{setting}")(before)
@@ -226,9 +226,9 @@ def test_an_image_without_pixels_goes_to_pillow():
 
 # Whether the vertical pass runs first, from the old and the new (width, height).
 PASS_ORDERS = {
-    capi.Match.PILLOW_13: lambda old, new: old[1] - new[1] > max(2 * (old[0] - new[0]), 0),
-    capi.Match.PILLOW_12_2: lambda old, new: old[1] > 100 * old[0] and new[1] < old[1],
-    capi.Match.PILLOW_10: lambda old, new: False,
+    "pillow-13": lambda old, new: old[1] - new[1] > max(2 * (old[0] - new[0]), 0),
+    "pillow-12.2": lambda old, new: old[1] > 100 * old[0] and new[1] < old[1],
+    "pillow-10": lambda old, new: False,
 }
 
 
@@ -241,7 +241,7 @@ def test_probes_tell_the_rules_apart(monkeypatch, probes_again, rule):
         return resize(resize(image, between, resample), size, resample)
 
     monkeypatch.setattr(_pillow, "_pillows_resize", two_passes)
-    assert _pillow.installed_rule() is rule
+    assert _pillow.installed_rule() == rule
 
 
 def test_probes_pass_by_a_replaced_resize(monkeypatch, probes_again):
@@ -250,15 +250,15 @@ def test_probes_pass_by_a_replaced_resize(monkeypatch, probes_again):
 
 
 def test_a_rule_holds_whichever_pillow_is_installed():
-    image, box = picture("RGB", 300, 2), (0, 0, 2, 300)
+    image = picture("RGB", 300, 2)
     across_first = image.resize((3, 300), Image.BICUBIC).resize((3, 70), Image.BICUBIC)
     down_first = image.resize((2, 70), Image.BICUBIC).resize((3, 70), Image.BICUBIC)
     assert across_first != down_first
     for rule, order in PASS_ORDERS.items():
         expected = down_first if order(image.size, (3, 70)) else across_first
-        assert_same(_pillow.resize(image, box, (3, 70), "bicubic", rule), expected)
+        assert_same(tvr.resize(image, (70, 3), "bicubic", match=rule), expected)
     with pytest.raises(ValueError, match="L or RGB"):
-        _pillow.resize(image.convert("RGBA"), box, (3, 70), "bicubic", capi.Match.PILLOW_10)
+        tvr.resize(image.convert("RGBA"), (70, 3), "bicubic", match="pillow-10")
 
 
 @pytest.mark.parametrize("changed", FILTERS)
@@ -281,7 +281,7 @@ def test_the_binding_checks_what_it_is_told():
     source, target = picture("RGB", 8, 9), Image.new("RGB", (4, 5))
 
     def call(sides=(9, 8), box=(0, 0, 9, 8), grey=False):
-        how = ("bicubic", True, capi.Match.PILLOW_13)
+        how = ("bicubic", True, _C.MATCHES.index("pillow-13"))
         return _C.pillow_resize(source.getim(), sides, box, target.getim(), (4, 5), grey, *how)
 
     assert not call(sides=(9, 9))

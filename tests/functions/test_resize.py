@@ -223,7 +223,7 @@ def test_out_in_inference_mode():
         ({"size": (4, 4), "max_size": 9}, ValueError, "max_size applies only"),
         ({"interpolation": "cubic"}, ValueError, "interpolation must be"),
         ({"interpolation": 9}, KeyError, "interpolation must be"),
-        ({"interpolation": "box"}, NotImplementedError, "PIL images only"),
+        ({"interpolation": "box", "antialias": False}, ValueError, "requires antialias"),
         ({"interpolation": "lanczos", "antialias": False}, ValueError, "requires antialias"),
         ({"layout": "WHC"}, ValueError, "layout must be"),
         ({"layout": None}, ValueError, "layout must be"),

@@ -13,6 +13,8 @@ Value = Any  # a tensor in the graph being built
 Type = ir.DataType
 onnx: Any = opset18  # its annotations leave out the Python constants that it accepts
 
+_FILTERS = {"bilinear": "linear", "bicubic": "cubic"}
+
 # ONNX has dropped tf_half_pixel_for_nn. It lies half a pixel after half_pixel, so two of its
 # roundings are other roundings of that.
 _HALF_A_PIXEL_EARLIER = {"floor": "round_prefer_ceil", "round_prefer_floor": "ceil"}
@@ -45,7 +47,7 @@ def _nearest_attributes(sampling: Sampling) -> dict[str, Any]:
 
 
 def _filter_attributes(sampling: Sampling) -> dict[str, Any]:
-    mode = MODES[sampling.interpolation].onnx
+    mode = _FILTERS.get(sampling.interpolation)
     if mode is None:
         raise _inexpressible(
             f"interpolation {sampling.interpolation!r}; use 'bicubic' or 'bilinear'"
@@ -65,6 +67,8 @@ def _filter_attributes(sampling: Sampling) -> dict[str, Any]:
 def _resize(input: Value, size: Sequence[Any], sampling: Sampling) -> Value:
     if sampling.transpose:
         raise _inexpressible("the gradient of a resize")
+    if sampling.match != "none":
+        raise _inexpressible(f"match={sampling.match!r}; export without a match")
     picks = MODES[sampling.interpolation].picks
     attributes = _nearest_attributes(sampling) if picks else _filter_attributes(sampling)
     by_size = _size_says_all(input.shape[-2:], size, sampling)

@@ -1,6 +1,7 @@
 """torchvision's transform classes, with our functions inside."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from PIL import Image
@@ -8,11 +9,15 @@ from torch import Tensor
 from torchvision.transforms import v2
 
 from .. import _originals
+from .._arguments.modes import Interpolation
 from .._arguments.numbers import is_jit_tracing, plain
+from .._arguments.sizes import Size
+from .._functions.matches import check_name
 from .._functions.resize import is_image, resize, resized_crop
 from .._internals import kernel_of
 
 _IMAGES = (Tensor, Image.Image)
+_BILINEAR = inspect.signature(v2.Resize).parameters["interpolation"].default  # an enum or a string
 
 
 def _hand_on(functional: Callable[..., Any], inpt: Any, *arguments: Any, **named: Any) -> Any:
@@ -23,13 +28,46 @@ def _hand_on(functional: Callable[..., Any], inpt: Any, *arguments: Any, **named
     return kernel(inpt, *plain(arguments), **{name: plain(v) for name, v in named.items()})
 
 
-def _qualified(transform: v2.Transform, text: str) -> str:
-    """Tells our class from torchvision's of the same name. A subclass has a name of its own."""
-    return f"tvresize_torch.{text}" if type(transform) in (Resize, RandomResizedCrop) else text
+def _keep_match(transform: v2.Transform, match: str | None) -> None:
+    check_name(match)
+    if match is not None:  # torchvision scripts a transform by handing v1 all its attributes
+        transform.match = match
 
 
-class Resize(v2.Resize):
-    """`torchvision.transforms.v2.Resize`, faster. It takes the same arguments and samples."""
+class _Ours(v2.Transform):
+    """What our transforms add to torchvision's."""
+
+    match: str | None = None  # for old pickles too
+
+    def __prepare_scriptable__(self) -> Any:
+        if self.match is not None:
+            raise RuntimeError(
+                f"torch.jit.script would drop match={self.match!r}, because it runs torchvision's "
+                "own transform; use torch.export"
+            )
+        return super().__prepare_scriptable__()
+
+    def __repr__(self) -> str:
+        """Tells our class from torchvision's of the same name. A subclass has its own name."""
+        ours = type(self) in (Resize, RandomResizedCrop)
+        return ("tvresize_torch." if ours else "") + super().__repr__()
+
+
+class Resize(_Ours, v2.Resize):
+    """`torchvision.transforms.v2.Resize`, faster. It takes the same arguments and samples, and
+    `match` as in `resize`."""
+
+    def __init__(
+        self,
+        size: Size,
+        interpolation: Interpolation = _BILINEAR,
+        max_size: int | None = None,
+        antialias: bool | None = True,
+        *,
+        match: str | None = None,
+    ) -> None:
+        super().__init__(size, interpolation, max_size, antialias)
+        _keep_match(self, match)
 
     def forward(self, *inputs: Any) -> Any:
         # Walking a sample costs more than resizing a small image. A subclass may rely on the walk.
@@ -39,16 +77,29 @@ class Resize(v2.Resize):
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if is_image(inpt, _originals.resize):
-            return resize(inpt, self.size, self.interpolation, self.max_size, self.antialias)
+            return resize(
+                inpt, self.size, self.interpolation, self.max_size, self.antialias, match=self.match
+            )
         options = {"interpolation": self.interpolation, "antialias": self.antialias}
         return _hand_on(_originals.resize, inpt, self.size, max_size=self.max_size, **options)
 
-    def __repr__(self) -> str:
-        return _qualified(self, super().__repr__())
 
+class RandomResizedCrop(_Ours, v2.RandomResizedCrop):
+    """`torchvision.transforms.v2.RandomResizedCrop`, faster. The same seed gives the same crops.
+    `match` is as in `resize`."""
 
-class RandomResizedCrop(v2.RandomResizedCrop):
-    """`torchvision.transforms.v2.RandomResizedCrop`, faster. The same seed gives the same crops."""
+    def __init__(
+        self,
+        size: int | Sequence[int],
+        scale: tuple[float, float] = (0.08, 1.0),
+        ratio: tuple[float, float] = (3 / 4, 4 / 3),
+        interpolation: Interpolation = _BILINEAR,
+        antialias: bool | None = True,
+        *,
+        match: str | None = None,
+    ) -> None:
+        super().__init__(size, scale, ratio, interpolation, antialias)
+        _keep_match(self, match)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if is_jit_tracing():
@@ -59,8 +110,5 @@ class RandomResizedCrop(v2.RandomResizedCrop):
             "antialias": self.antialias,
         }
         if is_image(inpt, _originals.resized_crop):
-            return resized_crop(inpt, **params, **options)
+            return resized_crop(inpt, **params, **options, match=self.match)
         return _hand_on(_originals.resized_crop, inpt, **params, **options)
-
-    def __repr__(self) -> str:
-        return _qualified(self, super().__repr__())

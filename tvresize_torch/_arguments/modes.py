@@ -1,30 +1,33 @@
-"""The names that choose an arithmetic: interpolation modes, coordinates and roundings."""
+"""The names that choose an arithmetic: interpolation modes, rules, coordinates and roundings."""
 
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from PIL.Image import Resampling
 from torchvision.transforms import InterpolationMode
+
+from .. import _C
 
 Interpolation: TypeAlias = InterpolationMode | str | int
 
 
 class Mode(NamedTuple):
-    native: int | None  # the C API's number; None if only PIL images take the mode
-    pillow: int | None  # Pillow's number
-    onnx: str | None  # the `mode` of ONNX's Resize
-    picks: bool = False  # whether it copies pixels instead of blending them
-    needs_antialias: bool = False
+    """A row of csrc/core/filters.h."""
+
+    native: int  # the C API's number
+    picks: bool  # whether it copies pixels instead of blending them
+    needs_antialias: bool
+    in_torchvision: bool  # for tensors
 
 
 MODES = {
-    "nearest": Mode(native=1, pillow=0, onnx="nearest", picks=True),
-    "nearest-exact": Mode(native=0, pillow=None, onnx="nearest", picks=True),
-    "bilinear": Mode(native=2, pillow=2, onnx="linear"),
-    "bicubic": Mode(native=3, pillow=3, onnx="cubic"),
-    "lanczos": Mode(native=4, pillow=1, onnx=None, needs_antialias=True),
-    "box": Mode(native=None, pillow=4, onnx=None),
-    "hamming": Mode(native=None, pillow=5, onnx=None),
+    name: Mode(number, radius == 0, needs_antialias, in_torchvision)
+    for number, (name, radius, needs_antialias, in_torchvision) in enumerate(_C.MODES)
 }
+# What a `match` can stand for, each with the C API's number. Then Pillow's, newest first.
+RULES = {name: number for number, name in enumerate(_C.MATCHES)}
+PILLOW_RULES = tuple(name for name in reversed(RULES) if name.startswith("pillow-"))
+
 COORDINATES = (
     "asymmetric",
     "half_pixel",
@@ -34,8 +37,7 @@ COORDINATES = (
 )
 ROUNDINGS = ("floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil")
 
-TENSOR_MODES = tuple(name for name, mode in MODES.items() if mode.native is not None)
-_BY_PILLOW_NUMBER = {mode.pillow: name for name, mode in MODES.items()}
+_BY_PILLOW_NUMBER = {r.value: r.name.lower() for r in Resampling if r.name.lower() in MODES}
 
 
 def mode_name(interpolation: Interpolation) -> str:
@@ -56,10 +58,6 @@ def mode_name(interpolation: Interpolation) -> str:
 def tensor_mode(interpolation: Interpolation, antialias: bool | None) -> tuple[str, bool]:
     """The ops' `interpolation` and `antialias`."""
     name = mode_name(interpolation)
-    if name not in TENSOR_MODES:
-        raise NotImplementedError(
-            f"interpolation {name!r} is for PIL images only; tensors take {TENSOR_MODES}"
-        )
     if MODES[name].needs_antialias and not antialias:
         raise ValueError(f"interpolation {name!r} requires antialias=True")
     return name, bool(antialias)

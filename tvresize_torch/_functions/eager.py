@@ -9,14 +9,15 @@ from torch import Tensor
 from torch.compiler import is_compiling
 from torchvision.transforms import InterpolationMode
 
-from .._arguments.modes import MODES, Interpolation
+from .._arguments.modes import MODES, RULES, Interpolation
 from .._arguments.sizes import Size, output_size
 from .._internals import direct_call, is_watched
 from .._ops import errors, library
+from .matches import tensor_rule
 
 _resize = direct_call(library.resize_eager)
 
-# The C API's number for each mode that tensors take, with antialias and without.
+# The C API's number for each mode, with antialias and without.
 _SMOOTH = {name: mode.native for name, mode in MODES.items()}
 _PLAIN = {name: mode.native for name, mode in MODES.items() if not mode.needs_antialias}
 
@@ -27,6 +28,7 @@ def resize(
     interpolation: Interpolation,
     max_size: int | None,
     antialias: bool | None,
+    match: str | None = None,
 ) -> Tensor | None:
     """None leaves the call to the general route."""
     if is_compiling() or image.requires_grad or is_watched():
@@ -36,12 +38,13 @@ def resize(
     shape = image.shape
     if mode is None or len(shape) < 3:
         return None
+    rule = 0 if match is None else RULES[tensor_rule(match, name, bool(antialias), image.dtype)]
     old_height, old_width = shape[-2], shape[-1]
     height, width = output_size(old_height, old_width, size, max_size)
     if height == old_height and width == old_width:
         return image
     try:
-        return _resize(image, height, width, mode, bool(antialias))
+        return _resize(image, height, width, mode, bool(antialias), rule)
     except errors.RAISED as error:
         errors.raise_if_ours(error, image)
         raise

@@ -9,9 +9,11 @@ from torch import Tensor
 from .. import _originals
 from .._arguments import numbers
 from .._arguments.images import is_interleaved
-from .._arguments.modes import MODES, TENSOR_MODES
+from .._arguments.modes import MODES
 from .._internals import surely
 from .._ops import calls
+
+_TORCHS_MODES = tuple(name for name, mode in MODES.items() if mode.in_torchvision)
 
 
 def interpolate(
@@ -75,9 +77,9 @@ def interpolate(
 
 
 def _check_mode(mode: str, align_corners: bool | None, antialias: bool) -> None:
-    if mode not in TENSOR_MODES:
+    if mode not in _TORCHS_MODES:
         raise NotImplementedError(
-            f"mode must be one of {(*TENSOR_MODES, 'area')} for 4-D input, got {mode!r}"
+            f"mode must be one of {(*_TORCHS_MODES, 'area')} for 4-D input, got {mode!r}"
         )
     if MODES[mode].picks and (align_corners is not None or antialias):
         raise ValueError(f"align_corners and antialias apply to the filters, not to {mode!r}")

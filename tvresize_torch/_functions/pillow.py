@@ -6,15 +6,15 @@ import random
 from PIL import Image
 from torchvision.transforms.functional import pil_modes_mapping
 
-from .. import _C
-from .._C import Match
+from .. import _C, _internals
+from .._arguments.modes import PILLOW_RULES, RULES
 
 # As in Pillow, the width comes first.
 Sides = tuple[int, int]
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
+_COLOURS = ("L", "RGB")
 _RESAMPLING = {mode.value: code for mode, code in pil_modes_mapping.items()}
-_RULES = (Match.PILLOW_13, Match.PILLOW_12_2, Match.PILLOW_10)
 _pillows_resize = Image.Image.resize  # the probes must not reach whatever replaces it later
 
 # Resizes on both sides of each threshold in the rules' pass orders, that also cover each mode and
@@ -37,7 +37,7 @@ def resize(
     box: Box,
     size: Sides,
     mode: str,
-    rule: Match | None = None,
+    rule: str | None = None,
     antialias: bool = True,
 ) -> Image.Image:
     """`image.crop(box).resize(size)`, for a box inside the image.
@@ -45,15 +45,15 @@ def resize(
     With a `rule`, the bytes are that rule's whichever Pillow is installed, and the image must be L
     or RGB. Only then does `antialias` count.
     """
-    if box != (0, 0, *image.size) and _overrides(image, "crop", "_crop", "_new"):
+    if box != (0, 0, *image.size) and _overrides(image, *_internals.CROP_METHODS):
         image = image.crop(box)
         box = (0, 0, *image.size)
     if rule is not None:
         result = _resize_natively(image, box, size, mode, rule, antialias)
         if result is None:
             raise ValueError(
-                "this match needs a PIL image of mode L or RGB with sides from 1 to 2**24, "
-                f"got mode {image.mode} and size {image.size}"
+                f"match: cannot read a PIL image of mode {image.mode} and size {image.size}. "
+                "It must be L or RGB, with sides from 1 to 2**24"
             )
         return result
     if mode in _FILTERS and not _overrides(image, "resize") and (rule := installed_rule()):
@@ -65,18 +65,26 @@ def resize(
     return image.resize(size, _RESAMPLING[mode])
 
 
+def check_colours(image: Image.Image, what: str) -> None:
+    image.load()  # which settles the mode
+    if image.mode not in _COLOURS:
+        raise ValueError(f"{what} needs a PIL image of mode L or RGB, got {image.mode}; convert it")
+
+
 @functools.cache
-def installed_rule() -> Match | None:
+def installed_rule() -> str | None:
     """The rule that gives the installed Pillow's bytes on every probe, if there is one."""
     noise = random.Random(0).randbytes(2048)
 
-    def fits(rule: Match, colours: str, mode: str, old: Sides, new: Sides) -> bool:
+    def fits(rule: str, colours: str, mode: str, old: Sides, new: Sides) -> bool:
         image = Image.frombytes(colours, old, noise)
         ours = _resize_natively(image, (0, 0, *old), new, mode, rule)
         theirs = _pillows_resize(image, new, _RESAMPLING[mode])
         return ours is not None and ours.tobytes() == theirs.tobytes()
 
-    return next((rule for rule in _RULES if all(fits(rule, *probe) for probe in _PROBES)), None)
+    return next(
+        (rule for rule in PILLOW_RULES if all(fits(rule, *probe) for probe in _PROBES)), None
+    )
 
 
 def _overrides(image: Image.Image, *methods: str) -> bool:
@@ -87,16 +95,22 @@ def _overrides(image: Image.Image, *methods: str) -> bool:
 
 
 def _resize_natively(
-    image: Image.Image, box: Box, size: Sides, mode: str, rule: Match, antialias: bool = True
+    image: Image.Image, box: Box, size: Sides, mode: str, rule: str, antialias: bool = True
 ) -> Image.Image | None:
     """None for an image that our kernels do not take."""
-    source = image.getim()  # decodes the file, which settles the mode
-    colours = image.mode
-    if colours not in ("L", "RGB"):
+    source, colours = _internals.pixels_of(image), image.mode
+    if colours not in _COLOURS or not _internals.HAS_PIXELS:
         return None
-    _pixels = image.im  # keeps them alive, even if another thread closes the image
-    target = Image.core.new(colours, size)  # type: ignore[attr-defined]
+    target = _internals.new_pixels(colours, size)
     done = _C.pillow_resize(
-        source, image.size, box, target.ptr, size, colours == "L", mode, antialias, rule
+        _internals.capsule_of(source),
+        image.size,
+        box,
+        _internals.capsule_of(target),
+        size,
+        colours == "L",
+        mode,
+        antialias,
+        RULES[rule],
     )
-    return image._new(target) if done else None
+    return _internals.image_of(target, like=image) if done else None

@@ -15,7 +15,7 @@ from .._arguments.sizes import Size, size_rule
 from .._internals import surely
 from .._ops import autograd, calls
 from .._ops.library import Preprocessing
-from . import stepwise
+from . import matches, stepwise
 
 
 def preprocess(
@@ -25,12 +25,14 @@ def preprocess(
     interpolation: Interpolation = InterpolationMode.BILINEAR,
     max_size: int | None = None,
     antialias: bool | None = True,
+    match: str | None = None,
     boxes: Tensor | Sequence[Sequence[int]] | None = None,
     center_crop: Size = None,
     flip: Tensor | Sequence[bool] | None = None,
     mean: Tensor | Sequence[float] | float | None = None,
     std: Tensor | Sequence[float] | float | None = None,
-    dtype: torch.dtype = torch.float32,
+    lookup: Tensor | None = None,
+    dtype: torch.dtype | None = None,
     memory_format: torch.memory_format = torch.contiguous_format,
     layout: str = "NCHW",
 ) -> Tensor:
@@ -38,7 +40,11 @@ def preprocess(
 
     The steps, in order: crop image i to `boxes[i]` (top, left, height, width); `resize`;
     `center_crop`; mirror where `flip[i]`; convert as `to_dtype(dtype, scale=True)`; subtract `mean`
-    and divide by `std`; store in `memory_format`. Crops read zeros outside the image.
+    and divide by `std`; store in `memory_format`. Crops read zeros outside the image. `match` is as
+    in `resize`, and `dtype` is float32 by default.
+
+    For uint8 images, `lookup` can take the place of converting and normalising. It is a `[256]` or
+    `[C, 256]` tensor, on the CPU or the images' device. Each byte is replaced by its entry.
     """
     mode, antialias = tensor_mode(interpolation, antialias)
     hwc = channels_are_last(layout)
@@ -47,7 +53,7 @@ def preprocess(
             "memory_format must be torch.contiguous_format or torch.channels_last, "
             f"got {memory_format!r}"
         )
-    if not isinstance(dtype, torch.dtype):
+    if not (dtype is None or isinstance(dtype, torch.dtype)):
         raise TypeError(f"dtype must be a torch.dtype, got {dtype!r}")
     if isinstance(boxes, tv_tensors.BoundingBoxes):
         raise TypeError("boxes takes (top, left, height, width), which no BoundingBoxes format is")
@@ -69,6 +75,10 @@ def preprocess(
     values, cap = size_rule(size, max_size)
     fields = "(top, left, height, width)"
     normalise = mean is not None or std is not None
+    if lookup is not None:
+        if normalise:
+            raise ValueError("lookup excludes mean and std; apply them to the table instead")
+        _check_lookup(lookup, tensors[0], hwc, dtype)
     call = Preprocessing(
         images=tensors,
         size=values or None,
@@ -80,11 +90,29 @@ def preprocess(
         flip=None if flip is None else _flags(flip, count),
         mean=_per_channel(0.0 if mean is None else mean, "mean") if normalise else None,
         std=_per_channel(1.0 if std is None else std, "std") if normalise else None,
-        dtype=dtype,
+        dtype=(dtype or torch.float32) if lookup is None else lookup.dtype,
         channels_last=memory_format == torch.channels_last,
         layout="HWC" if hwc else "CHW",
+        match=matches.tensor_rule(match, mode, antialias, tensors[0].dtype),
+        lookup=lookup,
     )
     return stepwise.preprocess(call) if stepwise.is_for_onnx() else calls.preprocess(*call)
+
+
+def _check_lookup(lookup: Any, image: Tensor, hwc: bool, dtype: torch.dtype | None) -> None:
+    if not isinstance(lookup, Tensor):
+        raise TypeError(f"lookup must be a tensor, got {type(lookup).__name__}")
+    if image.dtype != torch.uint8:
+        raise ValueError(f"lookup needs uint8 images, got {image.dtype}")
+    shape, channels = list(lookup.shape), image.shape[-1 if hwc else -3]
+    if not (shape == [256] or shape == [1, 256] or shape == [channels, 256]):
+        raise ValueError(f"lookup must have shape [256] or [{channels}, 256], got {shape}")
+    if dtype is not None and dtype != lookup.dtype:
+        raise ValueError(f"lookup sets the result's dtype to {lookup.dtype}, but dtype is {dtype}")
+    if not lookup.is_cpu and lookup.device != image.device:
+        raise ValueError(f"lookup is on {lookup.device}, but the images are on {image.device}")
+    if autograd.is_differentiated([lookup]):
+        raise RuntimeError("lookup needs a gradient, but preprocess gives none; detach it")
 
 
 def _flags(flip: Any, count: int) -> list[int]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import PIL.Image
+import torch
 from torch import Tensor
 from torch.compiler import is_compiling
 from torchvision import tv_tensors
@@ -19,7 +20,7 @@ from .._arguments.numbers import integer, plain
 from .._arguments.sizes import Size, output_size, size_rule
 from .._arguments.streams import Stream
 from .._internals import kernel_of, surely
-from . import crop, eager, pillow, tensors
+from . import crop, eager, matches, pillow, tensors
 
 Input = TypeVar("Input", Tensor, PIL.Image.Image)
 
@@ -37,6 +38,7 @@ def resize(
     max_size: int | None = None,
     antialias: bool | None = True,
     *,
+    match: str | None = None,
     layout: str = "NCHW",
     out: Tensor | None = None,
     stream: Stream | None = None,
@@ -50,18 +52,21 @@ def resize(
         interpolation: An `InterpolationMode`, its name, or Pillow's integer for it.
         max_size: A cap on the long side.
         antialias: Whether a filter widens to cover every source pixel when shrinking.
+        match: Whose bytes to give, on any device: "pillow" for the installed Pillow's, a release's
+            such as "pillow-11.3", or "torchvision" for those of its v2 on a CPU. The filters then
+            need uint8. With None, a tensor is rounded only once, and a PIL image gets Pillow's.
         layout: What the dimensions mean: "NCHW" or "CHW" for `[..., C, H, W]`, "NHWC" or "HWC" for
             `[..., H, W, C]`, or channel-blocked such as "NCHW8c".
         out: Where to write the result. It must not overlap `inpt`.
         stream: The CUDA stream to run on, or its raw handle. The caller orders the work around it.
     """
     if type(inpt) is Tensor and layout == "NCHW" and out is None and stream is None:
-        result = eager.resize(inpt, size, interpolation, max_size, antialias)
+        result = eager.resize(inpt, size, interpolation, max_size, antialias, match)
         if result is not None:
             return result
-    if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
-        return tensors.resize(inpt, size, interpolation, max_size, antialias, layout, out, stream)
-    return _resize_other(inpt, size, interpolation, max_size, antialias, layout, out, stream)
+    bare = isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor)
+    route = tensors.resize if bare else _resize_other
+    return route(inpt, size, interpolation, max_size, antialias, match, layout, out, stream)
 
 
 def resized_crop(
@@ -73,13 +78,17 @@ def resized_crop(
     size: Size,
     interpolation: Interpolation = InterpolationMode.BILINEAR,
     antialias: bool | None = True,
+    *,
+    match: str | None = None,
 ) -> Input:
     """Resizes a part of an image, with the arguments of torchvision's `resized_crop`.
 
     The crop is read where it lies. One that reaches outside the image is first padded with zeros.
+    `match` is as in `resize`. Pixels beside the crop never count, unlike with Pillow's `box`.
     """
     pil = isinstance(inpt, PIL.Image.Image)
     if not (pil or is_image(inpt, _originals.resized_crop)):
+        matches.check_name(match)
         arguments = plain((top, left, height, width, size, interpolation))
         return _originals.resized_crop(inpt, *arguments, antialias)
     if not type(top) is type(left) is type(height) is type(width) is int:
@@ -93,11 +102,12 @@ def resized_crop(
         inside = min(left, top) >= 0 and box[2] <= inpt.width and box[3] <= inpt.height
         if not (inside and all(type(edge) is int for edge in box)):
             mode_name(interpolation)
+            matches.check_name(match)
             size_rule(size, None)
             check_limits([1, height, width], 1, "the crop")
             inpt = inpt.crop(box)  # Pillow pads, and rounds fractions
             box = (0, 0, inpt.width, inpt.height)
-        result = _resize_pil(inpt, box, size, interpolation, None, antialias)
+        result = _resize_pil(inpt, box, size, interpolation, None, antialias, match)
         return result.copy() if result is inpt else result  # Pillow's crops never share pixels
 
     if isinstance(inpt, tv_tensors.Mask):
@@ -109,9 +119,9 @@ def resized_crop(
         part = image[..., top : top + height, left : left + width]
     else:
         if not is_compiling():
-            _check_before_padding(image, height, width, size, interpolation, antialias)
+            _check_before_padding(image, height, width, size, interpolation, antialias, match)
         part = crop.padded(image, top, left, height, width)
-    resized = tensors.resize(part, size, interpolation, None, antialias, "NCHW", None, None)
+    resized = tensors.resize(part, size, interpolation, None, antialias, match, "NCHW", None, None)
     return _wrap(resized, like=inpt) if wrapped else resized
 
 
@@ -132,9 +142,10 @@ def _check_before_padding(
     size: Size,
     interpolation: Interpolation,
     antialias: bool | None,
+    match: str | None,
 ) -> None:
     """Raises what the resize would, but before the padded copy is allocated."""
-    tensor_mode(interpolation, antialias)
+    matches.tensor_rule(match, *tensor_mode(interpolation, antialias), image.dtype)
     new_size = output_size(height, width, size, None)
     check_limits([*image.shape[:-2], height, width], image.itemsize, "the crop")
     check_limits([*image.shape[:-2], *new_size], image.itemsize, "the result")
@@ -164,6 +175,7 @@ def _resize_other(
     interpolation: Interpolation,
     max_size: int | None,
     antialias: bool | None,
+    match: str | None,
     layout: str,
     out: Tensor | None,
     stream: Stream | None,
@@ -175,17 +187,20 @@ def _resize_other(
     if (out is not None or stream is not None) and not (ours and isinstance(inpt, Tensor)):
         raise ValueError(f"out and stream are for image tensors, not {type(inpt).__name__}")
     if not ours:
+        matches.check_name(match)
         return _originals.resize(inpt, *plain((size, interpolation, max_size)), antialias)
     if isinstance(inpt, PIL.Image.Image):
         return _resize_pil(
-            inpt, (0, 0, inpt.width, inpt.height), size, interpolation, max_size, antialias
+            inpt, (0, 0, inpt.width, inpt.height), size, interpolation, max_size, antialias, match
         )
 
     if isinstance(inpt, tv_tensors.Mask):
         interpolation = _mask_mode(interpolation, _EXACT_MASKS)
     image = _unwrap(inpt, like=inpt)
     target = _unwrap(out, like=inpt) if isinstance(out, Tensor) else out
-    result = tensors.resize(image, size, interpolation, max_size, antialias, layout, target, stream)
+    result = tensors.resize(
+        image, size, interpolation, max_size, antialias, match, layout, target, stream
+    )
     if out is not None:
         return out
     return inpt if result is image else _wrap(result, like=inpt)
@@ -198,8 +213,14 @@ def _resize_pil(
     interpolation: Interpolation,
     max_size: int | None,
     antialias: bool | None,
+    match: str | None,
 ) -> PIL.Image.Image:
-    if antialias is False:
+    rule = None if match is None or match == "pillow" else matches.rule_for(match)
+    if rule is not None:
+        pillow.check_colours(image, f"match={match!r}")
+    if rule == "torchvision":
+        matches.tensor_rule(match, *tensor_mode(interpolation, antialias), torch.uint8)
+    elif antialias is False:
         # torchvision's words, so that a filter for its warning also applies to ours.
         warnings.warn(
             "Anti-alias option is always applied for PIL Image input. "
@@ -211,4 +232,6 @@ def _resize_pil(
     height, width = output_size(old_size[1], old_size[0], size, max_size)
     if (width, height) == old_size:
         return image if old_size == image.size else image.crop(box)
-    return pillow.resize(image, box, (width, height), mode)
+    return pillow.resize(
+        image, box, (width, height), mode, rule, bool(antialias) or rule != "torchvision"
+    )

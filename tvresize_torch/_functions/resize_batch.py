@@ -14,7 +14,7 @@ from .._arguments.sizes import Size, fit_size, size_rule
 from .._arguments.streams import Stream
 from .._internals import is_watched
 from .._ops import autograd, calls
-from . import stepwise
+from . import matches, stepwise
 
 
 def resize_batch(
@@ -24,6 +24,7 @@ def resize_batch(
     max_size: int | None = None,
     antialias: bool | None = True,
     *,
+    match: str | None = None,
     layout: str = "NCHW",
     stream: Stream | None = None,
 ) -> list[Tensor]:
@@ -31,18 +32,20 @@ def resize_batch(
 
     The images share a device, dtype and channel count. `size` is one size for all, as in `resize`,
     or a list with one `(height, width)` per image. Each result is a new tensor. When a gradient
-    is needed, each image is resized by itself.
+    is needed, each image is resized by itself. `match` is as in `resize`.
     """
     mode, antialias = tensor_mode(interpolation, antialias)
     hwc = channels_are_last(layout)
     tensors = batches.tensor_list(images, mode)
     sizes = _batch_sizes(tensors, size, max_size, hwc)
     if not tensors:
+        matches.check_name(match)
         return []
+    rule = matches.tensor_rule(match, mode, antialias, tensors[0].dtype)
     if stream is None:
-        return _resize_all(tensors, sizes, mode, antialias, hwc)
+        return _resize_all(tensors, sizes, mode, antialias, rule, hwc)
     with streams.running_on(stream, tensors) as results:
-        results += _resize_all(tensors, sizes, mode, antialias, hwc)
+        results += _resize_all(tensors, sizes, mode, antialias, rule, hwc)
     return results
 
 
@@ -72,12 +75,13 @@ def _is_size_list(size: Any) -> bool:
 
 
 def _resize_all(
-    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, hwc: bool
+    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, rule: str, hwc: bool
 ) -> list[Tensor]:
     arguments = (images, sizes, mode, antialias, "HWC" if hwc else "CHW")
     if not (torch.compiler.is_compiling() or is_watched()) and calls.are_inert(images):
-        return calls.resize_list(*arguments, None)  # the op reads the strides in less time
+        return calls.resize_list(*arguments, None, rule)  # the op reads the strides in less time
     if autograd.needs_grad(images) or stepwise.is_for_onnx():
-        return stepwise.resize_list(*arguments)
+        return stepwise.resize_list(*arguments, rule)
     planes = [image.movedim(-1, -3) for image in images] if hwc else images
-    return calls.resize_list(*arguments, [int(is_interleaved(image, hwc)) for image in planes])
+    formats = [int(is_interleaved(image, hwc)) for image in planes]
+    return calls.resize_list(*arguments, formats, rule)

@@ -17,7 +17,7 @@ def is_for_onnx() -> bool:
 
 
 def resize_list(
-    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str
+    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str, rule: str
 ) -> list[Tensor]:
     check_alike(images, layout)
     hwc, results = layout == "HWC", []
@@ -25,7 +25,7 @@ def resize_list(
         planes = image.movedim(-1, -3) if hwc else image
         size = sizes if len(sizes) == 2 else sizes[2 * i : 2 * i + 2]
         try:
-            result = calls.resize(planes, size, mode, antialias, is_interleaved(planes, hwc))
+            result = calls.resize(planes, size, mode, antialias, is_interleaved(planes, hwc), rule)
         except ValueError as error:
             raise ValueError(f"image {i}: {error}") from None
         results.append(result.movedim(-3, -1) if hwc else result)
@@ -43,12 +43,15 @@ def preprocess(call: Preprocessing) -> Tensor:
         if call.boxes:
             image = crop(image, *call.boxes[4 * i : 4 * i + 4])
         sides = fit_size(image.shape[-2], image.shape[-1], call.size or [], call.max_size or None)
-        image = calls.resize(image, sides, call.interpolation, call.antialias, False)
+        image = calls.resize(image, sides, call.interpolation, call.antialias, False, call.match)
         if call.center_crop:
             top, left = map(_center_offset, sides, call.center_crop)
             image = crop(image, top, left, *call.center_crop)
         results.append(image.flip(-1) if call.flip and call.flip[i] else image)
     batch, dtype = results[0] if whole else torch.stack(results), call.dtype
+    if call.lookup is not None:
+        starts = torch.arange(0, call.lookup.numel(), 256, device=batch.device)[:, None, None]
+        return call.lookup.to(batch.device).flatten()[batch.long() + starts]
     working = torch.promote_types(dtype, torch.float32) if dtype.is_floating_point else dtype
     batch = F.to_dtype_image(batch, working, scale=True)
     if call.mean and call.std:

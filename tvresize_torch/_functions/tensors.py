@@ -11,6 +11,7 @@ from .._arguments.streams import Stream
 from .._internals import in_jit_trace
 from .._ops import calls
 from . import eager
+from .matches import tensor_rule
 
 
 def resize(
@@ -19,16 +20,18 @@ def resize(
     interpolation: Interpolation,
     max_size: int | None,
     antialias: bool | None,
+    match: str | None,
     layout: str,
     out: Tensor | None,
     stream: Stream | None,
 ) -> Tensor:
     if type(inpt) is Tensor and layout == "NCHW" and out is None and stream is None:
-        result = eager.resize(inpt, size, interpolation, max_size, antialias)
+        result = eager.resize(inpt, size, interpolation, max_size, antialias, match)
         if result is not None:
             return result
     check_image(inpt, "inpt")
     mode, antialias = tensor_mode(interpolation, antialias)
+    rule = tensor_rule(match, mode, antialias, inpt.dtype)
     last = channels_are_last(layout, inpt)
     image = inpt.movedim(-1, -3) if last else inpt
     shape = image.shape
@@ -38,10 +41,10 @@ def resize(
         _check_out(out, image, new_size, last)
         target = out.movedim(-1, -3) if last else out
         if stream is None:
-            calls.resize_into(image, target, mode, antialias)
+            calls.resize_into(image, target, mode, antialias, rule)
         else:
             with streams.running_on(stream, [inpt, out]):
-                calls.resize_into(image, target, mode, antialias)
+                calls.resize_into(image, target, mode, antialias, rule)
         torch.autograd.graph.increment_version(out)
         return out
 
@@ -51,7 +54,7 @@ def resize(
         if stream is not None:
             streams.resolve(stream, inpt.device)
         return inpt
-    arguments = (image, new_size, mode, antialias, is_interleaved(image, last))
+    arguments = (image, new_size, mode, antialias, is_interleaved(image, last), rule)
     if stream is None:
         result = calls.resize(*arguments)
     else:

@@ -46,6 +46,7 @@ def _resize_list(
     antialias: bool,
     layout: str,
     channels_last: list[int] | None,
+    match: str = "none",
 ) -> list[Tensor]:
     check_alike(images, layout)
     hwc, results = layout == "HWC", []
