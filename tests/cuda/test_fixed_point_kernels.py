@@ -17,7 +17,7 @@ from tvresize_torch import capi
 DEVICE = "cpu" if EMULATED else "cuda"
 pytestmark = [] if EMULATED else [pytest.mark.gpu]
 
-# Sizes at which Pillow 13 goes down the columns first, and others, are named as such below.
+# Pillow 11 always goes along the rows first. Pillow 13 goes down first if that axis shrinks more.
 ACROSS, DOWN, TORCHVISION = "pillow-11.3", "pillow-13", "torchvision"
 
 

@@ -31,15 +31,19 @@ targets = st.one_of(
 )
 
 
-def torch_matrix(source, axis, target, **options):
+def torch_matrix(sources, axis, target, **options):
     """What torch does along one axis in float64, as a [result, source] matrix."""
+    source, sizes = sources[axis], tuple(result_size(sources, target))
+    resamples = options["mode"] == "bicubic" and not options["antialias"] and sizes != sources
+    if sizes[axis] == source and not resamples:
+        return torch.eye(source, dtype=torch.float64)
     target = dict(target)
     name = "size" if "size" in target else "scale_factor"
-    # Along the height, beside a second column: torch's antialias is wrong at an output width of 1.
-    target[name] = (target[name][axis], 2 if name == "size" else 1)
+    # Along the height, beside columns that grow from 2 to 4. torch's antialias is wrong at an output
+    # width of 1, and where neither side changes it copies.
+    target[name] = (target[name][axis], 4 if name == "size" else 2)
     basis = torch.eye(source, dtype=torch.float64)[:, None, :, None].repeat(1, 1, 1, 2)
-    matrix = F.interpolate(basis, **target, **options)[:, 0, :, 0].T
-    return torch.eye(source, dtype=torch.float64) if len(matrix) == source else matrix
+    return F.interpolate(basis, **target, **options)[:, 0, :, 0].T
 
 
 def result_size(source, target):
@@ -53,6 +57,7 @@ def result_size(source, target):
 @settings(max_examples=150)
 @given(source=st.tuples(sides, sides), target=targets, corners=st.booleans(), last=st.booleans())
 @example(source=(1, 9), target={"size": (7, 1)}, corners=True, last=False)
+@example(source=(4, 9), target={"scale_factor": (1.2, 2)}, corners=False, last=False)
 def test_filters_and_gradients_match_torch(
     device, dtype, mode, antialias, source, target, corners, last
 ):
@@ -60,7 +65,7 @@ def test_filters_and_gradients_match_torch(
         pytest.skip("this torch has no Lanczos")
     assume(min(result_size(source, target)) > 0)
     options = {"mode": mode, "antialias": antialias, "align_corners": corners and mode != "lanczos"}
-    rows, columns = (torch_matrix(source[axis], axis, target, **options) for axis in range(2))
+    rows, columns = (torch_matrix(source, axis, target, **options) for axis in range(2))
     arrange = interleave if last else torch.clone
     image = arrange(noise((2, 3, *source), dtype, device)).requires_grad_()
     result = tvr.interpolate(image, **target, **options)
@@ -85,6 +90,18 @@ def test_whole_call_matches_torch(device, mode, antialias, corners, target):
     torch.testing.assert_close(ours.cpu(), theirs, rtol=0, atol=1e-12)
     gradients = (torch.autograd.grad(y.square().sum(), image) for y in (ours, theirs))
     torch.testing.assert_close(*gradients, rtol=0, atol=1e-11)
+
+
+@pytest.mark.every_plan
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32], ids=str)
+@pytest.mark.parametrize("sides", [(37.1, 50.1), (20.1, 37.1), (37.1, 37.1)], ids=str)
+def test_a_vision_transformers_position_grid(device, dtype, sides):
+    """A side that stays 37 is resampled by its factor, unless the other stays too."""
+    grid = noise((1, 2, 37, 37), dtype, device)
+    options = {"scale_factor": [side / 37 for side in sides], "mode": "bicubic"}
+    expected = grid if sides[0] == sides[1] else F.interpolate(grid.double(), **options)
+    result = tvr.interpolate(grid, **options)
+    reference.assert_within_promise(result, expected.cpu().double(), grid.abs().max().item())
 
 
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])

@@ -94,6 +94,21 @@ def test_no_memory_for_the_workspace():
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize("match", [None, "pillow-13"])
+def test_padding_has_no_weights(match):
+    image = noise((1, 2, 200_000), torch.uint8, "cuda")
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    result = tvr.preprocess(
+        [image], (2, 4), center_crop=(2, 100_000), dtype=torch.uint8, match=match
+    )
+    # Each of the 100,000 columns would have as many weights.
+    assert torch.cuda.max_memory_allocated() - before < 16 << 20
+    expected = torch.nn.functional.pad(tvr.resize(image, (2, 4), match=match), [49_998] * 2)
+    assert torch.equal(result[0], expected)
+
+
+@pytest.mark.gpu
 def test_no_memory_for_a_gradient():
     image = noise((3, 40, 50), device="cuda").requires_grad_()
     result = tvr.resize(image, (20, 30))
