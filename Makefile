@@ -29,8 +29,8 @@ NVCC_GROUP := $(if $(CUDA_HOME)$(shell command -v nvcc),,nvcc)
 endif
 
 GPU_CHECKS := memcheck racecheck initcheck
-.PHONY: build demo test test-oldest test-clang test-aarch64 test-vnni test-pillow test-guards test-soak \
-	test-install test-torches sanitize $(GPU_CHECKS) lint format bench clean
+.PHONY: build demo test test-oldest test-clang test-aarch64 test-vnni test-pillow test-match test-guards \
+	test-soak test-install test-torches sanitize $(GPU_CHECKS) lint format bench clean
 .DEFAULT_GOAL := build
 
 ifneq ($(VENV),)
@@ -59,13 +59,13 @@ build: $(call installed,build $(NVCC_GROUP))
 demo: build
 	@$(PY) -m examples.demo $(if $(IMAGE),"$(IMAGE)")
 
-test test-pillow test-guards test-soak sanitize $(GPU_CHECKS): $(call installed,test)
+test test-pillow test-match test-guards test-soak sanitize $(GPU_CHECKS): $(call installed,test)
 
 # Tests on a GPU measure its free memory and its streams, so they get it to themselves.
 WORKERS ?= $(if $(GPUS),,auto)
 PARALLEL = $(if $(WORKERS),--numprocesses=$(WORKERS) --maxprocesses=8 --dist=worksteal)
 # Idle OpenMP threads would spin on the other workers' cores.
-test test-oldest: export OMP_WAIT_POLICY ?= passive
+test test-oldest test-match: export OMP_WAIT_POLICY ?= passive
 PRINT_VERSIONS := -c 'import importlib.metadata as m, platform; \
 	print("Python", platform.python_version(), \
 	*(f"| {name} {m.version(name)}" for name in ["torch", "torchvision", "pillow", "numpy"]))'
@@ -84,14 +84,24 @@ STANDALONE = --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/standalone.mk
 test-clang test-aarch64 test-vnni: test-%:
 	@$(MAKE) $(STANDALONE) VARIANT=$*
 
+build/pillow-%: | build
+	$(PY) -m pip install --quiet --target $@ pillow==$*
+
+# Runs pytest with the arguments $(2) under each release of Pillow in $(1).
+under_pillows = for version in $(1); do \
+	echo "Pillow $$version"; PYTHONPATH=build/pillow-$$version $(PY) -m pytest $(2) || exit; done
+
 # Releases that differ from the newest in pass order or in how they store an image.
 PILLOWS ?= 10.4.0 11.3.0 12.3.0
-test-pillow: build
-	for version in $(PILLOWS); do \
-		folder=build/pillow-$$version; \
-		test -d $$folder || $(PY) -m pip install --quiet --target $$folder pillow==$$version || exit; \
-		PYTHONPATH=$$folder $(PY) -m pytest tests/functions/test_pillow.py $(ARGS) || exit; \
-	done
+SAME_BYTES := tests/functions/test_same_bytes.py
+test-pillow: build $(PILLOWS:%=build/pillow-%)
+	@$(call under_pillows,$(PILLOWS),tests/functions/test_pillow.py $(SAME_BYTES) $(ARGS))
+
+# All the random cases, under a release for each pass order. They can share a GPU.
+MATCHED_PILLOWS ?= 13.0.0 12.3.0 11.3.0
+test-match: WORKERS = auto
+test-match: build $(MATCHED_PILLOWS:%=build/pillow-%)
+	@$(call under_pillows,$(MATCHED_PILLOWS),$(PARALLEL) -m "soak or not soak" $(SAME_BYTES) $(ARGS))
 
 test-guards: build
 	$(PY) -m pytest tests/capi/test_guards.py $(ARGS)
