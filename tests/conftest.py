@@ -13,7 +13,9 @@ import torch._functorch.config
 import torch._inductor.config
 from support import AS_LARGE, EMULATED, probe
 
+import tvresize_torch as tvr
 from tvresize_torch import capi
+from tvresize_torch._enable import speed
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -87,3 +89,18 @@ def fresh_compiler():
         torch._functorch.config.patch(enable_autograd_cache=False),
     ):
         yield
+
+
+@pytest.fixture
+def any_size(monkeypatch):
+    """`enable` finds no call too small."""
+    for name in ("LEAST_WORK", "LEAST_COMPILED_WORK"):
+        monkeypatch.setattr(speed, name, dict.fromkeys(getattr(speed, name), 1))
+    monkeypatch.setattr(speed, "LEAST_PIXELS", 1)
+    monkeypatch.setattr(speed, "LEAST_PLANE", 1)
+
+
+@pytest.fixture(autouse=True)
+def disabled_afterwards():
+    yield
+    tvr.disable()

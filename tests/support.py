@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 import torch
+from functorch.compile import make_boxed_func
+from torch._dynamo.backends.common import aot_autograd
 
 from tvresize_torch import _C, capi
 
@@ -124,3 +126,15 @@ class Call(torch.nn.Module):
 
     def forward(self, image):
         return self.function(image)
+
+
+def recording(graphs):
+    """A back end for `torch.compile` that lists the graphs of operators, and runs them as they are."""
+
+    def keep(graph, _):
+        graph.graph.eliminate_dead_code()
+        graph.recompile()
+        graphs.append(graph)
+        return make_boxed_func(graph.forward)
+
+    return aot_autograd(fw_compiler=keep)

@@ -3,6 +3,7 @@
 from . import capi
 from ._adapters.onnx import onnx_translations
 from ._adapters.transforms import RandomResizedCrop, Resize
+from ._enable.switch import disable, enable
 from ._functions.correlate import correlate
 from ._functions.interpolate import interpolate
 from ._functions.nearest import resize_nearest
@@ -16,6 +17,8 @@ __all__ = [
     "Resize",
     "capi",
     "correlate",
+    "disable",
+    "enable",
     "interpolate",
     "onnx_translations",
     "preprocess",

@@ -169,3 +169,33 @@ def capsule_of(pixels: Pixels) -> object:
 
 def image_of(pixels: Pixels, like: Image) -> Image:
     return like._new(pixels)
+
+
+# ---- `enable`. Without one of these, the calls that need it go to the original. ----
+
+v1_resize = _find("torchvision.transforms._functional_tensor:resize")
+v2_interpolation = _find("torchvision.transforms.v2.functional._geometry:_check_interpolation")
+
+compile_context = _find("torch._guards:CompileContext.try_get", lambda: None)
+# What stands for a plain tensor while torch.compile traces.
+TRACED_TENSORS = (
+    _find("torch._subclasses.fake_tensor:FakeTensor"),
+    _find("torch._subclasses.functional_tensor:FunctionalTensor"),
+)
+# Whether a condition holds for every size that a graph serves. It adds no guard.
+always = _find("torch.fx.experimental.symbolic_shapes:statically_known_true", lambda c: c is True)
+
+_set_strategy = _find("torch._C:_dynamo.eval_frame.set_code_exec_strategy")
+_Strategy = _find("torch._dynamo.types:FrameExecStrategy")
+_SKIP = _find("torch._dynamo.types:FrameAction.SKIP")
+
+
+def never_compile(function: Callable[..., Any]) -> None:
+    """Keeps Dynamo from starting a graph in `function` or below it, at no cost to a call."""
+    if None not in (_set_strategy, _Strategy, _SKIP):
+        _set_strategy(function.__code__, _Strategy(_SKIP, _SKIP))
+
+
+def example_size(size: Any) -> int | None:
+    """The value that a size has in the example being traced, unless only the data will tell."""
+    return size if type(size) is int else getattr(getattr(size, "node", None), "hint", None)

@@ -6,7 +6,7 @@ import random
 from PIL import Image
 from torchvision.transforms.functional import pil_modes_mapping
 
-from .. import _C, _internals
+from .. import _C, _internals, _originals
 from .._arguments.modes import PILLOW_RULES, RULES
 
 # As in Pillow, the width comes first.
@@ -49,7 +49,7 @@ def resize(
         image = image.crop(box)
         box = (0, 0, *image.size)
     if rule is not None:
-        result = _resize_natively(image, box, size, mode, rule, antialias)
+        result = resize_natively(image, box, size, mode, rule, antialias)
         if result is None:
             raise ValueError(
                 f"match: cannot read a PIL image of mode {image.mode} and size {image.size}. "
@@ -57,7 +57,7 @@ def resize(
             )
         return result
     if mode in _FILTERS and not _overrides(image, "resize") and (rule := installed_rule()):
-        result = _resize_natively(image, box, size, mode, rule)
+        result = resize_natively(image, box, size, mode, rule)
         if result is not None:
             return result
     if box != (0, 0, *image.size):
@@ -78,8 +78,8 @@ def installed_rule() -> str | None:
 
     def fits(rule: str, colours: str, mode: str, old: Sides, new: Sides) -> bool:
         image = Image.frombytes(colours, old, noise)
-        ours = _resize_natively(image, (0, 0, *old), new, mode, rule)
-        theirs = _pillows_resize(image, new, _RESAMPLING[mode])
+        ours = resize_natively(image, (0, 0, *old), new, mode, rule)
+        theirs = _originals.untouched(_pillows_resize, image, new, _RESAMPLING[mode])
         return ours is not None and ours.tobytes() == theirs.tobytes()
 
     return next(
@@ -94,7 +94,7 @@ def _overrides(image: Image.Image, *methods: str) -> bool:
     )
 
 
-def _resize_natively(
+def resize_natively(
     image: Image.Image, box: Box, size: Sides, mode: str, rule: str, antialias: bool = True
 ) -> Image.Image | None:
     """None for an image that our kernels do not take."""

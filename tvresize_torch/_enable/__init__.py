@@ -1,0 +1,1 @@
+"""`enable`: other libraries' resize calls, translated to ours where the answer stays the same."""

@@ -1,0 +1,43 @@
+"""`PIL.Image.Image.resize`, which torchvision also calls for PIL images."""
+
+from typing import Any
+
+from PIL.Image import Image, Resampling
+
+from .._functions.pillow import installed_rule, resize_natively
+from . import speed
+from .hook import Hook
+from .reasons import MIGHT_DIFFER, NOT_OFFERED
+
+HOOK = Hook(Image.resize, "PIL.Image", "self, size, resample, box, reducing_gap")
+
+_FILTERS = {
+    None: "bicubic",
+    Resampling.BOX: "box",
+    Resampling.BILINEAR: "bilinear",
+    Resampling.HAMMING: "hamming",
+    Resampling.BICUBIC: "bicubic",
+    Resampling.LANCZOS: "lanczos",
+}
+_NAMES_OF_FILTERS = frozenset([Resampling, int, type(None)])
+_LONGEST = 1 << 24
+
+
+def attempt(image: Any, size: Any, resample: Any, box: Any, reducing_gap: Any) -> Image | str:
+    if box is not None or reducing_gap is not None or not isinstance(image, Image):
+        return NOT_OFFERED
+    mode = _FILTERS.get(resample) if type(resample) in _NAMES_OF_FILTERS else None
+    if mode is None or type(size) not in (tuple, list) or len(size) != 2:
+        return NOT_OFFERED
+    (old_width, old_height), (width, height) = image.size, size
+    if not (type(width) is type(height) is int and 0 < width < _LONGEST and 0 < height < _LONGEST):
+        return NOT_OFFERED
+    if reason := speed.pillow_objection(old_height, old_width, height, width):
+        return reason
+    if image.mode not in ("L", "RGB"):
+        return NOT_OFFERED
+    rule = installed_rule()
+    if rule is None:
+        return MIGHT_DIFFER
+    result = resize_natively(image, (0, 0, old_width, old_height), (width, height), mode, rule)
+    return NOT_OFFERED if result is None else result

@@ -1,0 +1,125 @@
+"""Whether we would win. Every threshold is here; `cpu_enable` and `gpu_enable` measure them.
+
+A call's work is about the number of values that torch's kernel blends. Ours are faster for each
+value and cost more to start, so they win from some amount of work on.
+"""
+
+import functools
+import re
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from .. import _C
+from .._internals import example_size
+from .reasons import NOT_OFFERED, SLOWER, SMALL, UNTUNED
+
+# The least work, by (on a GPU, with a gradient). Our gradient starts from Python.
+LEAST_WORK = {
+    (False, False): 40_000,
+    (False, True): 400_000,
+    (True, False): 16_000_000,
+    (True, True): 16_000_000,
+}
+# The same in a compiled graph, by whether on a GPU. There no gradient starts from Python.
+LEAST_COMPILED_WORK = {False: 100_000, True: 8_000_000}
+# For Pillow, in pixels read and written.
+LEAST_PIXELS = 2_500
+
+# Our CPU kernels set up each plane, and hold each window's weights.
+LEAST_PLANE = 256
+# Wider windows are slow here, and torch's GPU kernels refuse some.
+_MOST_REDUCTION = 40
+
+_CPU = torch.device("cpu")
+_TAPS = {"nearest": 1, "nearest-exact": 1, "bilinear": 4, "bicubic": 16, "lanczos": 36}
+MODES = frozenset(_TAPS)
+_DTYPES = frozenset([torch.uint8, torch.float16, torch.bfloat16, torch.float32])
+
+
+@functools.cache
+def is_tuned(device: torch.device) -> bool:
+    """Whether this build has tuned kernels that `device` can run."""
+    if device.type == "cpu":
+        return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    if device.type != "cuda" or torch.version.hip:
+        return False
+    capability = torch.cuda.get_device_capability(device)
+    return any(
+        (int(major), int(minor)) <= capability and (ptx or int(major) == capability[0])
+        for major, minor, ptx in re.findall(r"(\d+)\.(\d)(\+PTX)?", _C.cuda_architectures())
+    )
+
+
+def work(planes: int, old: int, new: int, mode: str, antialias: bool) -> int:
+    """For planes that go from `old` pixels to `new`."""
+    return planes * _TAPS[mode] * (old if antialias and old > new else new)
+
+
+def objection(
+    image: Tensor,
+    planes: int,
+    old_height: int,
+    old_width: int,
+    height: int,
+    width: int,
+    mode: str,
+    antialias: bool,
+) -> str | None:
+    """Why an eager call would not win, if so. Small calls pay for every step of the first test."""
+    old, new = old_height * old_width, height * width
+    gpu, gradient = image.is_cuda, image.requires_grad and torch.is_grad_enabled()
+    if gradient and gpu and needs_us(mode) and image.is_floating_point():
+        return None if is_tuned(image.device) else UNTUNED
+    if work(planes, old, new, mode, antialias) < LEAST_WORK[gpu, gradient]:
+        return SMALL
+    if not is_tuned(image.device):
+        return UNTUNED
+    if image.layout != torch.strided or image.dtype not in _DTYPES:
+        return SLOWER if image.dtype == torch.float64 else NOT_OFFERED
+    if antialias and (old_height > _MOST_REDUCTION * height or old_width > _MOST_REDUCTION * width):
+        return SLOWER
+    interleaved = image.stride(-3) == 1 and image.shape[-3] > 1
+    if not (interleaved or image.stride(-1) == 1 or old_width == 1):
+        return SLOWER
+    if gradient and not antialias and old > 4 * new:
+        return SLOWER  # torch visits only the few inputs that have a gradient
+    if gpu:
+        return None
+    if max(old, new) < LEAST_PLANE:
+        return SMALL
+    if interleaved and image.shape[-3] > 3 and _TAPS[mode] <= 4 and not antialias:
+        return SLOWER  # torch moves whole vectors of channels, as we do
+    return None
+
+
+def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> bool:
+    """Whether our op beats Inductor's own code. The example's sizes decide, without a guard."""
+    sizes = [example_size(size) for size in (*image.shape, *result.shape[2:])]
+    if None in sizes or not is_tuned(image.device):
+        return False
+    batch, channels, old_height, old_width, height, width = cast(list[int], sizes)
+    gradient = result.requires_grad
+    if gradient and image.is_cuda and needs_us(mode):
+        return True
+    if _TAPS[mode] == 1 or (image.is_cuda and mode == "bilinear" and not (gradient or antialias)):
+        return False  # Inductor fuses these few reads into the next kernel
+    old, new = old_height * old_width, height * width
+    return (
+        image.dtype in _DTYPES
+        and work(batch * channels, old, new, mode, antialias) >= LEAST_COMPILED_WORK[image.is_cuda]
+    )
+
+
+def needs_us(mode: str) -> bool:
+    """Whether torch's gradient on a GPU raises or crawls, so that any size is worth taking."""
+    return _TAPS[mode] > 1 and torch.are_deterministic_algorithms_enabled()
+
+
+def pillow_objection(old_height: int, old_width: int, height: int, width: int) -> str | None:
+    if old_height * old_width + height * width < LEAST_PIXELS:
+        return SMALL
+    if height == old_height and width == old_width:
+        return SLOWER  # a copy
+    return None if is_tuned(_CPU) else UNTUNED
