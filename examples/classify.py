@@ -1,4 +1,4 @@
-"""From JPEG files to a pretrained classifier, with `preprocess` and with torchvision's transforms.
+"""From JPEG files to a pretrained classifier, with `preprocess` and with its own PIL pipeline.
 
 Needs `pip install timm`, which downloads the model from Hugging Face on first use.
 """
@@ -7,12 +7,28 @@ import argparse
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from torchvision.io import ImageReadMode, decode_jpeg, read_file
-from torchvision.transforms import InterpolationMode, v2
+from torchvision.transforms import Compose
+from torchvision.transforms.functional import to_pil_image
 
 import tvresize_torch as tvr
 
 from . import PHOTO
+
+
+def in_one_pass(images: list[Tensor], pipeline: Compose) -> Tensor:
+    """What timm's pipeline makes of these images as PIL ones, on the device where they are."""
+    resize, crop, to_tensor, normalize = pipeline.transforms
+    ramp = to_pil_image(torch.arange(256, dtype=torch.uint8).expand(3, 1, 256))
+    return tvr.preprocess(
+        images,
+        resize.size,
+        interpolation=resize.interpolation,
+        match="pillow",
+        center_crop=crop.size,
+        lookup=normalize(to_tensor(ramp))[:, 0],
+    )
 
 
 def main() -> None:
@@ -32,30 +48,16 @@ def main() -> None:
             parser.error(f"cannot decode {file}: {error}")
 
     model = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True).eval().to(device)
-    recipe = timm.data.resolve_model_data_config(model)
-    crop, mean, std = recipe["input_size"][-1], recipe["mean"], recipe["std"]
-    size, mode = int(crop / recipe["crop_pct"]), InterpolationMode(recipe["interpolation"])
-
-    ours = tvr.preprocess(images, size, interpolation=mode, center_crop=crop, mean=mean, std=std)
-    steps = v2.Compose(
-        [
-            v2.Resize(size, mode),
-            v2.CenterCrop(crop),
-            v2.ToDtype(torch.float32, scale=True),
-            v2.Normalize(mean, std),
-        ]
-    )
-    theirs = torch.stack([steps(image) for image in images])
-
+    pipeline = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    ours = in_one_pass(images, pipeline)
+    theirs = torch.stack([pipeline(to_pil_image(image.cpu())) for image in images]).to(device)
     with torch.inference_mode():
-        our_odds, their_odds = (model(batch).softmax(1) for batch in (ours, theirs))
+        our_logits, their_logits = model(ours), model(theirs)
+
     names = timm.data.ImageNetInfo()
-    for file, *both in zip(files, our_odds, their_odds, strict=True):
-        guesses = [f"{names.index_to_description(int(p.argmax()))} ({p.max():.1%})" for p in both]
-        print(f"{file.name}: {guesses[0]}; with torchvision: {guesses[1]}")
-    agreed = int((our_odds.argmax(1) == their_odds.argmax(1)).sum())
-    print(f"same top class for {agreed} of {len(files)} on {device}", end="; ")
-    print(f"probabilities differ by at most {(our_odds - their_odds).abs().max():.2%}")
+    for file, odds in zip(files, our_logits.softmax(1), strict=True):
+        print(f"{file.name}: {names.index_to_description(int(odds.argmax()))} ({odds.max():.1%})")
+    print(f"logits on {device} equal those from PIL: {torch.equal(our_logits, their_logits)}")
 
 
 if __name__ == "__main__":

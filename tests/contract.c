@@ -1,5 +1,6 @@
 /* The C API's statuses, from plain C. Prints each broken expectation; exits 0 if there is none.
- * It hides the GPUs from itself, so that CUDA descriptors may point to host memory. */
+ * It hides the GPUs from itself, so that CUDA descriptors may point to host memory.
+ * It is also built against the first release's header, so request.c has the later entry points. */
 #define _POSIX_C_SOURCE 200112L
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,7 +60,7 @@ static void queries(void) {
   REFUSED(query(-1, 8, 3, TVR_LINEAR), "batch_size");
   REFUSED(query(0, 0, 3, TVR_LINEAR), "height");
   REFUSED(query(0, 8, 0, TVR_LINEAR), "channel count");
-  REFUSED(query(0, 8, 3, 5), "interpolation");
+  REFUSED(query(0, 8, 3, 99), "interpolation");
   REFUSED(query(INT32_MAX, INT32_MAX, 3, TVR_LINEAR), "overflows");
   REFUSED(tvr_resize_workspace(NULL, 1, 8, 8, 4, 4, 3, TVR_LINEAR, true, &needs), "handle");
   REFUSED(tvr_resize_workspace(handle, 1, 8, 8, 4, 4, 3, TVR_LINEAR, true, NULL), "requirements");
@@ -75,7 +76,7 @@ static void queries(void) {
   EXPECT(ONE_IMAGE(handle, sides, TVR_LINEAR, &needs) == TVR_SUCCESS);
   REFUSED(ONE_IMAGE(NULL, sides, TVR_LINEAR, &needs), "handle");
   REFUSED(ONE_IMAGE(handle, sides, TVR_LINEAR, NULL), "requirements");
-  REFUSED(ONE_IMAGE(handle, sides, 5, &needs), "interpolation");
+  REFUSED(ONE_IMAGE(handle, sides, 99, &needs), "interpolation");
   REFUSED(ONE_IMAGE(handle, &largest, TVR_LINEAR, &needs), "overflows");
 }
 
@@ -143,7 +144,7 @@ static void batches(void) {
 #define BATCH(a, b) tvr_resize_batch(handle, NULL, NULL, a, b, TVR_CUBIC, false)
   EXPECT(BATCH(&empty, &empty) == TVR_SUCCESS);
   REFUSED(tvr_resize_batch(NULL, NULL, NULL, &ins, &outs, TVR_CUBIC, false), "handle");
-  REFUSED(tvr_resize_batch(handle, NULL, NULL, &ins, &outs, 5, false), "interpolation");
+  REFUSED(tvr_resize_batch(handle, NULL, NULL, &ins, &outs, 99, false), "interpolation");
   REFUSED((in.strides[1] = 4, BATCH(&ins, &outs)), "overlap");
   REFUSED((in.strides[0] = INT64_MAX - 1, BATCH(&ins, &outs)), "overflows");
   REFUSED((out.dtype = TVR_INT16, BATCH(&ins, &outs)), "dtype is int16");

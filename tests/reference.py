@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 NEAREST = {"nearest": "asymmetric", "nearest-exact": "tf_half_pixel_for_nn"}
-RADIUS = {"bilinear": 1, "bicubic": 2, "lanczos": 3}
+RADIUS = {"bilinear": 1, "bicubic": 2, "lanczos": 3, "box": 0.5, "hamming": 1}
 
 
 def nearest_indices(src, dst, coordinates, rounding="floor"):
@@ -36,7 +36,11 @@ def nearest_indices(src, dst, coordinates, rounding="floor"):
 
 
 def filter_at(x, mode, antialias):
+    if mode == "box":
+        return 1.0 * ((x > -0.5) & (x <= 0.5))
     x = np.abs(x)
+    if mode == "hamming":
+        return np.where(x < 1, np.sinc(x) * (0.54 + 0.46 * np.cos(np.pi * x)), 0)
     if mode == "bilinear":
         return np.maximum(1 - x, 0)
     if mode == "lanczos":

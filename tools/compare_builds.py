@@ -26,7 +26,10 @@ INTEGERS = [torch.uint8, torch.uint16, torch.int16, torch.int8, torch.int32, tor
 MODES = ["nearest", "nearest-exact", "bilinear", "bilinear", "bicubic", "bicubic", "lanczos"]
 KERNELS = {
     "cpu": ["", "", "portable"],
-    "cuda": ["", *(f"cuda.{k}" for k in ("tables", "march", "funnel", "direct", "general", "team"))],
+    "cuda": [
+        "",
+        *(f"cuda.{k}" for k in ("tables", "march", "funnel", "direct", "general", "team")),
+    ],
 }
 
 
@@ -101,7 +104,9 @@ def fingerprints(device: str, count: int) -> Iterator[str]:
         tvr._C.probe_begin(draw.choice(KERNELS[device]))
         result, digest = call(), hashlib.sha256()
         for tensor in result if isinstance(result, list) else [result]:
-            digest.update(tensor.detach().cpu().flatten().clone().view(torch.uint8).numpy().tobytes())
+            digest.update(
+                tensor.detach().cpu().flatten().clone().view(torch.uint8).numpy().tobytes()
+            )
         yield f"{seed} {name} {digest.hexdigest()}"
 
 

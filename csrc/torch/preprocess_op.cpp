@@ -128,6 +128,8 @@ Sides set_steps(const Preprocessing& call, std::vector<tvr_job>& jobs) {
 
 Tensor preprocess(const Preprocessing& call) {
   tvr_request request = parse_request(call.interpolation, call.antialias, call.match);
+  std::optional<Lookup> lookup;
+  if (call.lookup) request.lookup = &lookup.emplace(*call.lookup).table;
   const tvr_dtype dtype = dtype_of(call.dtype, "dtype");
   Sources sources(call.images, call.layout, true);
   const size_t count = sources.count();
@@ -138,8 +140,6 @@ Tensor preprocess(const Preprocessing& call) {
     request.options.mean = (means = per_channel(call.mean, channels, "mean")).data();
     request.options.std = (deviations = per_channel(call.std, channels, "std")).data();
   }
-  std::optional<Lookup> lookup;
-  if (call.lookup) request.lookup = &lookup.emplace(*call.lookup).table;
   check_request(request, sources.first(), dtype);
   if (!call.boxes.empty() || !call.flip.empty()) sources.spread();
   const Sides sides = set_steps(call, sources.jobs);

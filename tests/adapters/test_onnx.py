@@ -191,11 +191,25 @@ def test_preprocess_scales_integers():
             lambda x: tvr.interpolate(x, 4, mode="bilinear", align_corners=True, antialias=True),
             "align_corners",
         ),
+        (lambda x: tvr.resize(x, 4, "box"), "box"),
+        (lambda x: tvr.resize(x, 4, "nearest", match="pillow"), "match"),
+        (lambda x: tvr.resize_batch([x[0].byte()], 4, match="torchvision"), "match"),
+        (lambda x: tvr.preprocess(x.byte(), 4, match="pillow-11.3"), "match"),
     ],
 )
 def test_what_onnx_lacks_is_named(function, words):
     with pytest.raises(torch.onnx.OnnxExporterError, match=f"Resize cannot express .*{words}"):
         export(function, noise((1, 3, 8, 8)))
+
+
+@pytest.mark.parametrize("shape", [(256,), (3, 256)])
+def test_a_lookup(shape):
+    table, image = noise(shape), noise((2, 3, 8, 12), torch.uint8)
+
+    def function(image):
+        return [tvr.preprocess(image, 4, interpolation="nearest", center_crop=5, lookup=table)]
+
+    assert_agrees(export(function, image), function, image, atol=0)
 
 
 def test_a_side_that_float32_would_round_down():

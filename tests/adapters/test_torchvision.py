@@ -317,6 +317,21 @@ def test_pickles(stored):
         assert_same(seeded(loaded, pixels(3)), seeded(theirs, pixels(3)))
 
 
+def matched():
+    """What tests/data/transforms_with_match.pickle holds."""
+    return [tvr.Resize(20, match="pillow"), tvr.RandomResizedCrop(16, match="pillow-11.3")]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_pickles_keep_their_match(stored):
+    path = DATA / "transforms_with_match.pickle"
+    data = path.read_bytes() if stored else pickle.dumps(matched())
+    assert b"tvresize_torch." not in data
+    for loaded, fresh in zip(pickle.loads(data), matched(), strict=True):
+        assert loaded.match == fresh.match
+        assert_same(seeded(loaded, pixels(3)), seeded(fresh, pixels(3)))
+
+
 class Samples(Dataset):
     def __init__(self, *transforms):
         self.transform = v2.Compose([*transforms, v2.PILToTensor(), v2.ToPureTensor()])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import reference
 import torch
-from support import DTYPES, INTERPOLATIONS, ROOT, describe, noise
+from support import DATA, DTYPES, INTERPOLATIONS, ROOT, describe, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi
@@ -26,10 +26,19 @@ def submit(call, requirements, device, *args):
     assert (memory[requirements.size :] == 0xA5).all()
 
 
-@pytest.mark.parametrize("name", ["contract", "wrong_metadata"])
-def test_a_c_program_that_links_the_library_alone(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "headers"),
+    [
+        *(
+            pytest.param(name, PACKAGE / "include", id=name)
+            for name in ["contract", "request", "wrong_metadata"]
+        ),
+        pytest.param("contract", DATA / "include_0.1", id="the first release's header"),
+    ],
+)
+def test_a_c_program_that_links_the_library_alone(tmp_path, name, headers):
     program, library = tmp_path / name, PACKAGE / "lib"
-    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{PACKAGE / 'include'}"]
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{headers}"]
     link = [f"-L{library}", "-ltvresize", f"-Wl,-rpath,{library}"]
     source = ROOT / "tests" / f"{name}.c"
     subprocess.run(["cc", *flags, source, *link, "-o", program], check=True)

@@ -25,8 +25,10 @@ def test_python_samples_run_in_order(page, tmp_path, monkeypatch):
         exec(compile(sample, page.name, "exec"), names)
 
 
-def test_the_c_sample_runs(tmp_path):
-    (sample,) = samples(ROOT / "docs" / "c-api.md", "c")
+@pytest.mark.parametrize(
+    "sample", samples(ROOT / "docs" / "c-api.md", "c"), ids=["short", "general"]
+)
+def test_the_c_samples_run(tmp_path, sample):
     (tmp_path / "example.c").write_text(sample)
     (command,) = samples(ROOT / "docs" / "c-api.md", "sh")
     script = f"PACKAGE='{PACKAGE}'; {command.strip()} && ./a.out"

@@ -1,10 +1,13 @@
-"""`make demo`'s program."""
+"""The programs in examples/."""
 
 import subprocess
 import sys
 
+import pytest
 from PIL import Image
 from support import ROOT
+
+from examples import PHOTO, classify
 
 
 def demo(*arguments):
@@ -26,3 +29,14 @@ def test_the_demo_names_a_file_that_it_cannot_read(tmp_path):
     assert run.returncode == 2
     assert "notes.jpg" in run.stderr
     assert not (tmp_path / "small.png").exists()
+
+
+def test_the_classifier_gets_the_logits_of_its_own_pipeline(tmp_path, monkeypatch, capsys):
+    timm = pytest.importorskip("timm")
+    untrained = timm.create_model("resnet18.a1_in1k")  # the same pipeline, with no download
+    monkeypatch.setattr(timm, "create_model", lambda *_, **__: untrained)
+    with Image.open(PHOTO) as photo:
+        photo.rotate(90, expand=True).save(tmp_path / "upright.jpg")
+    monkeypatch.setattr(sys, "argv", ["classify", str(PHOTO), str(tmp_path / "upright.jpg")])
+    classify.main()
+    assert capsys.readouterr().out.endswith("equal those from PIL: True\n")

@@ -12,6 +12,7 @@ from torchvision import tv_tensors
 from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr
+from tvresize_torch._arguments.images import is_interleaved
 
 pytestmark = pytest.mark.every_plan
 
@@ -39,7 +40,7 @@ def test_each_image_has_its_own_sizes(device, dtype, cases, mode, channels):
     results = tvr.resize_batch(images, sizes, mode[0], antialias=mode[1])
     for image, size, result in zip(images, sizes, results, strict=True):
         reference.assert_resized(result, image, *mode)
-        alone = torch.ops.tvresize.resize(image, size, *mode)
+        alone = torch.ops.tvresize.resize(image, size, *mode, is_interleaved(image))
         assert result.shape == alone.shape
         assert result.is_contiguous() == alone.is_contiguous()
         assert torch.equal(reference.bits(result), reference.bits(alone))

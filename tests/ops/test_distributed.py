@@ -22,6 +22,7 @@ RESIZES = [
     lambda image: tvr.resize(image, (4, 13)),
     lambda image: tvr.resize(image, (6, 5)),
     lambda image: torch.ops.tvresize.resize(image, (6, 5), "bicubic"),
+    lambda image: tvr.resize(image, (6, 5), "nearest", match="pillow"),
     lambda image: tvr.resize_nearest(image, (9, 9), rounding="ceil"),
     lambda image: tvr.interpolate(image, scale_factor=1.3, mode="bilinear"),
 ]

@@ -15,6 +15,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("fresh_compiler")]
 TRANSFORM = tvr.Resize(6)
 STEPS = {"boxes": [(0, 1, 5, 4), (-1, 0, 6, 6)], "flip": [True, False], "center_crop": 4}
 
+
+def as_bytes(image):
+    return (image > 0).byte() * 255
+
+
 # On [N, 3, H, W].
 CALLS = {
     "resize": lambda x: [
@@ -23,6 +28,7 @@ CALLS = {
         tvr.resize(x, None, max_size=x.shape[-2] + 3),
         tvr.resize(x.permute(0, 2, 3, 1), (5, 3), layout="NHWC"),
         tvr.resize(x, (3, 4), out=x.new_empty(x.shape[0], 3, 3, 4)),
+        tvr.resize(as_bytes(x), 5, "box", match="pillow"),
         tvr.resize(x[..., :1, :1].contiguous(), (3, 4)),
     ],
     "Resize": lambda x: [TRANSFORM(x)],
@@ -38,11 +44,18 @@ CALLS = {
     "resize_batch": lambda x: [
         *tvr.resize_batch([x[0], x[1, :, 1:]], [(3, 4), (8, 2)]),
         *tvr.resize_batch([x[0].permute(1, 2, 0)], x.shape[-1] // 2, layout="HWC"),
+        *tvr.resize_batch([as_bytes(x[0])], 5, match="torchvision"),
     ],
     "preprocess": lambda x: [
         tvr.preprocess(x, (4, 6)),
         tvr.preprocess(x, None, max_size=9, memory_format=torch.channels_last),
         tvr.preprocess([x[0], x[1, :, 1:]], 5, mean=[0.5, 0.4, 0.3], std=0.2, **STEPS),
+        tvr.preprocess(
+            as_bytes(x),
+            5,
+            match="pillow-12.3",
+            lookup=x[0, 0, 0, 0] * torch.arange(256, device=x.device),
+        ),
     ],
     "correlate": lambda x: [tvr.correlate(x, x[0, 0, :2, :3])],
 }

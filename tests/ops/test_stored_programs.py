@@ -49,11 +49,28 @@ def stated_formats(image):
     return [*resizes(image), *the_rest(image)]
 
 
+def matches(image):
+    """Each rule, in each op that takes one."""
+    pixels, table = (image * 40 + 128).clamp(0, 255).byte(), image.flatten()[:256]
+    return [
+        tvr.resize(pixels, (3, 8), "box", match="pillow-13"),
+        tvr.resize(pixels, (3, 8), match="pillow-11.3", out=pixels.new_empty(2, 3, 3, 8)),
+        tvr.resize(image, (7, 7), "nearest", match="pillow-12.3"),
+        ops.resample(
+            image, (9, 9), "nearest", False, "default", "floor", [], True, True, "pillow-13"
+        ),
+        tvr.resize(image, (4, 5), "hamming"),
+        *tvr.resize_batch([pixels[0], pixels[1]], [(3, 4), (8, 2)], match="torchvision"),
+        tvr.preprocess(pixels, 5, match="pillow-13", lookup=table),
+    ]
+
+
 # Each file's function, and how its example lay in memory.
 PROGRAMS = {
     "exported_by_0.1.pt2": (resizes, torch.clone),
     "exported_by_0.1_interleaved.pt2": (the_rest, interleave),
     "exported_with_stated_formats.pt2": (stated_formats, interleave),
+    "exported_with_matches.pt2": (matches, interleave),
     "traced_by_0.1.pt": (traced, interleave),
 }
 EXPORTED = [name for name in PROGRAMS if name.endswith(".pt2")]

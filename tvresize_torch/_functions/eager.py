@@ -34,9 +34,8 @@ def resize(
     if is_compiling() or image.requires_grad or is_watched():
         return None
     name = interpolation._value_ if isinstance(interpolation, InterpolationMode) else interpolation
-    mode = (_SMOOTH if antialias else _PLAIN).get(name) if type(name) is str else None
-    shape = image.shape
-    if mode is None or len(shape) < 3:
+    modes, shape = _SMOOTH if antialias else _PLAIN, image.shape
+    if type(name) is not str or name not in modes or len(shape) < 3:
         return None
     rule = 0 if match is None else RULES[tensor_rule(match, name, bool(antialias), image.dtype)]
     old_height, old_width = shape[-2], shape[-1]
@@ -44,7 +43,7 @@ def resize(
     if height == old_height and width == old_width:
         return image
     try:
-        return _resize(image, height, width, mode, bool(antialias), rule)
+        return _resize(image, height, width, modes[name], bool(antialias), rule)
     except errors.RAISED as error:
         errors.raise_if_ours(error, image)
         raise

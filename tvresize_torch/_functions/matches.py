@@ -62,7 +62,7 @@ def tensor_rule(match: str | None, mode: str, antialias: bool, dtype: torch.dtyp
     return rule
 
 
-@torch.compiler.assume_constant_result
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _find_rule(match: str) -> str | None:
     if match == "pillow":
         return pillow.installed_rule()

@@ -64,9 +64,10 @@ def resize(
         result = eager.resize(inpt, size, interpolation, max_size, antialias, match)
         if result is not None:
             return result
-    bare = isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor)
-    route = tensors.resize if bare else _resize_other
-    return route(inpt, size, interpolation, max_size, antialias, match, layout, out, stream)
+    arguments = (size, interpolation, max_size, antialias, match, layout, out, stream)
+    if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
+        return tensors.resize(inpt, *arguments)
+    return _resize_other(inpt, *arguments)
 
 
 def resized_crop(

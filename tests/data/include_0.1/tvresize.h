@@ -1,0 +1,248 @@
+/* The C API of tvresize: image resize on CPUs and NVIDIA GPUs. It needs neither torch nor Python.
+ *
+ * These rules hold for every function:
+ *  - All metadata is checked before anything is written. A call that is refused changes nothing.
+ *  - On a CUDA device a call only enqueues work on `stream`. It allocates no device memory, does
+ *    not wait, and can be captured in a graph. Descriptors may be reused once the call returns;
+ *    pixels and workspace must stay alive until the stream (or the last replay) has finished.
+ *  - On the CPU a call returns when the result is ready. `stream` must be null, and no workspace is
+ *    needed.
+ *  - Inputs, outputs and workspace must not overlap each other. This is not checked.
+ *  - One handle may serve many threads at once. A workspace serves one call at a time.
+ */
+#ifndef TVRESIZE_H
+#define TVRESIZE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TVR_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Status ---------------------------------------------------------------------------------- */
+
+typedef int32_t tvr_status;
+enum {
+  TVR_SUCCESS = 0,
+  TVR_ERROR_INVALID_ARGUMENT = 1,
+  TVR_ERROR_OUT_OF_MEMORY = 2,
+  TVR_ERROR_INTERNAL = 3, /* includes CUDA errors; those of a running kernel surface later */
+  TVR_ERROR_NOT_BUILT = 4 /* a CUDA tensor, but the library was built without CUDA */
+};
+
+/* Why this thread's latest failed call failed. Valid until its next failure. Never null. */
+TVR_API const char* tvr_last_error(void);
+
+/* The GPU architectures compiled in, such as "8.0 9.0+PTX". Empty in a CPU-only build. */
+TVR_API const char* tvr_cuda_architectures(void);
+
+/* ---- Handle ---------------------------------------------------------------------------------- */
+
+typedef struct tvr_context* tvr_handle;
+
+/* Threads that the caller lends for CPU work. */
+typedef struct tvr_threads {
+  /* How many threads `parallel_for` would use now. */
+  int32_t (*count)(void* pool);
+  /* Calls `body` on disjoint ranges that cover [0, n), and returns when all have finished. */
+  void (*parallel_for)(void* pool, int64_t n, void (*body)(int64_t begin, int64_t end, void* arg),
+                       void* arg);
+  void* pool;
+} tvr_threads;
+
+/* `threads` is copied. With null, CPU work runs on the calling thread. */
+TVR_API tvr_status tvr_create(tvr_handle* handle, const tvr_threads* threads);
+
+/* Accepts null. Work already enqueued is unaffected. */
+TVR_API void tvr_destroy(tvr_handle handle);
+
+/* ---- Descriptors ----------------------------------------------------------------------------- */
+
+typedef int32_t tvr_device_type;
+enum { TVR_DEVICE_CPU = 0, TVR_DEVICE_CUDA = 1 };
+
+typedef int32_t tvr_dtype;
+enum {
+  TVR_UINT8 = 0,
+  TVR_UINT16 = 1,
+  TVR_INT16 = 2,
+  TVR_FLOAT16 = 3,
+  TVR_BFLOAT16 = 4,
+  TVR_FLOAT32 = 5,
+  /* The rest are filtered in float64 by a general, slower route. */
+  TVR_FLOAT64 = 6,
+  TVR_INT8 = 7,
+  TVR_INT32 = 8,
+  TVR_INT64 = 9,
+  TVR_BOOL = 10
+};
+
+/* The order of `shape` and `strides`. The layouts without N use the first three entries. */
+typedef int32_t tvr_layout;
+enum { TVR_HWC = 0, TVR_NHWC = 1, TVR_CHW = 2, TVR_NCHW = 3 };
+
+typedef struct tvr_tensor {
+  void* data; /* aligned to one element */
+  tvr_device_type device_type;
+  int32_t device_index; /* the CUDA ordinal; ignored on the CPU */
+  tvr_dtype dtype;
+  tvr_layout layout;
+  int64_t shape[4];   /* each in [1, 2^31) */
+  int64_t strides[4]; /* in bytes: positive multiples of the element size that do not overlap */
+} tvr_tensor;
+
+typedef int32_t tvr_interpolation;
+enum {
+  TVR_NEAREST = 0,       /* pixel floor((x + 0.5) * S / D): torchvision's "nearest-exact" */
+  TVR_NEAREST_FLOOR = 1, /* pixel floor(x * S / D): torchvision's "nearest" */
+  TVR_LINEAR = 2,
+  TVR_CUBIC = 3,
+  TVR_LANCZOS = 4 /* with antialias only */
+};
+
+typedef struct tvr_workspace_requirements {
+  size_t size; /* bytes; may be 0 */
+  size_t alignment;
+} tvr_workspace_requirements;
+
+/* Scratch memory on the tensors' device. A null pointer to this struct stands for no workspace. */
+typedef struct tvr_workspace {
+  void* data;
+  size_t size;
+} tvr_workspace;
+
+/* ---- Resize ---------------------------------------------------------------------------------- */
+
+/* Workspace that suffices for tvr_resize with these sizes, in any dtype and layout.
+ * `batch_size` may be 0. */
+TVR_API tvr_status tvr_resize_workspace(tvr_handle handle, int32_t batch_size, int32_t src_height,
+                                        int32_t src_width, int32_t dst_height, int32_t dst_width,
+                                        int32_t channels, tvr_interpolation interpolation,
+                                        bool antialias, tvr_workspace_requirements* requirements);
+
+/* Resizes `in` to the height and width of `out`; they agree in all else but strides.
+ * `stream` is a cudaStream_t. The nearest modes ignore `antialias`. */
+TVR_API tvr_status tvr_resize(tvr_handle handle, void* stream, const tvr_workspace* workspace,
+                              const tvr_tensor* in, const tvr_tensor* out,
+                              tvr_interpolation interpolation, bool antialias);
+
+/* ---- Images of different sizes --------------------------------------------------------------- */
+
+/* The four arrays hold `batch_size` entries each, and are not null even when that is 0. */
+TVR_API tvr_status tvr_resize_batch_workspace(tvr_handle handle, int32_t batch_size,
+                                              const int32_t* src_heights, const int32_t* src_widths,
+                                              const int32_t* dst_heights, const int32_t* dst_widths,
+                                              int32_t channels, tvr_interpolation interpolation,
+                                              bool antialias,
+                                              tvr_workspace_requirements* requirements);
+
+typedef struct tvr_batch {
+  const tvr_tensor* images; /* may be null when `count` is 0 */
+  int32_t count;
+} tvr_batch;
+
+/* tvr_resize for each pair of images, in a few launches for all. The images share one device, dtype
+ * and channel count; sizes, strides and layouts may differ from pair to pair. */
+TVR_API tvr_status tvr_resize_batch(tvr_handle handle, void* stream, const tvr_workspace* workspace,
+                                    const tvr_batch* in, const tvr_batch* out,
+                                    tvr_interpolation interpolation, bool antialias);
+
+/* ---- The general form: crop, resize, crop, flip and normalise in one pass -------------------- */
+
+/* The steps along one axis, in order. All zeros is a plain resize. Both crops may reach outside
+ * what they are cut from, and read zeros there. */
+typedef struct tvr_axis {
+  int32_t box_start; /* the crop of the input... */
+  int32_t box_size;  /* ...0 for the input's extent */
+  int32_t resized;   /* the box is resized to this; 0 for the output's extent */
+  int32_t offset;    /* the output is cut from the resized box, starting here */
+  bool flip;         /* the output is reversed */
+  double scale;      /* source pixels per resized pixel; 0 for box_size / resized */
+} tvr_axis;
+
+typedef struct tvr_item {
+  tvr_tensor in, out;
+  tvr_axis y, x;
+} tvr_item;
+
+/* Where output index x lies in the source, named as in ONNX. The filters take only the default and
+ * TVR_ALIGN_CORNERS. */
+typedef int32_t tvr_coordinates;
+enum {
+  TVR_DEFAULT_COORDINATES = 0, /* those of the interpolation mode */
+  TVR_ASYMMETRIC = 1,
+  TVR_HALF_PIXEL = 2,
+  TVR_PYTORCH_HALF_PIXEL = 3,
+  TVR_ALIGN_CORNERS = 4,
+  TVR_TF_HALF_PIXEL_FOR_NN = 5
+};
+
+/* How the nearest modes turn that position into an index. The filters take only TVR_FLOOR. */
+typedef int32_t tvr_rounding;
+enum {
+  TVR_FLOOR = 0,
+  TVR_CEIL = 1,
+  TVR_ROUND = 2, /* ties to even */
+  TVR_ROUND_PREFER_FLOOR = 3,
+  TVR_ROUND_PREFER_CEIL = 4
+};
+
+typedef struct tvr_options {
+  tvr_interpolation interpolation;
+  bool antialias;
+  /* Applies the transpose of the resize from `out`'s size to `in`'s, which is its gradient. For
+   * floating dtypes, with no crop, flip, conversion or normalisation. */
+  bool transpose;
+  tvr_coordinates coordinates;
+  tvr_rounding rounding;
+  /* Both null, or one value per channel in host memory: the output, which must be floating, is
+   * (value - mean) / std. */
+  const double* mean;
+  const double* std;
+} tvr_options;
+
+/* Workspace that suffices for tvr_resample with these items. */
+TVR_API tvr_status tvr_resample_workspace(tvr_handle handle, const tvr_item* items, int32_t count,
+                                          const tvr_options* options,
+                                          tvr_workspace_requirements* requirements);
+
+/* All items share a device, a channel count, an input dtype and an output dtype. Where those two
+ * differ, the resized value is rounded to the first and then scaled to the range of the second:
+ * [0, 1] for floating types, [0, largest value] for integers. */
+TVR_API tvr_status tvr_resample(tvr_handle handle, void* stream, const tvr_workspace* workspace,
+                                const tvr_item* items, int32_t count, const tvr_options* options);
+
+/* A source of workspace. `allocate` returns `size` bytes on the tensors' device, aligned to 256, or
+ * null if it has none. They stay the caller's to free, once the stream has finished with them. */
+typedef struct tvr_allocator {
+  void* (*allocate)(void* pool, size_t size);
+  void* pool;
+} tvr_allocator;
+
+/* The query and tvr_resample in one, so that the items are checked once. `allocator` is asked once
+ * if workspace is needed, and else not at all. */
+TVR_API tvr_status tvr_resample_allocating(tvr_handle handle, void* stream,
+                                           const tvr_allocator* allocator, const tvr_item* items,
+                                           int32_t count, const tvr_options* options);
+
+/* ---- Correlation ----------------------------------------------------------------------------- */
+
+/* out[n, c, y, x] = the sum of in[n, c + k, y + j, x + i] * kernel[k, j, i] over the whole kernel.
+ * Channels are a third axis like the other two, so a kernel of one channel filters each plane by
+ * itself. Along each axis `out` has the input's extent less the kernel's, plus one.
+ *
+ * The three share a device and a dtype: float16, bfloat16 or float32. Their layouts may differ, but
+ * `kernel` holds one image and the values of a row of `out` are adjacent. No workspace is needed.
+ */
+TVR_API tvr_status tvr_correlate(tvr_handle handle, void* stream, const tvr_tensor* in,
+                                 const tvr_tensor* kernel, const tvr_tensor* out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TVRESIZE_H */

@@ -1,0 +1,162 @@
+/* tvr_submit and tvr_query from plain C: structs of other releases' sizes, `match` and `lookup`.
+ * Prints each broken expectation; exits 0 if there is none. */
+#include <stdio.h>
+#include <string.h>
+#include <tvresize.h>
+
+static int failures;
+static tvr_handle handle;
+
+/* Two channels of 2x2, to one pixel. Two rounded passes make the first channel 1, and one rounding
+ * makes it 0. */
+static uint8_t source[2][2][2] = {{{0, 1}, {0, 0}}, {{9, 9}, {9, 9}}}, target[2][2];
+static uint8_t entries[2][256];
+static tvr_tensor table;
+
+/* Each with room for the fields of a later release. */
+static struct {
+  tvr_request request;
+  uint64_t later;
+} call;
+static struct {
+  tvr_job job;
+  uint64_t later;
+} jobs[2];
+static tvr_request* const request = &call.request;
+static tvr_job* const job = &jobs[0].job;
+
+static void reset(void) {
+  const tvr_request fresh = TVR_REQUEST_INIT;
+  const tvr_tensor in = {source, TVR_DEVICE_CPU, 0, TVR_UINT8, TVR_CHW, {2, 2, 2}, {4, 2, 1}};
+  const tvr_tensor out = {NULL, TVR_DEVICE_CPU, 0, TVR_UINT8, TVR_CHW, {2, 1, 1}, {1, 1, 1}};
+  const tvr_tensor rows = {entries, TVR_DEVICE_CPU, 0, TVR_UINT8, TVR_HWC, {2, 256, 1}, {256, 1, 1}};
+  memset(jobs, 0, sizeof jobs);
+  for (int i = 0; i < 2; ++i) {
+    jobs[i].job.in = in;
+    jobs[i].job.out = out;
+    jobs[i].job.out.data = target[i];
+  }
+  table = rows;
+  call.later = 0;
+  *request = fresh;
+  request->jobs = job;
+  request->count = 1;
+  request->options.interpolation = TVR_LINEAR;
+  request->options.antialias = true;
+  memset(target, 77, sizeof target);
+}
+
+static void expect(bool holds, int line) {
+  if (!holds) printf("line %d (last error: %s)\n", line, tvr_last_error());
+  failures += !holds;
+  reset();
+}
+
+static bool gives(uint8_t first, uint8_t second) {
+  tvr_workspace_requirements needs = {1, 0};
+  bool right = tvr_query(handle, request, &needs) == TVR_SUCCESS && needs.size == 0 &&
+               tvr_submit(handle, NULL, request) == TVR_SUCCESS;
+  for (int i = 0; i < request->count; ++i) right &= target[i][0] == first && target[i][1] == second;
+  return right;
+}
+
+static bool says(tvr_status status, const char* message) {
+  return status == TVR_ERROR_INVALID_ARGUMENT && strstr(tvr_last_error(), message);
+}
+
+static bool submit_says(const char* message) {
+  return says(tvr_submit(handle, NULL, request), message) && target[0][0] == 77;
+}
+
+static bool both_say(const char* message) {
+  tvr_workspace_requirements needs;
+  return says(tvr_query(handle, request, &needs), message) && submit_says(message);
+}
+
+#define EXPECT(condition) expect(condition, __LINE__)
+#define REFUSED(change, message) EXPECT((change, both_say(message)))
+
+static void pointers(void) {
+  const tvr_workspace workspace = {NULL, 0};
+  const tvr_allocator hollow = {NULL, NULL};
+  tvr_workspace_requirements needs;
+  EXPECT(gives(0, 9));
+  EXPECT(says(tvr_submit(NULL, NULL, request), "handle"));
+  EXPECT(says(tvr_submit(handle, NULL, NULL), "request is null"));
+  EXPECT(says(tvr_query(NULL, request, &needs), "handle"));
+  EXPECT(says(tvr_query(handle, NULL, &needs), "request is null"));
+  EXPECT(says(tvr_query(handle, request, NULL), "requirements"));
+  REFUSED(request->jobs = NULL, "jobs is null");
+  REFUSED(request->count = -1, "negative");
+  EXPECT((request->workspace = &workspace, gives(0, 9)));
+  EXPECT((request->allocator = &hollow, submit_says("allocate is null")));
+
+  job->in.data = job->out.data = NULL;
+  EXPECT(tvr_query(handle, request, &needs) == TVR_SUCCESS && submit_says("data is null"));
+}
+
+static void as_a_later_release(void) {
+  request->request_size = sizeof call;
+  request->job_size = sizeof *jobs;
+  request->count = 2;
+}
+
+static void sizes(void) {
+  EXPECT((as_a_later_release(), gives(0, 9)));
+  REFUSED((as_a_later_release(), call.later = 1), "request: sets a field");
+  REFUSED((as_a_later_release(), jobs[1].later = 1), "image 1: job: sets a field");
+  REFUSED(request->request_size = 0, "request_size");
+  REFUSED(request->request_size -= sizeof(void*), "request_size");
+  REFUSED(request->request_size = SIZE_MAX - 7, "request_size");
+  REFUSED(request->job_size = sizeof(tvr_item) - 8, "job_size");
+  REFUSED(request->job_size += 1, "job_size");
+
+  /* The smallest job is a tvr_item, so what follows that is not read. */
+  REFUSED(job->flags = 2, "unknown flags");
+  EXPECT((job->flags = 2, request->job_size = sizeof(tvr_item), gives(0, 9)));
+}
+
+static void as_int8(void) { job->in.dtype = job->out.dtype = TVR_INT8; }
+
+static void matches(void) {
+  tvr_options* const options = &request->options;
+  REFUSED(request->match = -1, "unknown match");
+  REFUSED(request->match = TVR_MATCH_PILLOW_13 + 1, "unknown match");
+  for (tvr_match match = TVR_MATCH_TORCHVISION; match <= TVR_MATCH_PILLOW_13; ++match) {
+    EXPECT((request->match = match, gives(1, 9)));
+    EXPECT((request->match = match, as_int8(), options->interpolation = TVR_NEAREST, gives(0, 9)));
+    REFUSED((request->match = match, as_int8()), "need uint8");
+    REFUSED((request->match = match, job->x.scale = 1.5), "no scale");
+    REFUSED((request->match = match, options->coordinates = TVR_ALIGN_CORNERS), "no coordinates");
+    REFUSED((request->match = match, options->transpose = true), "transpose");
+  }
+  REFUSED((request->match = TVR_MATCH_PILLOW_10, options->antialias = false), "require antialias");
+  REFUSED((request->match = TVR_MATCH_TORCHVISION, options->interpolation = TVR_BOX), "'box'");
+}
+
+static void lookups(void) {
+  const double ones[] = {1, 1};
+  for (int i = 0; i < 256; ++i) entries[0][i] = 255 - i, entries[1][i] = 2 * i;
+#define WITH_TABLE(change) (request->lookup = &table, change)
+  EXPECT(WITH_TABLE(gives(255, 18)));
+  EXPECT((WITH_TABLE(table.shape[0] = 1), gives(255, 246)));
+  EXPECT((WITH_TABLE(request->match = TVR_MATCH_PILLOW_13), gives(254, 18)));
+  REFUSED(WITH_TABLE(table.data = NULL), "lookup: data is null");
+  REFUSED(WITH_TABLE(table.shape[0] = 3), "3 rows");
+  REFUSED(WITH_TABLE(table.shape[1] = 255), "256 values");
+  REFUSED(WITH_TABLE(table.strides[0] = 512), "dense");
+  REFUSED(WITH_TABLE(table.dtype = TVR_INT8), "lookup: dtype");
+  REFUSED(WITH_TABLE(table.device_type = TVR_DEVICE_CUDA), "host memory");
+  REFUSED(WITH_TABLE(as_int8()), "uint8 input");
+  REFUSED(WITH_TABLE(request->options.mean = request->options.std = ones), "excludes mean");
+}
+
+int main(void) {
+  EXPECT(tvr_create(&handle, NULL) == TVR_SUCCESS);
+  pointers();
+  sizes();
+  matches();
+  lookups();
+  tvr_destroy(handle);
+  return failures != 0;
+}
