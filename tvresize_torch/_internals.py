@@ -7,6 +7,7 @@ costs a short cut or one feature, and never a right answer or the import.
 import contextlib
 import functools
 import importlib
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -153,6 +154,7 @@ Pixels = Any  # what holds an image's memory
 
 new_pixels = _find("PIL.Image:core.new")  # from a mode and a size; it leaves them unset
 HAS_PIXELS = None not in (new_pixels, _find("PIL.Image:Image._new"))
+capsule_of = operator.attrgetter("ptr")  # the record that csrc/python/pillow/image.cpp reads
 CROP_METHODS = ("crop", "_crop", "_new")  # those that `Image.crop` runs
 
 
@@ -160,11 +162,6 @@ def pixels_of(image: Image) -> Pixels:
     """Decodes the file, which settles the mode. They outlive a `close` in another thread."""
     image.load()
     return image.im
-
-
-def capsule_of(pixels: Pixels) -> object:
-    """The record that csrc/python/pillow/image.cpp reads."""
-    return pixels.ptr
 
 
 def image_of(pixels: Pixels, like: Image) -> Image:

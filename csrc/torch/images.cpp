@@ -40,10 +40,10 @@ tvr_request make_request(tvr_interpolation interpolation, bool antialias, tvr_ma
   return request;
 }
 
-tvr_request parse_request(const Text& interpolation, bool antialias, const Text& match) {
+tvr_request parse_request(const Text& interpolation, bool antialias, const Text& rule) {
   static const std::vector<const char*> modes = mode_names();
   return make_request(parse(interpolation, "interpolation", modes), antialias,
-                      parse(match, "match", kMatchNames));
+                      parse(rule, "rule", kMatchNames));
 }
 
 tvr_coordinates parse_coordinates(const Text& coordinates) {

@@ -9,7 +9,7 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
       "preprocess(Tensor[] images, SymInt[]? size, SymInt max_size, str interpolation, "
       "bool antialias, SymInt[]? boxes, SymInt[]? center_crop, SymInt[]? flip, float[]? mean, "
       "float[]? std, ScalarType dtype, bool channels_last, str layout, "
-      "str match=\"none\", Tensor? lookup=None) -> Tensor");
+      "str rule=\"none\", Tensor? lookup=None) -> Tensor");
 }
 
 namespace tvr::op {
@@ -25,7 +25,7 @@ struct Preprocessing {
   OptionalList<double> mean, std;
   torch::headeronly::ScalarType dtype;
   bool channels_last;
-  Text layout, match;
+  Text layout, rule;
   Optional<Tensor> lookup;
 };
 
@@ -127,7 +127,7 @@ Sides set_steps(const Preprocessing& call, std::vector<tvr_job>& jobs) {
 }
 
 Tensor preprocess(const Preprocessing& call) {
-  tvr_request request = parse_request(call.interpolation, call.antialias, call.match);
+  tvr_request request = parse_request(call.interpolation, call.antialias, call.rule);
   std::optional<Lookup> lookup;
   if (call.lookup) request.lookup = &lookup.emplace(*call.lookup).table;
   const tvr_dtype dtype = dtype_of(call.dtype, "dtype");

@@ -6,7 +6,7 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   // result's memory format; only a call that no graph records may leave that to the strides.
   m.def(
       "resize_list(Tensor[] images, SymInt[] sizes, str interpolation, bool antialias, "
-      "str layout, int[]? channels_last, str match=\"none\") -> Tensor[]");
+      "str layout, int[]? channels_last, str rule=\"none\") -> Tensor[]");
 }
 
 namespace tvr::op {
@@ -14,8 +14,8 @@ namespace {
 
 std::vector<Tensor> resize_list(const std::vector<Tensor>& images, const Dims& sizes,
                                 const Text& interpolation, bool antialias, const Text& layout,
-                                const OptionalList<int64_t>& channels_last, const Text& match) {
-  const tvr_request request = parse_request(interpolation, antialias, match);
+                                const OptionalList<int64_t>& channels_last, const Text& rule) {
+  const tvr_request request = parse_request(interpolation, antialias, rule);
   Sources sources(images, layout, false);
   const ResultSizes sides(sizes, sources);
   require(channels_last.empty() || channels_last.size() == images.size(), "channels_last has ",

@@ -3,7 +3,10 @@
 //
 // `channels_last` says whether the result has its channels innermost in memory. The functions
 // always pass it, because a graph has views of the result built in, and may run on inputs of any
-// strides. `match` is one of kMatchNames, and so means the same whichever Pillow is installed.
+// strides.
+//
+// `rule` is one of kMatchNames, and so means the same whichever Pillow is installed. It cannot be
+// called `match`: Inductor fails on an op that writes to a tensor and has an argument of that name.
 #include <array>
 
 #include "core/dtype.h"
@@ -13,15 +16,15 @@
 STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
       "resize(Tensor input, SymInt[2] size, str interpolation=\"bilinear\", bool antialias=True, "
-      "bool? channels_last=None, str match=\"none\") -> Tensor");
+      "bool? channels_last=None, str rule=\"none\") -> Tensor");
   // For eager calls that nothing records: the same, in arguments that torch converts sooner, and
-  // with no gradient. `interpolation` is a tvr_interpolation, and `match` a tvr_match.
+  // with no gradient. `interpolation` is a tvr_interpolation, and `rule` a tvr_match.
   m.def(
       "_resize_eager(Tensor input, int height, int width, int interpolation, bool antialias, "
-      "int match=0) -> Tensor");
+      "int rule=0) -> Tensor");
   m.def(
       "resize_into(Tensor input, Tensor(a!) out, str interpolation=\"bilinear\", "
-      "bool antialias=True, str match=\"none\") -> ()");
+      "bool antialias=True, str rule=\"none\") -> ()");
   m.def(
       "resize_nearest(Tensor input, SymInt[2] size, str coordinates=\"asymmetric\", "
       "str rounding=\"floor\", bool? channels_last=None) -> Tensor");
@@ -30,7 +33,7 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
       "resample(Tensor input, SymInt[2] size, str interpolation, bool antialias, str coordinates, "
       "str rounding, float[] scales, bool transpose, bool? channels_last=None, "
-      "str match=\"none\") -> Tensor");
+      "str rule=\"none\") -> Tensor");
 }
 
 namespace tvr::op {
@@ -98,17 +101,17 @@ Tensor allocate_result(const Tensor& input, DimsView size, std::optional<bool> c
 }
 
 Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
-              std::optional<bool> channels_last, const Text& match) {
-  const tvr_request request = parse_request(interpolation, antialias, match);
+              std::optional<bool> channels_last, const Text& rule) {
+  const tvr_request request = parse_request(interpolation, antialias, rule);
   Tensor out = allocate_result(input, size, channels_last);
   run(input, out, request);
   return out;
 }
 
 Tensor resize_eager(const Tensor& input, int64_t height, int64_t width, int64_t interpolation,
-                    bool antialias, int64_t match) {
+                    bool antialias, int64_t rule) {
   const tvr_request request = make_request(static_cast<tvr_interpolation>(interpolation), antialias,
-                                           static_cast<tvr_match>(match));
+                                           static_cast<tvr_match>(rule));
   Tensor out = allocate_result(input, std::array{height, width}, is_interleaved(input));
   run(input, out, request);
   return out;
@@ -116,8 +119,8 @@ Tensor resize_eager(const Tensor& input, int64_t height, int64_t width, int64_t 
 
 Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
                 const Text& coordinates, const Text& rounding, const std::vector<double>& scales,
-                bool transpose, std::optional<bool> channels_last, const Text& match) {
-  tvr_request request = parse_request(interpolation, antialias, match);
+                bool transpose, std::optional<bool> channels_last, const Text& rule) {
+  tvr_request request = parse_request(interpolation, antialias, rule);
   request.options.coordinates = parse_coordinates(coordinates);
   request.options.rounding = parse_rounding(rounding);
   request.options.transpose = transpose;
@@ -150,8 +153,8 @@ bool ranges_meet(const Tensor& a, const Tensor& b) {
 }
 
 void resize_into(const Tensor& input, const Tensor& out, const Text& interpolation, bool antialias,
-                 const Text& match) {
-  const tvr_request request = parse_request(interpolation, antialias, match);
+                 const Text& rule) {
+  const tvr_request request = parse_request(interpolation, antialias, rule);
   const DimsView in_sizes = sizes_of(input), sizes = sizes_of(out);
   const tvr_dtype dtype = dtype_of(input, "input"), out_dtype = dtype_of(out, "out");
   check_input(in_sizes, dtype);

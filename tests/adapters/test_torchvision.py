@@ -329,7 +329,8 @@ def test_pickles_keep_their_match(stored):
     assert b"tvresize_torch." not in data
     for loaded, fresh in zip(pickle.loads(data), matched(), strict=True):
         assert loaded.match == fresh.match
-        assert_same(seeded(loaded, pixels(3)), seeded(fresh, pixels(3)))
+        image = noise((3, *CANVAS), torch.uint8)
+        assert_same(seeded(loaded, image), seeded(fresh, image))
 
 
 class Samples(Dataset):

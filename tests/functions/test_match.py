@@ -110,8 +110,8 @@ def test_a_wrong_name_is_refused_where_it_would_have_no_effect():
 
 
 def test_the_ops_take_only_resolved_rules():
-    with pytest.raises(ValueError, match=r"match must be one of .* but got 'pillow'"):
-        torch.ops.tvresize.resize(pixels(), SIZE, match="pillow")
+    with pytest.raises(ValueError, match=r"rule must be one of .* but got 'pillow'"):
+        torch.ops.tvresize.resize(pixels(), SIZE, rule="pillow")
 
 
 def test_an_unknown_pillow(monkeypatch):

@@ -29,6 +29,7 @@ CALLS = {
         tvr.resize(x.permute(0, 2, 3, 1), (5, 3), layout="NHWC"),
         tvr.resize(x, (3, 4), out=x.new_empty(x.shape[0], 3, 3, 4)),
         tvr.resize(as_bytes(x), 5, "box", match="pillow"),
+        tvr.resize(x, (3, 4), "nearest", match="pillow", out=x.new_empty(x.shape[0], 3, 3, 4)),
         tvr.resize(x[..., :1, :1].contiguous(), (3, 4)),
     ],
     "Resize": lambda x: [TRANSFORM(x)],

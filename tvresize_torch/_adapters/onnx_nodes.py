@@ -67,8 +67,8 @@ def _filter_attributes(sampling: Sampling) -> dict[str, Any]:
 def _resize(input: Value, size: Sequence[Any], sampling: Sampling) -> Value:
     if sampling.transpose:
         raise _inexpressible("the gradient of a resize")
-    if sampling.match != "none":
-        raise _inexpressible(f"match={sampling.match!r}; export without a match")
+    if sampling.rule != "none":
+        raise _inexpressible(f"match={sampling.rule!r}; export without a match")
     picks = MODES[sampling.interpolation].picks
     attributes = _nearest_attributes(sampling) if picks else _filter_attributes(sampling)
     by_size = _size_says_all(input.shape[-2:], size, sampling)

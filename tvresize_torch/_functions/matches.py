@@ -49,7 +49,7 @@ def check_name(match: str | None) -> None:
 
 
 def tensor_rule(match: str | None, mode: str, antialias: bool, dtype: torch.dtype) -> str:
-    """The ops' `match`, for a `mode` and `antialias` from `tensor_mode`."""
+    """The ops' `rule`, for a `mode` and `antialias` from `tensor_mode`."""
     rule = rule_for(match)
     if match is None or MODES[mode].picks:
         return rule

@@ -93,7 +93,7 @@ def preprocess(
         dtype=(dtype or torch.float32) if lookup is None else lookup.dtype,
         channels_last=memory_format == torch.channels_last,
         layout="HWC" if hwc else "CHW",
-        match=matches.tensor_rule(match, mode, antialias, tensors[0].dtype),
+        rule=matches.tensor_rule(match, mode, antialias, tensors[0].dtype),
         lookup=lookup,
     )
     return stepwise.preprocess(call) if stepwise.is_for_onnx() else calls.preprocess(*call)

@@ -43,7 +43,7 @@ def preprocess(call: Preprocessing) -> Tensor:
         if call.boxes:
             image = crop(image, *call.boxes[4 * i : 4 * i + 4])
         sides = fit_size(image.shape[-2], image.shape[-1], call.size or [], call.max_size or None)
-        image = calls.resize(image, sides, call.interpolation, call.antialias, False, call.match)
+        image = calls.resize(image, sides, call.interpolation, call.antialias, False, call.rule)
         if call.center_crop:
             top, left = map(_center_offset, sides, call.center_crop)
             image = crop(image, top, left, *call.center_crop)

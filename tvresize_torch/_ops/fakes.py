@@ -46,7 +46,7 @@ def _resize_list(
     antialias: bool,
     layout: str,
     channels_last: list[int] | None,
-    match: str = "none",
+    rule: str = "none",
 ) -> list[Tensor]:
     check_alike(images, layout)
     hwc, results = layout == "HWC", []

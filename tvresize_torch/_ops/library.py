@@ -38,7 +38,7 @@ class Sampling(NamedTuple):
     scales: Sequence[float] = ()
     transpose: bool = False
     channels_last: bool | None = None  # the result's memory format; None goes by the input's
-    match: str = "none"  # one of `RULES`
+    rule: str = "none"  # one of `RULES`
 
 
 class Preprocessing(NamedTuple):
@@ -60,7 +60,7 @@ class Preprocessing(NamedTuple):
     dtype: torch.dtype
     channels_last: bool  # the result's memory format
     layout: str  # the images' dimensions: "CHW" or "HWC"
-    match: str = "none"  # one of `RULES`
+    rule: str = "none"  # one of `RULES`
     lookup: Tensor | None = None  # [256] or [C, 256], of `dtype`
 
 
@@ -68,9 +68,9 @@ def _resize_sampling(
     interpolation: str = "bilinear",
     antialias: bool = True,
     channels_last: bool | None = None,
-    match: str = "none",
+    rule: str = "none",
 ) -> Sampling:
-    return Sampling(interpolation, antialias, channels_last=channels_last, match=match)
+    return Sampling(interpolation, antialias, channels_last=channels_last, rule=rule)
 
 
 def _nearest_sampling(
