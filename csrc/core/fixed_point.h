@@ -21,23 +21,34 @@ TVR_HD int32_t to_fixed_point(double weight, int bits) {
   return static_cast<int32_t>(weight * (1 << bits) + (weight < 0 ? -0.5 : 0.5));
 }
 
+// Those who work out one pixel's weights together. On the GPU there can be several.
+struct Alone {
+  // term(begin) + ... + term(end - 1), from left to right.
+  template <class Term>
+  TVR_HD double sum(int32_t begin, int32_t end, Term term) const {
+    double total = 0;
+    TVR_ROLLED
+    for (int32_t j = begin; j < end; ++j) total += term(j);
+    return total;
+  }
+};
+
 // The weights of one resized pixel, as the library has them before it rounds them.
 class LibraryWeights {
  public:
-  TVR_HD LibraryWeights(const Axis& axis, int32_t resized_index) : axis_(axis) {
+  template <class Team = Alone>
+  TVR_HD LibraryWeights(const Axis& axis, int32_t resized_index, Team team = {}) : axis_(axis) {
     centre_ = unfused_product(resized_index + 0.5, axis.scale);
     if (axis.picks()) {
       begin_ = axis.nearest(resized_index);
       end_ = begin_ + 1;
     } else if (axis.antialias) {
       set_range(centre_ - axis.support + 0.5, centre_ + axis.support + 0.5);
-      total_ = 0;
-      TVR_ROLLED
-      for (int32_t j = begin_; j < end_; ++j) {
+      total_ = team.sum(begin_, end_, [&](int32_t j) {
         const double weight = stretched(j);
-        total_ += weight;
         peak_ = fmax(peak_, weight);
-      }
+        return weight;
+      });
     } else {
       // torch finds the pixel before the centre in float32.
       const double position = axis.support == 1 ? fmax(centre_ - 0.5, 0.0) : centre_ - 0.5;
@@ -54,6 +65,7 @@ class LibraryWeights {
     return axis_.antialias ? stretched(j) / total_ : folded(j);
   }
 
+  // Only if they were worked out Alone.
   TVR_HD double largest() const {
     if (axis_.antialias && !axis_.picks()) return peak_ / total_;
     double most = 0;
@@ -113,9 +125,10 @@ TVR_HD int fraction_bits(const Axis& axis, uint32_t part = 0, uint32_t parts = 1
 // The weights of one output.
 class FixedWeights {
  public:
-  TVR_HD FixedWeights(const Axis& axis, int32_t output, int bits)
+  template <class Team = Alone>
+  TVR_HD FixedWeights(const Axis& axis, int32_t output, int bits, Team team = {})
       : window(axis.window(output)),
-        weights_(axis, axis.closest_resized(axis.resized_index(output))),
+        weights_(axis, axis.closest_resized(axis.resized_index(output)), team),
         box_start_(axis.box_start),
         bits_(bits) {}
 

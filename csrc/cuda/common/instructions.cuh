@@ -49,11 +49,11 @@ __device__ __forceinline__ void store_global(char* address, T value) {
 }
 
 template <class T>
-__device__ __forceinline__ T load_global(const T* address) {
+__device__ __forceinline__ const T* as_global(const T* address) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(__isGlobal(address));
 #endif
-  return *address;
+  return address;
 }
 
 // A place in shared memory as a plain number. Sums of these fold into the addressing of a load.
@@ -139,6 +139,19 @@ __device__ __forceinline__ int32_t warp_max(int32_t value) {
   for (int hop = 1; hop < kWarp; hop *= 2) value = max(value, __shfl_xor_sync(~0u, value, hop));
   return value;
 #endif
+}
+
+// Byte j of word i changes places with byte i of word j.
+__device__ __forceinline__ void transpose_bytes(uint32_t (&words)[4]) {
+  uint32_t pairs[2][2];
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    pairs[i / 2][i % 2] = __byte_perm(words[i % 2 * 2], words[i % 2 * 2 + 1], i < 2 ? 0x5140 : 0x7362);
+  }
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    words[i] = __byte_perm(pairs[i / 2][0], pairs[i / 2][1], i % 2 == 0 ? 0x5410 : 0x7632);
+  }
 }
 
 template <class T, int kCount>

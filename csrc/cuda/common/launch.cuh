@@ -39,6 +39,19 @@ struct ManyTasks {
   __device__ const Task& at(uint32_t index) const { return tasks[index]; }
 };
 
+// Either of the two, for a kernel that is too long to compile twice.
+struct AnyTasks {
+  OneTask one;
+  ManyTasks many;
+
+  explicit AnyTasks(const Work& work)
+      : one{*work.host}, many{work.device, work.first_blocks, work.count} {}
+
+  __device__ const Task& find(uint32_t& block) const {
+    return many.tasks == nullptr ? one.task : many.find(block);
+  }
+};
+
 // Calls f(OneTask) or f(ManyTasks).
 template <class F>
 void with_tasks(const Work& work, F f) {

@@ -5,15 +5,15 @@
 
 namespace tvr::cuda {
 
-// Calls write(finish), where finish(byte) is the element to store in `channel`.
-template <bool kMayConvert, class Write>
-__device__ __forceinline__ void with_byte_finisher(const Store& store, int32_t channel,
+// Calls write(finish), where finish(byte) is the element to store: the byte itself if `lookup` is
+// null, or else its entry in the row that starts `row` elements in.
+template <class Write>
+__device__ __forceinline__ void with_byte_finisher(const void* lookup, tvr_dtype dtype, int64_t row,
                                                    Write write) {
-  if (!kMayConvert || store.lookup == nullptr) return write([](uint8_t byte) { return byte; });
-  visit_bits(store.to, [&]<class Bits>(Bits) {
-    const Bits* row =
-        static_cast<const Bits*>(store.lookup) + int64_t{channel} * store.lookup_pitch;
-    write([row](uint8_t byte) { return __ldg(row + byte); });
+  if (lookup == nullptr) return write([](uint8_t byte) { return byte; });
+  visit_bits(dtype, [&]<class Bits>(Bits) {
+    const Bits* entries = static_cast<const Bits*>(lookup) + row;
+    write([entries](uint8_t byte) { return entries[byte]; });
   });
 }
 

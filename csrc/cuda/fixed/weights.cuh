@@ -23,29 +23,91 @@ __device__ __forceinline__ int shared_fraction_bits(const Axis& axis) {
   return bits;
 }
 
-// Writes `bits`, and calls write(index, bits, part, parts) for each index below `count`. An
-// output's total is one chain of sums, which each of the threads that share an index must repeat.
-// So they share only while threads are to spare, and then up to `pieces` of them.
-template <class Write>
-__device__ __forceinline__ void write_by_output(const Axis& axis, int32_t* bits, int32_t count,
-                                                int32_t pieces, Write write) {
-  const uint32_t threads = gridDim.y * kThreads, thread = blockIdx.y * kThreads + threadIdx.x;
-  int shift = 0;
-  while (1 << shift < pieces && threads >> (shift + 1) >= static_cast<uint32_t>(count)) ++shift;
-  if (blockIdx.y * kThreads >> shift >= static_cast<uint32_t>(count)) return;
-  const int fraction = shared_fraction_bits(axis);
-  if (thread == 0) *bits = fraction;
-  TVR_ROLLED
-  for (uint32_t i = thread >> shift; i < static_cast<uint32_t>(count); i += threads >> shift) {
-    write(static_cast<int32_t>(i), fraction, static_cast<int32_t>(thread & ((1 << shift) - 1)),
-          1 << shift);
+// Calls f(axis), for the usual filters with all that is known of them as constants. A kernel that
+// runs once takes as long as fetching its code does, and that is quickest where nothing is skipped.
+template <class F>
+__device__ __forceinline__ void with_known_filter(Axis axis, F f) {
+  axis.transposed = axis.flip = false;
+  const auto is = [&](tvr_interpolation filter) {
+    return axis.sampler == Sampler::kFilter && axis.antialias && axis.interpolation == filter;
+  };
+  const auto as = [&](tvr_interpolation filter) {
+    Axis known = axis;
+    known.sampler = Sampler::kFilter;
+    known.antialias = true;
+    known.closed = false;
+    known.interpolation = static_cast<uint8_t>(filter);
+    return known;
+  };
+  if (is(TVR_LINEAR)) return f(as(TVR_LINEAR));
+  if (is(TVR_CUBIC)) return f(as(TVR_CUBIC));
+  f(axis);
+}
+
+// Neighbouring lanes that share an output. All of a warp's teams work at the same time.
+class Team {
+ public:
+  // The largest that the taps keep busy, while the grid has one for each of `outputs`; but at least
+  // so large that a block has no more than `most_weights` at a time.
+  __device__ __forceinline__ Team(const Axis& axis, int32_t outputs, int64_t most_weights) {
+    const auto too_small = [&] {
+      return int64_t{per_block()} * axis.taps > most_weights ||
+             (size() < axis.taps && static_cast<int32_t>(gridDim.y) * per_block() / 2 >= outputs);
+    };
+    TVR_ROLLED
+    while (size() < kWarp && too_small()) ++shift_;
   }
+
+  __device__ __forceinline__ int32_t size() const { return 1 << shift_; }
+  __device__ __forceinline__ int32_t rank() const { return threadIdx.x & (size() - 1); }
+  __device__ __forceinline__ int32_t per_block() const { return kThreads >> shift_; }
+  __device__ __forceinline__ int32_t index() const { return threadIdx.x >> shift_; }
+
+  // As Alone::sum.
+  template <class Term>
+  __device__ __forceinline__ double sum(int32_t begin, int32_t end, Term term) const {
+    double total = 0;
+    TVR_ROLLED
+    for (int32_t left = end - begin - rank(); __any_sync(~0u, left > 0); left -= size()) {
+      const double mine = left > 0 ? term(end - left) : 0;
+#pragma unroll 4
+      for (int lane = 0; lane < size(); ++lane) total += __shfl_sync(~0u, mine, lane, size());
+    }
+    return total;
+  }
+
+  // Writes the weights of `output`, `step` apart, and returns its window.
+  __device__ __forceinline__ Window write(const Axis& axis, int32_t output, int bits, int32_t* to,
+                                          int64_t step) const {
+    const FixedWeights weights(axis, output, bits, *this);
+    TVR_ROLLED
+    for (int64_t k = rank(); k < weights.window.count && to != nullptr; k += size()) {
+      to[k * step] = weights.at(static_cast<int32_t>(weights.window.first + k));
+    }
+    return weights.window;
+  }
+
+ private:
+  int shift_ = 0;
+};
+
+// Writes `bits`, and calls write(first, bits) for this block's share of `count` outputs: a run from
+// `first` on, with one for each team.
+template <class Write>
+__device__ __forceinline__ void for_each_run(const Axis& axis, Team team, uint32_t count,
+                                             int32_t* bits, Write write) {
+  uint32_t first = blockIdx.y * team.per_block();
+  if (first >= count) return;
+  const int fraction = shared_fraction_bits(axis);
+  if (first + threadIdx.x == 0) *bits = fraction;
+  TVR_ROLLED
+  for (; first < count; first += gridDim.y * team.per_block()) write(first, fraction);
 }
 
 // The grid for tasks that can each keep up to `threads` busy.
 inline Geometry tables_geometry(const Work& work, int64_t threads) {
   probe::note("cuda.tables");
-  const int64_t most = clamp(256 / work.count, 1, 64);
+  const int64_t most = clamp(256 / work.count, 1, 128);
   const auto each = static_cast<unsigned>(std::min(ceil_div(threads, kThreads), most));
   return {dim3(work.count, each, 2), kThreads, 0, work.stream};
 }

@@ -123,7 +123,7 @@ __device__ __forceinline__ float sum_in_float(const DirectTask& task, const Outp
       for (int b = 0; b < kBatch; ++b) {
         const int64_t offset = inner.offset(kWide ? max(k + b, 0) : k + b);
 #pragma unroll
-        for (int a = 0; a < kBatch; ++a) values[a][b] = load_global(lines[a] + offset);
+        for (int a = 0; a < kBatch; ++a) values[a][b] = *as_global(lines[a] + offset);
       }
       if (in_blocks && (phase + k) % kSumBlock == 0) {
 #pragma unroll

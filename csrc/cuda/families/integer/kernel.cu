@@ -15,18 +15,17 @@ template <class Tasks>
 __global__ void __launch_bounds__(kThreads)
     integer_tables_kernel(const __grid_constant__ Tasks tasks) {
   const auto& task = tasks.at(blockIdx.x).template as<IntegerTask>();
-  const Axis axis = blockIdx.z == 0 ? task.job.y : task.job.x;
   const IntegerTable table = blockIdx.z == 0 ? task.y : task.x;
-  write_by_output(axis, table.bits, axis.outputs, axis.taps,
-                  [&](int32_t output, int bits, int32_t part, int32_t parts) {
-                    const FixedWeights weights(axis, output, bits);
-                    if (part == 0) table.windows[output] = weights.window;
-                    TVR_ROLLED
-                    for (int64_t k = part; k < weights.window.count; k += parts) {
-                      table.weights[k * axis.outputs + output] =
-                          weights.at(weights.window.first + k);
-                    }
-                  });
+  with_known_filter(blockIdx.z == 0 ? task.job.y : task.job.x, [&](const Axis& axis) {
+    const uint32_t count = axis.outputs;
+    const Team team(axis, count, INT64_MAX);
+    for_each_run(axis, team, count, table.bits, [&](uint32_t first, int bits) {
+      const uint32_t output = first + team.index();
+      int32_t* const to = output < count ? table.weights + output : nullptr;
+      const Window window = team.write(axis, min(output, count - 1), bits, to, count);
+      if (to != nullptr && team.rank() == 0) table.windows[output] = window;
+    });
+  });
 }
 
 // The sum of `count` values, `step` apart, times the weights of `output` from tap `first` on.
@@ -107,7 +106,8 @@ __global__ void __launch_bounds__(kThreads, 4)
   if (!real) return;
   const int64_t to = offset_of(job.dst, first_plane + mine.plane, channel) +
                      (top + mine.y) * job.dst.y + (left + mine.x) * job.dst.x;
-  with_byte_finisher<Tasks::kMayConvert>(store, channel, [&](auto finish) {
+  const void* lookup = Tasks::kMayConvert ? store.lookup : nullptr;
+  with_byte_finisher(lookup, store.to, int64_t{channel} * store.lookup_pitch, [&](auto finish) {
     static_cast<decltype(finish(0))*>(job.dst.data)[to] = finish(round_to_byte(sum, *second.bits));
   });
 }

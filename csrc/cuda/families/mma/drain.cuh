@@ -1,8 +1,7 @@
 // From results in shared memory to the destination, by a whole block.
 #pragma once
 
-#include "cuda/families/mma/product.cuh"
-#include "cuda/families/mma/task.h"
+#include "cuda/families/mma/part.cuh"
 #include "cuda/fixed/store.cuh"
 
 namespace tvr::cuda {
@@ -13,8 +12,7 @@ struct Results {
   int32_t y, rows, x, width;
 };
 
-// For dense rows. A few threads share each: they store its aligned chunks, and the bytes around
-// them.
+// For dense rows. The threads that share one store an aligned chunk each, and the bytes around.
 template <bool kAligned, int kThreadsAcross>
 __device__ __forceinline__ void drain_chunks(const MmaTask& task, char* slice, Results results) {
   const uint32_t thread = fresh(threadIdx.x);
@@ -27,9 +25,8 @@ __device__ __forceinline__ void drain_chunks(const MmaTask& task, char* slice, R
     const SharedAddress from = results.memory + row * task.result_row_bytes;
     const int32_t to_chunk =
         kAligned ? 0 : -static_cast<int32_t>(reinterpret_cast<uintptr_t>(to)) & (kChunk - 1);
-    const int32_t head = min(to_chunk, width), tail = head + ((width - head) & -kChunk);
-#pragma unroll 1
-    for (int32_t at = head + mine * kChunk; at < tail; at += kThreadsAcross * kChunk) {
+    const int32_t head = min(to_chunk, width), body = (width - head) & -kChunk;
+    if (const int32_t at = head + mine * kChunk; mine * kChunk < body) {
       if constexpr (kAligned) {
         store_global(to + at, *shared_pointer<uint4>(from + at));
       } else {
@@ -38,66 +35,68 @@ __device__ __forceinline__ void drain_chunks(const MmaTask& task, char* slice, R
         store_global(to + at, uint4{word(0), word(1), word(2), word(3)});
       }
     }
-    if (kAligned && tail == width) continue;
-#pragma unroll
-    for (int32_t i = 0; i < kChunk; i += kThreadsAcross) {
-      const int32_t before = mine + i, after = tail + mine + i;
-      if (before < head) store_global(to + before, *shared_pointer<char>(from + before));
-      if (after < width) store_global(to + after, *shared_pointer<char>(from + after));
+#pragma unroll 1
+    for (int32_t edge = mine; edge < width - body; edge += kThreadsAcross) {
+      const int32_t at = edge < head ? edge : edge + body;
+      store_global(to + at, *shared_pointer<char>(from + at));
     }
   }
 }
 
-// For any strides, and lookups. A thread takes a column. Inlined, its set-up would be moved out of
-// the kernel's loop and into registers that the weights need.
-template <bool kMayConvert>
-__device__ __attribute__((noinline)) void drain_elements(const MmaTask& task, const Store& store,
-                                                         char* slice, int32_t channel,
-                                                         Results results) {
+// Puts the rows of the lookup that a slice needs, from `channel` on, in shared memory.
+__device__ __forceinline__ void copy_lookup(const MmaTask& task, const Store& store,
+                                            int32_t channel) {
+  visit_bits(store.to, [&]<class Bits>(Bits) {
+    const Bits* from = static_cast<const Bits*>(store.lookup) + int64_t{channel} * store.lookup_pitch;
+    Bits* const to = reinterpret_cast<Bits*>(dynamic_shared() + task.lookup_at);
+    for (int32_t i = threadIdx.x; i < task.lookup_entries; i += kMmaThreads) to[i] = __ldg(from + i);
+  });
+}
+
+// For any strides, and lookups. A thread takes a column. All variants of the kernel call one copy
+// of this, which must do with the few registers that they leave.
+inline __device__ __attribute__((noinline)) void drain_elements(SharedAddress memory, tvr_dtype dtype,
+                                                                Results results) {
+  const MmaTask& task = shared_pointer<Block>(memory)->task;
+  const char* lookup = task.lookup_entries > 0 ? shared_pointer<char>(memory + task.lookup_at) : nullptr;
   const View& dst = task.job.dst;
   const Divisor& lanes = (task.vertical_first() ? task.second : task.first).lanes;
-  uint32_t pixels = results.width;
-  lanes.split(pixels);
-  // Where the channels part ways, neighbouring threads take neighbouring pixels of one.
-  const uint32_t regrouped = abs(dst.x) < dst.c ? pixels * lanes.value : 0;
 #pragma unroll 1
   for (uint32_t i = threadIdx.x; i < static_cast<uint32_t>(results.width); i += kMmaThreads) {
-    const uint32_t column = i < regrouped ? i % pixels * lanes.value + i / pixels : i;
-    uint32_t x = results.x + column;
-    const int32_t lane = lanes.split(x);
-    with_byte_finisher<kMayConvert>(store, channel + lane, [&](auto finish) {
-      constexpr int32_t kSize = sizeof(finish(0));
-      char* to = slice + (results.y * dst.y + x * dst.x + lane * dst.c) * kSize;
-      const int32_t stride = static_cast<int32_t>(dst.y) * kSize, pitch = task.result_row_bytes;
-      SharedAddress from = results.memory + column;
-      const auto move = [&]<int kRows>(std::integral_constant<int, kRows>) {
+    uint32_t x = results.x + i;
+    const int32_t lane = lanes.split(x), pitch = task.result_row_bytes;
+    const int64_t first = results.y * dst.y + x * dst.x + lane * dst.c;
+    with_byte_finisher(lookup, dtype, task.lookup_entries > 256 ? lane * 256 : 0, [&](auto finish) {
+      constexpr int32_t kSize = sizeof(finish(0)), kRows = 4;
+      const int32_t stride = static_cast<int32_t>(dst.y) * kSize;
+      char* to = shared_pointer<Block>(memory)->part.dst + first * kSize;
+      SharedAddress from = results.memory + i;
+#pragma unroll 1
+      for (int32_t rows = results.rows; rows > 0; rows -= kRows, to = advanced(to, kRows, stride)) {
         decltype(finish(0)) elements[kRows];  // all loads come before the first store
 #pragma unroll
-        for (int i = 0; i < kRows; ++i, from += pitch)
-          elements[i] = finish(*shared_pointer<uint8_t>(from));
+        for (int k = 0; k < kRows; ++k, from += pitch) {
+          elements[k] = finish(*shared_pointer<uint8_t>(from));
+        }
 #pragma unroll
-        for (int i = 0; i < kRows; ++i) store_global(advanced(to, i, stride), elements[i]);
-        to = advanced(to, kRows, stride);
-      };
-      int32_t rows = results.rows;
-#pragma unroll 1
-      for (; rows >= 8; rows -= 8) move(std::integral_constant<int, 8>{});
-#pragma unroll 1
-      for (; rows > 0; --rows) move(std::integral_constant<int, 1>{});
+        for (int k = 0; k < kRows; ++k) {
+          if (k < rows) store_global(advanced(to, k, stride), elements[k]);
+        }
+      }
     });
   }
 }
 
-template <bool kMayConvert, bool kVerticalFirst>
-__device__ __forceinline__ void drain(const MmaTask& task, const Store& store, char* slice,
-                                      int32_t channel, Results results) {
-  constexpr int kThreadsAcross = kVerticalFirst ? 4 : 8;
+template <bool kVerticalFirst>
+__device__ __forceinline__ void drain(SharedAddress memory, tvr_dtype dtype, Results results) {
+  const auto& [task, part] = *shared_pointer<Block>(memory);
+  constexpr int kThreadsAcross = kVerticalFirst ? 4 : 16;  // as many as the widest row has chunks
   if (task.drain == Drain::kChunks) {
-    drain_chunks<true, kThreadsAcross>(task, slice, results);
+    drain_chunks<true, kThreadsAcross>(task, part.dst, results);
   } else if (task.drain == Drain::kUnalignedChunks) {
-    drain_chunks<false, kThreadsAcross>(task, slice, results);
+    drain_chunks<false, kThreadsAcross>(task, part.dst, results);
   } else {
-    drain_elements<kMayConvert>(task, store, slice, channel, results);
+    drain_elements(memory, dtype, results);
   }
 }
 

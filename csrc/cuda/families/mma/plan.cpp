@@ -1,6 +1,7 @@
 // Which jobs the tensor-core kernel takes, and how it cuts them into strips and bands.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <numeric>
 
@@ -14,7 +15,6 @@ constexpr const char* kName = "cuda.mma";
 
 // Leaves 32-bit sums of a few extents room to spare.
 constexpr int64_t kMaxExtent = 1 << 28;
-constexpr int32_t kMaxSlabs = 48, kMaxStages = 4;
 
 // A block has a start-up to pay, which fewer bytes in a slice, or lines in a band, would not repay.
 constexpr int64_t kLeastSliceBytes = 4096;
@@ -61,8 +61,11 @@ std::optional<MmaTask> describe(const Job& job) {
   task.first.slabs = ceil_div(band_bytes(task.first_axis(), task.first, kFirstTile, 8), kSlab);
   task.second.slabs =
       ceil_div(band_bytes(task.second_axis(), task.second, kSecondTile, kPacket), kSlab);
-  task.string_words = (task.first_axis().taps - 1) * task.first.pitch.value / 4 + 1;
-  if (std::max(task.first.slabs, task.second.slabs) > kMaxSlabs) return std::nullopt;
+  task.string_words = Divisor::of((task.first_axis().taps - 1) * task.first.pitch.value / 4 + 1);
+  if (std::max(task.first.slabs, task.second.slabs) > kMostSlabs ||
+      task.first_axis().outputs > kMaxExtent / task.string_words.value) {
+    return std::nullopt;
+  }
   return task;
 }
 
@@ -71,10 +74,10 @@ void place_tables(MmaTask& task, Arena& arena) {
   task.first.bits = arena.take<int32_t>(2);
   task.second.bits = task.first.bits + 1;
   task.firsts = arena.take<int32_t>(outputs);
-  task.first_packets = arena.take<int32_t>(task.second_tiles() + 1);
-  task.strings = arena.take<Limbs>(outputs * task.string_words);
-  task.fragments = arena.take<Limbs>((task.second_tiles() + int64_t{1}) * task.second.slabs,
-                                     kWarp * sizeof(Fragment));
+  task.strings = arena.take<Limbs>(1 + outputs * task.string_words.value);
+  task.first_packets = arena.take<int32_t>(task.second_tiles());
+  task.fragments =
+      arena.take<Limbs>(int64_t{task.second_tiles()} * task.second.slabs, kFragmentsBytes);
 }
 
 // The widest loads that the source allows, unless narrower ones save a slab.
@@ -91,12 +94,17 @@ void choose_loads(MmaTask& task) {
   const auto fits = [&](MmaVariant variant) {
     return variant.slabs == 0 || variant.slabs >= task.first.slabs;
   };
-  task.variant = static_cast<int32_t>(std::ranges::find_if(kMmaVariants, fits) - kMmaVariants);
+  const auto& variants = kMmaVariants[task.vertical_first()];
+  task.variant = static_cast<int32_t>(std::ranges::find_if(variants, fits) - variants);
+}
+
+int32_t tiles_per_warp(const MmaTask& task) {
+  return kMmaVariants[task.vertical_first()][task.variant].tiles;
 }
 
 // Lays out the shared memory of a strip of `tiles`, and returns its size; or 0 if `room` is too
 // little.
-int32_t lay_out(MmaTask& task, int32_t tiles, int32_t room) {
+int32_t lay_out(MmaTask& task, const Store& store, int32_t tiles, int32_t room) {
   const bool vertical = task.vertical_first();
   const Axis& axis = task.first_axis();
   const int32_t hops = outputs_spanned(task.first, (tiles - 1) * kFirstTile + 1, kFirstTile) - 1;
@@ -112,30 +120,40 @@ int32_t lay_out(MmaTask& task, int32_t tiles, int32_t room) {
 
   const int32_t band = band_bytes(task.second_axis(), task.second, kSecondTile, kPacket);
   task.ring_packets = std::bit_ceil(static_cast<uint32_t>(ceil_div(band, kPacket) + 3));
-  task.ring_step = kMmaVariants[task.variant].tiles * kPacketBytes;
+  task.ring_step = tiles_per_warp(task) * kPacketBytes;
   const int32_t rings = kMmaWarps * task.ring_packets * task.ring_step;
-  const int32_t strip = tiles * kFirstTile, staged = staged_values(vertical);
+  const double values_per_step =
+      1.0 * kSlab * task.second.lanes.value / task.second.pitch.value / task.second_axis().scale;
+  task.batch = static_cast<int32_t>(
+      std::min<double>(std::ceil(values_per_step / kSecondTile), staged_tiles(vertical)));
+  task.batch_bytes = task.batch * task.second.slabs * kFragmentsBytes;
+  const int32_t strip = tiles * kFirstTile;
+  const int32_t staged = (vertical ? staged_tiles(vertical) : task.batch) * kSecondTile;
   task.result_row_bytes = ((vertical ? staged : strip) + kChunk) | kChunk;
   task.result_bytes = (vertical ? strip : staged) * task.result_row_bytes;
+  const int32_t results = (vertical ? 1 : 2) * task.result_bytes;
+  const int64_t lookup = lookup_bytes(store, task.lanes());
+  task.lookup_entries = static_cast<int32_t>(lookup / element_size(store.to));
 
-  const int32_t rest = rings + 2 * task.result_bytes;
-  task.stages = std::min<int32_t>((room - rest) / task.stage_bytes, tune("T_STAGES", kMaxStages));
   task.tiles = tiles;
-  task.rings_at = task.stages * task.stage_bytes;
-  task.results_at = task.rings_at + rings;
-  return task.stages >= 2 ? task.rings_at + rest : 0;
+  task.rings_at = kMmaHeaderBytes + 2 * task.stage_bytes;
+  task.fragments_at = task.rings_at + rings;
+  task.results_at = task.fragments_at + 2 * task.batch_bytes;
+  task.lookup_at = task.results_at + results;
+  const int64_t bytes = task.lookup_at + lookup;
+  return bytes <= room ? static_cast<int32_t>(bytes) : 0;
 }
 
 // The widest strips that fit, or none narrower than `least`.
-int32_t fit_strips(MmaTask& task, int32_t least, int32_t room) {
+int32_t fit_strips(MmaTask& task, const Store& store, int32_t least, int32_t room) {
   const int32_t all = ceil_div(task.first.values, kFirstTile);
   const int32_t most =
-      std::min<int32_t>(kMmaWarps * kMmaVariants[task.variant].tiles, tune("T_TILES", 99));
+      std::min<int32_t>(kMmaWarps * tiles_per_warp(task), tune("T_TILES", 99));
   for (int32_t tiles = most; tiles >= least; tiles -= tiles > kMmaWarps ? kMmaWarps : 1) {
     // Even strips, but only in steps that keep all warps equally busy.
     const int32_t even = even_share(all, tiles);
     const int32_t width = even > kMmaWarps ? round_up(even, kMmaWarps) : even;
-    if (const int32_t bytes = lay_out(task, width, room)) return bytes;
+    if (const int32_t bytes = lay_out(task, store, width, room)) return bytes;
   }
   return 0;
 }
@@ -164,16 +182,17 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   std::optional<MmaTask> task = describe(job);
   if (!task) return std::nullopt;
   choose_loads(*task);
+  const Store& store = call.request.store;
   const int32_t usual = std::min(gpu.shared_bytes / kMmaResidents - 1024, kMaxSharedBytesFromSm80);
-  int32_t shared_bytes = fit_strips(*task, kMmaWarps, usual);
+  int32_t shared_bytes = fit_strips(*task, store, kMmaWarps, usual);
   const bool large = shared_bytes == 0;
-  if (large) shared_bytes = fit_strips(*task, 1, kMaxSharedBytesFromSm80);
+  if (large) shared_bytes = fit_strips(*task, store, 1, kMaxSharedBytesFromSm80);
   if (shared_bytes == 0) return std::nullopt;
 
   const int32_t lanes = lanes_of(job), slices = job.channels / lanes;
-  task->job = without_flips(job, call.request.store);
+  task->job = without_flips(job, store);
   task->src_end = static_cast<const char*>(job.src.data) + elements_spanned(job);
-  task->drain = choose_drain(task->job, call.request.store, lanes);
+  task->drain = choose_drain(task->job, store, lanes);
   task->strips = Divisor::of(ceil_div(task->first.values, task->tiles * kFirstTile));
   task->slices = Divisor::of(slices);
   task->all_slices = Divisor::of(job.images * slices);
@@ -188,7 +207,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
       plan_bands(2 * task->second_tiles(), bands, gpu.alone ? tune("T_TAPER", kTapered) : kEven);
   place_tables(*task, arena);
   any.set(*task);
-  return Grid{strips * task->bands.count, shared_bytes, large << 1 | task->vertical_first()};
+  return Grid{strips * task->bands.count, shared_bytes, large};
 }
 
 }  // namespace

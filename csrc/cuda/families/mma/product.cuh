@@ -101,9 +101,9 @@ struct Rounding {
   }
 };
 
-// The word at any byte address of shared memory.
-__device__ __forceinline__ uint32_t unaligned_word(SharedAddress address) {
-  const uint32_t* words = shared_pointer<uint32_t>(address & ~3u);
+// The word at any byte address of shared memory, plus a multiple of 4.
+__device__ __forceinline__ uint32_t unaligned_word(SharedAddress address, int32_t offset) {
+  const uint32_t* words = shared_pointer<uint32_t>((address & ~3u) + offset);
   return __funnelshift_r(words[0], words[1], address * 8);
 }
 

@@ -3,8 +3,8 @@
 // that a thread's results are eight lines in a row.
 #pragma once
 
+#include "cuda/families/mma/part.cuh"
 #include "cuda/families/mma/product.cuh"
-#include "cuda/families/mma/task.h"
 
 namespace tvr::cuda {
 
@@ -24,57 +24,60 @@ inline __device__ __attribute__((noinline)) void copy_clipped(SharedAddress to, 
   }
 }
 
-// Four threads share a row. If lines are rows, each thread copies every fourth chunk of one; if
-// they are columns, one chunk of every 32nd row.
+// A few threads share a row. If lines are rows, they take turns at the chunks of one; if they are
+// columns, each copies one chunk of every few rows.
 template <bool kVerticalFirst>
 class Source {
  public:
-  // `lines` lines from `corner` on, and `length` inputs of each.
-  __device__ __forceinline__ Source(const MmaTask& task, const char* corner, int32_t length,
-                                    int32_t lines)
-      : stride_(uniform(static_cast<int32_t>(task.job.src.y))),
-        row_bytes_(uniform(task.row_bytes)),
-        alignment_(uniform(task.alignment)),
-        low_bits_(uniform(static_cast<uint32_t>(reinterpret_cast<uintptr_t>(corner)))) {
-    const int32_t row = threadIdx.x / 4, mine = threadIdx.x % 4 * kChunk, byte = mine - lead(row);
-    from_ = advanced(corner + byte, row, stride_);
-    to_ = fresh(place_of(row) + mine);
-    count_ = fresh(kVerticalFirst ? (byte < kSlab ? (length - row + kSlab - 1) >> 5 : 0)
-                                  : (length - byte + 4 * kChunk - 1) >> 6);
-    lines_ = lines > 0 ? lines - (kVerticalFirst ? byte : row) : 0;
-    const char* const last = advanced(corner, (kVerticalFirst ? length : lines) - 1, stride_);
-    near_an_end_ = uniform(int{corner - kKept < task.job.src.data ||
-                               last + (kVerticalFirst ? lines : length) + kChunk > task.src_end});
+  __device__ __forceinline__ Source(const MmaTask& task, const Part& part) : task_(task), part_(part) {}
+
+  // For a band that starts at `line`.
+  __device__ __forceinline__ uint32_t first_lead(int32_t line) const {
+    return reinterpret_cast<uintptr_t>(at(line)) % kKept;
   }
 
-  // Starts to copy the next step's lines, if there are any.
-  __device__ __forceinline__ void fetch(const MmaTask& task, SharedAddress stage) {
-    constexpr int32_t kToStep = kVerticalFirst ? 4 * kEightShortRows : 4 * kChunk;
-    const int32_t from_step = kVerticalFirst ? kSlab * stride_ : 4 * kChunk;
-    const char *from = from_, *begin = static_cast<const char*>(task.job.src.data);
-    SharedAddress to = stage + to_;
-    int32_t count = lines_ > 0 ? count_ : 0;
-    if (near_an_end_ && (from < begin || advanced(from, count - 1, from_step) + kChunk >
-                                             task.src_end)) [[unlikely]] {
-      copy_clipped(to, kToStep, from, from_step, count, begin, task.src_end);
-      count = 0;
-    }
-#pragma unroll 1
-    for (; count > 0; count -= 4, to += 4 * kToStep, from = advanced(from, 4, from_step)) {
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        copy_async<kVerticalFirst>(to + i * kToStep, from + int64_t{i} * from_step, i < count);
+  // Whether a copy of the lines from `line` on may reach outside the tensor.
+  __device__ __forceinline__ bool near_an_end(int32_t line) const {
+    const char* const end = kVerticalFirst
+                                ? advanced(part_.src + part_.end_line, part_.length - 1, stride())
+                                : advanced(part_.src + part_.length, part_.end_line - 1, stride());
+    return at(line) - kKept < task_.job.src.data || end + kChunk > task_.src_end;
+  }
+
+  // Starts to copy the 32 lines from `line` on, or as many as the band has.
+  __device__ __forceinline__ void fetch(int32_t line, SharedAddress stage) const {
+    constexpr int32_t kToStep = kVerticalFirst ? kDown / 8 * kEightShortRows : kAcross * kChunk;
+    constexpr uint32_t kInputStep = kVerticalFirst ? kDown : kAcross * kChunk;
+    const int32_t from_step = kVerticalFirst ? kDown * stride() : kAcross * kChunk;
+    const uint32_t thread = fresh(threadIdx.x), row = thread / kAcross;
+    const int32_t mine = thread % kAcross * kChunk, byte = mine - lead(row);
+    const int32_t lines = min(part_.end_line - line, kSlab);
+    const bool wanted = lines > (kVerticalFirst ? max(byte, 0) : static_cast<int32_t>(row));
+    int32_t left = wanted ? part_.length - (kVerticalFirst ? static_cast<int32_t>(row) : byte) : 0;
+    const char* from = advanced(at(line) + byte, row, stride());
+    SharedAddress to = stage + place_of(row) + mine;
+    if (part_.near_an_end && left > 0) [[unlikely]] {
+      const char* const begin = static_cast<const char*>(task_.job.src.data);
+      const int32_t last = (left - 1) / kInputStep;
+      if (from < begin || advanced(from, last, from_step) + kChunk > task_.src_end) {
+        return copy_clipped(to, kToStep, from, from_step, last + 1, begin, task_.src_end);
       }
     }
-    commit_copies();
-    from_ = advanced(from_, kSlab, kVerticalFirst ? 1 : stride_);
-    lines_ -= kSlab;
+#pragma unroll 1
+    for (; left > 0; left -= kAtOnce * kInputStep, to += kAtOnce * kToStep) {
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        copy_async<kVerticalFirst>(to + i * kToStep, from + int64_t{i} * from_step,
+                                   i * static_cast<int32_t>(kInputStep) < left);
+      }
+      from = advanced(from, kAtOnce, from_step);
+    }
   }
 
   // The first byte of a thread's two words of a slab.
   __device__ __forceinline__ int32_t word_offset(int word) const {
     const int t = threadIdx.x % 4;
-    return alignment_ == 8 ? 8 * t + 4 * word : 4 * t + 16 * word;
+    return alignment() == 8 ? 8 * t + 4 * word : 4 * t + 16 * word;
   }
 
   // Where this thread's part of the jth product starts, for a tile at the start of a stage of rows.
@@ -93,38 +96,60 @@ class Source {
              __funnelshift_r(words[4], words[5], address * 8)}};
   }
 
-  // All four products' operands for the 32 rows from `row` on, which is a multiple of 8. A thread
-  // reads a word from each of eight rows, and transposes them in fours.
-  __device__ __forceinline__ void read_columns(SharedAddress stage, int32_t row,
-                                               OperandB (&products)[4]) const {
-    row += threadIdx.x % 4 * 8;
-    const SharedAddress first = stage + row / 8 * kEightShortRows + threadIdx.x % kWarp / 4 * 4;
+  // Where this thread's words of a slab of columns start: one in each of eight rows, if the slab
+  // starts at `row`, which is a multiple of 8.
+  __device__ __forceinline__ void find_columns(SharedAddress stage, uint32_t row,
+                                               SharedAddress (&words)[8]) const {
+    const uint32_t thread = fresh(threadIdx.x);
+    row += thread % 4 * 8;
+    const SharedAddress first = stage + row / 8 * kEightShortRows + thread % kWarp / 4 * 4;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) words[i] = first + i * kShortRowBytes + lead(row + i);
+  }
+
+  // All four products' operands, from those words of a later slab.
+  static __device__ __forceinline__ void read_columns(const SharedAddress (&words)[8], int slab,
+                                                      OperandB (&products)[4]) {
 #pragma unroll
     for (int word = 0; word < 2; ++word) {
       uint32_t in[4];
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        in[i] = unaligned_word(first + (4 * word + i) * kShortRowBytes + lead(row + 4 * word + i));
+        in[i] = unaligned_word(words[4 * word + i], slab * kSlab / 8 * kEightShortRows);
       }
+      transpose_bytes(in);
 #pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const uint32_t pairs = half == 0 ? 0x5140 : 0x7362;
-        const uint32_t low = __byte_perm(in[0], in[1], pairs),
-                       high = __byte_perm(in[2], in[3], pairs);
-        products[2 * half].words[word] = __byte_perm(low, high, 0x5410);
-        products[2 * half + 1].words[word] = __byte_perm(low, high, 0x7632);
-      }
+      for (int j = 0; j < 4; ++j) products[j].words[word] = in[j];
     }
   }
 
-  __device__ __forceinline__ int32_t alignment() const { return alignment_; }
+  __device__ __forceinline__ int32_t alignment() const { return kVerticalFirst ? 8 : task_.alignment; }
+
+  // Calls f with that as a std::integral_constant.
+  template <class F>
+  __device__ __forceinline__ void with_alignment(F f) const {
+    if (alignment() == 8) {
+      f(std::integral_constant<int, 8>{});
+    } else if (alignment() == 4) {
+      f(std::integral_constant<int, 4>{});
+    } else {
+      f(std::integral_constant<int, 1>{});
+    }
+  }
 
  private:
   static constexpr int kKept = kept_alignment(kVerticalFirst);
+  static constexpr int kAcross = kVerticalFirst ? 4 : kMmaThreads / kSlab, kDown = kMmaThreads / kAcross;
+  static constexpr int kAtOnce = kVerticalFirst ? 4 : 8;
+
+  __device__ __forceinline__ int32_t stride() const { return static_cast<int32_t>(task_.job.src.y); }
+  __device__ __forceinline__ const char* at(int32_t line) const {
+    return kVerticalFirst ? part_.src + line : advanced(part_.src, line, stride());
+  }
 
   // The bytes before a row's first in its stage. They are the same at every step.
   __device__ __forceinline__ uint32_t lead(uint32_t row) const {
-    return (low_bits_ + row * stride_) % kKept;
+    return (part_.first_lead + row * stride()) % kKept;
   }
 
   // The rows of one product lie together. Where a thread loads single words, odd ones come after
@@ -132,16 +157,11 @@ class Source {
   __device__ __forceinline__ uint32_t place_of(uint32_t row) const {
     if constexpr (kVerticalFirst) return row / 8 * kEightShortRows + row % 8 * kShortRowBytes;
     const uint32_t g = row / 4;
-    return (row % 4 * 8 + (alignment_ == 8 ? g : g / 2 + g % 2 * 4)) * row_bytes_;
+    return (row % 4 * 8 + (alignment() == 8 ? g : g / 2 + g % 2 * 4)) * task_.row_bytes;
   }
 
-  const int32_t stride_, row_bytes_, alignment_;
-  const uint32_t low_bits_;
-  // This thread's first chunk of the next step, how many it copies, and for how many more lines.
-  const char* from_;
-  uint32_t to_;
-  int32_t count_, lines_;
-  bool near_an_end_;  // of the tensor
+  const MmaTask& task_;
+  const Part& part_;
 };
 
 }  // namespace tvr::cuda

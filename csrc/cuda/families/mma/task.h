@@ -8,14 +8,13 @@
 // The first pass goes along "lines", which are rows or else columns of bytes, and the second across
 // them. A block takes in 32 lines at each step:
 //
-//                 strip: tiles of 16 values, shared among the warps
-//               +------+------+------+------+
-//       step 0  | 32 lines                  |      first pass    weights (16 x 32) x lines (32 x 8)
-//               +------+------+------+------+
-//       step 1  |  ...                      |      second pass   results (16 x 32) x weights (32 x
-//       8)
-//               +------+------+------+------+
-//                 band: tiles of 8 values, each made as soon as its lines are in
+//             strip: tiles of 16 values, shared among the warps
+//           +------+------+------+------+
+//   step 0  | 32 lines                  |   first pass    weights (16 x 32) x lines (32 x 8)
+//           +------+------+------+------+
+//   step 1  |  ...                      |   second pass   results (16 x 32) x weights (32 x 8)
+//           +------+------+------+------+
+//             band: tiles of 8 values, each made as soon as its lines are in
 #pragma once
 
 #include "cuda/common/bands.h"
@@ -26,8 +25,11 @@ namespace tvr::cuda {
 #ifndef T_RES
 #define T_RES 3
 #endif
-inline constexpr int kMmaWarps = 4, kMmaThreads = kMmaWarps * kWarp, kMmaResidents = T_RES;
-inline constexpr int kSlab = 32, kFirstTile = 16, kSecondTile = 8;
+#ifndef T_WARPS
+#define T_WARPS 4
+#endif
+inline constexpr int kMmaWarps = T_WARPS, kMmaThreads = kMmaWarps * kWarp, kMmaResidents = T_RES;
+inline constexpr int kSlab = 32, kMostSlabs = 32, kFirstTile = 16, kSecondTile = 8;
 
 // The intermediate image is kept, and addressed, in packets of this many lines.
 inline constexpr int kPacket = 8, kPacketBytes = kPacket * kFirstTile;
@@ -37,20 +39,28 @@ inline constexpr int kPacket = 8, kPacketBytes = kPacket * kFirstTile;
 struct MmaVariant {
   int slabs, tiles;
 };
+// Columns need more registers on their way there.
+inline constexpr int kMmaVariantCount = 6;
+inline constexpr MmaVariant kMmaVariants[2][kMmaVariantCount] = {
 #if T_RES == 3
-inline constexpr MmaVariant kMmaVariants[] = {{1, 4}, {2, 4}, {3, 2}, {4, 2}, {8, 1}, {0, 1}};
+    {{1, 4}, {2, 4}, {3, 2}, {4, 2}, {8, 1}, {0, 1}},   // for rows
+    {{1, 4}, {2, 2}, {3, 2}, {4, 1}, {6, 1}, {0, 1}}};  // for columns
 #else
-inline constexpr MmaVariant kMmaVariants[] = {{1, 3}, {2, 2}, {3, 1}, {4, 1}, {0, 1}};
+    {{1, 2}, {2, 2}, {3, 1}, {4, 1}, {5, 1}, {0, 1}},   // for rows
+    {{1, 2}, {2, 1}, {3, 1}, {0, 1}, {0, 1}, {0, 1}}};  // for columns
 #endif
-inline constexpr int kMmaVariantCount = std::size(kMmaVariants);
 
-// The second pass's results wait in shared memory until they are this many wide, or tall.
-TVR_HD constexpr int staged_values(bool vertical_first) { return vertical_first ? 64 : 32; }
+// The most tiles of the second pass whose results wait in shared memory. As columns, they wait until
+// there are that many.
+TVR_HD constexpr int staged_tiles(bool vertical_first) { return vertical_first ? 8 : 4; }
 
 // In shared memory a source row keeps its address modulo this. Rows of 32 bytes lie in eights, with
 // a gap after each that puts the next in other banks.
 TVR_HD constexpr int kept_alignment(bool vertical_first) { return vertical_first ? 16 : 32; }
 inline constexpr int kShortRowBytes = 48, kEightShortRows = 8 * kShortRowBytes + 32;
+
+// Shared memory starts with the task, and the block's part of it.
+inline constexpr int kMmaHeaderBytes = 672;
 
 // Four neighbouring inputs' weights, as a word for each limb.
 struct alignas(16) Limbs {
@@ -64,6 +74,7 @@ struct alignas(16) Fragment {
   int32_t place;  // in the ring, of the results that these weights meet
   int32_t ready;  // the packets after which its tile can be made
 };
+inline constexpr int kFragmentsBytes = kWarp * sizeof(Fragment);  // of a slab
 
 // An axis as the kernel sees it. Value v is lane v % lanes of output v / lanes, and reads bytes
 // `pitch` apart. Down the rows both are 1.
@@ -84,24 +95,29 @@ struct MmaTask {
   MmaPass first, second;
 
   // For each output of the first pass: its first input, and its weights as they meet the bytes from
-  // there on, zeros between them included.
+  // there on, zeros between them included. One word of zeros comes before the first string.
   int32_t* firsts;
   Limbs* strings;
-  int32_t string_words;
-  Limbs* fragments;  // [tiles + 1][slabs][2][kWarp]
+  Divisor string_words;
 
-  int32_t* first_packets;  // of each of those tiles
+  // For each tile of the second pass: the first packet that it reads, and its fragments.
+  int32_t* first_packets;
+  Limbs* fragments;  // [tiles][slabs][2][kWarp]
 
   int32_t variant, tiles;  // of a strip
+  int32_t batch;           // the most tiles of the second pass that a step makes
   int32_t alignment;       // a tile's first slab starts on a multiple of this: 1, 4 or 8
   Drain drain;
   Divisor strips, slices, all_slices;  // `slices` in an image
   Bands bands;                         // of twice the second pass's tiles
 
-  // Shared memory: stages of the source, a ring of packets for each warp, and results, twice.
-  int32_t stages, stage_bytes, row_bytes;
+  // Shared memory: two stages of the source, a ring of packets for each warp, two batches of fragments,
+  // results (twice, if they are rows), and the slice's rows of the lookup.
+  int32_t stage_bytes, row_bytes;
   int32_t rings_at, ring_packets, ring_step;
+  int32_t fragments_at, batch_bytes;
   int32_t results_at, result_row_bytes, result_bytes;
+  int32_t lookup_at, lookup_entries;
 
   // Where threads 4g to 4g + 3 keep their part of a packet of a warp's first tile. That turns with
   // the packet's number, which keeps four neighbouring packets apart in the banks.
@@ -112,6 +128,7 @@ struct MmaTask {
   TVR_HD bool vertical_first() const { return job.first_pass == Pass::kVertical; }
   TVR_HD const Axis& first_axis() const { return vertical_first() ? job.y : job.x; }
   TVR_HD const Axis& second_axis() const { return vertical_first() ? job.x : job.y; }
+  TVR_HD int32_t lanes() const { return first.lanes.value * second.lanes.value; }
   TVR_HD int32_t second_tiles() const { return (second.values + kSecondTile - 1) / kSecondTile; }
 };
 

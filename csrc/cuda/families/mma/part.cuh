@@ -1,0 +1,27 @@
+// What a block knows of its work. It lies at the start of shared memory and is read where it is
+// needed, because the weights leave no registers to keep it in.
+#pragma once
+
+#include "cuda/common/instructions.cuh"
+#include "cuda/families/mma/task.h"
+
+namespace tvr::cuda {
+
+struct alignas(16) Part {
+  // Line 0 of the inputs that the strip reads, how many those are, and the end of the band's lines.
+  const char* src;
+  int32_t length, end_line;
+  char* dst;
+  int32_t value, values;  // of the first pass
+  int32_t end_tile;       // of the second
+  uint32_t first_lead;    // these two are Source's
+  bool near_an_end;
+};
+
+struct Block {
+  MmaTask task;
+  Part part;
+};
+static_assert(sizeof(Block) <= kMmaHeaderBytes && sizeof(Task) <= kMmaHeaderBytes);
+
+}  // namespace tvr::cuda
