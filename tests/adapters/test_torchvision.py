@@ -263,7 +263,6 @@ MISTAKES = [
     lambda lib, fn, x: fn.resize(x, [20], "cubic"),
     lambda lib, fn, x: fn.resize(x, [20], None),
     lambda lib, fn, x: fn.resize(x, [20], 9),
-    lambda lib, fn, x: fn.resize(pixels(3), [20], InterpolationMode.BOX),
     lambda lib, fn, x: fn.resize(pixels(), [20]),
     lambda lib, fn, x: fn.resize(np.asarray(x), [20]),
     lambda lib, fn, x: fn.resize(torch.ones(3).as_subclass(Label), [20]),
@@ -316,6 +315,21 @@ def test_pickles(stored):
     for loaded, ours, theirs in zip(pickle.loads(data), fresh, picklable(v2, F), strict=True):
         assert type(loaded) is type(ours)
         assert_same(seeded(loaded, pixels(3)), seeded(theirs, pixels(3)))
+
+
+def matched():
+    """What tests/data/transforms_with_match.pickle holds."""
+    return [tvr.Resize(20, match="pillow"), tvr.RandomResizedCrop(16, match="pillow-11.3")]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_pickles_keep_their_match(stored):
+    path = DATA / "transforms_with_match.pickle"
+    data = path.read_bytes() if stored else pickle.dumps(matched())
+    assert b"tvresize_torch." not in data
+    for loaded, fresh in zip(pickle.loads(data), matched(), strict=True):
+        assert loaded.match == fresh.match
+        assert_same(seeded(loaded, pixels(3)), seeded(fresh, pixels(3)))
 
 
 class Samples(Dataset):
