@@ -15,7 +15,7 @@ from support import AS_LARGE, EMULATED, probe
 
 import tvresize_torch as tvr
 from tvresize_torch import capi
-from tvresize_torch._enable import speed
+from tvresize_torch._enable import plans, speed
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -94,8 +94,9 @@ def fresh_compiler():
 @pytest.fixture
 def any_size(monkeypatch):
     """`enable` finds no call too small."""
-    for name in ("LEAST_WORK", "LEAST_COMPILED_WORK"):
-        monkeypatch.setattr(speed, name, dict.fromkeys(getattr(speed, name), 1))
+    monkeypatch.setattr(plans, "remembered", {})
+    monkeypatch.setattr(speed, "LEAST_WORK", {False: (1, 1), True: (1, 1)})
+    monkeypatch.setattr(speed, "LEAST_COMPILED_WORK", {False: 1, True: 1})
     monkeypatch.setattr(speed, "LEAST_PIXELS", 1)
     monkeypatch.setattr(speed, "LEAST_PLANE", 1)
 

@@ -129,7 +129,7 @@ class Call(torch.nn.Module):
 
 
 def recording(graphs):
-    """A back end for `torch.compile` that lists the graphs of operators, and runs them as they are."""
+    """A back end for `torch.compile` that lists the graphs of operators, and runs them."""
 
     def keep(graph, _):
         graph.graph.eliminate_dead_code()

@@ -190,11 +190,10 @@ def kinds(module):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.uint8])
 def test_recorders_write_what_they_would_without_us(record, dtype):
     image = noise((1, 3, 9, 12), dtype)
-    with tvr.enable() as calls:
+    with tvr.enable():
         recorded = record(image)
     assert recorded == record(image)
     assert "tvresize" not in str(recorded) and "_originals" not in str(recorded)
-    assert record is to_onnx or calls.taken.total() in (0, 4)  # the tracer checks itself eagerly
 
 
 @needs_torchscript

@@ -11,9 +11,10 @@ from torch import Tensor
 from .. import _originals
 from .._arguments.modes import MODES
 from .._internals import always
+from .._ops.library import Sampling
 
 _LONGEST = 1 << 22  # float32 holds every position along a side up to this
-_MOST_VALUES = 1 << 31  # from here on some of torch's kernels refuse
+_TOO_MANY = 1 << 31  # values, for some of torch's kernels
 
 
 class Habits(NamedTuple):
@@ -23,13 +24,12 @@ class Habits(NamedTuple):
     keeps_channels_last: bool
     ignores_lone_stride: bool  # that of N, where N is 1
 
-    def channels_last(self, batch: Tensor) -> bool:
-        """Whether the result for `batch` is, as torch sees from strides that grow from C over W
-        and H to N."""
-        (images, channels, height, width), (image, channel, row, column) = (
-            batch.shape,
-            batch.stride(),
-        )
+    def channels_last(self, batch: Tensor, converted: bool) -> bool:
+        """Whether the result for `batch`, or for its copy in another dtype, has that format. torch
+        looks for strides that grow from C over W and H to N."""
+        images, channels, height, width = batch.shape
+        laid_out = torch.empty_like(batch, device="meta") if converted else batch
+        image, channel, row, column = laid_out.stride()
         return (
             self.keeps_channels_last
             and 0 < channel * channels <= column
@@ -39,12 +39,16 @@ class Habits(NamedTuple):
         )
 
 
+def settings(image: Tensor) -> tuple[bool, bool]:
+    """Those on which torch's habits depend."""
+    autocast = torch.is_autocast_enabled("cuda" if image.is_cuda else "cpu")
+    return autocast, torch.are_deterministic_algorithms_enabled()
+
+
 def habits(batch: Tensor, dtype: torch.dtype, mode: str, antialias: bool) -> Habits | None:
     """For `batch` converted to `dtype`. None if torch refuses the call."""
-    autocast = torch.is_autocast_enabled("cuda" if batch.is_cuda else "cpu")
-    settings = (autocast, torch.are_deterministic_algorithms_enabled())
     channels = min(max(batch.shape[1], 2), 64)
-    return _observe(batch.device, dtype, channels, mode, antialias, settings)
+    return _observe(batch.device, dtype, channels, mode, antialias, settings(batch))
 
 
 @functools.cache
@@ -63,24 +67,22 @@ def _observe(
     return Habits(both.dtype, both.stride(1) == 1, lone.stride(1) == 1)
 
 
-def might_differ(batch: Tensor, size: Sequence[int], mode: str, factors: Sequence[float]) -> bool:
+def might_differ(image: Tensor, size: Sequence[int], mode: str, factors: Sequence[float]) -> bool:
     """For a valid call. `factors` are those that space the samples, if `size` does not."""
-    images, channels, *sides = batch.shape
-    height, width = size
-    if max(*sides, height, width) > _LONGEST:
+    sides = image.shape[-2:]
+    planes = image.numel() // sides.numel()
+    if max(*sides, *size) > _LONGEST or planes * max(sides.numel(), math.prod(size)) >= _TOO_MANY:
         return True
-    if max(batch.numel(), images * channels * height * width) >= _MOST_VALUES:
+    if size[1] == 1 or sides[1] == 1 < sides[0]:  # some kernels read a lone column's wrong rows
         return True
     if MODES[mode].picks:
-        return not (is_plain_ratio(sides, size, factors) and _picks_alike(batch, size, mode))
-    if width == 1:  # with antialias, torch's kernels can read the wrong rows
-        return True
-    if batch.dtype == torch.uint8:
-        return not is_plain_ratio(sides, size, factors)
+        return not (_are_ratios(sides, size, factors) and _picks_alike(image, size, mode))
+    if image.dtype == torch.uint8:
+        return not _are_ratios(sides, size, factors)
     return may_resample_in_place(sides, size, factors)
 
 
-def is_plain_ratio(sides: Sequence[int], size: Sequence[int], factors: Sequence[float]) -> bool:
+def _are_ratios(sides: Sequence[int], size: Sequence[int], factors: Sequence[float]) -> bool:
     return not factors or (sides[0] * factors[0], sides[1] * factors[1]) == tuple(size)
 
 
@@ -95,26 +97,27 @@ def may_resample_in_place(
     )
 
 
-def _picks_alike(batch: Tensor, size: Sequence[int], mode: str) -> bool:
-    axes = list(zip(batch.shape[2:], size, strict=True))
-    if batch.is_cuda:
-        # torch's gradient rounds the inverse ratio, and is only sure to undo an exact one.
-        gradient = batch.requires_grad and torch.is_grad_enabled()
+def _picks_alike(image: Tensor, size: Sequence[int], mode: str) -> bool:
+    axes = list(zip(image.shape[-2:], size, strict=True))
+    if image.is_cuda:
+        # torch's gradient rounds the inverse ratio, so only a power of two is sure to undo a pick.
+        gradient = image.requires_grad and torch.is_grad_enabled()
         return not gradient or all(math.frexp(new / old)[0] == 0.5 for old, new in axes)
     # torch can round the other way where an output is centred between the first two pixels.
-    return mode == "nearest" or not any(
-        old == 2 * math.gcd(old, new) != 2 * new for old, new in axes
-    )
+    ties = any(old == 2 * math.gcd(old, new) != 2 * new for old, new in axes)
+    return mode == "nearest" or not ties
 
 
-def match(batch: Tensor, mode: str) -> str:
-    """The arithmetic in which torch filters `batch`."""
-    in_bytes = batch.dtype == torch.uint8 and batch.is_cpu and not MODES[mode].picks
-    return "torchvision" if in_bytes else "none"
+def match(image: Tensor, mode: str) -> str | None:
+    """The arithmetic in which torch filters `image`."""
+    in_bytes = image.dtype == torch.uint8 and image.is_cpu and not MODES[mode].picks
+    return "torchvision" if in_bytes else None
 
 
-def placement(align_corners: bool, factors: Sequence[float]) -> tuple[str, str, list[float]]:
-    """Where torch takes its samples, as the `coordinates`, `rounding` and `scales` of our op."""
+def sampling(
+    mode: str, antialias: bool, align_corners: bool, factors: Sequence[float], channels_last: bool
+) -> Sampling:
+    """torch's arguments as our op's."""
     if align_corners:
-        return "align_corners", "floor", []
-    return "default", "floor", [1 / factor for factor in factors]
+        return Sampling(mode, antialias, "align_corners", channels_last=channels_last)
+    return Sampling(mode, antialias, scales=[1 / x for x in factors], channels_last=channels_last)

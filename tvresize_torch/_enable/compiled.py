@@ -47,14 +47,12 @@ def interpolate(
         or _internals.in_dual_level()
         or any(type(factor) not in (int, float) for factor in factors)
         or agreement.may_resample_in_place(input.shape[2:], sides, factors)
-        or not speed.graph_wins(input, theirs, mode, bool(antialias))
+        or not speed.graph_wins(input, theirs, mode, antialias)
     ):
         return theirs
-    placement = agreement.placement(bool(align_corners), factors)
     channels_last = _internals.always(theirs.stride(1) < theirs.stride(3))
-    return library.resample(
-        input.to(theirs.dtype), sides, mode, bool(antialias), *placement, False, channels_last
-    )
+    sampling = agreement.sampling(mode, antialias, bool(align_corners), factors, channels_last)
+    return library.resample(input.to(theirs.dtype), sides, *sampling)
 
 
 def _mark_caches() -> None:

@@ -11,6 +11,10 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
+from .._internals import never_compile
+
+Attempt = Callable[..., Any]  # takes a call's arguments by position; None leaves it to the original
+
 
 class Hook:
     """It `fits` only a `function` that is defined in `module` and takes these `parameters`."""
@@ -19,31 +23,42 @@ class Hook:
         function = inspect.unwrap(function)
         self.fits = (
             isinstance(function, FunctionType)
-            and function.__globals__["__name__"] == module
+            and function.__globals__.get("__name__") == module
             and function.__closure__ is None
             and ", ".join(inspect.signature(function).parameters) == parameters
         )
         if self.fits:
             self.function, self.code = function, function.__code__
-            self.route_name = f"_tvresize_{function.__name__}"
-            self.forwarding = _forwarding(self.code, parameters, self.route_name)
-            self.original = self.copy(function.__globals__)
+            self.forwarding = _forwarding(self.code, parameters)
+            self.original = FunctionType(
+                self.code, function.__globals__, None, function.__defaults__
+            )
 
-    def copy(self, names: dict[str, Any]) -> Callable[..., Any]:
-        """The function with its own code, and with `names` as its globals."""
-        return FunctionType(self.code, names, argdefs=self.function.__defaults__)
+    def original_with(self, **replaced: Any) -> Callable[..., Any]:
+        """The original, with some of its globals replaced."""
+        names = self.function.__globals__ | replaced
+        del names["__name__"]  # or Dynamo would take them for the module's
+        return FunctionType(self.code, names, None, self.function.__defaults__)
 
-    def attach(self, route: Callable[..., Any]) -> None:
-        """Sends every call to `route`, with all arguments by position."""
-        self.function.__globals__[self.route_name] = route  # stays, for calls that are under way
-        self.function.__code__ = self.forwarding
+    def attach(self, attempt: Attempt, original: Callable[..., Any] | None = None) -> None:
+        if self.fits:
+            never_compile(attempt)
+            # They stay after `detach`, for calls that are under way in other threads.
+            self.function.__globals__["_tvresize_attempt"] = attempt
+            self.function.__globals__["_tvresize_original"] = original or self.original
+            self.function.__code__ = self.forwarding
 
     def detach(self) -> None:
-        self.function.__code__ = self.code
+        if self.fits:
+            self.function.__code__ = self.code
 
 
-def _forwarding(like: CodeType, parameters: str, route_name: str) -> CodeType:
+def _forwarding(like: CodeType, parameters: str) -> CodeType:
+    source = (
+        f"def {like.co_name}({parameters}): return "
+        f"_tvresize_original({parameters}) "
+        f"if (result := _tvresize_attempt({parameters})) is None else result"
+    )
     names: dict[str, Any] = {}
-    source = f"def {like.co_name}({parameters}): return {route_name}({parameters})"
     exec(compile(source, like.co_filename, "exec"), names)
     return names[like.co_name].__code__.replace(co_firstlineno=like.co_firstlineno)

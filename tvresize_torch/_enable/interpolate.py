@@ -1,20 +1,21 @@
 """`torch.nn.functional.interpolate`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import Parameter
 from torch.overrides import has_torch_function_unary
 
-from .. import _internals, _originals
+from .. import _originals
 from .._arguments.modes import MODES
-from .._internals import in_dispatch_mode, in_jit_trace
-from .._ops import calls
-from . import agreement, compiled, speed
+from .._internals import compile_context, in_dispatch_mode, in_jit_trace, is_watched
+from .._originals import hands_off
+from . import agreement, compiled, counts, plans, speed
+from .counts import NOT_OFFERED, SMALL, WATCHED
 from .hook import Hook
-from .reasons import MIGHT_DIFFER, NOT_OFFERED, WATCHED
+from .plans import FLAGS, SEQUENCES
 
 HOOK = Hook(
     _originals.interpolate,
@@ -22,7 +23,6 @@ HOOK = Hook(
     "input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias",
 )
 
-_SEQUENCES = frozenset([tuple, list, torch.Size])
 _INTEGERS = frozenset([int, np.int32, np.int64])
 _REALS = frozenset([int, float, np.float64])
 
@@ -33,84 +33,76 @@ def attempt(
     scale_factor: Any,
     mode: Any,
     align_corners: Any,
-    recompute_scale_factor: Any,
+    recompute: Any,
     antialias: Any,
-) -> Tensor | str | None:
-    if has_torch_function_unary(input):
-        return None  # a handler sees the call first, and will probably make it again
-    kind = type(input)
-    if (kind is not Tensor and kind is not torch.nn.Parameter) or in_dispatch_mode():
-        if _internals.compile_context() is None:
-            return WATCHED
-        options = (mode, align_corners, recompute_scale_factor, antialias)
+) -> Tensor | None:
+    """A small call pays for every step up to `is_small`, so they are few and written out flat."""
+    if hands_off.get() or has_torch_function_unary(input):
+        return None  # a handler sees the call first, and usually makes it again
+    if (type(input) is not Tensor and type(input) is not Parameter) or in_dispatch_mode():
+        if compile_context() is None:
+            return _pass_on(WATCHED)
+        options = (mode, align_corners, recompute, antialias)
         return compiled.interpolate(HOOK.original, input, size, scale_factor, *options)
     if in_jit_trace():
-        return WATCHED
-    if input.is_nested or type(mode) is not str or mode not in speed.MODES:
-        return NOT_OFFERED
-    shape = input.shape
-    if len(shape) != 4 or type(antialias) is not bool:
-        return NOT_OFFERED
-    images, channels, old_height, old_width = shape
+        return _pass_on(WATCHED)
 
-    if scale_factor is None:
-        given, allowed = size, _INTEGERS
-    elif size is None:
-        given, allowed = scale_factor, _REALS
-    else:
-        return NOT_OFFERED
-    first, second = given if type(given) in _SEQUENCES and len(given) == 2 else (given, given)
-    if type(first) not in allowed or type(second) not in allowed:
-        return NOT_OFFERED
-    if not (0 < first < 2**31 and 0 < second < 2**31):
-        return NOT_OFFERED
-    if size is None:
-        height, width = int(old_height * first), int(old_width * second)
-    else:
-        height, width = int(first), int(second)
+    given, allowed = (size, _INTEGERS) if scale_factor is None else (scale_factor, _REALS)
+    try:
+        images, channels, old_height, old_width = input.shape
+        first, second = given if type(given) in SEQUENCES else (given, given)
+        if type(first) not in allowed or type(second) not in allowed:
+            return _pass_on(NOT_OFFERED)
+        old = images * channels * old_height * old_width
+        new = (images * channels if scale_factor is None else old) * float(first) * float(second)
+        if speed.is_small(input, old, new, mode, antialias is True):
+            counts.passed["interpolate", SMALL] += 1
+            return None
+    except (ArithmeticError, KeyError, RuntimeError, TypeError, ValueError):
+        return _pass_on(NOT_OFFERED)  # another rank, mode or number of sizes; a nested tensor
 
-    planes = images * channels
-    if reason := speed.objection(
-        input, planes, old_height, old_width, height, width, mode, antialias
-    ):
-        return reason
-    if not _are_valid(mode, align_corners, recompute_scale_factor, size):
-        return NOT_OFFERED
-    factors = () if size is not None or recompute_scale_factor else (first, second)
-    return _resize(input, [height, width], mode, antialias, bool(align_corners), factors)
+    if is_watched():
+        return _pass_on(WATCHED)
+    flags = (align_corners, recompute, antialias)
+    if not FLAGS.issuperset(map(type, flags)) or (size is not None and scale_factor is not None):
+        return _pass_on(NOT_OFFERED)
+    plan = plans.recall(_decide, input, (first, second), size is None, mode, *flags)
+    if isinstance(plan, str):
+        return _pass_on(plan)
+    counts.taken["interpolate"] += 1
+    return plan(input)
 
 
-def _are_valid(mode: str, align_corners: Any, recompute_scale_factor: Any, size: Any) -> bool:
-    """Of what `agreement.habits` does not try."""
-    if any(
-        type(flag) not in (bool, type(None)) for flag in (align_corners, recompute_scale_factor)
-    ):
-        return False
-    if recompute_scale_factor and size is not None:
-        return False
-    if MODES[mode].picks:
-        return align_corners is None
-    return not (align_corners and MODES[mode].needs_antialias)
+def _pass_on(reason: str) -> Any:
+    counts.passed["interpolate", reason] += 1
 
 
-def _resize(
+def _decide(
     input: Tensor,
-    size: list[int],
+    given: tuple[Any, Any],
+    scaled: bool,
     mode: str,
-    antialias: bool,
-    align_corners: bool,
-    factors: Sequence[float],
-) -> Tensor | str:
-    if _internals.is_watched():
-        return WATCHED
-    habits = agreement.habits(input, input.dtype, mode, antialias)
-    match = agreement.match(input, mode)
-    if habits is None or 0 in (*size, input.numel()) or (align_corners and match != "none"):
+    align_corners: bool | None,
+    recompute: bool | None,
+    antialias: bool | None,
+) -> plans.Plan:
+    if antialias is None or (recompute and not scaled) or not all(0 < x < 2**31 for x in given):
         return NOT_OFFERED
-    if agreement.might_differ(input, size, mode, factors):
-        return MIGHT_DIFFER
-    if habits.dtype != input.dtype:  # under autocast
-        input = input.to(habits.dtype)
-    channels_last = habits.channels_last(input)
-    placement = agreement.placement(align_corners, factors if match == "none" else ())
-    return calls.resample(input, size, mode, antialias, *placement, False, channels_last, match)
+    if align_corners is not None and MODES[mode].picks:
+        return NOT_OFFERED
+    if align_corners and (mode == "lanczos" or input.dtype == torch.uint8):
+        return NOT_OFFERED
+    size = [int(old * x if scaled else x) for old, x in zip(input.shape[2:], given, strict=True)]
+    factors = given if scaled and not recompute else ()
+    if reason := plans.objection(input, size, mode, antialias, factors):
+        return reason
+    habits = agreement.habits(input, input.dtype, mode, antialias)
+    if habits is None:
+        return NOT_OFFERED
+
+    dtype = habits.dtype  # another under autocast
+    channels_last = habits.channels_last(input, converted=dtype != input.dtype)
+    resample = plans.resample(
+        input, size, mode, antialias, channels_last, bool(align_corners), factors
+    )
+    return resample if dtype == input.dtype else lambda input: resample(input.to(dtype))

@@ -3,11 +3,13 @@
 from typing import Any
 
 from PIL.Image import Image, Resampling
+from torch.compiler import is_dynamo_compiling
 
 from .._functions.pillow import installed_rule, resize_natively
-from . import speed
+from .._originals import hands_off
+from . import counts, speed
+from .counts import MIGHT_DIFFER, NOT_OFFERED
 from .hook import Hook
-from .reasons import MIGHT_DIFFER, NOT_OFFERED
 
 HOOK = Hook(Image.resize, "PIL.Image", "self, size, resample, box, reducing_gap")
 
@@ -23,7 +25,18 @@ _NAMES_OF_FILTERS = frozenset([Resampling, int, type(None)])
 _LONGEST = 1 << 24
 
 
-def attempt(image: Any, size: Any, resample: Any, box: Any, reducing_gap: Any) -> Image | str:
+def attempt(image: Any, size: Any, resample: Any, box: Any, reducing_gap: Any) -> Image | None:
+    if is_dynamo_compiling() or hands_off.get():
+        return None
+    outcome = _resize(image, size, resample, box, reducing_gap)
+    if isinstance(outcome, str):
+        counts.passed["pillow", outcome] += 1
+        return None
+    counts.taken["pillow"] += 1
+    return outcome
+
+
+def _resize(image: Any, size: Any, resample: Any, box: Any, reducing_gap: Any) -> Image | str:
     if box is not None or reducing_gap is not None or not isinstance(image, Image):
         return NOT_OFFERED
     mode = _FILTERS.get(resample) if type(resample) in _NAMES_OF_FILTERS else None

@@ -6,6 +6,7 @@ value and cost more to start, so they win from some amount of work on.
 
 import functools
 import re
+from collections.abc import Sequence
 from typing import cast
 
 import torch
@@ -13,15 +14,10 @@ from torch import Tensor
 
 from .. import _C
 from .._internals import example_size
-from .reasons import NOT_OFFERED, SLOWER, SMALL, UNTUNED
+from .counts import NOT_OFFERED, SLOWER, SMALL, UNTUNED
 
-# The least work, by (on a GPU, with a gradient). Our gradient starts from Python.
-LEAST_WORK = {
-    (False, False): 40_000,
-    (False, True): 400_000,
-    (True, False): 16_000_000,
-    (True, True): 16_000_000,
-}
+# The least work, by whether on a GPU: without a gradient and with one, which starts from Python.
+LEAST_WORK = {False: (40_000, 400_000), True: (16_000_000, 16_000_000)}
 # The same in a compiled graph, by whether on a GPU. There no gradient starts from Python.
 LEAST_COMPILED_WORK = {False: 100_000, True: 8_000_000}
 # For Pillow, in pixels read and written.
@@ -52,35 +48,30 @@ def is_tuned(device: torch.device) -> bool:
     )
 
 
-def work(planes: int, old: int, new: int, mode: str, antialias: bool) -> int:
-    """For planes that go from `old` pixels to `new`."""
-    return planes * _TAPS[mode] * (old if antialias and old > new else new)
+def is_small(image: Tensor, old: float, new: float, mode: str, antialias: bool) -> bool:
+    """For an eager call that turns `old` values into `new`."""
+    gpu, gradient = image.is_cuda, image.requires_grad and torch.is_grad_enabled()
+    work = _TAPS[mode] * (old if antialias and old > new else new)
+    return work < LEAST_WORK[gpu][gradient] and not (gradient and _needs_us(image, mode))
 
 
-def objection(
-    image: Tensor,
-    planes: int,
-    old_height: int,
-    old_width: int,
-    height: int,
-    width: int,
-    mode: str,
-    antialias: bool,
-) -> str | None:
-    """Why an eager call would not win, if so. Small calls pay for every step of the first test."""
+def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) -> str | None:
+    """Why an eager call on a `[..., C, H, W]` image would not win, if so."""
+    channels, old_height, old_width = image.shape[-3:]
+    height, width = size
     old, new = old_height * old_width, height * width
     gpu, gradient = image.is_cuda, image.requires_grad and torch.is_grad_enabled()
-    if gradient and gpu and needs_us(mode) and image.is_floating_point():
-        return None if is_tuned(image.device) else UNTUNED
-    if work(planes, old, new, mode, antialias) < LEAST_WORK[gpu, gradient]:
+    if is_small(image, image.numel(), image.numel() // old * new, mode, antialias):
         return SMALL
     if not is_tuned(image.device):
         return UNTUNED
-    if image.layout != torch.strided or image.dtype not in _DTYPES:
+    if gradient and _needs_us(image, mode):
+        return None
+    if image.dtype not in _DTYPES:
         return SLOWER if image.dtype == torch.float64 else NOT_OFFERED
     if antialias and (old_height > _MOST_REDUCTION * height or old_width > _MOST_REDUCTION * width):
         return SLOWER
-    interleaved = image.stride(-3) == 1 and image.shape[-3] > 1
+    interleaved = image.stride(-3) == 1 and channels > 1
     if not (interleaved or image.stride(-1) == 1 or old_width == 1):
         return SLOWER
     if gradient and not antialias and old > 4 * new:
@@ -89,7 +80,7 @@ def objection(
         return None
     if max(old, new) < LEAST_PLANE:
         return SMALL
-    if interleaved and image.shape[-3] > 3 and _TAPS[mode] <= 4 and not antialias:
+    if interleaved and channels > 3 and _TAPS[mode] <= 4 and not antialias:
         return SLOWER  # torch moves whole vectors of channels, as we do
     return None
 
@@ -101,20 +92,19 @@ def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> boo
         return False
     batch, channels, old_height, old_width, height, width = cast(list[int], sizes)
     gradient = result.requires_grad
-    if gradient and image.is_cuda and needs_us(mode):
+    if gradient and _needs_us(image, mode):
         return True
     if _TAPS[mode] == 1 or (image.is_cuda and mode == "bilinear" and not (gradient or antialias)):
         return False  # Inductor fuses these few reads into the next kernel
-    old, new = old_height * old_width, height * width
-    return (
-        image.dtype in _DTYPES
-        and work(batch * channels, old, new, mode, antialias) >= LEAST_COMPILED_WORK[image.is_cuda]
-    )
+    pixels = max(old_height * old_width * antialias, height * width)
+    work = _TAPS[mode] * batch * channels * pixels
+    return image.dtype in _DTYPES and work >= LEAST_COMPILED_WORK[image.is_cuda]
 
 
-def needs_us(mode: str) -> bool:
-    """Whether torch's gradient on a GPU raises or crawls, so that any size is worth taking."""
-    return _TAPS[mode] > 1 and torch.are_deterministic_algorithms_enabled()
+def _needs_us(image: Tensor, mode: str) -> bool:
+    """Whether torch's gradient raises or crawls, so that any call is worth taking."""
+    deterministic = image.is_cuda and torch.are_deterministic_algorithms_enabled()
+    return deterministic and _TAPS[mode] > 1 and image.is_floating_point()
 
 
 def pillow_objection(old_height: int, old_width: int, height: int, width: int) -> str | None:

@@ -1,22 +1,9 @@
 """`enable` and `disable`."""
 
-import functools
-import os
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
-from torch.compiler import is_dynamo_compiling
-
-from .._internals import compile_context, never_compile
-from .._originals import hands_off, untouched
-from . import compiled, interpolate, pillow, torchvision
-from .hook import Hook
-
-# Takes a call's arguments, and returns our result, or why the original must give it, or None for
-# a call that is the original's and does not count.
-Attempt = Callable[..., Any]
+from . import compiled, counts, interpolate, pillow, torchvision
 
 
 @dataclass(frozen=True)
@@ -58,8 +45,8 @@ def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool =
     """
     wanted = {"interpolate": interpolate, "torchvision": torchvision, "pillow": pillow}
     entries = frozenset(entry for entry, routed in wanted.items() if routed)
-    counts = (_in_force.taken, _in_force.passed) if _in_force else (Counter(), Counter())
-    calls = Calls(entries, *counts, before=_in_force)
+    so_far = (_in_force.taken, _in_force.passed) if _in_force else (Counter(), Counter())
+    calls = Calls(entries, *so_far, before=_in_force)
     _install(calls)
     return calls
 
@@ -72,65 +59,20 @@ def disable() -> None:
 def _install(calls: Calls | None) -> None:
     global _in_force
     _in_force = calls
-    routes = _routes(calls) if calls else {}
-    for hook in (interpolate.HOOK, pillow.HOOK, *torchvision.ATTEMPTS):
-        if hook in routes:
-            hook.attach(routes[hook])
-        elif hook.fits:
-            hook.detach()
-    if interpolate.HOOK not in routes:
+    entries = calls.entries if calls else frozenset()
+    if calls:
+        counts.taken, counts.passed = calls.taken, calls.passed
+    # First in and last out, because torchvision calls `interpolate`.
+    if entries & {"interpolate", "torchvision"}:
+        torchvision.attach(routed="torchvision" in entries)
+    if "interpolate" in entries:
+        interpolate.HOOK.attach(interpolate.attempt)
+    else:
+        interpolate.HOOK.detach()
         compiled.unmark_caches()
-
-
-def _routes(calls: Calls) -> dict[Hook, Callable[..., Any]]:
-    routes = {}
-    for entry, hook, attempt in [
-        ("interpolate", interpolate.HOOK, interpolate.attempt),
-        ("pillow", pillow.HOOK, pillow.attempt),
-    ]:
-        if hook.fits and entry in calls.entries:
-            routes[hook] = _route(calls, entry, attempt, hook.original, hook.original)
-    # torchvision's own `interpolate` is never ours to take, unless the whole call would be.
-    routed = "torchvision" in calls.entries
-    for hook, attempt in torchvision.ATTEMPTS.items():
-        if hook.fits and (routed or "interpolate" in calls.entries):
-            original = functools.partial(untouched, hook.original)
-            traced = torchvision.for_dynamo(hook, routed)
-            routes[hook] = _route(
-                calls, "torchvision", attempt if routed else None, original, traced
-            )
-    return routes
-
-
-def _route(
-    calls: Calls,
-    entry: str,
-    attempt: Attempt | None,
-    original: Callable[..., Any],
-    traced: Callable[..., Any],
-) -> Callable[..., Any]:
-    taken, passed = calls.taken, calls.passed
-
-    def route(*arguments: Any) -> Any:
-        if is_dynamo_compiling():
-            return traced(*arguments)
-        outcome = None if attempt is None or hands_off.get() else attempt(*arguments)
-        if type(outcome) is str:
-            passed[entry, outcome] += 1
-        elif outcome is not None:
-            if compile_context() is None:
-                taken[entry] += 1
-            return outcome
-        return original(*arguments)
-
-    never_compile(route)
-    return route
-
-
-def _forget_the_parents_calls() -> None:
-    if _in_force:
-        _in_force.taken.clear()
-        _in_force.passed.clear()
-
-
-os.register_at_fork(after_in_child=_forget_the_parents_calls)
+    if not entries & {"interpolate", "torchvision"}:
+        torchvision.detach()
+    if "pillow" in entries:
+        pillow.HOOK.attach(pillow.attempt)
+    else:
+        pillow.HOOK.detach()
