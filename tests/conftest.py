@@ -93,12 +93,13 @@ def fresh_compiler():
 
 @pytest.fixture
 def any_size(monkeypatch):
-    """`enable` finds no call too small."""
+    """`enable` finds no call too small, and none to have too many channels."""
     monkeypatch.setattr(plans, "remembered", {})
     monkeypatch.setattr(speed, "LEAST_WORK", {False: (1, 1), True: (1, 1)})
     monkeypatch.setattr(speed, "LEAST_COMPILED_WORK", {False: 1, True: 1})
     monkeypatch.setattr(speed, "LEAST_PIXELS", 1)
     monkeypatch.setattr(speed, "LEAST_PLANE", 1)
+    monkeypatch.setattr(speed, "MOST_INTERLEAVED", 1024)
 
 
 @pytest.fixture(autouse=True)

@@ -138,3 +138,8 @@ def recording(graphs):
         return make_boxed_func(graph.forward)
 
     return aot_autograd(fw_compiler=keep)
+
+
+def ours_in(graphs):
+    """How often they call our ops."""
+    return sum("tvresize" in str(node.target) for graph in graphs for node in graph.graph.nodes)

@@ -249,6 +249,7 @@ def test_nearest_picks_the_same_pixels_between_all_small_sizes(mode, device):
 
 
 def test_torchs_own_samples(device):
+    pytest.importorskip("expecttest")  # which the next line imports
     from torch.testing._internal.common_methods_invocations import op_db
 
     taken = 0

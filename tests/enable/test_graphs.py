@@ -9,7 +9,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from reference import assert_resized, assert_transposed
-from support import Call, interleave, needs_torchscript, noise, recording
+from support import Call, interleave, needs_torchscript, noise, ours_in, recording
 from torchvision import transforms, tv_tensors
 from torchvision.transforms import v2
 
@@ -20,10 +20,6 @@ pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("any_size", "fresh_compi
 
 def enlarge(x):
     return F.interpolate(x, scale_factor=2.0, mode="bicubic")
-
-
-def ours_in(graphs):
-    return sum("tvresize" in str(node.target) for graph in graphs for node in graph.graph.nodes)
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -10,6 +10,7 @@ from torch.overrides import has_torch_function_unary
 
 from .. import _originals
 from .._arguments.modes import MODES
+from .._arguments.numbers import BIG
 from .._internals import compile_context, in_dispatch_mode, in_jit_trace, is_watched
 from .._originals import hands_off
 from . import agreement, compiled, counts, plans, speed
@@ -47,19 +48,20 @@ def attempt(
     if in_jit_trace():
         return _pass_on(WATCHED)
 
-    given, allowed = (size, _INTEGERS) if scale_factor is None else (scale_factor, _REALS)
-    try:
-        images, channels, old_height, old_width = input.shape
-        first, second = given if type(given) in SEQUENCES else (given, given)
-        if type(first) not in allowed or type(second) not in allowed:
-            return _pass_on(NOT_OFFERED)
-        old = images * channels * old_height * old_width
-        new = (images * channels if scale_factor is None else old) * float(first) * float(second)
-        if speed.is_small(input, old, new, mode, antialias is True):
-            counts.passed["interpolate", SMALL] += 1
-            return None
-    except (ArithmeticError, KeyError, RuntimeError, TypeError, ValueError):
-        return _pass_on(NOT_OFFERED)  # another rank, mode or number of sizes; a nested tensor
+    if input.is_nested or type(mode) is not str or mode not in speed.MODES:
+        return _pass_on(NOT_OFFERED)
+    shape, given = input.shape, size if scale_factor is None else scale_factor
+    first, second = given if type(given) in SEQUENCES and len(given) == 2 else (given, given)
+    allowed = _INTEGERS if scale_factor is None else _REALS
+    if len(shape) != 4 or type(first) not in allowed or type(second) not in allowed:
+        return _pass_on(NOT_OFFERED)
+    if not (0 < first < BIG and 0 < second < BIG):
+        return _pass_on(NOT_OFFERED)
+    old = shape.numel()
+    new = 1.0 * (shape[0] * shape[1] if scale_factor is None else old) * first * second
+    if speed.is_small(input, old, new, mode, antialias is True):
+        counts.passed["interpolate", SMALL] += 1
+        return None
 
     if is_watched():
         return _pass_on(WATCHED)
@@ -86,7 +88,7 @@ def _decide(
     recompute: bool | None,
     antialias: bool | None,
 ) -> plans.Plan:
-    if antialias is None or (recompute and not scaled) or not all(0 < x < 2**31 for x in given):
+    if antialias is None or (recompute and not scaled):
         return NOT_OFFERED
     if align_corners is not None and MODES[mode].picks:
         return NOT_OFFERED

@@ -20,12 +20,12 @@ FLAGS = frozenset([bool, type(None)])
 
 # Deciding costs as much as resizing a small photo, and most programs repeat their sizes.
 remembered: dict[tuple[Any, ...], Plan] = {}
-_MOST_REMEMBERED = 4096
+MOST_REMEMBERED = 4096
 
 
 def recall(decide: Callable[..., Plan], image: Tensor, *arguments: Any) -> Plan:
     """`decide(image, *arguments)`. Equal arguments must mean the same: 2.0 cannot stand for 2."""
-    if image.is_nested or image.layout is not torch.strided:
+    if image.layout is not torch.strided:
         return NOT_OFFERED
     key = (
         decide,
@@ -40,7 +40,7 @@ def recall(decide: Callable[..., Plan], image: Tensor, *arguments: Any) -> Plan:
     )
     plan = remembered.get(key)
     if plan is None:
-        if len(remembered) >= _MOST_REMEMBERED:
+        if len(remembered) >= MOST_REMEMBERED:
             remembered.clear()
         plan = remembered[key] = decide(image, *arguments)
     return plan
@@ -50,7 +50,7 @@ def objection(
     image: Tensor, size: Sequence[int], mode: str, antialias: bool, factors: Sequence[float] = ()
 ) -> str | None:
     """To any call on a `[..., C, H, W]` image."""
-    if mode not in speed.MODES or image.numel() == 0 or min(size) < 1:
+    if image.numel() == 0 or min(size) < 1:
         return NOT_OFFERED
     if reason := speed.objection(image, size, mode, antialias):
         return reason

@@ -20,18 +20,22 @@ from .counts import NOT_OFFERED, SLOWER, SMALL, UNTUNED
 LEAST_WORK = {False: (40_000, 400_000), True: (16_000_000, 16_000_000)}
 # The same in a compiled graph, by whether on a GPU. There no gradient starts from Python.
 LEAST_COMPILED_WORK = {False: 100_000, True: 8_000_000}
+# With neither a gradient nor antialias, Inductor's kernel for these is as good as ours.
+FUSED_ON_A_GPU = frozenset(["bilinear"])
 # For Pillow, in pixels read and written.
 LEAST_PIXELS = 2_500
 
-# Our CPU kernels set up each plane, and hold each window's weights.
+# The least pixels in each of many planes. Our CPU kernels set up every plane.
 LEAST_PLANE = 256
+# With more channels innermost, torch's CPU kernels for narrow windows use whole vectors too.
+MOST_INTERLEAVED = 3
 # Wider windows are slow here, and torch's GPU kernels refuse some.
 _MOST_REDUCTION = 40
 
 _CPU = torch.device("cpu")
 _TAPS = {"nearest": 1, "nearest-exact": 1, "bilinear": 4, "bicubic": 16, "lanczos": 36}
 MODES = frozenset(_TAPS)
-_DTYPES = frozenset([torch.uint8, torch.float16, torch.bfloat16, torch.float32])
+DTYPES = frozenset([torch.uint8, torch.float16, torch.bfloat16, torch.float32])
 
 
 @functools.cache
@@ -50,24 +54,23 @@ def is_tuned(device: torch.device) -> bool:
 
 def is_small(image: Tensor, old: float, new: float, mode: str, antialias: bool) -> bool:
     """For an eager call that turns `old` values into `new`."""
-    gpu, gradient = image.is_cuda, image.requires_grad and torch.is_grad_enabled()
     work = _TAPS[mode] * (old if antialias and old > new else new)
-    return work < LEAST_WORK[gpu][gradient] and not (gradient and _needs_us(image, mode))
+    if image.requires_grad and torch.is_grad_enabled():
+        return work < LEAST_WORK[image.is_cuda][1] and not _needs_us(image, mode)
+    return work < LEAST_WORK[image.is_cuda][0]
 
 
 def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) -> str | None:
-    """Why an eager call on a `[..., C, H, W]` image would not win, if so."""
+    """Why an eager call on a `[..., C, H, W]` image that is not small would still not win."""
     channels, old_height, old_width = image.shape[-3:]
     height, width = size
     old, new = old_height * old_width, height * width
     gpu, gradient = image.is_cuda, image.requires_grad and torch.is_grad_enabled()
-    if is_small(image, image.numel(), image.numel() // old * new, mode, antialias):
-        return SMALL
     if not is_tuned(image.device):
         return UNTUNED
     if gradient and _needs_us(image, mode):
         return None
-    if image.dtype not in _DTYPES:
+    if image.dtype not in DTYPES:
         return SLOWER if image.dtype == torch.float64 else NOT_OFFERED
     if antialias and (old_height > _MOST_REDUCTION * height or old_width > _MOST_REDUCTION * width):
         return SLOWER
@@ -78,10 +81,10 @@ def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) ->
         return SLOWER  # torch visits only the few inputs that have a gradient
     if gpu:
         return None
-    if max(old, new) < LEAST_PLANE:
+    if max(old, new) < LEAST_PLANE and image.numel() > 16 * old:
         return SMALL
-    if interleaved and channels > 3 and _TAPS[mode] <= 4 and not antialias:
-        return SLOWER  # torch moves whole vectors of channels, as we do
+    if interleaved and channels > MOST_INTERLEAVED and _TAPS[mode] <= 4 and not antialias:
+        return SLOWER
     return None
 
 
@@ -94,11 +97,13 @@ def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> boo
     gradient = result.requires_grad
     if gradient and _needs_us(image, mode):
         return True
-    if _TAPS[mode] == 1 or (image.is_cuda and mode == "bilinear" and not (gradient or antialias)):
+    if _TAPS[mode] == 1 or (
+        image.is_cuda and mode in FUSED_ON_A_GPU and not (gradient or antialias)
+    ):
         return False  # Inductor fuses these few reads into the next kernel
     pixels = max(old_height * old_width * antialias, height * width)
     work = _TAPS[mode] * batch * channels * pixels
-    return image.dtype in _DTYPES and work >= LEAST_COMPILED_WORK[image.is_cuda]
+    return image.dtype in DTYPES and work >= LEAST_COMPILED_WORK[image.is_cuda]
 
 
 def _needs_us(image: Tensor, mode: str) -> bool:

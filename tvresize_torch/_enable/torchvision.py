@@ -19,10 +19,10 @@ from .._arguments.modes import MODES
 from .._arguments.sizes import output_size
 from .._internals import is_watched
 from .._originals import hands_off, untouched
-from . import agreement, counts, interpolate, plans
-from .counts import MIGHT_DIFFER, NOT_OFFERED, SLOWER, WATCHED
-from .hook import Hook
-from .plans import FLAGS, SEQUENCES
+from . import agreement, counts, interpolate, plans, speed
+from .counts import MIGHT_DIFFER, NOT_OFFERED, SLOWER, SMALL, WATCHED
+from .hook import Attempt, Hook
+from .plans import FLAGS, SEQUENCES, Plan
 
 V1_HOOK = Hook(
     _internals.v1_resize,
@@ -35,15 +35,13 @@ V2_HOOK = Hook(
     "image, size, interpolation, max_size, antialias",
 )
 
-_PLAIN = frozenset([int, bool, str, InterpolationMode, type(None)])
-
 
 def attach(routed: bool) -> None:
     """If not `routed`, this only keeps torchvision from our `interpolate`."""
-    for hook, decide in [(V1_HOOK, _decide_v1), (V2_HOOK, _decide_v2)]:
+    torchs = interpolate.HOOK.original if interpolate.HOOK.fits else _torchs_interpolate
+    for hook, plan in [(V1_HOOK, _plan_v1), (V2_HOOK, _plan_v2)]:
         if hook.fits:
-            fallback = interpolate.HOOK.original if interpolate.HOOK.fits else _torchs_interpolate
-            hook.attach(_attempt(hook, decide, routed), hook.original_with(interpolate=fallback))
+            hook.attach(_attempt(hook, plan, routed), hook.original_with(interpolate=torchs))
 
 
 def detach() -> None:
@@ -51,29 +49,22 @@ def detach() -> None:
     V2_HOOK.detach()
 
 
-def _attempt(
-    hook: Hook, decide: Callable[..., plans.Plan], routed: bool
-) -> Callable[..., Tensor | None]:
+def _attempt(hook: Hook, find_plan: Callable[..., Plan], routed: bool) -> Attempt:
     original = hook.original
     sealed = hook.original_with(interpolate=torch.compiler.allow_in_graph(_torchs_interpolate))
 
-    def attempt(image: Any, size: Any, *options: Any) -> Tensor | None:
+    def attempt(image: Any, *options: Any) -> Tensor | None:
         if is_dynamo_compiling():
             as_it_is = _is_exporting() or (routed and image.is_floating_point())
-            return (original if as_it_is else sealed)(image, size, *options)
+            return (original if as_it_is else sealed)(image, *options)
+        counted = routed and not hands_off.get()
         if type(image) is not Tensor or is_watched():
-            if routed and not hands_off.get():
+            if counted:
                 counts.passed["torchvision", WATCHED] += 1
-            return untouched(original, image, size, *options)  # a handler may call `interpolate`
-        if not routed or hands_off.get():
+            return untouched(original, image, *options)  # a handler may call `interpolate`
+        if not counted:
             return None
-        if type(size) in SEQUENCES:
-            size = tuple(size)
-            plain = 0 < len(size) <= 2 and type(size[0]) is type(size[-1]) is int
-        else:
-            plain = size is None or type(size) is int
-        plain = plain and _PLAIN.issuperset(map(type, options)) and type(options[-1]) in FLAGS
-        plan = plans.recall(decide, image, size, *options) if plain else NOT_OFFERED
+        plan = find_plan(image, *options)
         if isinstance(plan, str):
             counts.passed["torchvision", plan] += 1
             return None
@@ -93,53 +84,85 @@ def _is_exporting() -> bool:
     return torch.compiler.is_exporting()
 
 
-def _decide_v1(image: Tensor, size: Any, mode: Any, antialias: Any) -> plans.Plan:
-    if image.ndim not in (3, 4) or type(size) is not tuple or len(size) != 2 or mode == "lanczos":
-        return NOT_OFFERED
-    in_bytes = image.dtype == torch.uint8
-    if in_bytes and image.is_cpu:
+def _plan_v1(image: Tensor, size: Any, mode: Any, antialias: Any) -> Plan:
+    if image.dtype is torch.uint8 and image.is_cpu:
         return MIGHT_DIFFER  # it filters in float32, which no `match` reproduces
-    antialias = _widens(mode, antialias)
+    if type(size) not in SEQUENCES or len(size) != 2 or type(mode) is not str:
+        return NOT_OFFERED
+    return _plan(_decide_v1, image, size, mode, None, antialias)
+
+
+def _plan_v2(image: Tensor, size: Any, interpolation: Any, max_size: Any, antialias: Any) -> Plan:
+    if type(interpolation) is not InterpolationMode:
+        try:
+            interpolation = _internals.v2_interpolation(interpolation)
+        except (KeyError, TypeError, ValueError):
+            return NOT_OFFERED
+    return _plan(_decide_v2, image, size, interpolation._value_, max_size, antialias)
+
+
+def _plan(
+    decide: Callable[..., Plan], image: Tensor, size: Any, mode: str, max_size: Any, antialias: Any
+) -> Plan:
+    """Without a gradient no call is too small, because torchvision's own steps cost more."""
+    try:
+        shape = image.shape
+        _, old_height, old_width = shape[-3], shape[-2], shape[-1]
+        if max_size is None and type(size) in SEQUENCES and len(size) == 2:
+            height, width = size
+        elif _is_one_side(size, max_size):
+            height, width = output_size(old_height, old_width, size, max_size)
+        else:
+            return NOT_OFFERED
+    except (IndexError, RuntimeError, ValueError):
+        return NOT_OFFERED  # too few dimensions, a bad size, a nested tensor
+    if type(height) is not int or type(width) is not int or type(antialias) not in FLAGS:
+        return NOT_OFFERED
+    if height == old_height and width == old_width:
+        return SLOWER
+    if mode not in speed.MODES or not (image.dtype in speed.DTYPES or image.requires_grad):
+        return NOT_OFFERED
+    widens = antialias is True and not MODES[mode].picks
+    if image.requires_grad:
+        planes = shape[:-2].numel()
+        if speed.is_small(image, shape.numel(), planes * height * width, mode, widens):
+            return SMALL
+    return plans.recall(decide, image, (height, width), mode, widens)
+
+
+def _is_one_side(size: Any, max_size: Any) -> bool:
+    side = size[0] if type(size) in SEQUENCES and len(size) == 1 else size
+    return (type(side) is int or size is None) and (max_size is None or type(max_size) is int)
+
+
+def _decide_v1(image: Tensor, size: tuple[int, int], mode: str, antialias: bool) -> Plan:
+    if image.ndim > 4 or mode == "lanczos":
+        return NOT_OFFERED
     if reason := plans.objection(image, size, mode, antialias):
         return reason
     batch = image.unsqueeze(0) if image.ndim == 3 else image
     channels_last = _gives_channels_last(batch, mode, antialias, as_it_is=False)
     if channels_last is None:
         return NOT_OFFERED
-    rounded_plane = in_bytes and batch.shape[1] == 1  # gets the usual strides
+    rounded_plane = image.dtype == torch.uint8 and batch.shape[1] == 1  # gets the usual strides
     return plans.resample(image, size, mode, antialias, channels_last and not rounded_plane)
 
 
-def _decide_v2(
-    image: Tensor, size: Any, interpolation: Any, max_size: Any, antialias: Any
-) -> plans.Plan:
-    try:
-        mode = _internals.v2_interpolation(interpolation).value
-        *_, channels, height, width = image.shape
-        size = output_size(height, width, size, max_size)
-    except (KeyError, TypeError, ValueError):
-        return NOT_OFFERED
-    if size == [height, width]:
-        return SLOWER
-    antialias = _widens(mode, antialias)
+def _decide_v2(image: Tensor, size: tuple[int, int], mode: str, antialias: bool) -> Plan:
     if reason := plans.objection(image, size, mode, antialias):
         return reason
-    batch = image.reshape(-1, channels, height, width)
-    if len(batch) == 1 and batch.is_contiguous(memory_format=torch.channels_last):
+    batch = image.reshape(-1, *image.shape[-3:])
+    if batch.shape[0] == 1 and batch.is_contiguous(memory_format=torch.channels_last):
         batch = batch.as_strided(batch.shape, (batch.numel(), *batch.stride()[1:]))
     in_bytes = image.dtype == torch.uint8 and (image.is_cpu or MODES[mode].picks)
     channels_last = _gives_channels_last(batch, mode, antialias, as_it_is=in_bytes)
     if channels_last is None:
         return NOT_OFFERED
-    resample = plans.resample(image, size, mode, antialias, channels_last and channels > 1)
+    resample = plans.resample(image, size, mode, antialias, channels_last and batch.shape[1] > 1)
     if 1 not in image.shape[:-3]:
         return resample
     shape = (*image.shape[:-2], *size)
     return lambda image: resample(image).reshape(shape)  # for the strides of dimensions of 1
-
-
-def _widens(mode: Any, antialias: Any) -> bool:
-    return bool(antialias) and mode not in ("nearest", "nearest-exact")
 
 
 def _gives_channels_last(batch: Tensor, mode: str, antialias: bool, as_it_is: bool) -> bool | None:
