@@ -67,11 +67,11 @@ class FirstTile {
   template <int kAlignment>
   __device__ __forceinline__ OperandA filter(const MmaTask& task, const Lines& source,
                                              SharedAddress stage, const uint32_t (&products)[4],
-                                             int32_t slabs, Rounding rounding) const {
+                                             Rounding rounding) const {
     SharedAddress columns[8] = {};
     if constexpr (kVerticalFirst) source.find_columns(stage, offset_, columns);
-    // One product at a time leaves more registers, unless all four share their loads.
-    constexpr int kAtOnce = kVerticalFirst || kSlabs == 0 ? 4 : kSlabs > 5 ? 2 : 1;
+    // Two products at a time leave more registers, unless all four share their loads.
+    constexpr int kAtOnce = kVerticalFirst || kSlabs == 0 ? 4 : 2;
     Sums totals[4];
     OperandA packed{};
 #pragma unroll
@@ -93,16 +93,14 @@ class FirstTile {
       };
       if constexpr (kSlabs == 0) {
 #pragma unroll 1
-        for (int k = 0; k < slabs; ++k) {
+        for (int k = 0; k < task.first.slabs; ++k) {
           OperandA weights[kLimbs];
           fetch_slab(task, source, k, weights);
           add_slab(k, weights);
         }
       } else {
 #pragma unroll
-        for (int k = 0; k < kSlabs; ++k) {
-          if (k <= 4 || k < slabs) add_slab(k, weights_[k]);
-        }
+        for (int k = 0; k < kSlabs; ++k) add_slab(k, weights_[k]);
       }
 #pragma unroll
       for (int j = first + kAtOnce - 1; j >= first; --j) {

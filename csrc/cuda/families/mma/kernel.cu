@@ -15,13 +15,8 @@
 namespace tvr::cuda {
 namespace {
 
-// Where a block starts: the first input that it reads, and the first packet and tile that it makes.
-struct Start {
-  int32_t origin, packet, tile;
-};
-
 template <int kLimbs, bool kVerticalFirst, int kVariant>
-__device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtype, Start start) {
+__device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtype) {
   constexpr MmaVariant kSizes = kMmaVariants[kVerticalFirst][kVariant];
   constexpr int kTiles = kSizes.tiles, kRound = kMmaWarps * kFirstTile, kStep = kSlab / kPacket;
   const MmaTask& task = shared_pointer<Block>(memory)->task;
@@ -38,28 +33,34 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
 #pragma unroll
   for (int m = 0; m < kTiles; ++m) {
     const int32_t value = m < own_tiles ? warp * kFirstTile + m * kRound : 0;
-    tiles[m].open(task, source, start.origin, part.value + value);
+    tiles[m].open(task, source, part.origin, part.value + value);
   }
+  __syncwarp();  // what follows is not to compete with those loads for registers
   const Rounding rounding = rounding_of(task.first);
-  const int32_t slabs = uniform(task.first.slabs);
   uint32_t products[4] = {};
 #pragma unroll
   for (int j = 0; j < 4 && !kVerticalFirst; ++j) products[j] = fresh(source.product_offset(j));
-  const SecondPass<kLimbs, kVerticalFirst, kTiles> second{
-      uniform(memory + task.rings_at + warp * task.ring_packets * task.ring_step), own_tiles,
-      uniform(task.second.slabs), uniform(task.result_row_bytes), rounding_of(task.second)};
+  const Rounding second_rounding = rounding_of(task.second);
+  const auto ring = [&] {
+    return memory + task.rings_at + fresh(threadIdx.x) / kWarp * task.ring_bytes;
+  };
 
   // A turn stores the results of the one before, takes a step of the first pass unless tiles of the
   // second are still waiting, and makes those that it can. Three pairs of buffers take turns too.
   enum Pair : uint32_t { kStages = 1, kFragments = 2, kResults = 4 };
   uint32_t swapped = 0;
-  const auto in_use = [&](Pair pair, int32_t at, int32_t bytes) {
-    return memory + at + (swapped & pair ? bytes : 0);
+  constexpr uint32_t kSpare = ~0u;
+  const auto in_use = [&](Pair pair, int32_t at, int32_t bytes, uint32_t which = 0) {
+    return memory + at + ((swapped ^ which) & pair ? bytes : 0);
   };
-  const auto stage = [&] { return in_use(kStages, kMmaHeaderBytes, task.stage_bytes); };
-  const auto fragments = [&] { return in_use(kFragments, task.fragments_at, task.batch_bytes); };
+  const auto stage = [&](uint32_t which = 0) {
+    return in_use(kStages, kMmaHeaderBytes, task.stage_bytes, which);
+  };
+  const auto fragments = [&](uint32_t which = 0) {
+    return in_use(kFragments, task.fragments_at, task.batch_bytes, which);
+  };
   const auto results = [&] { return in_use(kResults, task.results_at, task.result_bytes); };
-  int32_t packet = start.packet, tile = start.tile, staged = 0;
+  int32_t packet = uniform(part.packet), tile = uniform(part.tile), staged = 0;
 #pragma unroll 1
   for (;;) {
     commit_copies();
@@ -68,23 +69,17 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
     const bool done = tile == part.end_tile;
     const bool drains = done || staged >= (kVerticalFirst ? staged_tiles(true) : 1);
     const int32_t room = staged_tiles(kVerticalFirst) - (kVerticalFirst && !drains ? staged : 0);
-    const int32_t lane = fresh(threadIdx.x) % kWarp, tile_bytes = second.slabs * kFragmentsBytes;
+    const int32_t lane = fresh(threadIdx.x) % kWarp, tile_bytes = task.second.slabs * kFragmentsBytes;
     const int32_t ready = lane < min(min(task.batch, room), part.end_tile - tile)
                               ? ready_after(shared_pointer<Limbs>(fragments() + lane * tile_bytes))
                               : INT32_MAX;
-    const bool steps = !done && !__any_sync(~0u, ready <= packet);
-    const SharedAddress lines = uniform(stage());
+    const bool steps = !__any_sync(~0u, done || ready <= packet);
     if (steps) {
       packet += kStep;
-      swapped ^= kStages;
-      source.fetch(packet * kPacket, stage());
+      source.fetch(packet * kPacket, stage(kSpare));
     }
     const int32_t count = __popc(__ballot_sync(~0u, ready <= packet));
-    SharedAddress weights = fragments() + lane * sizeof(Limbs);
-    if (count > 0) {
-      swapped ^= kFragments;
-      fetch_fragments(task, {tile + count, part.end_tile}, fragments());
-    }
+    if (count > 0) fetch_fragments(task, {tile + count, part.end_tile}, fragments(kSpare));
 
     if (drains) {
       const int32_t value = (tile - staged) * kSecondTile;
@@ -99,30 +94,36 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
       } else {
         swapped ^= kResults;
       }
-      staged = 0;
     }
+    if (drains || !kVerticalFirst) staged = 0;
 
     if (steps) {
+      const SharedAddress lines = uniform(stage());
+      swapped ^= kStages;
       const uint32_t thread = fresh(threadIdx.x);
-      const uint32_t place = task.place_in_ring(packet - kStep + thread % 4, thread % kWarp / 4);
+      const SharedAddress to = ring() + task.place_in_ring(packet - kStep + thread % 4, thread % kWarp / 4);
       source.with_alignment([&](auto alignment) {
 #pragma unroll
         for (int m = 0; m < kTiles; ++m) {
           if (m >= own_tiles) break;
-          second.packets(place, m) = tiles[m].template filter<alignment.value>(
-              task, source, lines, products, slabs, rounding);
+          *shared_pointer<OperandA>(to + m * kPacketBytes) = tiles[m].template filter<alignment.value>(
+              task, source, lines, products, rounding);
         }
       });
       __syncwarp();
     }
 
+    const SecondPass<kLimbs, kVerticalFirst, kTiles> second{
+        ring(), own_tiles, task.second.slabs, task.result_row_bytes, second_rounding};
+    SharedAddress weights = fragments() + fresh(threadIdx.x) % kWarp * sizeof(Limbs);
     SharedAddress to = results() + second.offset(staged);
+    if (count > 0) swapped ^= kFragments;
     tile += count;
     staged += count;
 #pragma unroll 1
     for (int32_t i = count; i > 0; --i) {
       second.filter(weights, to);
-      weights += tile_bytes;
+      weights += second.slabs * kFragmentsBytes;
       to += kSecondTile * second.second_step();
     }
   }
@@ -130,32 +131,31 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
 
 // Finds what the part reads of the slice at `part.src`, and starts to copy it.
 template <int kLimbs, bool kVerticalFirst>
-__device__ __forceinline__ void open_part(SharedAddress memory, tvr_dtype dtype, Part part,
-                                          int32_t tile) {
+__device__ __forceinline__ void open_part(SharedAddress memory, tvr_dtype dtype, Part part) {
   const MmaTask& task = shared_pointer<Block>(memory)->task;
   const Job& job = task.job;
   const Axis &first = kVerticalFirst ? job.y : job.x, &second = kVerticalFirst ? job.x : job.y;
   const int32_t ready = ready_after(as_global(task.fragments) +
                                     int64_t{part.end_tile - 1} * task.second.slabs * 2 * kWarp);
   const int32_t last_start = start_of(task, part.value + part.values - 1);
-  const Start start{start_of(task, part.value) & -task.alignment, __ldg(task.first_packets + tile),
-                    tile};
+  part.origin = start_of(task, part.value) & -task.alignment;
+  part.packet = __ldg(task.first_packets + part.tile);
   const int32_t end =
       min(last_start + task.first.bytes_of(first.taps), task.first.bytes_of(first.source));
-  part.src += start.origin * (kVerticalFirst ? job.src.y : 1);
-  part.length = end - start.origin;
+  part.src += part.origin * (kVerticalFirst ? job.src.y : 1);
+  part.length = end - part.origin;
   part.end_line = min(ready * kPacket, task.second.bytes_of(second.source));
   const Source<kVerticalFirst> source(task, part);
-  const int32_t line = start.packet * kPacket;
+  const int32_t line = part.packet * kPacket;
   part.first_lead = source.first_lead(line);
   part.near_an_end = source.near_an_end(line);
   if (threadIdx.x == 0) shared_pointer<Block>(memory)->part = part;
 
   source.fetch(line, memory + kMmaHeaderBytes);
-  fetch_fragments(task, {tile, part.end_tile}, memory + task.fragments_at);
+  fetch_fragments(task, {part.tile, part.end_tile}, memory + task.fragments_at);
   __syncthreads();
-  with_constant<kMmaVariantCount>(uniform(task.variant), [&](auto variant) {
-    resize_part<kLimbs, kVerticalFirst, variant.value>(memory, dtype, start);
+  with_constant<variant_for(kVerticalFirst, kMostSlabs) + 1>(uniform(task.variant), [&](auto variant) {
+    resize_part<kLimbs, kVerticalFirst, variant.value>(memory, dtype);
   });
 }
 
@@ -177,6 +177,7 @@ __global__ void __launch_bounds__(kMmaThreads, kMmaResidents)
   const int32_t channel = task.slices.split(image);
   const Band band = task.bands[block];
   if (uniform(band.end - band.begin) == 0) return;
+  part.tile = band.begin / 2;
   part.end_tile = band.end / 2;
   part.src = static_cast<const char*>(job.src.data) + image * job.src.n + channel * job.src.c;
   part.dst = static_cast<char*>(job.dst.data) +
@@ -184,10 +185,10 @@ __global__ void __launch_bounds__(kMmaThreads, kMmaResidents)
   if (store.lookup != nullptr) copy_lookup(task, store, channel);
   if constexpr (kLimbs == 3) {
     if (uniform(int{task.vertical_first()})) {
-      return open_part<kLimbs, true>(memory, store.to, part, band.begin / 2);
+      return open_part<kLimbs, true>(memory, store.to, part);
     }
   }
-  open_part<kLimbs, false>(memory, store.to, part, band.begin / 2);
+  open_part<kLimbs, false>(memory, store.to, part);
 }
 
 }  // namespace

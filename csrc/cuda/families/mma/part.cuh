@@ -13,7 +13,8 @@ struct alignas(16) Part {
   int32_t length, end_line;
   char* dst;
   int32_t value, values;  // of the first pass
-  int32_t end_tile;       // of the second
+  int32_t tile, end_tile;  // of the second
+  int32_t origin, packet;  // the first input that it reads, and the first packet that it makes
   uint32_t first_lead;    // these two are Source's
   bool near_an_end;
 };

@@ -90,12 +90,9 @@ void choose_loads(MmaTask& task) {
   task.alignment = task.vertical_first() || (allowed >= 8 && slabs(8) == slabs(4)) ? 8
                    : allowed >= 4                                                  ? 4
                                                                                    : 1;
-  task.first.slabs = slabs(task.alignment);
-  const auto fits = [&](MmaVariant variant) {
-    return variant.slabs == 0 || variant.slabs >= task.first.slabs;
-  };
-  const auto& variants = kMmaVariants[task.vertical_first()];
-  task.variant = static_cast<int32_t>(std::ranges::find_if(variants, fits) - variants);
+  const int32_t needed = slabs(task.alignment);
+  task.variant = variant_for(task.vertical_first(), needed);
+  task.first.slabs = std::max(needed, kMmaVariants[task.vertical_first()][task.variant].slabs);
 }
 
 int32_t tiles_per_warp(const MmaTask& task) {
@@ -121,7 +118,7 @@ int32_t lay_out(MmaTask& task, const Store& store, int32_t tiles, int32_t room) 
   const int32_t band = band_bytes(task.second_axis(), task.second, kSecondTile, kPacket);
   task.ring_packets = std::bit_ceil(static_cast<uint32_t>(ceil_div(band, kPacket) + 3));
   task.ring_step = tiles_per_warp(task) * kPacketBytes;
-  const int32_t rings = kMmaWarps * task.ring_packets * task.ring_step;
+  task.ring_bytes = task.ring_packets * task.ring_step;
   const double values_per_step =
       1.0 * kSlab * task.second.lanes.value / task.second.pitch.value / task.second_axis().scale;
   task.batch = static_cast<int32_t>(
@@ -137,7 +134,7 @@ int32_t lay_out(MmaTask& task, const Store& store, int32_t tiles, int32_t room) 
 
   task.tiles = tiles;
   task.rings_at = kMmaHeaderBytes + 2 * task.stage_bytes;
-  task.fragments_at = task.rings_at + rings;
+  task.fragments_at = task.rings_at + kMmaWarps * task.ring_bytes;
   task.results_at = task.fragments_at + 2 * task.batch_bytes;
   task.lookup_at = task.results_at + results;
   const int64_t bytes = task.lookup_at + lookup;

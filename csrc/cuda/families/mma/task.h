@@ -39,16 +39,22 @@ inline constexpr int kPacket = 8, kPacketBytes = kPacket * kFirstTile;
 struct MmaVariant {
   int slabs, tiles;
 };
-// Columns need more registers on their way there.
-inline constexpr int kMmaVariantCount = 6;
-inline constexpr MmaVariant kMmaVariants[2][kMmaVariantCount] = {
+// Each list ends with 0 slabs. Columns need more registers on their way there.
+inline constexpr MmaVariant kMmaVariants[2][7] = {
 #if T_RES == 3
-    {{1, 4}, {2, 4}, {3, 2}, {4, 2}, {8, 1}, {0, 1}},   // for rows
-    {{1, 4}, {2, 2}, {3, 2}, {4, 1}, {6, 1}, {0, 1}}};  // for columns
+    {{1, 4}, {2, 4}, {3, 2}, {4, 2}, {6, 1}, {8, 1}, {0, 1}},  // for rows
+    {{1, 4}, {2, 2}, {3, 2}, {4, 1}, {6, 1}, {0, 1}}};         // for columns
 #else
     {{1, 2}, {2, 2}, {3, 1}, {4, 1}, {5, 1}, {0, 1}},   // for rows
-    {{1, 2}, {2, 1}, {3, 1}, {0, 1}, {0, 1}, {0, 1}}};  // for columns
+    {{1, 2}, {2, 1}, {3, 1}, {0, 1}}};  // for columns
 #endif
+
+// The first variant that holds `slabs`.
+constexpr int variant_for(bool vertical_first, int32_t slabs) {
+  int index = 0;
+  while (0 < kMmaVariants[vertical_first][index].slabs && kMmaVariants[vertical_first][index].slabs < slabs) ++index;
+  return index;
+}
 
 // The most tiles of the second pass whose results wait in shared memory. As columns, they wait until
 // there are that many.
@@ -114,7 +120,7 @@ struct MmaTask {
   // Shared memory: two stages of the source, a ring of packets for each warp, two batches of fragments,
   // results (twice, if they are rows), and the slice's rows of the lookup.
   int32_t stage_bytes, row_bytes;
-  int32_t rings_at, ring_packets, ring_step;
+  int32_t rings_at, ring_bytes, ring_packets, ring_step;
   int32_t fragments_at, batch_bytes;
   int32_t results_at, result_row_bytes, result_bytes;
   int32_t lookup_at, lookup_entries;
