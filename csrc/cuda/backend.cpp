@@ -85,18 +85,8 @@ void enqueue(const Plan& plan, const Request& request, void* stream) {
 
 #endif
 
-}  // namespace
-
-tvr_workspace_requirements workspace_for(const Request& request) {
-  if (needs_lookup(request)) return workspace_for(with_lookup(request, &request));  // never read
-  return {workspace_bound(request), kWorkspaceAlignment};
-}
-
-void submit(const Request& request, [[maybe_unused]] void* stream, const tvr_workspace& workspace) {
-  if (needs_lookup(request)) {
-    const std::vector<uint64_t> table = tabulate(request.store, request.jobs[0].channels);
-    return submit(with_lookup(request, table.data()), stream, workspace);
-  }
+void plan_and_enqueue(const Request& request, [[maybe_unused]] void* stream,
+                      const tvr_workspace& workspace) {
   const Plan plan = make_plan(request, workspace.data, describe_gpu(request.device.index));
   check_workspace(workspace, plan.workspace_size);
 #ifdef TVR_CUDA_ARCHITECTURES
@@ -105,6 +95,19 @@ void submit(const Request& request, [[maybe_unused]] void* stream, const tvr_wor
 #else
   fail_not_built();
 #endif
+}
+
+}  // namespace
+
+tvr_workspace_requirements workspace_for(const Request& request) {
+  if (needs_lookup(request)) return workspace_for(with_lookup(request, &request));  // never read
+  return {workspace_bound(request), kWorkspaceAlignment};
+}
+
+void submit(const Request& request, void* stream, const tvr_workspace& workspace) {
+  if (!needs_lookup(request)) return plan_and_enqueue(request, stream, workspace);
+  const std::vector<uint64_t> table = tabulate(request.store, request.jobs[0].channels);
+  plan_and_enqueue(with_lookup(request, table.data()), stream, workspace);
 }
 
 }  // namespace tvr::cuda

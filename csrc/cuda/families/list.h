@@ -7,9 +7,9 @@ namespace tvr::cuda {
 
 #define TVR_FAMILIES(FAMILY)                                                    \
   FAMILY(kGather)  /* moves bits */                                             \
+  FAMILY(kMarch)   /* narrow filters: along the rows, then down in registers */ \
   FAMILY(kMma)     /* fixed point on the tensor cores */                        \
   FAMILY(kInteger) /* fixed point for any card, strides and windows */          \
-  FAMILY(kMarch)   /* narrow filters: along the rows, then down in registers */ \
   FAMILY(kFunnel)  /* wide filters: down in registers, then along the rows */   \
   FAMILY(kTeam)    /* a block per output: few outputs with huge windows */      \
   FAMILY(kDirect)  /* a thread per output: small jobs, gaps and odd strides */  \

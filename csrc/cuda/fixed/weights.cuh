@@ -47,6 +47,8 @@ __device__ __forceinline__ void with_known_filter(Axis axis, F f) {
 // Neighbouring lanes that share an output. All of a warp's teams work at the same time.
 class Team {
  public:
+  __device__ __forceinline__ explicit Team(int shift) : shift_(shift) {}
+
   // The largest that the taps keep busy, while the grid has one for each of `outputs`; but at least
   // so large that a block has no more than `most_weights` at a time.
   __device__ __forceinline__ Team(const Axis& axis, int32_t outputs, int64_t most_weights) {
@@ -66,6 +68,7 @@ class Team {
   // As Alone::sum.
   template <class Term>
   __device__ __forceinline__ double sum(int32_t begin, int32_t end, Term term) const {
+    if (size() == 1) return Alone{}.sum(begin, end, term);
     double total = 0;
     TVR_ROLLED
     for (int32_t left = end - begin - rank(); __any_sync(~0u, left > 0); left -= size()) {

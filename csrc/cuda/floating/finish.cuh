@@ -6,9 +6,10 @@
 namespace tvr::cuda {
 
 // Returns `sum`, and starts it afresh.
-__device__ __forceinline__ float take(float& sum) {
-  float value = sum;
-  sum = 0;
+template <class Sum>
+__device__ __forceinline__ Sum take(Sum& sum, Sum start = 0) {
+  const Sum value = sum;
+  sum = start;
   return value;
 }
 

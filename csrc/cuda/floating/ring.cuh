@@ -106,9 +106,9 @@ struct Values {
   }
 };
 
-template <int kDepth>
+template <int kDepth, class Weight = float>
 struct alignas(16) ScatterStep : Step {
-  float weights[kDepth];
+  Weight weights[kDepth];
 };
 
 // The bytes of a line that a warp reads.
@@ -253,8 +253,8 @@ class Ring {
 };
 
 // Drops the first kBy rows of a vertical filter's state, and clears as many at its end.
-template <int kBy, int kRows, int kColumns>
-__device__ __forceinline__ void shift_up(float (&state)[kRows][kColumns]) {
+template <int kBy, class Sum, int kRows, int kColumns>
+__device__ __forceinline__ void shift_up(Sum (&state)[kRows][kColumns]) {
 #pragma unroll
   for (int d = 0; d < kRows; ++d) {
 #pragma unroll

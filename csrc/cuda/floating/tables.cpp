@@ -25,6 +25,7 @@ void place_tables(FloatTask& task, Arena& arena) {
   if (tables.format != TableFormat::kFunnel) {
     tables.columns = arena.take<char>(x.out_size(), window_slots(x.taps) * real);
   }
+  if (task.job.is_fixed_point()) tables.bits = arena.take<int32_t>(2);
   if (needs_totals(y)) tables.y_totals = arena.take<double>(y.outputs);
   if (needs_totals(x)) tables.x_totals = arena.take<double>(x.outputs);
 }

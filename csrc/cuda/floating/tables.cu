@@ -48,22 +48,41 @@ __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
   } else if (down && streams) {
     const Axis y = known<kPlain>(task.job.y);
     const Steps steps = tables.steps;
-    if (blockIdx.z == kRowWeights) write_step_weights({y, steps}, tables.y_totals, gain, crew);
+    if (blockIdx.z == kRowWeights) write_step_weights({y, steps}, Floating<float>{tables.y_totals, gain}, crew);
     if (blockIdx.z == kProgress) write_progress({y, steps}, crew);
     if (blockIdx.z == kRows) write_rows({y, steps}, crew);
   } else if (funnel) {
-    write_cells(known<kPlain>(task.job.x), tables.x_totals, gain, CellTables(task.cells),
+    write_cells(known<kPlain>(task.job.x), {tables.x_totals, gain}, CellTables(task.cells),
                 task.line.left, crew);
   } else if (tables.format != TableFormat::kNone && blockIdx.z <= kRowWeights) {
     const Axis axis = known<kPlain>(down ? task.job.y : task.job.x);
     const double* totals = down ? tables.y_totals : tables.x_totals;
     char* table = down ? tables.rows : tables.columns;
     if (tables.format == TableFormat::kDoubles) {
-      write_windows<double>(axis, totals, gain, table, 0, axis.out_size(), crew);
+      write_windows(axis, Floating<double>{totals, gain}, table, 0, axis.out_size(), crew);
     } else {
-      write_windows<float>(axis, totals, gain, table, 0, axis.out_size(), crew);
+      write_windows(axis, Floating<float>{totals, gain}, table, 0, axis.out_size(), crew);
     }
   }
+}
+
+// The march kernel's, for fixed-point jobs.
+template <class Tasks>
+__global__ void __launch_bounds__(kThreads, 4)
+    fixed_tables_kernel(const __grid_constant__ Tasks tasks) {
+  const auto& task = tasks.at(blockIdx.x).template as<FloatTask>();
+  const Tables& tables = task.tables;
+  const Crew crew = crew_of_task();
+  const bool down = blockIdx.z != kColumns;
+  with_known_filter(down ? task.job.y : task.job.x, [&](const Axis& axis) {
+    const Steps steps = tables.steps;
+    if (blockIdx.z == kProgress) return write_progress({axis, steps}, crew);
+    if (blockIdx.z == kRows) return write_rows({axis, steps}, crew);
+    const FixedPoint kind{shared_fraction_bits(axis)};
+    if (crew.index == 0) tables.bits[down] = kind.bits;
+    if (down) return write_step_weights({axis, steps}, kind, crew);
+    write_windows(axis, kind, tables.columns, 0, axis.outputs, crew);
+  });
 }
 
 }  // namespace
@@ -89,6 +108,9 @@ void write_float_tables(const Work& work) {
     const auto geometry = [&](unsigned parts) {
       return Geometry{dim3(work.count, each, parts), kThreads, 0, work.stream};
     };
+    if (work.host->as<FloatTask>().job.is_fixed_point()) {  // then all are
+      return start("tables", fixed_tables_kernel<Tasks>, geometry(kSlots), tasks);
+    }
     if (totals) start("totals", totals_kernel<Tasks>, geometry(2), tasks);
     start("tables", plain ? tables_kernel<Tasks, true> : tables_kernel<Tasks, false>,
           geometry(kParts), tasks);

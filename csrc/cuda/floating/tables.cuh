@@ -3,6 +3,7 @@
 
 #include "cuda/common/instructions.cuh"
 #include "cuda/common/launch.cuh"
+#include "cuda/fixed/weights.cuh"
 #include "cuda/floating/tables.h"
 
 namespace tvr::cuda {
@@ -43,23 +44,6 @@ __device__ __forceinline__ Axis known(const Axis& axis) {
   return copy;
 }
 
-// One thread's share of an output. Outputs past the axis's end have empty windows.
-struct Share {
-  const Axis& axis;
-  const double* totals;
-  int parts, part;
-  uint32_t output;
-  bool wanted;  // if not, the thread is only there for its warp's shuffles
-  Window window;
-  double reciprocal;
-
-  __device__ __forceinline__ double weight(int32_t j) const {
-    if (static_cast<uint32_t>(j) - window.first >= static_cast<uint32_t>(window.count)) return 0;
-    const double raw = axis.raw_weight(output, j);
-    return needs_totals(axis) ? raw / totals[j] : raw * reciprocal;
-  }
-};
-
 __device__ __forceinline__ double shared_total(const Axis& axis, int32_t output, int part,
                                                int parts) {
   double total = axis.total(output, part, parts);
@@ -68,38 +52,77 @@ __device__ __forceinline__ double shared_total(const Axis& axis, int32_t output,
   return total;
 }
 
+// The two kinds of weight. Teams call of() together, and get a function of an input in the window.
+template <class Real>
+struct Floating {
+  using Weight = Real;
+  const double* totals;
+  float gain;
+
+  __device__ __forceinline__ auto of(const Axis& axis, int32_t output, Team team) const {
+    const double reciprocal = axis.antialias && !axis.transposed
+                                  ? 1 / shared_total(axis, output, team.rank(), team.size())
+                                  : 1;
+    return [=, *this, &axis](int32_t j) {
+      const double raw = axis.raw_weight(output, j);
+      return static_cast<Real>(needs_totals(axis) ? raw / totals[j] : raw * reciprocal) * gain;
+    };
+  }
+};
+
+struct FixedPoint {
+  using Weight = int32_t;
+  int bits;
+
+  __device__ __forceinline__ auto of(const Axis& axis, int32_t output, Team team) const {
+    return [weights = FixedWeights(axis, output, bits, team)](int32_t j) { return weights.at(j); };
+  }
+};
+
+// One thread's share of an output. Outputs past the axis's end have empty windows.
+template <class Weights>
+struct Share {
+  int parts, part;
+  uint32_t output;
+  bool wanted;  // if not, the thread is only there for its warp's shuffles
+  Window window;
+  Weights in_window;
+
+  __device__ __forceinline__ auto weight(int32_t j) const {
+    const bool inside = static_cast<uint32_t>(j) - window.first < static_cast<uint32_t>(window.count);
+    return inside ? in_window(j) : 0;
+  }
+};
+
 // Calls body(share) for `count` outputs from `first` on, with 2^bits threads to each.
-template <class Body>
-__device__ __forceinline__ void for_each_share(const Axis& axis, const double* totals,
-                                               uint32_t first, uint32_t count, int bits, Crew crew,
-                                               Body body) {
-  const int parts = 1 << bits, part = crew.index & (parts - 1);
+template <class Kind, class Body>
+__device__ __forceinline__ void for_each_share(const Axis& axis, Kind kind, uint32_t first,
+                                               uint32_t count, int bits, Crew crew, Body body) {
+  const Team team(bits);
   const uint32_t in_warp = crew.index % kWarp >> bits, last = axis.out_size() - 1;
   TVR_ROLLED
   for (uint32_t i = crew.index >> bits; i - in_warp < count; i += crew.count >> bits) {
     const uint32_t output = first + i;
     Window window = axis.window(min(output, last));
     if (output > last) window.count = 0;
-    const double reciprocal = axis.antialias && !axis.transposed
-                                  ? 1 / shared_total(axis, min(output, last), part, parts)
-                                  : 1;
-    body(Share{axis, totals, parts, part, output, i < count, window, reciprocal});
+    const auto weights = kind.of(axis, min(output, last), team);
+    body(Share<decltype(weights)>{team.size(), team.rank(), output, i < count, window, weights});
   }
 }
 
 // Writes the records of `count` outputs from `first` on, at the start of `table`.
-template <class Real>
-__device__ __forceinline__ void write_windows(const Axis& axis, const double* totals, float gain,
-                                              char* table, int32_t first, int32_t count,
-                                              Crew crew) {
-  for_each_share(axis, totals, first, count, team_bits(axis), crew, [&](const Share& share) {
+template <class Kind>
+__device__ __forceinline__ void write_windows(const Axis& axis, Kind kind, char* table,
+                                              int32_t first, int32_t count, Crew crew) {
+  using Record = WindowRecord<typename Kind::Weight>;
+  for_each_share(axis, kind, first, count, team_bits(axis), crew, [&](const auto& share) {
     if (!share.wanted) return;
-    const auto record = WindowRecord<Real>::in(table, axis.taps, share.output - first);
+    const auto record = Record::in(table, axis.taps, share.output - first);
     const int32_t start = axis.padded_first(share.window);
     if (share.part == 0) record.first() = start;
     TVR_ROLLED
     for (uint32_t k = share.part; k < static_cast<uint32_t>(axis.taps); k += share.parts) {
-      record.weights()[k] = static_cast<Real>(share.weight(start + k)) * gain;
+      record.weights()[k] = share.weight(start + k);
     }
   });
 }
@@ -197,12 +220,12 @@ TVR_HD int step_team_bits(const Axis& axis, const Steps& steps) {
 
 // The weights, by output. If scattering, an output is the sum in place d in the steps that lead up
 // to the dth output before it, and a few outputs past the end fill the places that are left.
-__device__ __forceinline__ void write_step_weights(const StepTable& table, const double* totals,
-                                                   float gain, Crew crew) {
+template <class Kind>
+__device__ __forceinline__ void write_step_weights(const StepTable& table, Kind kind, Crew crew) {
   const Axis& axis = table.axis;
   const Steps& steps = table.steps;
   const int32_t depth = steps.depth, bits = step_team_bits(axis, steps);
-  for_each_share(axis, totals, 0, axis.out_size() + depth, bits, crew, [&](const Share& share) {
+  for_each_share(axis, kind, 0, axis.out_size() + depth, bits, crew, [&](const auto& share) {
     const int32_t output = share.output, mine = table.end_of(output - min(share.part, depth));
     int32_t ends[kMaxDepth];
 #pragma unroll
@@ -219,7 +242,7 @@ __device__ __forceinline__ void write_step_weights(const StepTable& table, const
       for (int d = 1; d < kMaxDepth; ++d) place += step < ends[d];
       float* to = steps.scatters ? table.weights(step) + place
                                  : steps.gathers + (output * depth + step - begin);
-      *to = static_cast<float>(share.weight(row_of_step_0 + step)) * gain;
+      *to = bit_cast<float>(share.weight(row_of_step_0 + step));
     }
   });
 }
@@ -235,10 +258,10 @@ __device__ __forceinline__ void write_slots(const CellTables& tables, Crew crew)
 TVR_HD int cell_team_bits(const Axis& axis) { return clamp(team_bits(axis) + 1, 2, 5); }
 
 // `left` is the first pixel that is read.
-__device__ __forceinline__ void write_cells(const Axis& axis, const double* totals, float gain,
+__device__ __forceinline__ void write_cells(const Axis& axis, Floating<float> kind,
                                             const CellTables& tables, int32_t left, Crew crew) {
   const int32_t outputs = axis.out_size();
-  for_each_share(axis, totals, 0, outputs, cell_team_bits(axis), crew, [&](const Share& share) {
+  for_each_share(axis, kind, 0, outputs, cell_team_bits(axis), crew, [&](const auto& share) {
     if (!share.wanted) return;
     const int32_t first = share.window.first - left;
     const int32_t first_slot = tables.cells.slot_of(first);
@@ -251,7 +274,7 @@ __device__ __forceinline__ void write_cells(const Axis& axis, const double* tota
     for (uint32_t k = share.part; k < 4u * tables.quads; k += share.parts) {
       const int32_t pixel = tables.cells.pixel_in(first_slot + k);
       tables.weights[int64_t{k / 4} * outputs + share.output].at[k % 4] =
-          pixel < 0 ? 0 : static_cast<float>(share.weight(left + pixel)) * gain;
+          pixel < 0 ? 0 : share.weight(left + pixel);
     }
   });
 }

@@ -4,6 +4,8 @@
 // otherwise down the columns first. Every kernel keeps to that, so a pixel has the same bits
 // whether it is made alone, cropped, in a batch or in another memory format. The exception is a
 // window so large that some layouts leave it to the team kernel.
+//
+// For a fixed-point job the march kernel has the same tables, with an int32 for each float.
 #pragma once
 
 #include "cuda/families/family.h"
@@ -154,6 +156,7 @@ struct Tables {
   };
   double* y_totals;  // Axis::total of each forward output; only where needs_totals()
   double* x_totals;
+  int32_t* bits;  // for a fixed-point job, the fractional ones along the rows and down them
 };
 
 // What the tasks of the floating families start with.

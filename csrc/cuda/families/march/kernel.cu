@@ -5,6 +5,7 @@
 // source row as that comes through the ring, and passes the result to the vertical filter, whose
 // state is in registers too. A block is one warp, so that the compiler knows all of the bookkeeping
 // to be uniform.
+#include "cuda/families/march/sums.cuh"
 #include "cuda/families/march/task.h"
 #include "cuda/floating/ring.cuh"
 #include "cuda/floating/tables.cuh"
@@ -27,9 +28,9 @@ struct Strip {
   Column columns[kColumns];
 };
 
-template <int kDepth>
+template <int kDepth, class Weight>
 struct alignas(kDepth == 4 ? 16 : 8) Gather {
-  float weights[kDepth];
+  Weight weights[kDepth];
 };
 
 // Columns beyond the end of a strip, a row or the job repeat the last, which spares every store a
@@ -58,9 +59,10 @@ __device__ __forceinline__ Column locate_column(const MarchTask& task, const Sli
           static_cast<int32_t>(at), slices.dst(slice) + static_cast<int32_t>(to)};
 }
 
-template <class T, int kLanes, bool kConverts, int kVariant, class Strip, class Ring>
+template <class T, class Sums, int kLanes, bool kConverts, int kVariant, class Strip, class Ring>
 __device__ __forceinline__ void march(const MarchTask& task, const Store& store, const Strip& strip,
                                       Ring& ring, SharedAddress line_at) {
+  using Sum = typename Sums::Sum;
   constexpr MarchVariant kSizes = kMarchVariants[kVariant];
   constexpr int kTaps = kSizes.taps, kDepth = kSizes.depth;
   constexpr int kColumns = march_columns(kSizes, sizeof(T), kLanes, kConverts),
@@ -72,7 +74,8 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
   const int32_t dst_row = uniform(static_cast<int32_t>(task.job.dst.y * dst_size));
   const int32_t pack_bits = uniform(task.march.pack_bits);
 
-  float weights[kColumns][kTaps];
+  const Sums arithmetic(task.tables);
+  Sum weights[kColumns][kTaps];
   SharedAddress from[kColumns];
   int32_t to[kColumns];
   Finisher<T, kConverts> finishers[kColumns];
@@ -80,7 +83,7 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
 #pragma unroll
   for (int q = 0; q < kColumns; ++q) {
     const Column& column = strip.columns[q];
-    const auto record = WindowRecord<float>::in(task.tables.columns, kTaps, column.x);
+    const auto record = WindowRecord<Sum>::in(task.tables.columns, kTaps, column.x);
 #pragma unroll
     for (int k = 0; k < kTaps; ++k) weights[q][k] = __ldg(record.weights() + k);
     from[q] = fresh(line_at + column.at);
@@ -88,7 +91,7 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
     finishers[q] = {store, column.channel};
   }
 
-  const auto filter_row = [&](float (&sums)[kValues]) {
+  const auto filter_row = [&](Sum (&sums)[kValues]) {
     const int32_t row = ring.row;
 #pragma unroll
     for (int k = 0; k < kTaps; ++k) {
@@ -98,20 +101,21 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
         const auto values = Values<T, kLanes>::read(from[q] + tap);
 #pragma unroll
         for (int i = 0; i < kLanes; ++i) {
-          float& sum = sums[q * kLanes + i];
-          sum = fmaf(weights[q][k], values[i], k == 0 ? 0 : sum);
+          Sum& sum = sums[q * kLanes + i];
+          sum = Sums::add(weights[q][k], bit_cast<Sum>(values[i]), k == 0 ? arithmetic.start_along() : sum);
+          if (k == kTaps - 1) sum = arithmetic.end_along(sum);
         }
       }
     }
   };
-  const auto store_row = [&](int32_t y, const float (&results)[kValues]) {
+  const auto store_row = [&](int32_t y, const Sum (&results)[kValues]) {
     char* const first = advanced(dst, y, dst_row);
     const auto address = [&](int q) { return q == 0 ? first : advanced(first, to[q], one); };
     const auto in_packs = [&]<int kPack>(std::integral_constant<int, kPack>) {
       if constexpr (kPack * sizeof(T) <= 4 && kValues % kPack == 0) {
 #pragma unroll
         for (int v = 0; v < kValues; v += kPack)
-          store_global(address(v / kLanes), round_and_pack<T, kPack>(results + v));
+          store_global(address(v / kLanes), arithmetic.template pack<kPack>(results + v));
       }
     };
     constexpr bool kMayPack = !kConverts && sizeof(T) < 4 && kValues % 2 == 0;
@@ -125,17 +129,20 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
       with_element_type<T, kConverts>(store, [&](auto out) {
 #pragma unroll
         for (int q = 0; q < kColumns; ++q)
-          store_global(address(q), finishers[q].finish(out, store, results[q]));
+          store_global(address(q), arithmetic.finish(finishers[q], out, store, results[q]));
       });
     }
   };
 
-  float state[kDepth][kValues] = {};
+  Sum state[kDepth][kValues] = {};
   const int32_t first = uniform(strip.band.begin), end = uniform(strip.band.end);
   if constexpr (kSizes.scatters) {
     // The band's first rows also add to outputs before it, which are only shifted out.
-    ScatterStep<kDepth> step{};
-    float sums[kValues] = {};
+    ScatterStep<kDepth, Sum> step{};
+    Sum sums[kValues] = {};
+    for (auto& row : state) {
+      for (Sum& sum : row) sum = arithmetic.start_down();
+    }
 #pragma unroll 1
     for (int32_t y = first - kDepth;;) {
       if (ring.done <= y) {
@@ -143,25 +150,25 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
         for (int d = 0; d < kDepth; ++d) {
 #pragma unroll
           for (int v = 0; v < kValues; ++v)
-            state[d][v] = fmaf(step.weights[d], sums[v], state[d][v]);
+            state[d][v] = Sums::add(step.weights[d], sums[v], state[d][v]);
         }
       } else {
 #pragma unroll 1
         do {  // the sums shift as they take the row, which spares the moves
-          float results[kValues];
+          Sum results[kValues];
 #pragma unroll
           for (int v = 0; v < kValues; ++v) {
-            const float sum = take(sums[v]);
-            results[v] = fmaf(step.weights[0], sum, state[0][v]);
+            const Sum sum = take(sums[v]);
+            results[v] = Sums::add(step.weights[0], sum, state[0][v]);
 #pragma unroll
             for (int d = 1; d < kDepth; ++d)
-              state[d - 1][v] = fmaf(step.weights[d], sum, take(state[d][v]));
+              state[d - 1][v] = Sums::add(step.weights[d], sum, take(state[d][v], arithmetic.start_down()));
           }
           if (y >= first) store_row(y, results);
           if (++y == end) return;
         } while (ring.done > y);
       }
-      step = ring.template enter<ScatterStep<kDepth>>(task);
+      step = ring.template enter<decltype(step)>(task);
       filter_row(sums);
       ring.leave(step);
     }
@@ -171,8 +178,8 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
     wait_for_copies<ring_stages(sizeof(T)) - 2>();
     __syncwarp();
 #pragma unroll 1
-    for (int32_t y = first; y < end; ++y, gathers += sizeof(Gather<kDepth>)) {
-      const auto shares = *shared_pointer<Gather<kDepth>>(gathers);
+    for (int32_t y = first; y < end; ++y, gathers += sizeof(Gather<kDepth, Sum>)) {
+      const auto shares = *shared_pointer<Gather<kDepth, Sum>>(gathers);
 #pragma unroll 1
       while (ring.done <= y) {
         const auto step = ring.template enter<Step>(task);
@@ -180,19 +187,19 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
         filter_row(state[kDepth - 1]);
         ring.leave(step);
       }
-      float results[kValues] = {};
+      Sum results[kValues];
 #pragma unroll
       for (int d = 0; d < kDepth; ++d) {
 #pragma unroll
         for (int v = 0; v < kValues; ++v)
-          results[v] = fmaf(shares.weights[d], state[d][v], results[v]);
+          results[v] = Sums::add(shares.weights[d], state[d][v], d == 0 ? arithmetic.start_down() : results[v]);
       }
       store_row(y, results);
     }
   }
 }
 
-template <class T, class Tasks, int kLanes, bool kConverts>
+template <class T, class Sums, class Tasks, int kLanes, bool kConverts>
 __global__ void __launch_bounds__(kWarp, kMarchWarps)
     march_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   constexpr int kColumns = march_columns(kMarchVariants[0], sizeof(T), kLanes, kConverts);
@@ -240,22 +247,31 @@ __global__ void __launch_bounds__(kWarp, kMarchWarps)
 #pragma unroll
   for (int q = 1; q < kColumns - 1; ++q) locate(q);
   with_constant<kMarchVariantCount>(uniform(shape.variant), [&](auto variant) {
-    march<T, kLanes, kConverts, variant.value>(task, store, strip, ring,
+    march<T, Sums, kLanes, kConverts, variant.value>(task, store, strip, ring,
                                                ring.begin - (stretch.begin & -kChunk));
   });
   wait_for_copies<0>();
 }
 
+template <class T, class Sums, class Tasks>
+auto unconverting_kernel(const MarchTask& task) {
+  constexpr int kWord = Tasks::kMayConvert ? 1 : 4 / sizeof(T);
+  return task.march.words ? march_kernel<T, Sums, Tasks, kWord, false>
+                          : march_kernel<T, Sums, Tasks, 1, false>;
+}
+
 }  // namespace
 
 void launch_march(const Work& work, const Grid& grid) {
+  const auto& task = work.host->as<MarchTask>();
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
-    const auto kernel = visit_tuned(work.store.from, [&]<class T>(T) {
-      constexpr int kWord = Tasks::kMayConvert ? 1 : 4 / sizeof(T);
-      return work.store.converts() ? march_kernel<T, Tasks, 1, Tasks::kMayConvert>
-             : work.host->as<MarchTask>().march.words ? march_kernel<T, Tasks, kWord, false>
-                                                      : march_kernel<T, Tasks, 1, false>;
-    });
+    const auto floating = [&]<class T>(T) {
+      return work.store.converts() ? march_kernel<T, FloatSums<T>, Tasks, 1, Tasks::kMayConvert>
+                                   : unconverting_kernel<T, FloatSums<T>, Tasks>(task);
+    };
+    const auto kernel = task.job.is_fixed_point()
+                            ? unconverting_kernel<uint8_t, FixedSums, Tasks>(task)
+                            : visit_tuned(work.store.from, floating);
     start("march", kernel, geometry_of(grid, kWarp, work), tasks, work.store);
   });
 }

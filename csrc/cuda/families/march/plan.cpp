@@ -1,6 +1,7 @@
 // Which jobs the march kernel takes, and how it cuts them into strips and bands.
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <numeric>
 
 #include "cuda/families/march/task.h"
@@ -65,10 +66,26 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
   return round_up(bytes + kChunk - 1 + line.shift, kChunk);
 }
 
+// The fixed-point passes, where their order suits and the results are bytes.
+bool can_match(const Job& job, const Call& call) {
+  return job.is_fixed_point() && (job.first_pass == Pass::kHorizontal || job.x.picks()) &&
+         !call.request.store.converts() && find_variant(job) < kMarchVariantCount;
+}
+
+bool can(const Job& job, const Call& call) {
+  return can_match(job, call) || (sums_in_float32(job, call) && sums_along_rows_first(job));
+}
+
+bool should(const Job& job, const Call& call) {
+  if (!job.is_fixed_point()) return should_stream(job, call);
+  if (const char* v = std::getenv("T_MARCH")) return box_taps(job.x) <= std::atoi(v);  // TUNE
+  return true;
+}
+
 void reserve(const Job& job, const Call& call, Arena& arena) {
   const int index = find_variant(job);
-  if (index == kMarchVariantCount || !sums_in_floating_point(job, call) || is_small(job, call))
-    return;
+  const bool floating = sums_in_floating_point(job, call) && !is_small(job, call);
+  if (index == kMarchVariantCount || !(floating || can_match(job, call))) return;
   FloatTask task{job, {}};
   task.job.x.taps = kMarchVariants[index].taps;
   task.tables.format = TableFormat::kMarch;
@@ -168,11 +185,8 @@ bool sums_along_rows_first(const Job& job) {
 }
 
 extern const Family kMarch{.name = "cuda.march",
-                           .can =
-                               [](const Job& job, const Call& call) {
-                                 return sums_in_float32(job, call) && sums_along_rows_first(job);
-                               },
-                           .should = should_stream,
+                           .can = can,
+                           .should = should,
                            .plan = plan,
                            .reserve = reserve,
                            .write_tables = TVR_LAUNCHER(write_float_tables),

@@ -76,9 +76,9 @@ class FirstTile {
     OperandA packed{};
 #pragma unroll
     for (int first = 4 - kAtOnce; first >= 0; first -= kAtOnce) {
-      LimbSums<kLimbs> sums[kAtOnce] = {};
+      LimbSums<kLimbs> sums[kAtOnce];
 #pragma unroll
-      for (auto& sum : sums) sum.of[0] = rounding.half();
+      for (auto& sum : sums) sum.start(rounding);
       const auto add_slab = [&](int k, const OperandA(&weights)[kLimbs]) {
         OperandB bytes[4];
         if constexpr (kVerticalFirst) Lines::read_columns(columns, k, bytes);

@@ -21,7 +21,7 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
   constexpr int kTiles = kSizes.tiles, kRound = kMmaWarps * kFirstTile, kStep = kSlab / kPacket;
   const MmaTask& task = shared_pointer<Block>(memory)->task;
   const Part& part = shared_pointer<Block>(memory)->part;
-  const Source<kVerticalFirst> source(task, part);
+  const Source<kVerticalFirst> source(memory, part);
   const auto rounding_of = [](const MmaPass& pass) {
     return Rounding{kLimbs == 3 ? kMostFractionBits : uniform(__ldg(pass.bits))};
   };
@@ -42,7 +42,7 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
   for (int j = 0; j < 4 && !kVerticalFirst; ++j) products[j] = fresh(source.product_offset(j));
   const Rounding second_rounding = rounding_of(task.second);
   const auto ring = [&] {
-    return memory + task.rings_at + fresh(threadIdx.x) / kWarp * task.ring_bytes;
+    return memory + task.rings_at + fresh(threadIdx.x) / kWarp * task.ring.bytes;
   };
 
   // A turn stores the results of the one before, takes a step of the first pass unless tiles of the
@@ -101,7 +101,7 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
       const SharedAddress lines = uniform(stage());
       swapped ^= kStages;
       const uint32_t thread = fresh(threadIdx.x);
-      const SharedAddress to = ring() + task.place_in_ring(packet - kStep + thread % 4, thread % kWarp / 4);
+      const SharedAddress to = ring() + task.ring.place(packet - kStep + thread % 4, thread % kWarp / 4);
       source.with_alignment([&](auto alignment) {
 #pragma unroll
         for (int m = 0; m < kTiles; ++m) {
@@ -145,10 +145,10 @@ __device__ __forceinline__ void open_part(SharedAddress memory, tvr_dtype dtype,
   part.src += part.origin * (kVerticalFirst ? job.src.y : 1);
   part.length = end - part.origin;
   part.end_line = min(ready * kPacket, task.second.bytes_of(second.source));
-  const Source<kVerticalFirst> source(task, part);
+  const Source<kVerticalFirst> source(memory, part);
   const int32_t line = part.packet * kPacket;
   part.first_lead = source.first_lead(line);
-  part.near_an_end = source.near_an_end(line);
+  part.safe = source.safe_lines(line);
   if (threadIdx.x == 0) shared_pointer<Block>(memory)->part = part;
 
   source.fetch(line, memory + kMmaHeaderBytes);

@@ -116,9 +116,9 @@ int32_t lay_out(MmaTask& task, const Store& store, int32_t tiles, int32_t room) 
                               : kSlab * task.row_bytes;
 
   const int32_t band = band_bytes(task.second_axis(), task.second, kSecondTile, kPacket);
-  task.ring_packets = std::bit_ceil(static_cast<uint32_t>(ceil_div(band, kPacket) + 3));
-  task.ring_step = tiles_per_warp(task) * kPacketBytes;
-  task.ring_bytes = task.ring_packets * task.ring_step;
+  task.ring.packets = std::bit_ceil(static_cast<uint32_t>(ceil_div(band, kPacket) + 3));
+  task.ring.packet_bytes = tiles_per_warp(task) * kPacketBytes;
+  task.ring.bytes = task.ring.packets * task.ring.packet_bytes;
   const double values_per_step =
       1.0 * kSlab * task.second.lanes.value / task.second.pitch.value / task.second_axis().scale;
   task.batch = static_cast<int32_t>(
@@ -134,7 +134,7 @@ int32_t lay_out(MmaTask& task, const Store& store, int32_t tiles, int32_t room) 
 
   task.tiles = tiles;
   task.rings_at = kMmaHeaderBytes + 2 * task.stage_bytes;
-  task.fragments_at = task.rings_at + kMmaWarps * task.ring_bytes;
+  task.fragments_at = task.rings_at + kMmaWarps * task.ring.bytes;
   task.results_at = task.fragments_at + 2 * task.batch_bytes;
   task.lookup_at = task.results_at + results;
   const int64_t bytes = task.lookup_at + lookup;
@@ -198,8 +198,8 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   const double resident = gpu.resident(shared_bytes, kMmaResidents) * gpu.multiprocessors;
   const int32_t lines =
       std::max(task->second.bytes_of(task->second_axis().source), task->second.values);
-  const double bands =
-      std::min(tune("T_WAVES", kWaves) * resident / strips, 1.0 * lines / kLeastBandLines);
+  const double waves = (gpu.alone ? tune("T_WAVES", kWaves) : tune("T_WAVES", 3)) * (task->vertical_first() && !gpu.alone ? tune("T_VERT", 2) : 1);
+  const double bands = std::min(waves * resident / strips, 1.0 * lines / tune("T_LINES", kLeastBandLines));
   task->bands =
       plan_bands(2 * task->second_tiles(), bands, gpu.alone ? tune("T_TAPER", kTapered) : kEven);
   place_tables(*task, arena);

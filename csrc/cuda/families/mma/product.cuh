@@ -9,7 +9,7 @@
 // Which inputs a word of k stands for is free, as long as A and B agree.
 #pragma once
 
-#include "cuda/common/instructions.cuh"
+#include "cuda/fixed/rounding.cuh"
 
 namespace tvr::cuda {
 
@@ -53,6 +53,11 @@ template <int kLimbs>
 struct LimbSums {
   Sums of[kLimbs];  // an array of these with a constructor crashes nvcc 13.0
 
+  __device__ __forceinline__ void start(Rounding rounding) {
+    const int32_t half = rounding.half();
+    *this = {{{{half, half, half, half}}}};
+  }
+
   __device__ __forceinline__ void add(const OperandA (&weights)[kLimbs], OperandB bytes) {
 #pragma unroll
     for (int l = 0; l < kLimbs - 1; ++l) of[l] = multiply<false, false>(weights[l], bytes, of[l]);
@@ -76,28 +81,6 @@ struct LimbSums {
       sums.at[i] = static_cast<int32_t>(sum);
     }
     return sums;
-  }
-};
-
-// round_to_byte(), in two steps: sums start from half(), and end in pack().
-struct Rounding {
-  int bits;
-
-  __device__ __forceinline__ Sums half() const {
-    const int32_t value = 1 << (bits - 1);
-    return {{value, value, value, value}};
-  }
-
-  // Shifts `word` up by two bytes, and puts these two below.
-  __device__ __forceinline__ uint32_t pack(uint32_t word, int32_t high, int32_t low) const {
-#if __CUDA_ARCH__ >= 800
-    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
-        : "+r"(word)
-        : "r"(high >> bits), "r"(low >> bits));
-    return word;
-#else
-    return word << 16 | clamp(high >> bits, 0, 255) << 8 | clamp(low >> bits, 0, 255);
-#endif
   }
 };
 

@@ -62,7 +62,7 @@ struct SecondPass {
 #pragma unroll
     for (int first = 0; first < kTiles; first += kAtOnce) {
       if (first >= own_tiles) break;
-      LimbSums<kLimbs> sums[kAtOnce] = {};
+      LimbSums<kLimbs> sums[kAtOnce];
       const auto add_slab = [&](const Fragment& weights) {
 #pragma unroll
         for (int i = 0; i < kAtOnce; ++i) {
@@ -70,7 +70,7 @@ struct SecondPass {
         }
       };
 #pragma unroll
-      for (auto& sum : sums) sum.of[0] = rounding.half();
+      for (auto& sum : sums) sum.start(rounding);
       add_slab(first_slab);
 #pragma unroll 1
       for (int32_t k = 1; k < slabs; ++k) add_slab(read_fragment(fragments + k * kFragmentsBytes));

@@ -8,69 +8,52 @@
 
 namespace tvr::cuda {
 
-// Copies `count` chunks, which may reach outside [begin, end).
-inline __device__ __attribute__((noinline)) void copy_clipped(SharedAddress to, int32_t to_step,
-                                                              const char* from, int32_t from_step,
-                                                              int32_t count, const char* begin,
-                                                              const char* end) {
+// Copies a chunk, or as much of it as lies in the source.
+inline __device__ __attribute__((noinline)) void copy_clipped(SharedAddress memory, SharedAddress to,
+                                                              const char* from) {
+  const MmaTask& task = shared_pointer<Block>(memory)->task;
+  const char *begin = static_cast<const char*>(task.job.src.data), *end = task.src_end;
+  if (from >= begin && from + kChunk <= end) return copy_async(to, from);
 #pragma unroll 1
-  for (; count > 0; --count, to += to_step, from += from_step) {
-    const bool whole = from >= begin && from + kChunk <= end;
-    copy_async(to, from, whole);
-#pragma unroll 1
-    for (int i = 0; i < kChunk && !whole; ++i) {
-      if (from + i >= begin && from + i < end) *shared_pointer<char>(to + i) = __ldg(from + i);
-    }
+  for (int i = 0; i < kChunk; ++i) {
+    if (from + i >= begin && from + i < end) *shared_pointer<char>(to + i) = __ldg(from + i);
   }
 }
 
-// A few threads share a row. If lines are rows, they take turns at the chunks of one; if they are
-// columns, each copies one chunk of every few rows.
 template <bool kVerticalFirst>
 class Source {
  public:
-  __device__ __forceinline__ Source(const MmaTask& task, const Part& part) : task_(task), part_(part) {}
+  // `part` need not be in `memory` yet.
+  __device__ __forceinline__ Source(SharedAddress memory, const Part& part)
+      : memory_(memory), task_(shared_pointer<Block>(memory)->task), part_(part) {}
 
   // For a band that starts at `line`.
   __device__ __forceinline__ uint32_t first_lead(int32_t line) const {
     return reinterpret_cast<uintptr_t>(at(line)) % kKept;
   }
 
-  // Whether a copy of the lines from `line` on may reach outside the tensor.
-  __device__ __forceinline__ bool near_an_end(int32_t line) const {
+  // The lines at which a step can start and be sure that its chunks lie inside the tensor.
+  __device__ __forceinline__ Band safe_lines(int32_t line) const {
     const char* const end = kVerticalFirst
                                 ? advanced(part_.src + part_.end_line, part_.length - 1, stride())
                                 : advanced(part_.src + part_.length, part_.end_line - 1, stride());
-    return at(line) - kKept < task_.job.src.data || end + kChunk > task_.src_end;
+    const int32_t margin = kVerticalFirst || stride() < kChunk ? kChunk : 1;
+    return {line + (at(line) - kChunk < task_.job.src.data),
+            end + kChunk > task_.src_end ? part_.end_line - margin - kSlab + 1 : INT32_MAX};
   }
 
   // Starts to copy the 32 lines from `line` on, or as many as the band has.
   __device__ __forceinline__ void fetch(int32_t line, SharedAddress stage) const {
-    constexpr int32_t kToStep = kVerticalFirst ? kDown / 8 * kEightShortRows : kAcross * kChunk;
-    constexpr uint32_t kInputStep = kVerticalFirst ? kDown : kAcross * kChunk;
-    const int32_t from_step = kVerticalFirst ? kDown * stride() : kAcross * kChunk;
-    const uint32_t thread = fresh(threadIdx.x), row = thread / kAcross;
-    const int32_t mine = thread % kAcross * kChunk, byte = mine - lead(row);
     const int32_t lines = min(part_.end_line - line, kSlab);
-    const bool wanted = lines > (kVerticalFirst ? max(byte, 0) : static_cast<int32_t>(row));
-    int32_t left = wanted ? part_.length - (kVerticalFirst ? static_cast<int32_t>(row) : byte) : 0;
-    const char* from = advanced(at(line) + byte, row, stride());
-    SharedAddress to = stage + place_of(row) + mine;
-    if (part_.near_an_end && left > 0) [[unlikely]] {
-      const char* const begin = static_cast<const char*>(task_.job.src.data);
-      const int32_t last = (left - 1) / kInputStep;
-      if (from < begin || advanced(from, last, from_step) + kChunk > task_.src_end) {
-        return copy_clipped(to, kToStep, from, from_step, last + 1, begin, task_.src_end);
-      }
-    }
-#pragma unroll 1
-    for (; left > 0; left -= kAtOnce * kInputStep, to += kAtOnce * kToStep) {
-#pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        copy_async<kVerticalFirst>(to + i * kToStep, from + int64_t{i} * from_step,
-                                   i * static_cast<int32_t>(kInputStep) < left);
-      }
-      from = advanced(from, kAtOnce, from_step);
+    if (lines <= 0) return;
+    if (line >= part_.safe.begin && line < part_.safe.end) [[likely]] {
+      for_each_chunk<4>(line, lines, stage, [](SharedAddress to, const char* from, bool wanted) {
+        copy_async<kVerticalFirst>(to, from, wanted);
+      });
+    } else {
+      for_each_chunk<1>(line, lines, stage, [&](SharedAddress to, const char* from, bool wanted) {
+        if (wanted) copy_clipped(memory_, to, from);
+      });
     }
   }
 
@@ -139,8 +122,56 @@ class Source {
 
  private:
   static constexpr int kKept = kept_alignment(kVerticalFirst);
-  static constexpr int kAcross = kVerticalFirst ? 4 : kMmaThreads / kSlab, kDown = kMmaThreads / kAcross;
-  static constexpr int kAtOnce = kVerticalFirst ? 4 : 8;
+
+  // Calls copy(to, from, wanted) for this thread's chunks, kAtOnce at a time. Of columns, four
+  // threads share a row. Of rows, eight share a cache line, which makes one request of their copies.
+  template <int kAtOnce, class Copy>
+  __device__ __forceinline__ void for_each_chunk(int32_t line, int32_t lines, SharedAddress stage,
+                                                 Copy copy) const {
+    constexpr int kAcross = kVerticalFirst ? 4 : kCacheLine / kChunk, kDown = kMmaThreads / kAcross;
+    const uint32_t thread = fresh(threadIdx.x);
+    const int32_t mine = thread % kAcross * kChunk, first_row = thread / kAcross;
+    if constexpr (kVerticalFirst) {
+      const int32_t byte = mine - lead(first_row);
+      const char* from = advanced(at(line) + byte, first_row, stride());
+      SharedAddress to = stage + place_of(first_row) + mine;
+#pragma unroll 1
+      for (int32_t left = byte < lines ? part_.length - first_row : 0; left > 0; left -= kAtOnce * kDown) {
+#pragma unroll
+        for (int i = 0; i < kAtOnce; ++i) {
+          copy(to + i * kDown / 8 * kEightShortRows, advanced(from, i * kDown, stride()), i * kDown < left);
+        }
+        from = advanced(from, kAtOnce * kDown, stride());
+        to += kAtOnce * kDown / 8 * kEightShortRows;
+      }
+    } else {
+      constexpr int kRows = kSlab / kDown;
+      const char* from[kRows];
+      SharedAddress to[kRows];
+      int32_t left[kRows];
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        const int32_t row = first_row + r * kDown;
+        const char* const start = at(line + row);
+        const auto low = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(start));
+        int32_t byte = mine - low % kCacheLine;
+        from[r] = start + byte;
+        to[r] = stage + place_of(row) + low % kKept + byte;
+        left[r] = row < lines ? part_.length - byte : 0;
+        copy(to[r], from[r], byte > -kChunk && left[r] > 0);
+      }
+#pragma unroll 1
+      for (int32_t done = 0; done + kCacheLine < max(left[0], left[kRows - 1]); done += kAtOnce * kCacheLine) {
+#pragma unroll
+        for (int r = 0; r < kRows; ++r) {
+#pragma unroll
+          for (int i = 1; i <= kAtOnce; ++i) {
+            copy(to[r] + done + i * kCacheLine, from[r] + done + i * kCacheLine, i * kCacheLine < left[r] - done);
+          }
+        }
+      }
+    }
+  }
 
   __device__ __forceinline__ int32_t stride() const { return static_cast<int32_t>(task_.job.src.y); }
   __device__ __forceinline__ const char* at(int32_t line) const {
@@ -160,6 +191,7 @@ class Source {
     return (row % 4 * 8 + (alignment() == 8 ? g : g / 2 + g % 2 * 4)) * task_.row_bytes;
   }
 
+  const SharedAddress memory_;
   const MmaTask& task_;
   const Part& part_;
 };

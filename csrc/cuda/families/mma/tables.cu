@@ -13,18 +13,18 @@ constexpr int kRunWeights = kSecondTile * kMostSlabs * kSlab;
 
 struct Run {
   Window windows[kThreads];
-  int32_t weights[kRunWeights];  // [value][tap]
+  int32_t weights[kRunWeights + 1];  // [value][tap], and a zero
 
   // The weights of value `v` that meet four bytes, the first `byte` past the start of its window.
   __device__ __forceinline__ Limbs limbs_at(const Divisor& pitch, int32_t taps, int32_t v,
                                             int32_t byte) const {
+    const uint32_t reach = windows[v].count * pitch.value;
     uint32_t four[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       uint32_t tap = byte + i;
-      const bool meets = pitch.split(tap) == 0 && byte + i >= 0 &&
-                         tap < static_cast<uint32_t>(windows[v].count);
-      four[i] = meets ? weights[v * taps + tap] : 0;
+      const bool inside = tap < reach, meets = pitch.split(tap) == 0;
+      four[i] = weights[inside & meets ? v * taps + tap : kRunWeights];
     }
     transpose_bytes(four);
     return {{four[0], four[1], four[2], 0}};
@@ -50,6 +50,7 @@ __device__ __forceinline__ void write_strings(const MmaTask& task, const Run& ru
 __device__ __forceinline__ void write_fragments(const MmaTask& task, const Run& run,
                                                 const Axis& axis, int32_t first, int32_t count) {
   const MmaPass pass = task.second;
+  const PacketRing ring = task.ring;
   const int g = threadIdx.x % kWarp / 4, t = threadIdx.x % 4;
   TVR_ROLLED
   for (int32_t v = threadIdx.x / kWarp * kSecondTile; v < count; v += kThreads / 4) {
@@ -66,7 +67,7 @@ __device__ __forceinline__ void write_fragments(const MmaTask& task, const Run& 
       const Limbs a = run.limbs_at(pass.pitch, axis.taps, v + g, mine * kPacket - start);
       const Limbs b = run.limbs_at(pass.pitch, axis.taps, v + g, mine * kPacket - start + 4);
       to[0] = {a.of[0], b.of[0], a.of[1], b.of[1]};
-      to[kWarp] = {a.of[2], b.of[2], task.place_in_ring(mine, g), ready};
+      to[kWarp] = {a.of[2], b.of[2], ring.place(mine, g), ready};
     }
   }
 }
@@ -77,6 +78,7 @@ __global__ void __launch_bounds__(kThreads, 4)
   __shared__ Run run;
   const auto& task = tasks.at(blockIdx.x).template as<MmaTask>();
   const bool strings = blockIdx.z == 0;
+  if (threadIdx.x == 0) run.weights[kRunWeights] = 0;
   with_known_filter(strings ? task.first_axis() : task.second_axis(), [&](const Axis& axis) {
     const int32_t all = strings ? axis.outputs : task.second.values;
     const Team team(axis, all, kRunWeights);

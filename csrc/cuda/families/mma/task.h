@@ -93,6 +93,17 @@ struct MmaPass {
   TVR_HD int32_t bytes_of(int32_t pixels) const { return (pixels - 1) * pitch.value + lanes.value; }
 };
 
+// Where a warp keeps the first pass's results. A packet's tiles lie side by side.
+struct PacketRing {
+  int32_t packets, packet_bytes, bytes;
+
+  // Where threads 4g to 4g + 3 keep their part of a packet of the first tile. That turns with the
+  // packet's number, which keeps four neighbouring packets apart in the banks.
+  TVR_HD uint32_t place(uint32_t packet, uint32_t g) const {
+    return (packet & (packets - 1)) * packet_bytes + (g + 2 * packet) % 8 * kChunk;
+  }
+};
+
 enum class Drain : uint8_t { kChunks, kUnalignedChunks, kElements };
 
 struct MmaTask {
@@ -120,16 +131,11 @@ struct MmaTask {
   // Shared memory: two stages of the source, a ring of packets for each warp, two batches of fragments,
   // results (twice, if they are rows), and the slice's rows of the lookup.
   int32_t stage_bytes, row_bytes;
-  int32_t rings_at, ring_bytes, ring_packets, ring_step;
+  int32_t rings_at;
+  PacketRing ring;
   int32_t fragments_at, batch_bytes;
   int32_t results_at, result_row_bytes, result_bytes;
   int32_t lookup_at, lookup_entries;
-
-  // Where threads 4g to 4g + 3 keep their part of a packet of a warp's first tile. That turns with
-  // the packet's number, which keeps four neighbouring packets apart in the banks.
-  TVR_HD uint32_t place_in_ring(uint32_t packet, uint32_t g) const {
-    return (packet & (ring_packets - 1)) * ring_step + (g + 2 * packet) % 8 * kChunk;
-  }
 
   TVR_HD bool vertical_first() const { return job.first_pass == Pass::kVertical; }
   TVR_HD const Axis& first_axis() const { return vertical_first() ? job.y : job.x; }
