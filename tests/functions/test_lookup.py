@@ -1,5 +1,7 @@
 """`preprocess`'s `lookup`. test_same_bytes.py has it under a `match`."""
 
+import functools
+
 import pytest
 import reference
 import torch
@@ -92,8 +94,10 @@ def test_the_op_checks_the_shape_itself(shape):
 @pytest.mark.gpu
 def test_a_cuda_graph_reads_a_table_on_the_gpu_at_each_replay():
     images, table = pixels("cuda"), torch.zeros(3, 256, device="cuda")
+    call = functools.partial(tvr.preprocess, images, (8, 9), match="pillow-13", lookup=table)
+    call()  # loads the kernels
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        result = tvr.preprocess(images, (8, 9), match="pillow-13", lookup=table)
+        result = call()
     table.copy_(noise((3, 256)))
     graph.replay()
     expected = looked_up(tvr.resize(images, (8, 9), match="pillow-13"), table)
