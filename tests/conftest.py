@@ -99,7 +99,7 @@ def any_size(monkeypatch):
     monkeypatch.setattr(speed, "LEAST_COMPILED_WORK", {False: 1, True: 1})
     monkeypatch.setattr(speed, "LEAST_PIXELS", 1)
     monkeypatch.setattr(speed, "LEAST_PLANE", 1)
-    monkeypatch.setattr(speed, "MOST_INTERLEAVED", 1024)
+    monkeypatch.setattr(speed, "MOST_INTERLEAVED", (1024, 1024))
 
 
 @pytest.fixture(autouse=True)

@@ -40,3 +40,10 @@ def test_the_classifier_gets_the_logits_of_its_own_pipeline(tmp_path, monkeypatc
     monkeypatch.setattr(sys, "argv", ["classify", str(PHOTO), str(tmp_path / "upright.jpg")])
     classify.main()
     assert capsys.readouterr().out.endswith("equal those from PIL: True\n")
+
+
+def test_the_unedited_model_is_timed_both_ways():
+    command = [sys.executable, "-m", "examples.unedited", "--side", "96", "--steps", "1"]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "ms, with enable()" in run.stdout and "interpolate" in run.stdout

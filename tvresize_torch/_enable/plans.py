@@ -12,7 +12,7 @@ from .._ops import calls
 from . import agreement, speed
 from .counts import MIGHT_DIFFER, NOT_OFFERED
 
-Plan = str | Callable[[Tensor], Any]
+Plan = str | Callable[[Tensor], Tensor]
 
 # The types of argument that we read. The original makes what it will of any other.
 SEQUENCES = frozenset([tuple, list, torch.Size])
@@ -65,14 +65,18 @@ def resample(
     channels_last: bool,
     align_corners: bool = False,
     factors: Sequence[float] = (),
-) -> Callable[[Tensor], Any]:
+) -> Callable[[Tensor], Tensor]:
     """Our quickest call for images like this one."""
     match = agreement.match(image, mode)
     if match is not None:
         factors = ()  # they are the ratios of the sizes
-    usual = not (align_corners or factors or image.requires_grad)
-    if usual and channels_last == is_interleaved(image) and tuple(size) != image.shape[-2:]:
-        return lambda image: eager.resize(image, size, mode, None, antialias, match)
     sampling = agreement.sampling(mode, antialias, align_corners, factors, channels_last)
     sampling = sampling._replace(rule=match) if match else sampling
-    return lambda image: calls.resample(image, size, *sampling)
+    usual = not (align_corners or factors) and channels_last == is_interleaved(image)
+    quick = usual and tuple(size) != image.shape[-2:]
+
+    def call(image: Tensor) -> Tensor:
+        result = eager.resize(image, size, mode, None, antialias, match) if quick else None
+        return calls.resample(image, size, *sampling) if result is None else result
+
+    return call

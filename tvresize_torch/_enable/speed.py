@@ -17,7 +17,7 @@ from .._internals import example_size
 from .counts import NOT_OFFERED, SLOWER, SMALL, UNTUNED
 
 # The least work, by whether on a GPU: without a gradient and with one, which starts from Python.
-LEAST_WORK = {False: (40_000, 400_000), True: (16_000_000, 16_000_000)}
+LEAST_WORK = {False: (150_000, 600_000), True: (16_000_000, 16_000_000)}
 # The same in a compiled graph, by whether on a GPU. There no gradient starts from Python.
 LEAST_COMPILED_WORK = {False: 100_000, True: 8_000_000}
 # With neither a gradient nor antialias, Inductor's kernel for these is as good as ours.
@@ -28,9 +28,9 @@ LEAST_PIXELS = 2_500
 # The least pixels in each of many planes. Our CPU kernels set up every plane.
 LEAST_PLANE = 256
 # With more channels innermost, torch's CPU kernels for narrow windows use whole vectors too.
-MOST_INTERLEAVED = 3
+MOST_INTERLEAVED = (32, 3)  # without a gradient and with one
 # Wider windows are slow here, and torch's GPU kernels refuse some.
-_MOST_REDUCTION = 40
+_MOST_REDUCTION = 32
 
 _CPU = torch.device("cpu")
 _TAPS = {"nearest": 1, "nearest-exact": 1, "bilinear": 4, "bicubic": 16, "lanczos": 36}
@@ -57,7 +57,9 @@ def is_small(image: Tensor, old: float, new: float, mode: str, antialias: bool) 
     work = _TAPS[mode] * (old if antialias and old > new else new)
     if image.requires_grad and torch.is_grad_enabled():
         return work < LEAST_WORK[image.is_cuda][1] and not _needs_us(image, mode)
-    return work < LEAST_WORK[image.is_cuda][0]
+    least = LEAST_WORK[image.is_cuda][0]
+    # torch's integer filters take a quarter of the time.
+    return work < least or (work < 4 * least and image.dtype == torch.uint8 and _TAPS[mode] > 1)
 
 
 def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) -> str | None:
@@ -81,10 +83,12 @@ def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) ->
         return SLOWER  # torch visits only the few inputs that have a gradient
     if gpu:
         return None
-    if max(old, new) < LEAST_PLANE and image.numel() > 16 * old:
+    if max(old, new) < LEAST_PLANE and image.numel() > 16 * old * (channels if interleaved else 1):
         return SMALL
-    if interleaved and channels > MOST_INTERLEAVED and _TAPS[mode] <= 4 and not antialias:
+    if interleaved and channels > MOST_INTERLEAVED[gradient] and _TAPS[mode] <= 4 and not antialias:
         return SLOWER
+    if image.dtype == torch.uint8 and 4 * width < min(height, 200):
+        return SLOWER  # our integer kernels need longer rows
     return None
 
 

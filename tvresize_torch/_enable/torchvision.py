@@ -39,7 +39,8 @@ V2_HOOK = Hook(
 def attach(routed: bool) -> None:
     """If not `routed`, this only keeps torchvision from our `interpolate`."""
     torchs = interpolate.HOOK.original if interpolate.HOOK.fits else _torchs_interpolate
-    for hook, plan in [(V1_HOOK, _plan_v1), (V2_HOOK, _plan_v2)]:
+    planners: dict[Hook, Callable[..., Plan]] = {V1_HOOK: _plan_v1, V2_HOOK: _plan_v2}
+    for hook, plan in planners.items():
         if hook.fits:
             hook.attach(_attempt(hook, plan, routed), hook.original_with(interpolate=torchs))
 
@@ -78,7 +79,7 @@ def _torchs_interpolate(*arguments: Any, **named: Any) -> Tensor:
     return untouched(_originals.interpolate, *arguments, **named)
 
 
-@torch.compiler.assume_constant_result
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _is_exporting() -> bool:
     """Asked directly, the Dynamo of torch 2.11 always says yes."""
     return torch.compiler.is_exporting()
