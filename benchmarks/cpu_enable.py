@@ -12,7 +12,7 @@ import tvresize_torch as tvr
 
 from . import switched, workloads
 from .cpu_resize import cpu_threads
-from .measure import Call, Row, cpu_row
+from .measure import OURS, Call, Row
 from .switched import both_ways, forward, v2
 
 image = functools.partial(switched.image, device="cpu")
@@ -61,7 +61,7 @@ def photo_rows(case: workloads.Workload, wanted: Callable[[str], bool]) -> Itera
     ]:
         if wanted(name := f"{name}, {case.name}"):
             row = switched.row(name, unedited, 1)
-            row.extra = cpu_row(name, {"`tvr.resize`": edited}, 0.5).time  # type: ignore[assignment]
+            row.extra = {"`tvr.resize`": switched.row(name, edited, 1).time[OURS] or 0}
             yield row
 
 

@@ -173,6 +173,16 @@ def image_of(pixels: Pixels, like: Image) -> Image:
 v1_resize = _find("torchvision.transforms._functional_tensor:resize")
 v2_interpolation = _find("torchvision.transforms.v2.functional._geometry:_check_interpolation")
 
+# The kernels in which `interpolate` ends for an image, by mode and antialias.
+UPSAMPLE = {
+    ("nearest", False): _find("torch._C:_nn.upsample_nearest2d"),
+    ("nearest-exact", False): _find("torch._C:_nn._upsample_nearest_exact2d"),
+    ("bilinear", False): _find("torch._C:_nn.upsample_bilinear2d"),
+    ("bilinear", True): _find("torch._C:_nn._upsample_bilinear2d_aa"),
+    ("bicubic", False): _find("torch._C:_nn.upsample_bicubic2d"),
+    ("bicubic", True): _find("torch._C:_nn._upsample_bicubic2d_aa"),
+}
+
 compile_context = _find("torch._guards:CompileContext.try_get", lambda: None)
 # What stands for a plain tensor while torch.compile traces.
 TRACED_TENSORS = (

@@ -2,6 +2,8 @@
 
 import contextlib
 import random
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -17,6 +19,7 @@ from torchvision.transforms import functional as v1
 from torchvision.transforms.v2 import functional as v2
 
 import tvresize_torch as tvr
+from tvresize_torch._enable import speed
 
 pytestmark = pytest.mark.usefixtures("any_size")
 
@@ -104,7 +107,8 @@ def check_tensor_call(call, image, picks, settings, case):
         theirs, ours, taken = both(call, image, case)
     if isinstance(theirs, Exception):
         return "raised"
-    if not taken or picks or (image.dtype == torch.uint8 and image.is_cpu):
+    in_bytes = image.dtype == torch.uint8 and image.is_cpu
+    if not taken or picks or in_bytes or ours.data_ptr() == image.data_ptr():
         assert bits(ours).equal(bits(theirs)), case
     elif image.dtype == torch.uint8:
         near_tie = (call(image.double()).frac() - 0.5).abs() < 0.02
@@ -161,11 +165,12 @@ def torchvision_case(draw, device):
     wrap = draw.mostly(None, [tv_tensors.Image, tv_tensors.Video, tv_tensors.Mask], 0.15)
     if image.is_floating_point() and wrap is None and draw.random() < 0.15:
         image = image.detach().requires_grad_()
+    sizes = [[draw.side(), draw.side()]] * 2 + [[draw.side()], 20]
     others = [2, 3, 9, "bicubic", InterpolationMode.BOX, None]
     mode = draw.mostly(InterpolationMode(draw.choice(MODES)), others, 0.1)
     picks = "NEAREST" in str(mode) or (wrap is tv_tensors.Mask and library is v2)
     named = {
-        "size": draw.mostly(draw.choice([[draw.side(), draw.side()]] * 2 + [[draw.side()], 20])),
+        "size": draw.mostly(draw.mostly(draw.choice(sizes), [image.shape[-2:]])),
         "interpolation": mode,
         "antialias": draw.mostly(draw.random() < 0.7, [None, 1], 0.06),
     }
@@ -189,6 +194,13 @@ def test_tensors(make_case, device):
     draw = Draw(0)
     fates = [check_tensor_call(*make_case(draw, device)) for _ in range(3000)]
     assert min(fates.count(fate) for fate in ("taken", "passed", "raised")) > 300
+
+
+def test_calls_that_are_too_small(device, monkeypatch):
+    monkeypatch.setattr(speed, "LEAST_WORK", {False: (1e9, 1e9), True: (1e9, 1e9)})
+    draw = Draw(1)
+    fates = [check_tensor_call(*interpolate_case(draw, device)) for _ in range(1000)]
+    assert min(fates.count("passed"), fates.count("raised")) > 200
 
 
 class Mirrored(Image.Image):
@@ -248,20 +260,30 @@ def test_nearest_picks_the_same_pixels_between_all_small_sizes(mode, device):
     assert calls.taken["interpolate"] > 5000
 
 
-def test_torchs_own_samples(device):
-    pytest.importorskip("expecttest")  # which the next line imports
-    from torch.testing._internal.common_methods_invocations import op_db
+# In a process of its own, because the import changes torch's and hypothesis's settings for good.
+SAVE_SAMPLES = """
+import sys, torch
+from torch.testing._internal.common_methods_invocations import op_db
+samples = [
+    (sample.input, sample.args, sample.kwargs)
+    for info in op_db if info.name == "nn.functional.interpolate"
+    for dtype in info.supported_dtypes(sys.argv[1])
+    for sample in info.reference_inputs("cpu", dtype)
+]
+torch.save(samples, sys.argv[2])
+"""
 
-    taken = 0
-    for info in (info for info in op_db if info.name == "nn.functional.interpolate"):
-        picks = info.variant_test_name.startswith("nearest")
-        for dtype in info.supported_dtypes(device):
-            inputs = info.reference_inputs(device, dtype, requires_grad=dtype == torch.float32)
-            for sample in inputs:
 
-                def call(x, info=info, sample=sample):
-                    return info(x, *sample.args, **sample.kwargs)
+def test_torchs_own_samples(device, tmp_path):
+    pytest.importorskip("expecttest")  # which torch's samples import
+    saved, fates = tmp_path / "samples.pt", []
+    subprocess.run([sys.executable, "-c", SAVE_SAMPLES, device, saved], check=True)
+    for image, arguments, named in torch.load(saved, device, weights_only=False):
+        image.requires_grad_(image.dtype == torch.float32)
+        picks = named["mode"].startswith("nearest")
 
-                fate = check_tensor_call(call, sample.input, picks, (device, False, False), sample)
-                taken += fate == "taken"
-    assert taken > 100
+        def call(x, arguments=arguments, named=named):
+            return F.interpolate(x, *arguments, **named)
+
+        fates.append(check_tensor_call(call, image, picks, (device, False, False), named))
+    assert fates.count("taken") > 100

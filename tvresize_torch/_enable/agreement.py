@@ -108,10 +108,10 @@ def _picks_alike(image: Tensor, size: Sequence[int], mode: str) -> bool:
     return mode == "nearest" or not ties
 
 
-def match(image: Tensor, mode: str) -> str | None:
+def match(image: Tensor, mode: str) -> str:
     """The arithmetic in which torch filters `image`."""
     in_bytes = image.dtype == torch.uint8 and image.is_cpu and not MODES[mode].picks
-    return "torchvision" if in_bytes else None
+    return "torchvision" if in_bytes else "none"
 
 
 def sampling(

@@ -11,10 +11,10 @@ from torch.overrides import has_torch_function_unary
 from .. import _originals
 from .._arguments.modes import MODES
 from .._arguments.numbers import BIG
-from .._internals import compile_context, in_dispatch_mode, in_jit_trace, is_watched
+from .._internals import UPSAMPLE, compile_context, in_dispatch_mode, in_jit_trace, is_watched
 from .._originals import hands_off
 from . import agreement, compiled, counts, plans, speed
-from .counts import NOT_OFFERED, SMALL, WATCHED
+from .counts import MIGHT_DIFFER, NOT_OFFERED, SMALL, WATCHED
 from .hook import Hook
 from .plans import FLAGS, SEQUENCES
 
@@ -26,6 +26,7 @@ HOOK = Hook(
 
 _INTEGERS = frozenset([int, np.int32, np.int64])
 _REALS = frozenset([int, float, np.float64])
+_PICKING = frozenset(name for name, mode in MODES.items() if mode.picks)
 
 
 def attempt(
@@ -43,36 +44,57 @@ def attempt(
     if (type(input) is not Tensor and type(input) is not Parameter) or in_dispatch_mode():
         if compile_context() is None:
             return _pass_on(WATCHED)
-        options = (mode, align_corners, recompute, antialias)
-        return compiled.interpolate(HOOK.original, input, size, scale_factor, *options)
+        rest = (mode, align_corners, recompute, antialias)
+        return compiled.interpolate(HOOK.original, input, size, scale_factor, *rest)
     if in_jit_trace():
         return _pass_on(WATCHED)
+    shape = () if input.is_nested else input.shape
+    if len(shape) != 4 or type(mode) is not str or mode not in speed.MODES:
+        return _pass_on(NOT_OFFERED)
 
-    if input.is_nested or type(mode) is not str or mode not in speed.MODES:
+    scaled = size is None
+    given, allowed = (scale_factor, _REALS) if scaled else (size, _INTEGERS)
+    pair = given if type(given) in SEQUENCES and len(given) == 2 else (given, given)
+    first, second = pair
+    if not (
+        type(first) in allowed
+        and type(second) in allowed
+        and 0 < first < BIG
+        and 0 < second < BIG
+        and type(recompute) in FLAGS
+        and (scaled or (scale_factor is None and not recompute))
+        and (align_corners is None or (type(align_corners) is bool and mode not in _PICKING))
+        and type(antialias) is bool
+    ):
         return _pass_on(NOT_OFFERED)
-    shape, given = input.shape, size if scale_factor is None else scale_factor
-    first, second = given if type(given) in SEQUENCES and len(given) == 2 else (given, given)
-    allowed = _INTEGERS if scale_factor is None else _REALS
-    if len(shape) != 4 or type(first) not in allowed or type(second) not in allowed:
-        return _pass_on(NOT_OFFERED)
-    if not (0 < first < BIG and 0 < second < BIG):
-        return _pass_on(NOT_OFFERED)
-    old = shape.numel()
-    new = 1.0 * (shape[0] * shape[1] if scale_factor is None else old) * first * second
-    if speed.is_small(input, old, new, mode, antialias is True):
-        counts.passed["interpolate", SMALL] += 1
+    images, channels, old_height, old_width = shape
+    if scaled:
+        height, width = int(old_height * first), int(old_width * second)
+    else:
+        height, width = int(first), int(second)
+    factors = pair if scaled and not recompute else None
+
+    planes, sides = images * channels, (height, width)
+    old, new = planes * old_height * old_width, planes * height * width
+    plan: plans.Plan | None
+    if speed.is_small(input, old, new, mode, antialias):
+        plan = SMALL
+    elif (plan := speed.objection(input, sides, mode, antialias)) is None:
+        options = (mode, antialias, bool(align_corners), tuple(factors or ()))
+        plan = WATCHED if is_watched() else plans.recall(_decide, input, sides, *options)
+    if not isinstance(plan, str):
+        counts.taken["interpolate"] += 1
+        return plan(input)
+
+    # torch's function would now repeat our checks and call this kernel. Going there directly wins
+    # back the time that we took. In deterministic mode it may choose another.
+    counts.passed["interpolate", plan] += 1
+    kernel = UPSAMPLE.get((mode, antialias))
+    if kernel is None or torch.are_deterministic_algorithms_enabled():
         return None
-
-    if is_watched():
-        return _pass_on(WATCHED)
-    flags = (align_corners, recompute, antialias)
-    if not FLAGS.issuperset(map(type, flags)) or (size is not None and scale_factor is not None):
-        return _pass_on(NOT_OFFERED)
-    plan = plans.recall(_decide, input, (first, second), size is None, mode, *flags)
-    if isinstance(plan, str):
-        return _pass_on(plan)
-    counts.taken["interpolate"] += 1
-    return plan(input)
+    if mode in _PICKING:
+        return kernel(input, None if factors else sides, factors)
+    return kernel(input, None if factors else sides, bool(align_corners), factors)
 
 
 def _pass_on(reason: str) -> Any:
@@ -81,30 +103,18 @@ def _pass_on(reason: str) -> Any:
 
 def _decide(
     input: Tensor,
-    given: tuple[Any, Any],
-    scaled: bool,
+    size: tuple[int, int],
     mode: str,
-    align_corners: bool | None,
-    recompute: bool | None,
-    antialias: bool | None,
+    antialias: bool,
+    align_corners: bool,
+    factors: tuple[float, ...],
 ) -> plans.Plan:
-    if antialias is None or (recompute and not scaled):
-        return NOT_OFFERED
-    if align_corners is not None and MODES[mode].picks:
-        return NOT_OFFERED
-    if align_corners and (mode == "lanczos" or input.dtype == torch.uint8):
-        return NOT_OFFERED
-    size = [int(old * x if scaled else x) for old, x in zip(input.shape[2:], given, strict=True)]
-    factors = given if scaled and not recompute else ()
-    if reason := plans.objection(input, size, mode, antialias, factors):
-        return reason
     habits = agreement.habits(input, input.dtype, mode, antialias)
-    if habits is None:
+    if habits is None or (align_corners and (mode == "lanczos" or input.dtype == torch.uint8)):
         return NOT_OFFERED
-
+    if agreement.might_differ(input, size, mode, factors):
+        return MIGHT_DIFFER
     dtype = habits.dtype  # another under autocast
     channels_last = habits.channels_last(input, converted=dtype != input.dtype)
-    resample = plans.resample(
-        input, size, mode, antialias, channels_last, bool(align_corners), factors
-    )
+    resample = plans.resample(input, size, mode, antialias, channels_last, align_corners, factors)
     return resample if dtype == input.dtype else lambda input: resample(input.to(dtype))

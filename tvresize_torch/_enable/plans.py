@@ -1,5 +1,6 @@
 """What to do with an eager call on a tensor: a reason to pass it on, or our call to make."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,10 +8,11 @@ import torch
 from torch import Tensor
 
 from .._arguments.images import is_interleaved
-from .._functions import eager
-from .._ops import calls
-from . import agreement, speed
-from .counts import MIGHT_DIFFER, NOT_OFFERED
+from .._arguments.modes import MODES, RULES
+from .._internals import direct_call
+from .._ops import calls, errors, library
+from . import agreement
+from .counts import NOT_OFFERED
 
 Plan = str | Callable[[Tensor], Tensor]
 
@@ -21,6 +23,8 @@ FLAGS = frozenset([bool, type(None)])
 # Deciding costs as much as resizing a small photo, and most programs repeat their sizes.
 remembered: dict[tuple[Any, ...], Plan] = {}
 MOST_REMEMBERED = 4096
+
+_resize_eager = direct_call(library.resize_eager)
 
 
 def recall(decide: Callable[..., Plan], image: Tensor, *arguments: Any) -> Plan:
@@ -46,17 +50,6 @@ def recall(decide: Callable[..., Plan], image: Tensor, *arguments: Any) -> Plan:
     return plan
 
 
-def objection(
-    image: Tensor, size: Sequence[int], mode: str, antialias: bool, factors: Sequence[float] = ()
-) -> str | None:
-    """To any call on a `[..., C, H, W]` image."""
-    if image.numel() == 0 or min(size) < 1:
-        return NOT_OFFERED
-    if reason := speed.objection(image, size, mode, antialias):
-        return reason
-    return MIGHT_DIFFER if agreement.might_differ(image, size, mode, factors) else None
-
-
 def resample(
     image: Tensor,
     size: Sequence[int],
@@ -68,15 +61,20 @@ def resample(
 ) -> Callable[[Tensor], Tensor]:
     """Our quickest call for images like this one."""
     match = agreement.match(image, mode)
-    if match is not None:
+    if match != "none":
         factors = ()  # they are the ratios of the sizes
+    usual = not (align_corners or factors or image.requires_grad)
+    if usual and channels_last == is_interleaved(image):
+        numbers = (*size, MODES[mode].native, antialias, RULES[match])
+        return functools.partial(_resize_eagerly, numbers)
     sampling = agreement.sampling(mode, antialias, align_corners, factors, channels_last)
-    sampling = sampling._replace(rule=match) if match else sampling
-    usual = not (align_corners or factors) and channels_last == is_interleaved(image)
-    quick = usual and tuple(size) != image.shape[-2:]
+    sampling = sampling._replace(rule=match)
+    return lambda image: calls.resample(image, size, *sampling)
 
-    def call(image: Tensor) -> Tensor:
-        result = eager.resize(image, size, mode, None, antialias, match) if quick else None
-        return calls.resample(image, size, *sampling) if result is None else result
 
-    return call
+def _resize_eagerly(numbers: tuple[int, ...], image: Tensor) -> Tensor:
+    try:
+        return _resize_eager(image, *numbers)
+    except errors.RAISED as error:
+        errors.raise_if_ours(error, image)
+        raise

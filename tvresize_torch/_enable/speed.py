@@ -68,6 +68,8 @@ def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) ->
     height, width = size
     old, new = old_height * old_width, height * width
     gpu, gradient = image.is_cuda, image.requires_grad and torch.is_grad_enabled()
+    if image.layout is not torch.strided or height < 1 or width < 1 or image.numel() == 0:
+        return NOT_OFFERED
     if not is_tuned(image.device):
         return UNTUNED
     if gradient and _needs_us(image, mode):

@@ -20,7 +20,7 @@ from .._arguments.sizes import output_size
 from .._internals import is_watched
 from .._originals import hands_off, untouched
 from . import agreement, counts, interpolate, plans, speed
-from .counts import MIGHT_DIFFER, NOT_OFFERED, SLOWER, SMALL, WATCHED
+from .counts import MIGHT_DIFFER, NOT_OFFERED, SMALL, WATCHED
 from .hook import Attempt, Hook
 from .plans import FLAGS, SEQUENCES, Plan
 
@@ -120,7 +120,7 @@ def _plan(
     if type(height) is not int or type(width) is not int or type(antialias) not in FLAGS:
         return NOT_OFFERED
     if height == old_height and width == old_width:
-        return SLOWER
+        return _itself if decide is _decide_v2 and mode != "lanczos" else NOT_OFFERED
     if mode not in speed.MODES or not (image.dtype in speed.DTYPES or image.requires_grad):
         return NOT_OFFERED
     widens = antialias is True and not MODES[mode].picks
@@ -131,6 +131,10 @@ def _plan(
     return plans.recall(decide, image, (height, width), mode, widens)
 
 
+def _itself(image: Tensor) -> Tensor:
+    return image
+
+
 def _is_one_side(size: Any, max_size: Any) -> bool:
     side = size[0] if type(size) in SEQUENCES and len(size) == 1 else size
     return (type(side) is int or size is None) and (max_size is None or type(max_size) is int)
@@ -139,7 +143,7 @@ def _is_one_side(size: Any, max_size: Any) -> bool:
 def _decide_v1(image: Tensor, size: tuple[int, int], mode: str, antialias: bool) -> Plan:
     if image.ndim > 4 or mode == "lanczos":
         return NOT_OFFERED
-    if reason := plans.objection(image, size, mode, antialias):
+    if reason := _objection(image, size, mode, antialias):
         return reason
     batch = image.unsqueeze(0) if image.ndim == 3 else image
     channels_last = _gives_channels_last(batch, mode, antialias, as_it_is=False)
@@ -150,7 +154,7 @@ def _decide_v1(image: Tensor, size: tuple[int, int], mode: str, antialias: bool)
 
 
 def _decide_v2(image: Tensor, size: tuple[int, int], mode: str, antialias: bool) -> Plan:
-    if reason := plans.objection(image, size, mode, antialias):
+    if reason := _objection(image, size, mode, antialias):
         return reason
     batch = image.reshape(-1, *image.shape[-3:])
     if batch.shape[0] == 1 and batch.is_contiguous(memory_format=torch.channels_last):
@@ -164,6 +168,12 @@ def _decide_v2(image: Tensor, size: tuple[int, int], mode: str, antialias: bool)
         return resample
     shape = (*image.shape[:-2], *size)
     return lambda image: resample(image).reshape(shape)  # for the strides of dimensions of 1
+
+
+def _objection(image: Tensor, size: tuple[int, int], mode: str, antialias: bool) -> str | None:
+    if reason := speed.objection(image, size, mode, antialias):
+        return reason
+    return MIGHT_DIFFER if agreement.might_differ(image, size, mode, ()) else None
 
 
 def _gives_channels_last(batch: Tensor, mode: str, antialias: bool, as_it_is: bool) -> bool | None:
