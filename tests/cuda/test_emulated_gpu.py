@@ -19,6 +19,8 @@ from support import ROOT
         ["tests/cuda/test_fixed_point_kernels.py"],
         ["tests/core/test_non_finite.py", "-k", "large and (box or overflows)"],
         ["tests/core/test_numerics.py", "-k", "any_size and (uint8 or bfloat16) or keep_every_bit"],
+        ["tests/functions/test_same_bytes.py", "-k", "tensors and large"],
+        ["tests/functions/test_lookup.py", "-k", "large"],
         ["tests/functions/test_batch.py", "-k", "(own_sizes or its_steps) and (uint8 or float32)"],
     ],
     ids=lambda selection: Path(selection[0]).stem,

@@ -5,6 +5,7 @@ test_emulated_gpu.py runs these again where there is no GPU, and compute-sanitiz
 
 import numpy as np
 import pytest
+import reference
 import torch
 from PIL import Image
 from support import EMULATED, fenced, interleave, noise, probe
@@ -61,7 +62,7 @@ def check(kernel, image, size, mode, match, antialias=True):
 
 
 # Each ratio needs another number of slabs. Rows are aligned to 8, to 4, and not at all.
-@pytest.mark.parametrize("ratio", [0.4, 1.7, 2.6, 4.2, 7, 14])
+@pytest.mark.parametrize("ratio", [0.4, 1.7, 2.6, 4.2, 5.5, 7.5, 14])
 @pytest.mark.parametrize("beyond_eight", [0, 4, 1])
 @pytest.mark.parametrize("match", [ACROSS, TORCHVISION])
 def test_along_the_rows_first(kernel, match, beyond_eight, ratio):
@@ -69,10 +70,26 @@ def test_along_the_rows_first(kernel, match, beyond_eight, ratio):
     check(kernel, image, (21, 27), "bicubic", match)
 
 
-@pytest.mark.parametrize("ratio", [1.2, 2.2, 3.7, 5, 9, 15])
+@pytest.mark.parametrize("ratio", [1.1, 2.2, 3.7, 5, 9, 15])
 @pytest.mark.parametrize("arrange", [torch.clone, interleave])
 def test_down_the_columns_first(kernel, arrange, ratio):
     check(kernel, source((1, 2, int(70 * ratio), 37), arrange), (70, 45), "bicubic", DOWN)
+
+
+@pytest.mark.parametrize("match", [ACROSS, TORCHVISION])
+@pytest.mark.parametrize(
+    ("mode", "height", "taps"),
+    [
+        *[("bilinear", 7, taps) for taps in (2, 4, 8, 12, 24)],  # gathering
+        ("bicubic", 7, 6),
+        *[("bilinear", 14, taps) for taps in (3, 4, 5, 6, 8)],  # scattering
+        *[("bicubic", 14, taps) for taps in (4, 6, 8)],
+    ],
+)
+def test_march(match, mode, height, taps):
+    width = int(36 * (taps - 0.3) / (2 * reference.RADIUS[mode]))
+    check("cuda.march", source((2, 4, height, width)), (10, 36), mode, match)  # whole words
+    check("cuda.march", source((2, 3, height, width), torch.clone), (10, 37), mode, match)
 
 
 @pytest.mark.parametrize("mode", ["bilinear", "lanczos", "box", "hamming"])
@@ -120,7 +137,7 @@ def test_crops_flips_padding_and_lookups(kernel, dtype, memory_format):
     [
         ((1, 1, 90, 120), lambda image: image.mT, (50, 40)),
         ((1, 1, 3, 9000), lambda image: image, (9, 20)),
-        ((40, 3, 9, 7), lambda image: image, (5, 4)),
+        ((40, 3, 19, 7), lambda image: image, (5, 4)),
     ],
     ids=["transposed", "huge windows", "tiny images"],
 )

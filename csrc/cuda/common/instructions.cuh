@@ -146,7 +146,8 @@ __device__ __forceinline__ void transpose_bytes(uint32_t (&words)[4]) {
   uint32_t pairs[2][2];
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
-    pairs[i / 2][i % 2] = __byte_perm(words[i % 2 * 2], words[i % 2 * 2 + 1], i < 2 ? 0x5140 : 0x7362);
+    pairs[i / 2][i % 2] =
+        __byte_perm(words[i % 2 * 2], words[i % 2 * 2 + 1], i < 2 ? 0x5140 : 0x7362);
   }
 #pragma unroll
   for (int i = 0; i < 4; ++i) {

@@ -48,7 +48,8 @@ __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
   } else if (down && streams) {
     const Axis y = known<kPlain>(task.job.y);
     const Steps steps = tables.steps;
-    if (blockIdx.z == kRowWeights) write_step_weights({y, steps}, Floating<float>{tables.y_totals, gain}, crew);
+    if (blockIdx.z == kRowWeights)
+      write_step_weights({y, steps}, Floating<float>{tables.y_totals, gain}, crew);
     if (blockIdx.z == kProgress) write_progress({y, steps}, crew);
     if (blockIdx.z == kRows) write_rows({y, steps}, crew);
   } else if (funnel) {

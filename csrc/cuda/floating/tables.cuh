@@ -89,7 +89,8 @@ struct Share {
   Weights in_window;
 
   __device__ __forceinline__ auto weight(int32_t j) const {
-    const bool inside = static_cast<uint32_t>(j) - window.first < static_cast<uint32_t>(window.count);
+    const bool inside =
+        static_cast<uint32_t>(j) - window.first < static_cast<uint32_t>(window.count);
     return inside ? in_window(j) : 0;
   }
 };

@@ -57,9 +57,9 @@ class Tile {
     columns_ = rows_ + shape.rows.value * window_slots(job.y.taps) * sizeof(Real);
     constexpr int kHalf = kThreads / 2;
     const bool down = threadIdx.x < kHalf;
-    write_windows(known<true>(down ? job.y : job.x), Floating<Real>{nullptr, 1}, down ? rows_ : columns_,
-                        down ? y_ : x_, down ? shape.rows.value : shape.columns.value,
-                        {threadIdx.x % kHalf, kHalf});
+    write_windows(known<true>(down ? job.y : job.x), Floating<Real>{nullptr, 1},
+                  down ? rows_ : columns_, down ? y_ : x_,
+                  down ? shape.rows.value : shape.columns.value, {threadIdx.x % kHalf, kHalf});
     __syncthreads();
   }
 

@@ -173,7 +173,7 @@ __device__ __forceinline__ void filter_group(const FunnelTask& task, const Store
     const Quad sums = items.wide ? filter_window<CompensatedSum>(items, item)
                                  : filter_window<PlainSum>(items, item);
     int32_t channel = 0;
-    if (kMayConvert && store.mean != nullptr) {
+    if (kMayConvert && (store.mean != nullptr || store.lookup_pitch != 0)) {
       const Position position(task.funnel, tile,
                               threadIdx.x + (at - items.begin) / sizeof(FunnelItem));
       uint32_t slice = tile.slice + position.plane;

@@ -91,7 +91,7 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
     finishers[q] = {store, column.channel};
   }
 
-  const auto filter_row = [&](Sum (&sums)[kValues]) {
+  const auto filter_row = [&](Sum(&sums)[kValues]) {
     const int32_t row = ring.row;
 #pragma unroll
     for (int k = 0; k < kTaps; ++k) {
@@ -102,13 +102,14 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
 #pragma unroll
         for (int i = 0; i < kLanes; ++i) {
           Sum& sum = sums[q * kLanes + i];
-          sum = Sums::add(weights[q][k], bit_cast<Sum>(values[i]), k == 0 ? arithmetic.start_along() : sum);
+          sum = Sums::add(weights[q][k], bit_cast<Sum>(values[i]),
+                          k == 0 ? arithmetic.start_along() : sum);
           if (k == kTaps - 1) sum = arithmetic.end_along(sum);
         }
       }
     }
   };
-  const auto store_row = [&](int32_t y, const Sum (&results)[kValues]) {
+  const auto store_row = [&](int32_t y, const Sum(&results)[kValues]) {
     char* const first = advanced(dst, y, dst_row);
     const auto address = [&](int q) { return q == 0 ? first : advanced(first, to[q], one); };
     const auto in_packs = [&]<int kPack>(std::integral_constant<int, kPack>) {
@@ -162,7 +163,8 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
             results[v] = Sums::add(step.weights[0], sum, state[0][v]);
 #pragma unroll
             for (int d = 1; d < kDepth; ++d)
-              state[d - 1][v] = Sums::add(step.weights[d], sum, take(state[d][v], arithmetic.start_down()));
+              state[d - 1][v] =
+                  Sums::add(step.weights[d], sum, take(state[d][v], arithmetic.start_down()));
           }
           if (y >= first) store_row(y, results);
           if (++y == end) return;
@@ -192,7 +194,8 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
       for (int d = 0; d < kDepth; ++d) {
 #pragma unroll
         for (int v = 0; v < kValues; ++v)
-          results[v] = Sums::add(shares.weights[d], state[d][v], d == 0 ? arithmetic.start_down() : results[v]);
+          results[v] = Sums::add(shares.weights[d], state[d][v],
+                                 d == 0 ? arithmetic.start_down() : results[v]);
       }
       store_row(y, results);
     }
@@ -248,7 +251,7 @@ __global__ void __launch_bounds__(kWarp, kMarchWarps)
   for (int q = 1; q < kColumns - 1; ++q) locate(q);
   with_constant<kMarchVariantCount>(uniform(shape.variant), [&](auto variant) {
     march<T, Sums, kLanes, kConverts, variant.value>(task, store, strip, ring,
-                                               ring.begin - (stretch.begin & -kChunk));
+                                                     ring.begin - (stretch.begin & -kChunk));
   });
   wait_for_copies<0>();
 }

@@ -47,18 +47,21 @@ __device__ __forceinline__ void drain_chunks(const MmaTask& task, char* slice, R
 __device__ __forceinline__ void copy_lookup(const MmaTask& task, const Store& store,
                                             int32_t channel) {
   visit_bits(store.to, [&]<class Bits>(Bits) {
-    const Bits* from = static_cast<const Bits*>(store.lookup) + int64_t{channel} * store.lookup_pitch;
+    const Bits* from =
+        static_cast<const Bits*>(store.lookup) + int64_t{channel} * store.lookup_pitch;
     Bits* const to = reinterpret_cast<Bits*>(dynamic_shared() + task.lookup_at);
-    for (int32_t i = threadIdx.x; i < task.lookup_entries; i += kMmaThreads) to[i] = __ldg(from + i);
+    for (int32_t i = threadIdx.x; i < task.lookup_entries; i += kMmaThreads)
+      to[i] = __ldg(from + i);
   });
 }
 
 // For any strides, and lookups. A thread takes a column. All variants of the kernel call one copy
 // of this, which must do with the few registers that they leave.
-inline __device__ __attribute__((noinline)) void drain_elements(SharedAddress memory, tvr_dtype dtype,
-                                                                Results results) {
+inline __device__ __attribute__((noinline)) void drain_elements(SharedAddress memory,
+                                                                tvr_dtype dtype, Results results) {
   const MmaTask& task = shared_pointer<Block>(memory)->task;
-  const char* lookup = task.lookup_entries > 0 ? shared_pointer<char>(memory + task.lookup_at) : nullptr;
+  const char* lookup =
+      task.lookup_entries > 0 ? shared_pointer<char>(memory + task.lookup_at) : nullptr;
   const View& dst = task.job.dst;
   const Divisor& lanes = (task.vertical_first() ? task.second : task.first).lanes;
 #pragma unroll 1

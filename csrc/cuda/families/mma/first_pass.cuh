@@ -120,8 +120,8 @@ class FirstTile {
                                              OperandA (&weights)[kLimbs]) const {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const Limbs limbs =
-          strings_[i % 2].at(task.strings, task.string_words.value, slab * kSlab + source.word_offset(i / 2));
+      const Limbs limbs = strings_[i % 2].at(task.strings, task.string_words.value,
+                                             slab * kSlab + source.word_offset(i / 2));
 #pragma unroll
       for (int l = 0; l < kLimbs; ++l) weights[l].words[i] = limbs.of[l];
     }

@@ -69,7 +69,8 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
     const bool done = tile == part.end_tile;
     const bool drains = done || staged >= (kVerticalFirst ? staged_tiles(true) : 1);
     const int32_t room = staged_tiles(kVerticalFirst) - (kVerticalFirst && !drains ? staged : 0);
-    const int32_t lane = fresh(threadIdx.x) % kWarp, tile_bytes = task.second.slabs * kFragmentsBytes;
+    const int32_t lane = fresh(threadIdx.x) % kWarp,
+                  tile_bytes = task.second.slabs * kFragmentsBytes;
     const int32_t ready = lane < min(min(task.batch, room), part.end_tile - tile)
                               ? ready_after(shared_pointer<Limbs>(fragments() + lane * tile_bytes))
                               : INT32_MAX;
@@ -101,20 +102,21 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
       const SharedAddress lines = uniform(stage());
       swapped ^= kStages;
       const uint32_t thread = fresh(threadIdx.x);
-      const SharedAddress to = ring() + task.ring.place(packet - kStep + thread % 4, thread % kWarp / 4);
+      const SharedAddress to =
+          ring() + task.ring.place(packet - kStep + thread % 4, thread % kWarp / 4);
       source.with_alignment([&](auto alignment) {
 #pragma unroll
         for (int m = 0; m < kTiles; ++m) {
           if (m >= own_tiles) break;
-          *shared_pointer<OperandA>(to + m * kPacketBytes) = tiles[m].template filter<alignment.value>(
-              task, source, lines, products, rounding);
+          *shared_pointer<OperandA>(to + m * kPacketBytes) =
+              tiles[m].template filter<alignment.value>(task, source, lines, products, rounding);
         }
       });
       __syncwarp();
     }
 
-    const SecondPass<kLimbs, kVerticalFirst, kTiles> second{
-        ring(), own_tiles, task.second.slabs, task.result_row_bytes, second_rounding};
+    const SecondPass<kLimbs, kVerticalFirst, kTiles> second{ring(), own_tiles, task.second.slabs,
+                                                            task.result_row_bytes, second_rounding};
     SharedAddress weights = fragments() + fresh(threadIdx.x) % kWarp * sizeof(Limbs);
     SharedAddress to = results() + second.offset(staged);
     if (count > 0) swapped ^= kFragments;
@@ -154,9 +156,9 @@ __device__ __forceinline__ void open_part(SharedAddress memory, tvr_dtype dtype,
   source.fetch(line, memory + kMmaHeaderBytes);
   fetch_fragments(task, {part.tile, part.end_tile}, memory + task.fragments_at);
   __syncthreads();
-  with_constant<variant_for(kVerticalFirst, kMostSlabs) + 1>(uniform(task.variant), [&](auto variant) {
-    resize_part<kLimbs, kVerticalFirst, variant.value>(memory, dtype);
-  });
+  with_constant<variant_for(kVerticalFirst, kMostSlabs) + 1>(
+      uniform(task.variant),
+      [&](auto variant) { resize_part<kLimbs, kVerticalFirst, variant.value>(memory, dtype); });
 }
 
 template <int kLimbs>
@@ -165,7 +167,8 @@ __global__ void __launch_bounds__(kMmaThreads, kMmaResidents)
   uint32_t block = blockIdx.x;
   const SharedAddress memory = uniform(shared_address(dynamic_shared()));
   const auto* found = reinterpret_cast<const int4*>(&tasks.find(block));
-  if (threadIdx.x < sizeof(Task) / kChunk) shared_pointer<int4>(memory)[threadIdx.x] = found[threadIdx.x];
+  if (threadIdx.x < sizeof(Task) / kChunk)
+    shared_pointer<int4>(memory)[threadIdx.x] = found[threadIdx.x];
   __syncthreads();
 
   const MmaTask& task = shared_pointer<Block>(memory)->task;

@@ -12,10 +12,10 @@ struct alignas(16) Part {
   const char* src;
   int32_t length, end_line;
   char* dst;
-  int32_t value, values;  // of the first pass
+  int32_t value, values;   // of the first pass
   int32_t tile, end_tile;  // of the second
   int32_t origin, packet;  // the first input that it reads, and the first packet that it makes
-  Band safe;  // these two are Source's
+  Band safe;               // these two are Source's
   uint32_t first_lead;
 };
 

@@ -144,8 +144,7 @@ int32_t lay_out(MmaTask& task, const Store& store, int32_t tiles, int32_t room) 
 // The widest strips that fit, or none narrower than `least`.
 int32_t fit_strips(MmaTask& task, const Store& store, int32_t least, int32_t room) {
   const int32_t all = ceil_div(task.first.values, kFirstTile);
-  const int32_t most =
-      std::min<int32_t>(kMmaWarps * tiles_per_warp(task), tune("T_TILES", 99));
+  const int32_t most = std::min<int32_t>(kMmaWarps * tiles_per_warp(task), tune("T_TILES", 99));
   for (int32_t tiles = most; tiles >= least; tiles -= tiles > kMmaWarps ? kMmaWarps : 1) {
     // Even strips, but only in steps that keep all warps equally busy.
     const int32_t even = even_share(all, tiles);
@@ -198,8 +197,10 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   const double resident = gpu.resident(shared_bytes, kMmaResidents) * gpu.multiprocessors;
   const int32_t lines =
       std::max(task->second.bytes_of(task->second_axis().source), task->second.values);
-  const double waves = (gpu.alone ? tune("T_WAVES", kWaves) : tune("T_WAVES", 3)) * (task->vertical_first() && !gpu.alone ? tune("T_VERT", 2) : 1);
-  const double bands = std::min(waves * resident / strips, 1.0 * lines / tune("T_LINES", kLeastBandLines));
+  const double waves = (gpu.alone ? tune("T_WAVES", kWaves) : tune("T_WAVES", 3)) *
+                       (task->vertical_first() && !gpu.alone ? tune("T_VERT", 2) : 1);
+  const double bands =
+      std::min(waves * resident / strips, 1.0 * lines / tune("T_LINES", kLeastBandLines));
   task->bands =
       plan_bands(2 * task->second_tiles(), bands, gpu.alone ? tune("T_TAPER", kTapered) : kEven);
   place_tables(*task, arena);

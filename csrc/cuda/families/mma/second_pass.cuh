@@ -12,7 +12,8 @@ __device__ __forceinline__ void fetch_fragments(const MmaTask& task, Band tiles,
                                                 SharedAddress batch) {
   const int32_t tile_bytes = task.second.slabs * kFragmentsBytes;
   const int32_t bytes = min(task.batch, tiles.end - tiles.begin) * tile_bytes;
-  const char* from = advanced(reinterpret_cast<const char*>(task.fragments), tiles.begin, tile_bytes);
+  const char* from =
+      advanced(reinterpret_cast<const char*>(task.fragments), tiles.begin, tile_bytes);
 #pragma unroll 1
   for (int32_t at = fresh(threadIdx.x) * kChunk; at < bytes; at += kMmaThreads * kChunk) {
     copy_async(batch + at, from + at);
@@ -77,7 +78,8 @@ struct SecondPass {
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
         const int m = first + i;
-        store(sums[i].total(), to + m * kMmaWarps * kFirstTile * first_step(), i == 0 || m < own_tiles);
+        store(sums[i].total(), to + m * kMmaWarps * kFirstTile * first_step(),
+              i == 0 || m < own_tiles);
       }
     }
   }

@@ -9,8 +9,8 @@
 namespace tvr::cuda {
 
 // Copies a chunk, or as much of it as lies in the source.
-inline __device__ __attribute__((noinline)) void copy_clipped(SharedAddress memory, SharedAddress to,
-                                                              const char* from) {
+inline __device__ __attribute__((noinline)) void copy_clipped(SharedAddress memory,
+                                                              SharedAddress to, const char* from) {
   const MmaTask& task = shared_pointer<Block>(memory)->task;
   const char *begin = static_cast<const char*>(task.job.src.data), *end = task.src_end;
   if (from >= begin && from + kChunk <= end) return copy_async(to, from);
@@ -106,7 +106,9 @@ class Source {
     }
   }
 
-  __device__ __forceinline__ int32_t alignment() const { return kVerticalFirst ? 8 : task_.alignment; }
+  __device__ __forceinline__ int32_t alignment() const {
+    return kVerticalFirst ? 8 : task_.alignment;
+  }
 
   // Calls f with that as a std::integral_constant.
   template <class F>
@@ -124,7 +126,8 @@ class Source {
   static constexpr int kKept = kept_alignment(kVerticalFirst);
 
   // Calls copy(to, from, wanted) for this thread's chunks, kAtOnce at a time. Of columns, four
-  // threads share a row. Of rows, eight share a cache line, which makes one request of their copies.
+  // threads share a row. Of rows, eight share a cache line, which makes one request of their
+  // copies.
   template <int kAtOnce, class Copy>
   __device__ __forceinline__ void for_each_chunk(int32_t line, int32_t lines, SharedAddress stage,
                                                  Copy copy) const {
@@ -136,10 +139,12 @@ class Source {
       const char* from = advanced(at(line) + byte, first_row, stride());
       SharedAddress to = stage + place_of(first_row) + mine;
 #pragma unroll 1
-      for (int32_t left = byte < lines ? part_.length - first_row : 0; left > 0; left -= kAtOnce * kDown) {
+      for (int32_t left = byte < lines ? part_.length - first_row : 0; left > 0;
+           left -= kAtOnce * kDown) {
 #pragma unroll
         for (int i = 0; i < kAtOnce; ++i) {
-          copy(to + i * kDown / 8 * kEightShortRows, advanced(from, i * kDown, stride()), i * kDown < left);
+          copy(to + i * kDown / 8 * kEightShortRows, advanced(from, i * kDown, stride()),
+               i * kDown < left);
         }
         from = advanced(from, kAtOnce * kDown, stride());
         to += kAtOnce * kDown / 8 * kEightShortRows;
@@ -161,19 +166,23 @@ class Source {
         copy(to[r], from[r], byte > -kChunk && left[r] > 0);
       }
 #pragma unroll 1
-      for (int32_t done = 0; done + kCacheLine < max(left[0], left[kRows - 1]); done += kAtOnce * kCacheLine) {
+      for (int32_t done = 0; done + kCacheLine < max(left[0], left[kRows - 1]);
+           done += kAtOnce * kCacheLine) {
 #pragma unroll
         for (int r = 0; r < kRows; ++r) {
 #pragma unroll
           for (int i = 1; i <= kAtOnce; ++i) {
-            copy(to[r] + done + i * kCacheLine, from[r] + done + i * kCacheLine, i * kCacheLine < left[r] - done);
+            copy(to[r] + done + i * kCacheLine, from[r] + done + i * kCacheLine,
+                 i * kCacheLine < left[r] - done);
           }
         }
       }
     }
   }
 
-  __device__ __forceinline__ int32_t stride() const { return static_cast<int32_t>(task_.job.src.y); }
+  __device__ __forceinline__ int32_t stride() const {
+    return static_cast<int32_t>(task_.job.src.y);
+  }
   __device__ __forceinline__ const char* at(int32_t line) const {
     return kVerticalFirst ? part_.src + line : advanced(part_.src, line, stride());
   }

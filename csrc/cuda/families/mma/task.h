@@ -45,19 +45,21 @@ inline constexpr MmaVariant kMmaVariants[2][7] = {
     {{1, 4}, {2, 4}, {3, 2}, {4, 2}, {6, 1}, {8, 1}, {0, 1}},  // for rows
     {{1, 4}, {2, 2}, {3, 2}, {4, 1}, {6, 1}, {0, 1}}};         // for columns
 #else
-    {{1, 2}, {2, 2}, {3, 1}, {4, 1}, {5, 1}, {0, 1}},   // for rows
-    {{1, 2}, {2, 1}, {3, 1}, {0, 1}}};  // for columns
+    {{1, 2}, {2, 2}, {3, 1}, {4, 1}, {5, 1}, {0, 1}},  // for rows
+    {{1, 2}, {2, 1}, {3, 1}, {0, 1}}};                 // for columns
 #endif
 
 // The first variant that holds `slabs`.
 constexpr int variant_for(bool vertical_first, int32_t slabs) {
   int index = 0;
-  while (0 < kMmaVariants[vertical_first][index].slabs && kMmaVariants[vertical_first][index].slabs < slabs) ++index;
+  while (0 < kMmaVariants[vertical_first][index].slabs &&
+         kMmaVariants[vertical_first][index].slabs < slabs)
+    ++index;
   return index;
 }
 
-// The most tiles of the second pass whose results wait in shared memory. As columns, they wait until
-// there are that many.
+// The most tiles of the second pass whose results wait in shared memory. As columns, they wait
+// until there are that many.
 TVR_HD constexpr int staged_tiles(bool vertical_first) { return vertical_first ? 8 : 4; }
 
 // In shared memory a source row keeps its address modulo this. Rows of 32 bytes lie in eights, with
@@ -128,8 +130,8 @@ struct MmaTask {
   Divisor strips, slices, all_slices;  // `slices` in an image
   Bands bands;                         // of twice the second pass's tiles
 
-  // Shared memory: two stages of the source, a ring of packets for each warp, two batches of fragments,
-  // results (twice, if they are rows), and the slice's rows of the lookup.
+  // Shared memory: two stages of the source, a ring of packets for each warp, two batches of
+  // fragments, results (twice, if they are rows), and the slice's rows of the lookup.
   int32_t stage_bytes, row_bytes;
   int32_t rings_at;
   PacketRing ring;
