@@ -60,6 +60,9 @@ inline int64_t output_count(const Job& job) {
   return int64_t{job.images} * job.channels * job.y.out_size() * job.x.out_size();
 }
 
+// Whether most inputs lie between the windows, so that a kernel should not read them all.
+inline bool is_sparse(const Axis& axis) { return axis.stride() > 3.0 * axis.taps; }
+
 // From the source's first element to its last.
 inline int64_t elements_spanned(const Job& job) {
   return (job.images - 1) * job.src.n + (job.channels - 1) * job.src.c +

@@ -25,6 +25,8 @@ __device__ __forceinline__ int shared_fraction_bits(const Axis& axis) {
 
 // Calls f(axis), for the usual filters with all that is known of them as constants. A kernel that
 // runs once takes as long as fetching its code does, and that is quickest where nothing is skipped.
+// That takes an `f` marked TVR_INLINED.
+#define TVR_INLINED __attribute__((always_inline))
 template <class F>
 __device__ __forceinline__ void with_known_filter(Axis axis, F f) {
   axis.transposed = axis.flip = false;

@@ -43,9 +43,8 @@ bool is_small(const Job& job, const Call& call) {
 // The streaming kernels read every column, which is a waste between sparse windows. And they
 // multiply some by zero, which would spread a NaN where a plain copy must not.
 bool should_stream(const Job& job, const Call& call) {
-  const bool sparse = job.x.stride() > 3.0 * job.x.taps;
   const bool copies_floats = job.y.picks() && job.x.picks() && is_floating(call.request.store.from);
-  return !sparse && !copies_floats && !is_small(job, call);
+  return !is_sparse(job.x) && !copies_floats && !is_small(job, call);
 }
 
 }  // namespace tvr::cuda

@@ -69,13 +69,13 @@ __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
 
 // The march kernel's, for fixed-point jobs.
 template <class Tasks>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, 2)
     fixed_tables_kernel(const __grid_constant__ Tasks tasks) {
   const auto& task = tasks.at(blockIdx.x).template as<FloatTask>();
   const Tables& tables = task.tables;
   const Crew crew = crew_of_task();
   const bool down = blockIdx.z != kColumns;
-  with_known_filter(down ? task.job.y : task.job.x, [&](const Axis& axis) {
+  with_known_filter(down ? task.job.y : task.job.x, [&](const Axis& axis) TVR_INLINED {
     const Steps steps = tables.steps;
     if (blockIdx.z == kProgress) return write_progress({axis, steps}, crew);
     if (blockIdx.z == kRows) return write_rows({axis, steps}, crew);

@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(kThreads)
     integer_tables_kernel(const __grid_constant__ Tasks tasks) {
   const auto& task = tasks.at(blockIdx.x).template as<IntegerTask>();
   const IntegerTable table = blockIdx.z == 0 ? task.y : task.x;
-  with_known_filter(blockIdx.z == 0 ? task.job.y : task.job.x, [&](const Axis& axis) {
+  with_known_filter(blockIdx.z == 0 ? task.job.y : task.job.x, [&](const Axis& axis) TVR_INLINED {
     const uint32_t count = axis.outputs;
     const Team team(axis, count, INT64_MAX);
     for_each_run(axis, team, count, table.bits, [&](uint32_t first, int bits) {

@@ -79,7 +79,11 @@ bool can(const Job& job, const Call& call) {
 bool should(const Job& job, const Call& call) {
   if (!job.is_fixed_point()) return should_stream(job, call);
   if (const char* v = std::getenv("T_MARCH")) return box_taps(job.x) <= std::atoi(v);  // TUNE
-  return true;
+  // The tensor cores are quicker for wider windows, unless channels thin their bands out. They also
+  // take a batch of photos in one launch, whatever its ratios and pass orders.
+  const bool narrow = box_taps(job.x) <= 6 && call.request.jobs.size() == 1;
+  const bool deep = job.src.c == 1 && job.channels > 4;
+  return !is_sparse(job.x) && (narrow || deep || call.gpu.capability < 80);
 }
 
 void reserve(const Job& job, const Call& call, Arena& arena) {

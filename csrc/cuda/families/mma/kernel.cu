@@ -63,17 +63,16 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
   int32_t packet = uniform(part.packet), tile = uniform(part.tile), staged = 0;
 #pragma unroll 1
   for (;;) {
-    commit_copies();
-    wait_for_copies<0>();
-    __syncthreads();
     const bool done = tile == part.end_tile;
     const bool drains = done || staged >= (kVerticalFirst ? staged_tiles(true) : 1);
     const int32_t room = staged_tiles(kVerticalFirst) - (kVerticalFirst && !drains ? staged : 0);
-    const int32_t lane = fresh(threadIdx.x) % kWarp,
-                  tile_bytes = task.second.slabs * kFragmentsBytes;
-    const int32_t ready = lane < min(min(task.batch, room), part.end_tile - tile)
-                              ? ready_after(shared_pointer<Limbs>(fragments() + lane * tile_bytes))
-                              : INT32_MAX;
+    const int32_t lane = fresh(threadIdx.x) % kWarp;  // asks for the tile so far ahead
+    const bool asks = lane < min(min(task.batch, room), part.end_tile - tile);
+    const SharedAddress asked = fresh(fragments() + lane * task.second.slabs * kFragmentsBytes);
+    commit_copies();
+    wait_for_copies<0>();
+    __syncthreads();
+    const int32_t ready = asks ? ready_after(shared_pointer<Limbs>(asked)) : INT32_MAX;
     const bool steps = !__any_sync(~0u, done || ready <= packet);
     if (steps) {
       packet += kStep;

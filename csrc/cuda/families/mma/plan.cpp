@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 #include "core/probe.h"
@@ -19,11 +18,6 @@ constexpr int64_t kMaxExtent = 1 << 28;
 // A block has a start-up to pay, which fewer bytes in a slice, or lines in a band, would not repay.
 constexpr int64_t kLeastSliceBytes = 4096;
 constexpr int32_t kLeastBandLines = 96;
-
-double tune(const char* name, double otherwise) {  // TUNE
-  const char* value = std::getenv(name);
-  return value ? std::atof(value) : otherwise;
-}
 
 // The channels that lie side by side in the source.
 int32_t lanes_of(const Job& job) {
@@ -144,7 +138,7 @@ int32_t lay_out(MmaTask& task, const Store& store, int32_t tiles, int32_t room) 
 // The widest strips that fit, or none narrower than `least`.
 int32_t fit_strips(MmaTask& task, const Store& store, int32_t least, int32_t room) {
   const int32_t all = ceil_div(task.first.values, kFirstTile);
-  const int32_t most = std::min<int32_t>(kMmaWarps * tiles_per_warp(task), tune("T_TILES", 99));
+  const int32_t most = kMmaWarps * tiles_per_warp(task);
   for (int32_t tiles = most; tiles >= least; tiles -= tiles > kMmaWarps ? kMmaWarps : 1) {
     // Even strips, but only in steps that keep all warps equally busy.
     const int32_t even = even_share(all, tiles);
@@ -166,7 +160,7 @@ bool should(const Job& job, const Call&) {
   const int64_t lanes = lanes_of(job),
                 narrowest = std::min<int64_t>(lanes * job.x.outputs, job.y.outputs);
   const double pixels = 1.0 * job.y.source * job.x.source + 1.0 * job.y.outputs * job.x.outputs;
-  return narrowest >= kSecondTile && pixels * lanes >= kLeastSliceBytes;
+  return !is_sparse(job.x) && narrowest >= kSecondTile && pixels * lanes >= kLeastSliceBytes;
 }
 
 void reserve(const Job& job, const Call& call, Arena& arena) {
@@ -197,12 +191,10 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   const double resident = gpu.resident(shared_bytes, kMmaResidents) * gpu.multiprocessors;
   const int32_t lines =
       std::max(task->second.bytes_of(task->second_axis().source), task->second.values);
-  const double waves = (gpu.alone ? tune("T_WAVES", kWaves) : tune("T_WAVES", 3)) *
-                       (task->vertical_first() && !gpu.alone ? tune("T_VERT", 2) : 1);
-  const double bands =
-      std::min(waves * resident / strips, 1.0 * lines / tune("T_LINES", kLeastBandLines));
-  task->bands =
-      plan_bands(2 * task->second_tiles(), bands, gpu.alone ? tune("T_TAPER", kTapered) : kEven);
+  // A batch's blocks differ in length, so it takes more to end evenly. Columns take twice as long.
+  const double waves = gpu.alone ? kWaves : (kWaves + 1) * (task->vertical_first() ? 2 : 1);
+  const double bands = std::min(waves * resident / strips, 1.0 * lines / kLeastBandLines);
+  task->bands = plan_bands(2 * task->second_tiles(), bands, gpu.alone ? kTapered : kEven);
   place_tables(*task, arena);
   any.set(*task);
   return Grid{strips * task->bands.count, shared_bytes, large};

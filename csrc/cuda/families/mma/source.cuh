@@ -47,7 +47,7 @@ class Source {
     const int32_t lines = min(part_.end_line - line, kSlab);
     if (lines <= 0) return;
     if (line >= part_.safe.begin && line < part_.safe.end) [[likely]] {
-      for_each_chunk<4>(line, lines, stage, [](SharedAddress to, const char* from, bool wanted) {
+      for_each_chunk<kVerticalFirst ? 4 : 5>(line, lines, stage, [](SharedAddress to, const char* from, bool wanted) {
         copy_async<kVerticalFirst>(to, from, wanted);
       });
     } else {
@@ -150,31 +150,34 @@ class Source {
         to += kAtOnce * kDown / 8 * kEightShortRows;
       }
     } else {
-      constexpr int kRows = kSlab / kDown;
+      constexpr int kRows = 2;
+      static_assert(kRows * kDown == kSlab);
       const char* from[kRows];
       SharedAddress to[kRows];
       int32_t left[kRows];
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
         const int32_t row = first_row + r * kDown;
+        const uint32_t place = place_of(first_row) + r * place_of(kDown);
         const char* const start = at(line + row);
         const auto low = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(start));
         int32_t byte = mine - low % kCacheLine;
         from[r] = start + byte;
-        to[r] = stage + place_of(row) + low % kKept + byte;
+        to[r] = stage + place + low % kKept + byte;
         left[r] = row < lines ? part_.length - byte : 0;
         copy(to[r], from[r], byte > -kChunk && left[r] > 0);
       }
 #pragma unroll 1
-      for (int32_t done = 0; done + kCacheLine < max(left[0], left[kRows - 1]);
-           done += kAtOnce * kCacheLine) {
+      while (max(left[0], left[1]) > kCacheLine) {
 #pragma unroll
         for (int r = 0; r < kRows; ++r) {
 #pragma unroll
           for (int i = 1; i <= kAtOnce; ++i) {
-            copy(to[r] + done + i * kCacheLine, from[r] + done + i * kCacheLine,
-                 i * kCacheLine < left[r] - done);
+            copy(to[r] + i * kCacheLine, from[r] + i * kCacheLine, i * kCacheLine < left[r]);
           }
+          to[r] += kAtOnce * kCacheLine;
+          from[r] += kAtOnce * kCacheLine;
+          left[r] -= kAtOnce * kCacheLine;
         }
       }
     }

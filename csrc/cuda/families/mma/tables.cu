@@ -73,13 +73,13 @@ __device__ __forceinline__ void write_fragments(const MmaTask& task, const Run& 
 }
 
 template <class Tasks>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kThreads, std::is_same_v<Tasks, OneTask> ? 2 : 4)
     mma_tables_kernel(const __grid_constant__ Tasks tasks) {
   __shared__ Run run;
   const auto& task = tasks.at(blockIdx.x).template as<MmaTask>();
   const bool strings = blockIdx.z == 0;
   if (threadIdx.x == 0) run.weights[kRunWeights] = 0;
-  with_known_filter(strings ? task.first_axis() : task.second_axis(), [&](const Axis& axis) {
+  with_known_filter(strings ? task.first_axis() : task.second_axis(), [&](const Axis& axis) TVR_INLINED {
     const int32_t all = strings ? axis.outputs : task.second.values;
     const Team team(axis, all, kRunWeights);
     const auto write = [&](int32_t first, int bits) {

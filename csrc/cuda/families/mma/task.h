@@ -22,13 +22,7 @@
 
 namespace tvr::cuda {
 
-#ifndef T_RES
-#define T_RES 3
-#endif
-#ifndef T_WARPS
-#define T_WARPS 4
-#endif
-inline constexpr int kMmaWarps = T_WARPS, kMmaThreads = kMmaWarps * kWarp, kMmaResidents = T_RES;
+inline constexpr int kMmaWarps = 4, kMmaThreads = kMmaWarps * kWarp, kMmaResidents = 3;
 inline constexpr int kSlab = 32, kMostSlabs = 32, kFirstTile = 16, kSecondTile = 8;
 
 // The intermediate image is kept, and addressed, in packets of this many lines.
@@ -41,13 +35,8 @@ struct MmaVariant {
 };
 // Each list ends with 0 slabs. Columns need more registers on their way there.
 inline constexpr MmaVariant kMmaVariants[2][7] = {
-#if T_RES == 3
     {{1, 4}, {2, 4}, {3, 2}, {4, 2}, {6, 1}, {8, 1}, {0, 1}},  // for rows
     {{1, 4}, {2, 2}, {3, 2}, {4, 1}, {6, 1}, {0, 1}}};         // for columns
-#else
-    {{1, 2}, {2, 2}, {3, 1}, {4, 1}, {5, 1}, {0, 1}},  // for rows
-    {{1, 2}, {2, 1}, {3, 1}, {0, 1}}};                 // for columns
-#endif
 
 // The first variant that holds `slabs`.
 constexpr int variant_for(bool vertical_first, int32_t slabs) {
