@@ -1,0 +1,124 @@
+"""Whether we would win. Every threshold is here; `cpu_enable` and `gpu_enable` measure them.
+
+A call's work is about the number of values that torch's kernel blends. Ours are faster for each
+value and cost more to start, so they win from some amount of work on.
+"""
+
+import functools
+import re
+from collections.abc import Sequence
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from .. import _C
+from .._internals import example_size
+from .counts import NOT_OFFERED, SLOWER, SMALL, UNTUNED
+
+# The least work, by whether on a GPU: without a gradient and with one, which starts from Python.
+LEAST_WORK = {False: (150_000, 600_000), True: (16_000_000, 16_000_000)}
+# The same in a compiled graph, by whether on a GPU. There no gradient starts from Python.
+LEAST_COMPILED_WORK = {False: 100_000, True: 8_000_000}
+# With neither a gradient nor antialias, Inductor's kernel for these is as good as ours.
+FUSED_ON_A_GPU = frozenset(["bilinear"])
+# For Pillow, in pixels read and written.
+LEAST_PIXELS = 2_500
+
+# The least pixels in each of many planes. Our CPU kernels set up every plane.
+LEAST_PLANE = 256
+# With more channels innermost, torch's CPU kernels for narrow windows use whole vectors too.
+MOST_INTERLEAVED = (32, 3)  # without a gradient and with one
+# Wider windows are slow here, and torch's GPU kernels refuse some.
+_MOST_REDUCTION = 32
+
+_CPU = torch.device("cpu")
+_TAPS = {"nearest": 1, "nearest-exact": 1, "bilinear": 4, "bicubic": 16, "lanczos": 36}
+MODES = frozenset(_TAPS)
+DTYPES = frozenset([torch.uint8, torch.float16, torch.bfloat16, torch.float32])
+
+
+@functools.cache
+def is_tuned(device: torch.device) -> bool:
+    """Whether this build has tuned kernels that `device` can run."""
+    if device.type == "cpu":
+        return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    if device.type != "cuda" or torch.version.hip:
+        return False
+    capability = torch.cuda.get_device_capability(device)
+    return any(
+        (int(major), int(minor)) <= capability and (ptx or int(major) == capability[0])
+        for major, minor, ptx in re.findall(r"(\d+)\.(\d)(\+PTX)?", _C.cuda_architectures())
+    )
+
+
+def is_small(image: Tensor, old: float, new: float, mode: str, antialias: bool) -> bool:
+    """For an eager call that turns `old` values into `new`."""
+    work = _TAPS[mode] * (old if antialias and old > new else new)
+    if image.requires_grad and torch.is_grad_enabled():
+        return work < LEAST_WORK[image.is_cuda][1] and not _needs_us(image, mode)
+    least = LEAST_WORK[image.is_cuda][0]
+    # torch's integer filters take a quarter of the time.
+    return work < least or (work < 4 * least and image.dtype == torch.uint8 and _TAPS[mode] > 1)
+
+
+def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) -> str | None:
+    """Why an eager call on a `[..., C, H, W]` image that is not small would still not win."""
+    channels, old_height, old_width = image.shape[-3:]
+    height, width = size
+    old, new = old_height * old_width, height * width
+    gpu, gradient = image.is_cuda, image.requires_grad and torch.is_grad_enabled()
+    if not is_tuned(image.device):
+        return UNTUNED
+    if gradient and _needs_us(image, mode):
+        return None
+    if image.dtype not in DTYPES:
+        return SLOWER if image.dtype == torch.float64 else NOT_OFFERED
+    if antialias and (old_height > _MOST_REDUCTION * height or old_width > _MOST_REDUCTION * width):
+        return SLOWER
+    interleaved = image.stride(-3) == 1 and channels > 1
+    if not (interleaved or image.stride(-1) == 1 or old_width == 1):
+        return SLOWER
+    if gradient and not antialias and old > 4 * new:
+        return SLOWER  # torch visits only the few inputs that have a gradient
+    if gpu:
+        return None
+    if max(old, new) < LEAST_PLANE and image.numel() > 16 * old * (channels if interleaved else 1):
+        return SMALL
+    if interleaved and channels > MOST_INTERLEAVED[gradient] and _TAPS[mode] <= 4 and not antialias:
+        return SLOWER
+    if image.dtype == torch.uint8 and 4 * width < min(height, 200):
+        return SLOWER  # our integer kernels need longer rows
+    return None
+
+
+def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> bool:
+    """Whether our op beats Inductor's own code. The example's sizes decide, without a guard."""
+    sizes = [example_size(size) for size in (*image.shape, *result.shape[2:])]
+    if None in sizes or not is_tuned(image.device):
+        return False
+    batch, channels, old_height, old_width, height, width = cast(list[int], sizes)
+    gradient = result.requires_grad
+    if gradient and _needs_us(image, mode):
+        return True
+    if _TAPS[mode] == 1 or (
+        image.is_cuda and mode in FUSED_ON_A_GPU and not (gradient or antialias)
+    ):
+        return False  # Inductor fuses these few reads into the next kernel
+    pixels = max(old_height * old_width * antialias, height * width)
+    work = _TAPS[mode] * batch * channels * pixels
+    return image.dtype in DTYPES and work >= LEAST_COMPILED_WORK[image.is_cuda]
+
+
+def _needs_us(image: Tensor, mode: str) -> bool:
+    """Whether torch's gradient raises or crawls, so that any call is worth taking."""
+    deterministic = image.is_cuda and torch.are_deterministic_algorithms_enabled()
+    return deterministic and _TAPS[mode] > 1 and image.is_floating_point()
+
+
+def pillow_objection(old_height: int, old_width: int, height: int, width: int) -> str | None:
+    if old_height * old_width + height * width < LEAST_PIXELS:
+        return SMALL
+    if height == old_height and width == old_width:
+        return SLOWER  # a copy
+    return None if is_tuned(_CPU) else UNTUNED
