@@ -9,8 +9,8 @@
 namespace tvr::cuda {
 
 // Copies a chunk, or as much of it as lies in the source.
-inline __device__ __attribute__((noinline)) void copy_clipped(SharedAddress memory, SharedAddress to,
-                                                              const char* from) {
+inline __device__ __attribute__((noinline)) void copy_clipped(SharedAddress memory,
+                                                              SharedAddress to, const char* from) {
   const MmaTask& task = shared_pointer<Block>(memory)->task;
   const char *begin = static_cast<const char*>(task.job.src.data), *end = task.src_end;
   if (from >= begin && from + kChunk <= end) return copy_async(to, from);
@@ -47,7 +47,7 @@ class Source {
     const int32_t lines = min(part_.end_line - line, kSlab);
     if (lines <= 0) return;
     if (line >= part_.safe.begin && line < part_.safe.end) [[likely]] {
-      for_each_chunk<4>(line, lines, stage, [](SharedAddress to, const char* from, bool wanted) {
+      for_each_chunk<kVerticalFirst ? 4 : 5>(line, lines, stage, [](SharedAddress to, const char* from, bool wanted) {
         copy_async<kVerticalFirst>(to, from, wanted);
       });
     } else {
@@ -106,7 +106,9 @@ class Source {
     }
   }
 
-  __device__ __forceinline__ int32_t alignment() const { return kVerticalFirst ? 8 : task_.alignment; }
+  __device__ __forceinline__ int32_t alignment() const {
+    return kVerticalFirst ? 8 : task_.alignment;
+  }
 
   // Calls f with that as a std::integral_constant.
   template <class F>
@@ -124,7 +126,8 @@ class Source {
   static constexpr int kKept = kept_alignment(kVerticalFirst);
 
   // Calls copy(to, from, wanted) for this thread's chunks, kAtOnce at a time. Of columns, four
-  // threads share a row. Of rows, eight share a cache line, which makes one request of their copies.
+  // threads share a row. Of rows, eight share a cache line, which makes one request of their
+  // copies.
   template <int kAtOnce, class Copy>
   __device__ __forceinline__ void for_each_chunk(int32_t line, int32_t lines, SharedAddress stage,
                                                  Copy copy) const {
@@ -136,44 +139,53 @@ class Source {
       const char* from = advanced(at(line) + byte, first_row, stride());
       SharedAddress to = stage + place_of(first_row) + mine;
 #pragma unroll 1
-      for (int32_t left = byte < lines ? part_.length - first_row : 0; left > 0; left -= kAtOnce * kDown) {
+      for (int32_t left = byte < lines ? part_.length - first_row : 0; left > 0;
+           left -= kAtOnce * kDown) {
 #pragma unroll
         for (int i = 0; i < kAtOnce; ++i) {
-          copy(to + i * kDown / 8 * kEightShortRows, advanced(from, i * kDown, stride()), i * kDown < left);
+          copy(to + i * kDown / 8 * kEightShortRows, advanced(from, i * kDown, stride()),
+               i * kDown < left);
         }
         from = advanced(from, kAtOnce * kDown, stride());
         to += kAtOnce * kDown / 8 * kEightShortRows;
       }
     } else {
-      constexpr int kRows = kSlab / kDown;
+      constexpr int kRows = 2;
+      static_assert(kRows * kDown == kSlab);
       const char* from[kRows];
       SharedAddress to[kRows];
       int32_t left[kRows];
 #pragma unroll
       for (int r = 0; r < kRows; ++r) {
         const int32_t row = first_row + r * kDown;
+        const uint32_t place = place_of(first_row) + r * place_of(kDown);
         const char* const start = at(line + row);
         const auto low = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(start));
         int32_t byte = mine - low % kCacheLine;
         from[r] = start + byte;
-        to[r] = stage + place_of(row) + low % kKept + byte;
+        to[r] = stage + place + low % kKept + byte;
         left[r] = row < lines ? part_.length - byte : 0;
         copy(to[r], from[r], byte > -kChunk && left[r] > 0);
       }
 #pragma unroll 1
-      for (int32_t done = 0; done + kCacheLine < max(left[0], left[kRows - 1]); done += kAtOnce * kCacheLine) {
+      while (max(left[0], left[1]) > kCacheLine) {
 #pragma unroll
         for (int r = 0; r < kRows; ++r) {
 #pragma unroll
           for (int i = 1; i <= kAtOnce; ++i) {
-            copy(to[r] + done + i * kCacheLine, from[r] + done + i * kCacheLine, i * kCacheLine < left[r] - done);
+            copy(to[r] + i * kCacheLine, from[r] + i * kCacheLine, i * kCacheLine < left[r]);
           }
+          to[r] += kAtOnce * kCacheLine;
+          from[r] += kAtOnce * kCacheLine;
+          left[r] -= kAtOnce * kCacheLine;
         }
       }
     }
   }
 
-  __device__ __forceinline__ int32_t stride() const { return static_cast<int32_t>(task_.job.src.y); }
+  __device__ __forceinline__ int32_t stride() const {
+    return static_cast<int32_t>(task_.job.src.y);
+  }
   __device__ __forceinline__ const char* at(int32_t line) const {
     return kVerticalFirst ? part_.src + line : advanced(part_.src, line, stride());
   }
