@@ -64,7 +64,8 @@ def calls(tvr: Any, draw: Draw) -> dict[str, Callable[[], Any]]:
         factors = [draw.choice([0.5, 0.77, 2.0, 3.3]) for _ in range(2)]
         source = torch.nn.functional.pad(floats, [1] * 4).requires_grad_()
         corners = None if "nearest" in mode or mode == "lanczos" else draw.random() < 0.3
-        target = draw.choice([{"size": size}, {"scale_factor": factors}])
+        targets: list[dict[str, Any]] = [{"size": size}, {"scale_factor": factors}]
+        target = draw.choice(targets)
         y = tvr.interpolate(source, mode=mode, align_corners=corners, antialias=antialias, **target)
         return [y, *torch.autograd.grad(y, source, y)]
 

@@ -55,7 +55,7 @@ def test_march(dtype, mode, height, taps):
 
 @tuned
 @pytest.mark.parametrize("mode", reference.RADIUS)
-@pytest.mark.parametrize(("sides", "size"), [((50, 301), (9, 50)), ((200, 170), (5, 4))])
+@pytest.mark.parametrize(("sides", "size"), [((50, 451), (9, 50)), ((200, 170), (5, 4))])
 def test_funnel(dtype, mode, sides, size):
     check("cuda.funnel", source((2, 3, *sides), dtype), size, mode)
 

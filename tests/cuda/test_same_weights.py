@@ -5,12 +5,12 @@ import subprocess
 import pytest
 from support import ROOT
 
-from native_build import binaries, cuda
-
 
 @pytest.mark.gpu
 @pytest.mark.soak
 def test_every_pair_of_sides_up_to_512(tmp_path):
+    from native_build import binaries, cuda  # needs the build tools
+
     nvcc, program = next(cuda.toolkits()).home / "bin/nvcc", tmp_path / "same_weights"
     flags = [*binaries.NVCC_FLAGS, *binaries.INCLUDES, "-arch=native", "-Xcompiler=-fopenmp"]
     sources = ["tests/cuda/same_weights.cu", "csrc/core/axis.cpp"]

@@ -39,8 +39,8 @@ def torch_matrix(sources, axis, target, **options):
         return torch.eye(source, dtype=torch.float64)
     target = dict(target)
     name = "size" if "size" in target else "scale_factor"
-    # Along the height, beside columns that grow from 2 to 4. torch's antialias is wrong at an output
-    # width of 1, and where neither side changes it copies.
+    # Along the height, beside columns that grow from 2 to 4. torch's antialias is wrong at an
+    # output width of 1, and where neither side changes it copies.
     target[name] = (target[name][axis], 4 if name == "size" else 2)
     basis = torch.eye(source, dtype=torch.float64)[:, None, :, None].repeat(1, 1, 1, 2)
     return F.interpolate(basis, **target, **options)[:, 0, :, 0].T

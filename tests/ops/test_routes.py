@@ -79,7 +79,9 @@ def export(example):
 
 
 def exported(example, _):
-    return export(example).run_decompositions().module()
+    program = export(example)
+    # An older torch ties a program to its example's orientation when it decomposes it.
+    return (program.run_decompositions() if torch.__version__ >= "2.16" else program).module()
 
 
 def ahead_of_time(example, folder):
