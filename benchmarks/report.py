@@ -45,7 +45,7 @@ def _number(value: float | None) -> str:
 
 
 def table(rows: Sequence[Row]) -> str:
-    """Markdown: our times with their ratios to the floor, and each peer's time with its ratio to ours."""
+    """Markdown: our times over the floor, and each peer's time over ours."""
     contenders = dict.fromkeys(contender for row in rows for contender in row.time)
     own = [contender for contender in contenders if contender.startswith(OURS)]
     peers = sorted((c for c in contenders if c not in own), key=FASTEST.__eq__)

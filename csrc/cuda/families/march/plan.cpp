@@ -1,7 +1,6 @@
 // Which jobs the march kernel takes, and how it cuts them into strips and bands.
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <numeric>
 
 #include "cuda/families/march/task.h"
@@ -78,7 +77,6 @@ bool can(const Job& job, const Call& call) {
 
 bool should(const Job& job, const Call& call) {
   if (!job.is_fixed_point()) return should_stream(job, call);
-  if (const char* v = std::getenv("T_MARCH")) return box_taps(job.x) <= std::atoi(v);  // TUNE
   // The tensor cores are quicker for wider windows, unless channels thin their bands out. They also
   // take a batch of photos in one launch, whatever its ratios and pass orders.
   const bool narrow = box_taps(job.x) <= 6 && call.request.jobs.size() == 1;

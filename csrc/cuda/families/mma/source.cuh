@@ -47,9 +47,10 @@ class Source {
     const int32_t lines = min(part_.end_line - line, kSlab);
     if (lines <= 0) return;
     if (line >= part_.safe.begin && line < part_.safe.end) [[likely]] {
-      for_each_chunk<kVerticalFirst ? 4 : 5>(line, lines, stage, [](SharedAddress to, const char* from, bool wanted) {
-        copy_async<kVerticalFirst>(to, from, wanted);
-      });
+      for_each_chunk<kVerticalFirst ? 4 : 5>(line, lines, stage,
+                                             [](SharedAddress to, const char* from, bool wanted) {
+                                               copy_async<kVerticalFirst>(to, from, wanted);
+                                             });
     } else {
       for_each_chunk<1>(line, lines, stage, [&](SharedAddress to, const char* from, bool wanted) {
         if (wanted) copy_clipped(memory_, to, from);

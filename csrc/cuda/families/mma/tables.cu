@@ -79,27 +79,28 @@ __global__ void __launch_bounds__(kThreads, std::is_same_v<Tasks, OneTask> ? 2 :
   const auto& task = tasks.at(blockIdx.x).template as<MmaTask>();
   const bool strings = blockIdx.z == 0;
   if (threadIdx.x == 0) run.weights[kRunWeights] = 0;
-  with_known_filter(strings ? task.first_axis() : task.second_axis(), [&](const Axis& axis) TVR_INLINED {
-    const int32_t all = strings ? axis.outputs : task.second.values;
-    const Team team(axis, all, kRunWeights);
-    const auto write = [&](int32_t first, int bits) {
-      // Values beyond the last repeat it, and fill its tile.
-      uint32_t output = min(first + team.index(), all - 1);
-      if (!strings) task.second.lanes.split(output);
-      const Window window =
-          team.write(axis, output, bits, run.weights + team.index() * axis.taps, 1);
-      if (team.rank() == 0) run.windows[team.index()] = window;
-      __syncthreads();
-      const int32_t count = min(team.per_block(), all - first);
-      if (strings) {
-        write_strings(task, run, axis.taps, first, count);
-      } else {
-        write_fragments(task, run, axis, first, count);
-      }
-      __syncthreads();
-    };
-    for_each_run(axis, team, all, strings ? task.first.bits : task.second.bits, write);
-  });
+  with_known_filter(
+      strings ? task.first_axis() : task.second_axis(), [&](const Axis& axis) TVR_INLINED {
+        const int32_t all = strings ? axis.outputs : task.second.values;
+        const Team team(axis, all, kRunWeights);
+        const auto write = [&](int32_t first, int bits) {
+          // Values beyond the last repeat it, and fill its tile.
+          uint32_t output = min(first + team.index(), all - 1);
+          if (!strings) task.second.lanes.split(output);
+          const Window window =
+              team.write(axis, output, bits, run.weights + team.index() * axis.taps, 1);
+          if (team.rank() == 0) run.windows[team.index()] = window;
+          __syncthreads();
+          const int32_t count = min(team.per_block(), all - first);
+          if (strings) {
+            write_strings(task, run, axis.taps, first, count);
+          } else {
+            write_fragments(task, run, axis, first, count);
+          }
+          __syncthreads();
+        };
+        for_each_run(axis, team, all, strings ? task.first.bits : task.second.bits, write);
+      });
 }
 
 }  // namespace
