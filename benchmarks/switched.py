@@ -44,6 +44,7 @@ def row(
     """The best wall time of a call in a short burst. On and off take turns."""
 
     def burst(repeats: int) -> float:
+        call()  # brings this side's code and data back into the caches
         wait()
         start = time.perf_counter()
         for _ in range(repeats):
@@ -53,7 +54,6 @@ def row(
 
     with tvr.enable() as calls:
         call()
-    burst(1)
     repeats = max(least_repeats, min(100, int(2000 / burst(1))))
     on = off = math.inf
     deadline, turns = time.perf_counter() + seconds, 0
