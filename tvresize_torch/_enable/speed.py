@@ -103,12 +103,11 @@ def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> boo
     gradient = result.requires_grad
     if gradient and _needs_us(image, mode):
         return True
-    if _TAPS[mode] == 1 or (
-        image.is_cuda and mode in FUSED_ON_A_GPU and not (gradient or antialias)
-    ):
-        return False  # Inductor fuses these few reads into the next kernel
-    pixels = max(old_height * old_width * antialias, height * width)
-    work = _TAPS[mode] * batch * channels * pixels
+    old, new = old_height * old_width, height * width
+    fused = old > new or (image.is_cuda and mode in FUSED_ON_A_GPU)
+    if _TAPS[mode] == 1 or (fused and not (gradient or antialias)):
+        return False  # Inductor works out only the values that are read, inside the next kernel
+    work = _TAPS[mode] * batch * channels * (max(old, new) if antialias else new)
     return image.dtype in DTYPES and work >= LEAST_COMPILED_WORK[image.is_cuda]
 
 
