@@ -132,6 +132,14 @@ def test_crops_flips_padding_and_lookups(kernel, dtype, memory_format):
         assert torch.equal(result[i].cpu(), table[torch.arange(3)[:, None, None], indices])
 
 
+@pytest.mark.parametrize("box", [(0, 638, 480, 2000), (0, -699, 480, 700), (478, 0, 2000, 640)])
+def test_a_box_that_barely_meets_the_image(box):
+    """Its windows are wider than what is left of the source."""
+    image = source((3, 480, 640))
+    result = tvr.preprocess([image], (224, 224), boxes=[box], match=DOWN, dtype=torch.uint8)
+    assert torch.equal(result[0].cpu(), expected(F.crop(image, *box), (224, 224), "bilinear", DOWN))
+
+
 @pytest.mark.parametrize(
     ("shape", "view", "size"),
     [

@@ -7,7 +7,7 @@ from PIL import Image
 from torchvision.transforms.functional import pil_modes_mapping
 
 from .. import _C, _internals, _originals
-from .._arguments.modes import PILLOW_RULES, RULES
+from .._arguments.modes import MODES, PILLOW_RULES, RULES
 
 # As in Pillow, the width comes first.
 Sides = tuple[int, int]
@@ -29,7 +29,6 @@ _PROBES = (
     ("L", "lanczos", (3, 301), (2, 299)),
     ("L", "hamming", (33, 20), (17, 31)),
 )
-_FILTERS = {mode for _, mode, *_ in _PROBES}
 
 
 def resize(
@@ -56,7 +55,7 @@ def resize(
                 "It must be L or RGB, with sides from 1 to 2**24"
             )
         return result
-    if mode in _FILTERS and not _overrides(image, "resize") and (rule := installed_rule()):
+    if not MODES[mode].picks and not _overrides(image, "resize") and (rule := installed_rule()):
         result = resize_natively(image, box, size, mode, rule)
         if result is not None:
             return result

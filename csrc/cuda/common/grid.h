@@ -18,6 +18,9 @@ inline constexpr int kChunk = 16, kCacheLine = 128;
 // the 99 KB that every later card grants.
 inline constexpr int32_t kMaxSharedBytes = 63 * 1024, kMaxSharedBytesFromSm80 = 98 * 1024;
 
+// Leaves 32-bit sums of a few extents room to spare.
+inline constexpr int32_t kMaxExtent = 1 << 27;
+
 // The part of the GPU that a job should keep busy.
 struct GpuShare {
   double multiprocessors;
@@ -58,6 +61,11 @@ inline int32_t slice_alignment(const Job& job, const View& view, int64_t size, i
 
 inline int64_t output_count(const Job& job) {
   return int64_t{job.images} * job.channels * job.y.out_size() * job.x.out_size();
+}
+
+// The channels that lie side by side in the source.
+inline int32_t adjacent_channels(const Job& job) {
+  return job.src.c == 1 && job.src.x >= job.channels ? job.channels : 1;
 }
 
 // Whether most inputs lie between the windows, so that a kernel should not read them all.

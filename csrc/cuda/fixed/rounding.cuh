@@ -1,4 +1,4 @@
-// round_to_byte(), in two steps: a sum starts from half(), and ends in one of the others.
+// round_to_byte(), in two steps: a sum starts from half(), and ends in byte() or pack().
 #pragma once
 
 #include "cuda/common/instructions.cuh"

@@ -1,8 +1,10 @@
 // What the kernels that write fixed-point tables share.
 //
-// In their grids blockIdx.x is the task and blockIdx.z the pass. Blocks that differ only in
+// In their grids blockIdx.x is the task and blockIdx.z the table. Blocks that differ only in
 // blockIdx.y share the work.
 #pragma once
+
+#include <span>
 
 #include "core/fixed_point.h"
 #include "core/probe.h"
@@ -25,7 +27,7 @@ __device__ __forceinline__ int shared_fraction_bits(const Axis& axis) {
 
 // Calls f(axis), for the usual filters with all that is known of them as constants. A kernel that
 // runs once takes as long as fetching its code does, and that is quickest where nothing is skipped.
-// That takes an `f` marked TVR_INLINED.
+// `f` must be marked TVR_INLINED, and the axis be neither flipped nor transposed.
 #define TVR_INLINED __attribute__((always_inline))
 template <class F>
 __device__ __forceinline__ void with_known_filter(Axis axis, F f) {
@@ -51,12 +53,13 @@ class Team {
  public:
   __device__ __forceinline__ explicit Team(int shift) : shift_(shift) {}
 
-  // The largest that the taps keep busy, while the grid has one for each of `outputs`; but at least
+  // The largest that the taps keep busy, while the grid has one for each output; but at least
   // so large that a block has no more than `most_weights` at a time.
-  __device__ __forceinline__ Team(const Axis& axis, int32_t outputs, int64_t most_weights) {
+  __device__ __forceinline__ Team(const Axis& axis, int64_t most_weights) {
     const auto too_small = [&] {
       return int64_t{per_block()} * axis.taps > most_weights ||
-             (size() < axis.taps && static_cast<int32_t>(gridDim.y) * per_block() / 2 >= outputs);
+             (size() < axis.taps &&
+              static_cast<int32_t>(gridDim.y) * per_block() / 2 >= axis.outputs);
     };
     TVR_ROLLED
     while (size() < kWarp && too_small()) ++shift_;
@@ -96,11 +99,12 @@ class Team {
   int shift_ = 0;
 };
 
-// Writes `bits`, and calls write(first, bits) for this block's share of `count` outputs: a run from
+// Writes `bits`, and calls write(first, bits) for this block's share of the outputs: a run from
 // `first` on, with one for each team.
 template <class Write>
-__device__ __forceinline__ void for_each_run(const Axis& axis, Team team, uint32_t count,
-                                             int32_t* bits, Write write) {
+__device__ __forceinline__ void for_each_run(const Axis& axis, Team team, int32_t* bits,
+                                             Write write) {
+  const uint32_t count = axis.outputs;
   uint32_t first = blockIdx.y * team.per_block();
   if (first >= count) return;
   const int fraction = shared_fraction_bits(axis);
@@ -109,9 +113,15 @@ __device__ __forceinline__ void for_each_run(const Axis& axis, Team team, uint32
   for (; first < count; first += gridDim.y * team.per_block()) write(first, fraction);
 }
 
-// The grid for tasks that can each keep up to `threads` busy.
-inline Geometry tables_geometry(const Work& work, int64_t threads) {
+// A grid with a team for each output, within reason.
+inline Geometry tables_geometry(const Work& work) {
   probe::note("cuda.tables");
+  int64_t threads = 1;
+  for (const Task& task : std::span(work.host, work.count)) {
+    for (const Axis* axis : {&task.as<Job>().y, &task.as<Job>().x}) {
+      threads = std::max(threads, int64_t{2} * axis->outputs * axis->taps);
+    }
+  }
   const int64_t most = clamp(256 / work.count, 1, 128);
   const auto each = static_cast<unsigned>(std::min(ceil_div(threads, kThreads), most));
   return {dim3(work.count, each, 2), kThreads, 0, work.stream};

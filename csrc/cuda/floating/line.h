@@ -51,9 +51,6 @@ TVR_HD constexpr int ring_stages(int element_size) { return element_size == 4 ? 
 // With taller windows, outputs do not list their own rows.
 inline constexpr int32_t kMaxListedTaps = 8;
 
-// Leaves 32-bit sums of a few extents room to spare.
-inline constexpr int32_t kMaxExtent = 1 << 27;
-
 // The widest window, however much of the box the image covers.
 int32_t box_taps(const Axis& axis);
 
@@ -70,7 +67,7 @@ std::optional<Job> streamable(const Job& job, const Store& store);
 // The channels that lie side by side in the source; or if there are more than `most`, an even share
 // of them in whole chunks. `most` is whole chunks.
 inline int32_t slice_lanes(const Job& job, int32_t size, int32_t most) {
-  const int32_t adjacent = job.src.c == 1 && job.src.x >= job.channels ? job.channels : 1;
+  const int32_t adjacent = adjacent_channels(job);
   return adjacent <= most ? adjacent : round_up(even_share(adjacent, most), kChunk / size);
 }
 

@@ -1,5 +1,8 @@
 // How the streaming kernels read the source. A warp copies its part of each row's line into a ring
 // in shared memory, several rows ahead of use, together with that row's Step.
+//
+// It copies aligned chunks, which keep their addresses modulo a cache line. If not, the hardware
+// splits the copies and fetches most sectors from L2 twice.
 #pragma once
 
 #include "cuda/common/launch.cuh"

@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant_
   }
 }
 
-enum Part { kColumns, kRowWeights, kProgress, kRows, kSlots, kParts };
+enum Part { kColumns, kRowWeights, kProgress, kRows, kSlots, kParts, kMarchParts = kSlots };
 
 template <class Tasks, bool kPlain>
 __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
@@ -110,7 +110,7 @@ void write_float_tables(const Work& work) {
       return Geometry{dim3(work.count, each, parts), kThreads, 0, work.stream};
     };
     if (work.host->as<FloatTask>().job.is_fixed_point()) {  // then all are
-      return start("tables", fixed_tables_kernel<Tasks>, geometry(kSlots), tasks);
+      return start("tables", fixed_tables_kernel<Tasks>, geometry(kMarchParts), tasks);
     }
     if (totals) start("totals", totals_kernel<Tasks>, geometry(2), tasks);
     start("tables", plain ? tables_kernel<Tasks, true> : tables_kernel<Tasks, false>,

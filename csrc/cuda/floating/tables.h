@@ -47,9 +47,6 @@ TVR_HD int64_t window_slots(int32_t taps) { return (int64_t{taps} + 1) | 1; }
 
 inline constexpr int kStageRows = 4, kMaxDepth = 6;
 
-// Source bytes are copied in aligned chunks. In shared memory they keep their addresses modulo a
-// cache line: if not, the hardware splits the copies and fetches most sectors from L2 twice.
-
 // The rows of a later stage, which it is time to start copying: their offsets, in chunks.
 struct alignas(16) Fetch {
   int32_t rows[kStageRows];

@@ -1,7 +1,6 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <string>
 
 #include "cuda/runtime/runtime.h"
@@ -49,6 +48,9 @@ const Driver& driver() {
   return found;
 }
 
+// Shows which of the built architectures the driver picks for a device.
+__global__ void empty_kernel() {}
+
 }  // namespace
 
 Gpu describe_gpu(int32_t device) {
@@ -56,20 +58,18 @@ Gpu describe_gpu(int32_t device) {
   thread_local Gpu known;
   if (device == known_device) return known;
   Gpu gpu;
-  int32_t major = 0, minor = 0;
   const auto ask = [&](int32_t& value, cudaDeviceAttr attribute) {
     return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess;
   };
   if (!ask(gpu.multiprocessors, cudaDevAttrMultiProcessorCount) ||
-      !ask(gpu.shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor) ||
-      !ask(major, cudaDevAttrComputeCapabilityMajor) ||
-      !ask(minor, cudaDevAttrComputeCapabilityMinor)) {
+      !ask(gpu.shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor)) {
     cudaGetLastError();
     return {};
   }
-  for (const int built : {__CUDA_ARCH_LIST__}) {
-    if (built / 10 <= major * 10 + minor) gpu.capability = std::max(gpu.capability, built / 10);
-  }
+  const DeviceGuard guard(device);
+  cudaFuncAttributes code{};
+  check(cudaFuncGetAttributes(&code, empty_kernel), "loading the kernels");
+  gpu.capability = code.ptxVersion;
   known_device = device;
   return known = gpu;
 }

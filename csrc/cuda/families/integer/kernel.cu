@@ -2,8 +2,6 @@
 //
 // The first pass reads global memory and leaves a part of the intermediate image in shared memory.
 // Each thread then adds to its one output whatever that part holds of its window.
-#include <span>
-
 #include "cuda/families/integer/task.h"
 #include "cuda/fixed/store.cuh"
 #include "cuda/fixed/weights.cuh"
@@ -18,8 +16,8 @@ __global__ void __launch_bounds__(kThreads)
   const IntegerTable table = blockIdx.z == 0 ? task.y : task.x;
   with_known_filter(blockIdx.z == 0 ? task.job.y : task.job.x, [&](const Axis& axis) TVR_INLINED {
     const uint32_t count = axis.outputs;
-    const Team team(axis, count, INT64_MAX);
-    for_each_run(axis, team, count, table.bits, [&](uint32_t first, int bits) {
+    const Team team(axis, INT64_MAX);
+    for_each_run(axis, team, table.bits, [&](uint32_t first, int bits) {
       const uint32_t output = first + team.index();
       int32_t* const to = output < count ? table.weights + output : nullptr;
       const Window window = team.write(axis, min(output, count - 1), bits, to, count);
@@ -115,15 +113,8 @@ __global__ void __launch_bounds__(kThreads, 4)
 }  // namespace
 
 void write_integer_tables(const Work& work) {
-  int64_t threads = 1;
-  for (const Task& task : std::span(work.host, work.count)) {
-    const Job& job = task.as<IntegerTask>().job;
-    for (const Axis* axis : {&job.y, &job.x}) {
-      threads = std::max(threads, int64_t{axis->outputs} * axis->taps);
-    }
-  }
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
-    start("tables", integer_tables_kernel<Tasks>, tables_geometry(work, threads), tasks);
+    start("tables", integer_tables_kernel<Tasks>, tables_geometry(work), tasks);
   });
 }
 

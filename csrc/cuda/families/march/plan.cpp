@@ -80,7 +80,7 @@ bool should(const Job& job, const Call& call) {
   // The tensor cores are quicker for wider windows, unless channels thin their bands out. They also
   // take a batch of photos in one launch, whatever its ratios and pass orders.
   const bool narrow = box_taps(job.x) <= 6 && call.request.jobs.size() == 1;
-  const bool deep = job.src.c == 1 && job.channels > 4;
+  const bool deep = adjacent_channels(job) > 4;
   return !is_sparse(job.x) && (narrow || deep || call.gpu.capability < 80);
 }
 

@@ -93,10 +93,12 @@ class FirstTile {
       };
       if constexpr (kSlabs == 0) {
 #pragma unroll 1
-        for (int k = 0; k < task.first.slabs; ++k) {
-          OperandA weights[kLimbs];
-          fetch_slab(task, source, k, weights);
-          add_slab(k, weights);
+        for (int k = 0; k < task.first.slabs; k += kFetchedSlabs) {
+          OperandA weights[kFetchedSlabs][kLimbs];
+#pragma unroll
+          for (int i = 0; i < kFetchedSlabs; ++i) fetch_slab(task, source, k + i, weights[i]);
+#pragma unroll
+          for (int i = 0; i < kFetchedSlabs; ++i) add_slab(k + i, weights[i]);
         }
       } else {
 #pragma unroll

@@ -4,8 +4,8 @@
 // tiles through both passes: the first one's results, packed to bytes, are already the second one's
 // operand, and wait in a ring of the warp's own.
 //
-// The loop must not load from global memory, and so not spill either. Such loads return in order,
-// behind every background copy that the multiprocessor has under way.
+// Unless its weights are too many to keep, the loop neither loads from global memory nor spills.
+// Such loads return in order, behind every background copy that the multiprocessor has under way.
 #include "core/fixed_point.h"
 #include "cuda/common/launch.cuh"
 #include "cuda/families/mma/drain.cuh"
@@ -196,11 +196,17 @@ __global__ void __launch_bounds__(kMmaThreads, kMmaResidents)
 }  // namespace
 
 void launch_mma(const Work& work, const Grid& grid) {
-  // torchvision's weights have 16 bits, and its horizontal pass always comes first.
-  const bool two_limbs = work.host->as<MmaTask>().job.y.arithmetic == Arithmetic::kTorchvision;
+  const auto kernel = [&] {
+    switch (work.host->as<MmaTask>().job.y.arithmetic) {
+      case Arithmetic::kTorchvision: return mma_kernel<2>;  // 16 bits, and always rows first
+      case Arithmetic::kPillow: return mma_kernel<3>;       // always kMostFractionBits
+      case Arithmetic::kFloat: break;
+    }
+    fail(TVR_ERROR_INTERNAL, "the tensor-core kernel lacks this arithmetic");
+  }();
   Geometry geometry = geometry_of(grid, kMmaThreads, work);
   geometry.most_shared_bytes = kMaxSharedBytesFromSm80;
-  start("mma", two_limbs ? mma_kernel<2> : mma_kernel<3>, geometry, AnyTasks(work), work.store);
+  start("mma", kernel, geometry, AnyTasks(work), work.store);
 }
 
 }  // namespace tvr::cuda

@@ -15,8 +15,8 @@ struct alignas(16) Part {
   int32_t value, values;   // of the first pass
   int32_t tile, end_tile;  // of the second
   int32_t origin, packet;  // the first input that it reads, and the first packet that it makes
-  Band safe;               // these two are Source's
-  uint32_t first_lead;
+  Band safe;               // see Source::safe_lines
+  uint32_t first_lead;     // and Source::lead
 };
 
 struct Block {

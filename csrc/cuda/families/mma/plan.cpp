@@ -12,17 +12,9 @@ namespace {
 
 constexpr const char* kName = "cuda.mma";
 
-// Leaves 32-bit sums of a few extents room to spare.
-constexpr int64_t kMaxExtent = 1 << 28;
-
 // A block has a start-up to pay, which fewer bytes in a slice, or lines in a band, would not repay.
 constexpr int64_t kLeastSliceBytes = 4096;
 constexpr int32_t kLeastBandLines = 96;
-
-// The channels that lie side by side in the source.
-int32_t lanes_of(const Job& job) {
-  return job.src.c == 1 && job.src.x >= job.channels ? job.channels : 1;
-}
 
 // The most outputs that `values` neighbours belong to, if the first is a multiple of `grain`.
 int32_t outputs_spanned(const MmaPass& pass, int32_t values, int32_t grain) {
@@ -39,11 +31,11 @@ int32_t band_bytes(const Axis& axis, const MmaPass& pass, int32_t tile, int32_t 
 // All of a task that its tables follow from. Nothing if its extents, strides or windows do not
 // suit.
 std::optional<MmaTask> describe(const Job& job) {
-  const int32_t lanes = lanes_of(job);
+  const int32_t lanes = adjacent_channels(job);
   if (job.src.x > int64_t{4} * lanes || job.src.x > kMaxExtent / job.x.source ||
       int64_t{lanes} * job.x.outputs > kMaxExtent ||
       std::max({job.src.y, job.dst.y, int64_t{job.y.source}, int64_t{job.y.outputs}}) >
-          kMaxExtent / kSlab ||
+          kMaxExtent / kChunk ||
       int64_t{job.images} * job.channels > INT32_MAX) {
     return std::nullopt;
   }
@@ -80,13 +72,14 @@ void choose_loads(MmaTask& task) {
   const auto slabs = [&](int32_t alignment) {
     return ceil_div(band_bytes(task.first_axis(), task.first, kFirstTile, alignment), kSlab);
   };
-  const int32_t allowed = slice_alignment(job, job.src, 1, lanes_of(job), job.src.y);
+  const int32_t allowed = slice_alignment(job, job.src, 1, adjacent_channels(job), job.src.y);
   task.alignment = task.vertical_first() || (allowed >= 8 && slabs(8) == slabs(4)) ? 8
                    : allowed >= 4                                                  ? 4
                                                                                    : 1;
   const int32_t needed = slabs(task.alignment);
   task.variant = variant_for(task.vertical_first(), needed);
-  task.first.slabs = std::max(needed, kMmaVariants[task.vertical_first()][task.variant].slabs);
+  const int32_t kept = kMmaVariants[task.vertical_first()][task.variant].slabs;
+  task.first.slabs = kept > 0 ? kept : round_up(needed, kFetchedSlabs);
 }
 
 int32_t tiles_per_warp(const MmaTask& task) {
@@ -156,15 +149,17 @@ Drain choose_drain(const Job& job, const Store& store, int32_t lanes) {
                                                                       : Drain::kUnalignedChunks;
 }
 
-bool should(const Job& job, const Call&) {
-  const int64_t lanes = lanes_of(job),
-                narrowest = std::min<int64_t>(lanes * job.x.outputs, job.y.outputs);
+bool repays_a_block(const Job& job) {
+  const int64_t lanes = adjacent_channels(job);
+  const int64_t narrowest = std::min<int64_t>(lanes * job.x.outputs, job.y.outputs);
   const double pixels = 1.0 * job.y.source * job.x.source + 1.0 * job.y.outputs * job.x.outputs;
-  return !is_sparse(job.x) && narrowest >= kSecondTile && pixels * lanes >= kLeastSliceBytes;
+  return narrowest >= kSecondTile && pixels * lanes >= kLeastSliceBytes;
 }
 
-void reserve(const Job& job, const Call& call, Arena& arena) {
-  if (!job.is_fixed_point() || !(should(job, call) || probe::forced(kName))) return;
+bool should(const Job& job, const Call&) { return repays_a_block(job) && !is_sparse(job.x); }
+
+void reserve(const Job& job, const Call&, Arena& arena) {
+  if (!job.is_fixed_point() || !(repays_a_block(job) || probe::forced(kName))) return;
   if (std::optional<MmaTask> task = describe(job)) place_tables(*task, arena);
 }
 
@@ -179,7 +174,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   if (large) shared_bytes = fit_strips(*task, store, 1, kMaxSharedBytesFromSm80);
   if (shared_bytes == 0) return std::nullopt;
 
-  const int32_t lanes = lanes_of(job), slices = job.channels / lanes;
+  const int32_t lanes = adjacent_channels(job), slices = job.channels / lanes;
   task->job = without_flips(job, store);
   task->src_end = static_cast<const char*>(job.src.data) + elements_spanned(job);
   task->drain = choose_drain(task->job, store, lanes);

@@ -42,7 +42,9 @@ __device__ __forceinline__ Sums multiply([[maybe_unused]] OperandA a, [[maybe_un
     TVR_MMA("u8.u8");
   }
 #undef TVR_MMA
-#elif !defined(__CUDACC__)
+#elif defined(__CUDACC__)
+  __trap();
+#else
   emulator::multiply(a.words, kSignedA, b.words, kSignedB, c.at);
 #endif
   return c;

@@ -24,11 +24,10 @@ __device__ __forceinline__ void fetch_fragments(const MmaTask& task, Band tiles,
 __device__ __forceinline__ Fragment read_fragment(SharedAddress slab) {
   const Limbs a = *shared_pointer<Limbs>(slab), b = shared_pointer<Limbs>(slab)[kWarp];
   return {{{a.of[0], a.of[1]}, {a.of[2], a.of[3]}, {b.of[0], b.of[1]}},
-          static_cast<int32_t>(b.of[2]),
-          static_cast<int32_t>(b.of[3])};
+          static_cast<int32_t>(b.of[2])};
 }
 
-// Fragment::ready, from a tile's fragments.
+// The packets after which a tile can be made, from its fragments.
 __device__ __forceinline__ int32_t ready_after(const Limbs* fragments) {
   return fragments[kWarp].of[3];
 }

@@ -29,7 +29,8 @@ inline constexpr int kSlab = 32, kMostSlabs = 32, kFirstTile = 16, kSecondTile =
 inline constexpr int kPacket = 8, kPacketBytes = kPacket * kFirstTile;
 
 // A warp keeps the first pass's weights in registers, for `tiles` tiles of up to `slabs` slabs.
-// With 0 slabs it takes any number, and fetches them anew at each step.
+// With 0 slabs it takes any number, and fetches them anew at each step, a few at a time.
+inline constexpr int kFetchedSlabs = 2;
 struct MmaVariant {
   int slabs, tiles;
 };
@@ -65,11 +66,10 @@ struct alignas(16) Limbs {
 };
 
 // One thread's part of a slab of the second pass. In the table, the first halves of a warp's come
-// before the second.
+// before the second, and its last word is for ready_after().
 struct alignas(16) Fragment {
   uint32_t limbs[3][2];
   int32_t place;  // in the ring, of the results that these weights meet
-  int32_t ready;  // the packets after which its tile can be made
 };
 inline constexpr int kFragmentsBytes = kWarp * sizeof(Fragment);  // of a slab
 
