@@ -41,6 +41,7 @@ def cases() -> Iterator[tuple[str, Call]]:
         for name, (shape, dtype, layout, size, mode) in FEATURES.items():
             yield name + suffix, run(image(shape, dtype, layout=layout), size, mode)
     yield "v2, 8x8 to 4x4", v2(image((3, 8, 8), uint8), [4, 4])
+    yield "v2, the same, float32", v2(image((3, 8, 8), float32), [4, 4])
     yield "v2, one frame", v2(image((3, 480, 640), uint8), [224, 224])
     yield "v2, 32 frames of 1080p", v2(image((32, 3, 1080, 1920), uint8), [224])
     yield "v2, odd sides, bicubic", v2(image((8, 3, 1201, 1799), uint8), [131], "bicubic")

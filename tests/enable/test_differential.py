@@ -1,6 +1,7 @@
 """Seeded random calls, valid and invalid, made with `enable` on and off."""
 
 import contextlib
+import os
 import random
 import subprocess
 import sys
@@ -91,8 +92,9 @@ def description(result, image):
 
 def both(call, image, case):
     """The original's result, ours, and whether we did the work."""
-    outcome(call, image)  # for the warnings that come only once
     theirs, their_warnings = outcome(call, image)
+    if their_warnings:  # some come only once
+        theirs, their_warnings = outcome(call, image)
     with tvr.enable() as calls:
         ours, our_warnings = outcome(call, image)
     assert description(ours, image) == description(theirs, image), case
@@ -277,7 +279,8 @@ torch.save(samples, sys.argv[2])
 def test_torchs_own_samples(device, tmp_path):
     pytest.importorskip("expecttest")  # which torch's samples import
     saved, fates = tmp_path / "samples.pt", []
-    subprocess.run([sys.executable, "-c", SAVE_SAMPLES, device, saved], check=True)
+    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # the import would start one
+    subprocess.run([sys.executable, "-c", SAVE_SAMPLES, device, saved], env=no_gpu, check=True)
     for image, arguments, named in torch.load(saved, device, weights_only=False):
         image.requires_grad_(image.dtype == torch.float32)
         picks = named["mode"].startswith("nearest")

@@ -59,10 +59,12 @@ def attempt(
     if not (
         type(first) in allowed
         and type(second) in allowed
-        and 0 < first < BIG
-        and 0 < second < BIG
         and type(recompute) in FLAGS
-        and (scaled or (scale_factor is None and not recompute))
+        and (
+            0 < first < BIG and 0 < second < BIG
+            if scaled
+            else scale_factor is None and not recompute
+        )
         and (align_corners is None or (type(align_corners) is bool and mode not in _PICKING))
         and type(antialias) is bool
     ):
@@ -74,10 +76,9 @@ def attempt(
         height, width = int(first), int(second)
     factors = pair if scaled and not recompute else None
 
-    planes, sides = images * channels, (height, width)
-    old, new = planes * old_height * old_width, planes * height * width
+    sides, old = (height, width), old_height * old_width
     plan: plans.Plan | None
-    if speed.is_small(input, old, new, mode, antialias):
+    if speed.is_small(input, images * channels, old, height * width, mode, antialias):
         plan = SMALL
     elif (plan := speed.objection(input, sides, mode, antialias)) is None:
         options = (mode, antialias, bool(align_corners), tuple(factors or ()))
@@ -87,13 +88,13 @@ def attempt(
         return plan(input)
 
     # torch's function would now repeat our checks and call this kernel. Going there directly wins
-    # back the time that we took. In deterministic mode it may choose another.
+    # back the time that we took. In deterministic mode it may choose another filter.
     counts.passed["interpolate", plan] += 1
     kernel = UPSAMPLE.get((mode, antialias))
+    if kernel is not None and mode in _PICKING:
+        return kernel(input, None if factors else sides, factors)
     if kernel is None or torch.are_deterministic_algorithms_enabled():
         return None
-    if mode in _PICKING:
-        return kernel(input, None if factors else sides, factors)
     return kernel(input, None if factors else sides, bool(align_corners), factors)
 
 
@@ -110,7 +111,10 @@ def _decide(
     factors: tuple[float, ...],
 ) -> plans.Plan:
     habits = agreement.habits(input, input.dtype, mode, antialias)
-    if habits is None or (align_corners and (mode == "lanczos" or input.dtype == torch.uint8)):
+    filters_bytes = input.dtype == torch.uint8 and mode not in _PICKING
+    if habits is None or (align_corners and mode == "lanczos"):
+        return NOT_OFFERED
+    if filters_bytes and (align_corners or input.is_cuda):
         return NOT_OFFERED
     if agreement.might_differ(input, size, mode, factors):
         return MIGHT_DIFFER

@@ -17,18 +17,21 @@ from .._internals import example_size
 from .counts import NOT_OFFERED, SLOWER, SMALL, UNTUNED
 
 # The least work, by whether on a GPU: without a gradient and with one, which starts from Python.
-LEAST_WORK = {False: (150_000, 600_000), True: (16_000_000, 16_000_000)}
-# The same in a compiled graph, by whether on a GPU. There no gradient starts from Python.
-LEAST_COMPILED_WORK = {False: 100_000, True: 8_000_000}
-# With neither a gradient nor antialias, Inductor's kernel for these is as good as ours.
-FUSED_ON_A_GPU = frozenset(["bilinear"])
+# On an H100 a call of ours takes about 25 us at least, and 400 with its gradient.
+LEAST_WORK = {False: (150_000, 600_000), True: (32_000_000, 100_000_000)}
+# A GPU kernel of torch's that walks through the planes in turn spends this many pixels on each.
+_PLANE_IN_TURN = 20_000
+# The least work in a compiled graph, by whether on a GPU.
+LEAST_COMPILED_WORK = {False: 100_000, True: 100_000_000}
+# With neither a gradient nor antialias, these stay Inductor's, which fuses them.
+FUSED_ON_A_GPU = frozenset(["bilinear", "bicubic"])
 # For Pillow, in pixels read and written.
 LEAST_PIXELS = 2_500
 
 # The least pixels in each of many planes. Our CPU kernels set up every plane.
 LEAST_PLANE = 256
 # With more channels innermost, torch's CPU kernels for narrow windows use whole vectors too.
-MOST_INTERLEAVED = (32, 3)  # without a gradient and with one
+MOST_INTERLEAVED = (32, 3)  # to enlarge without a gradient, and otherwise
 # Wider windows are slow here, and torch's GPU kernels refuse some.
 _MOST_REDUCTION = 32
 
@@ -52,14 +55,24 @@ def is_tuned(device: torch.device) -> bool:
     )
 
 
-def is_small(image: Tensor, old: float, new: float, mode: str, antialias: bool) -> bool:
-    """For an eager call that turns `old` values into `new`."""
-    work = _TAPS[mode] * (old if antialias and old > new else new)
-    if image.requires_grad and torch.is_grad_enabled():
-        return work < LEAST_WORK[image.is_cuda][1] and not _needs_us(image, mode)
-    least = LEAST_WORK[image.is_cuda][0]
-    # torch's integer filters take a quarter of the time.
-    return work < least or (work < 4 * least and image.dtype == torch.uint8 and _TAPS[mode] > 1)
+def is_small(image: Tensor, planes: int, old: int, new: int, mode: str, antialias: bool) -> bool:
+    """For an eager call on `planes` that go from `old` pixels to `new`."""
+    gpu, gradient = image.is_cuda, image.requires_grad and torch.is_grad_enabled()
+    taps, least = _TAPS[mode], LEAST_WORK[gpu][gradient]
+    work = taps * planes * (old if antialias and old > new else new)
+    if work >= least:  # torch's integer filters take a quarter of the time
+        return work < 4 * least and taps > 1 and image.dtype == torch.uint8
+    if not gpu or taps == 1:
+        return True
+    if gradient and _needs_us(image, mode):
+        return False
+    return antialias or work + taps * planes * _PLANE_IN_TURN < least or _in_parallel(image, mode)
+
+
+def _in_parallel(image: Tensor, mode: str) -> bool:
+    """Whether torch's GPU kernel for a filter without antialias spreads the planes over threads."""
+    many = mode == "bilinear" and image.shape[-3] >= 16
+    return many and image.layout is torch.strided and image.stride(-3) == 1
 
 
 def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) -> str | None:
@@ -72,22 +85,26 @@ def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) ->
         return NOT_OFFERED
     if not is_tuned(image.device):
         return UNTUNED
+    most = _MOST_REDUCTION // 2 if image.dtype == torch.float64 else _MOST_REDUCTION
+    if antialias and (
+        old_height > most * max(height - 1, 1) or old_width > most * max(width - 1, 1)
+    ):
+        return SLOWER
     if gradient and _needs_us(image, mode):
         return None
     if image.dtype not in DTYPES:
         return SLOWER if image.dtype == torch.float64 else NOT_OFFERED
-    if antialias and (old_height > _MOST_REDUCTION * height or old_width > _MOST_REDUCTION * width):
-        return SLOWER
     interleaved = image.stride(-3) == 1 and channels > 1
     if not (interleaved or image.stride(-1) == 1 or old_width == 1):
         return SLOWER
-    if gradient and not antialias and old > 4 * new:
-        return SLOWER  # torch visits only the few inputs that have a gradient
     if gpu:
         return None
+    if gradient and not antialias and old > 4 * new:
+        return SLOWER  # torch visits only the few inputs that have a gradient
     if max(old, new) < LEAST_PLANE and image.numel() > 16 * old * (channels if interleaved else 1):
         return SMALL
-    if interleaved and channels > MOST_INTERLEAVED[gradient] and _TAPS[mode] <= 4 and not antialias:
+    many = interleaved and channels > MOST_INTERLEAVED[gradient or old > new]
+    if many and _TAPS[mode] <= 4 and not antialias:
         return SLOWER
     if image.dtype == torch.uint8 and 4 * width < min(height, 200):
         return SLOWER  # our integer kernels need longer rows
@@ -104,9 +121,9 @@ def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> boo
     if gradient and _needs_us(image, mode):
         return True
     old, new = old_height * old_width, height * width
-    fused = old > new or (image.is_cuda and mode in FUSED_ON_A_GPU)
-    if _TAPS[mode] == 1 or (fused and not (gradient or antialias)):
-        return False  # Inductor works out only the values that are read, inside the next kernel
+    fused = old > new or (image.is_cuda and mode in FUSED_ON_A_GPU and not gradient)
+    if _TAPS[mode] == 1 or (fused and not antialias):
+        return False  # Inductor reads only the values that it needs, inside the next kernel
     work = _TAPS[mode] * batch * channels * (max(old, new) if antialias else new)
     return image.dtype in DTYPES and work >= LEAST_COMPILED_WORK[image.is_cuda]
 

@@ -105,7 +105,6 @@ def _plan_v2(image: Tensor, size: Any, interpolation: Any, max_size: Any, antial
 def _plan(
     decide: Callable[..., Plan], image: Tensor, size: Any, mode: str, max_size: Any, antialias: Any
 ) -> Plan:
-    """Without a gradient no call is too small, because torchvision's own steps cost more."""
     try:
         shape = image.shape
         _, old_height, old_width = shape[-3], shape[-2], shape[-1]
@@ -123,10 +122,12 @@ def _plan(
         return _itself if decide is _decide_v2 and mode != "lanczos" else NOT_OFFERED
     if mode not in speed.MODES or not (image.dtype in speed.DTYPES or image.requires_grad):
         return NOT_OFFERED
-    widens = antialias is True and not MODES[mode].picks
-    if image.requires_grad:
-        planes = shape[:-2].numel()
-        if speed.is_small(image, shape.numel(), planes * height * width, mode, widens):
+    picks = MODES[mode].picks
+    widens = antialias is True and not picks
+    # Otherwise no call is too small, because torchvision's own steps cost more than ours.
+    if image.requires_grad or (image.is_cuda and (image.dtype == torch.float32 or picks)):
+        planes, old = shape[:-2].numel(), old_height * old_width
+        if speed.is_small(image, planes, old, height * width, mode, widens):
             return SMALL
     return plans.recall(decide, image, (height, width), mode, widens)
 
