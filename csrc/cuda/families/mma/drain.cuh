@@ -92,7 +92,8 @@ inline __device__ __attribute__((noinline)) void drain_elements(SharedAddress me
 
 template <bool kVerticalFirst>
 __device__ __forceinline__ void drain(SharedAddress memory, tvr_dtype dtype, Results results) {
-  const auto& [task, part] = *shared_pointer<Block>(memory);
+  const MmaTask& task = shared_pointer<Block>(memory)->task;
+  const Part& part = shared_pointer<Block>(memory)->part;
   constexpr int kThreadsAcross = kVerticalFirst ? 4 : 16;  // as many as the widest row has chunks
   if (task.drain == Drain::kChunks) {
     drain_chunks<true, kThreadsAcross>(task, part.dst, results);

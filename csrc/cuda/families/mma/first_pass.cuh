@@ -52,24 +52,25 @@ class FirstTile {
  public:
   using Lines = Source<kVerticalFirst>;
 
-  // `origin` is the first input of a stage.
-  __device__ __forceinline__ void open(const MmaTask& task, const Lines& source, int32_t origin,
-                                       int32_t value) {
+  // For the tile that starts at `value`. Returns the first input that it reads.
+  __device__ __forceinline__ int32_t open(const MmaTask& task, const Lines& source, int32_t value) {
     const int32_t start = start_of(task, value) & -source.alignment();
-    offset_ = uniform(start - origin);
 #pragma unroll
     for (int half = 0; half < 2; ++half) strings_[half] = {task, value, start, half};
 #pragma unroll
     for (int k = 0; k < kSlabs; ++k) fetch_slab(task, source, k, weights_[k]);
+    return start;
   }
 
-  // The tile's results for the 32 lines in `stage`. `products` is Source::product_offset().
+  // The tile's results for the 32 lines in `stage`. It starts `offset` inputs in, and `products`
+  // is Source::product_offset().
   template <int kAlignment>
   __device__ __forceinline__ OperandA filter(const MmaTask& task, const Lines& source,
-                                             SharedAddress stage, const uint32_t (&products)[4],
+                                             SharedAddress stage, int32_t offset,
+                                             const uint32_t (&products)[4],
                                              Rounding rounding) const {
     SharedAddress columns[8] = {};
-    if constexpr (kVerticalFirst) source.find_columns(stage, offset_, columns);
+    if constexpr (kVerticalFirst) source.find_columns(stage, offset, columns);
     // Two products at a time leave more registers, unless all four share their loads.
     constexpr int kAtOnce = kVerticalFirst || kSlabs == 0 ? 4 : 2;
     Sums totals[4];
@@ -86,7 +87,7 @@ class FirstTile {
         for (int j = 0; j < kAtOnce; ++j) {
           if constexpr (!kVerticalFirst) {
             bytes[j] =
-                Lines::template read_row<kAlignment>(stage + offset_ + products[first + j], k);
+                Lines::template read_row<kAlignment>(stage + offset + products[first + j], k);
           }
           sums[j].add(weights, bytes[j]);
         }
@@ -129,7 +130,6 @@ class FirstTile {
     }
   }
 
-  int32_t offset_;  // in a stage
   String strings_[2];
   OperandA weights_[kSlabs > 0 ? kSlabs : 1][kLimbs];
 };

@@ -29,13 +29,17 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
   // The warps take the strip's tiles in turn.
   const int warp = uniform(threadIdx.x / kWarp);
   const int32_t own_tiles = uniform((part.values - warp * kFirstTile + kRound - 1) / kRound);
+  const auto offsets = [&] {
+    return shared_pointer<Block>(memory)->offsets[fresh(threadIdx.x) / kWarp];
+  };
   FirstTile<kLimbs, kVerticalFirst, kSizes.slabs> tiles[kTiles];
 #pragma unroll
   for (int m = 0; m < kTiles; ++m) {
     const int32_t value = m < own_tiles ? warp * kFirstTile + m * kRound : 0;
-    tiles[m].open(task, source, part.origin, part.value + value);
+    const int32_t start = tiles[m].open(task, source, part.value + value);
+    if (threadIdx.x % kWarp == 0) offsets()[m] = start - part.origin;
   }
-  __syncwarp();  // what follows is not to compete with those loads for registers
+  __syncwarp();
   const Rounding rounding = rounding_of(task.first);
   uint32_t products[4] = {};
 #pragma unroll
@@ -103,12 +107,14 @@ __device__ __forceinline__ void resize_part(SharedAddress memory, tvr_dtype dtyp
       const uint32_t thread = fresh(threadIdx.x);
       const SharedAddress to =
           ring() + task.ring.place(packet - kStep + thread % 4, thread % kWarp / 4);
+      const int32_t* const offset = offsets();
       source.with_alignment([&](auto alignment) {
 #pragma unroll
         for (int m = 0; m < kTiles; ++m) {
           if (m >= own_tiles) break;
           *shared_pointer<OperandA>(to + m * kPacketBytes) =
-              tiles[m].template filter<alignment.value>(task, source, lines, products, rounding);
+              tiles[m].template filter<alignment.value>(task, source, lines, offset[m], products,
+                                                        rounding);
         }
       });
       __syncwarp();

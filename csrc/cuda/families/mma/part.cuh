@@ -22,6 +22,7 @@ struct alignas(16) Part {
 struct Block {
   MmaTask task;
   Part part;
+  alignas(16) int32_t offsets[kMmaWarps][4];  // of each warp's tiles in a stage
 };
 static_assert(sizeof(Block) <= kMmaHeaderBytes && sizeof(Task) <= kMmaHeaderBytes);
 

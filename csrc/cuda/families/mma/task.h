@@ -58,7 +58,7 @@ TVR_HD constexpr int kept_alignment(bool vertical_first) { return vertical_first
 inline constexpr int kShortRowBytes = 48, kEightShortRows = 8 * kShortRowBytes + 32;
 
 // Shared memory starts with the task, and the block's part of it.
-inline constexpr int kMmaHeaderBytes = 672;
+inline constexpr int kMmaHeaderBytes = 736;
 
 // Four neighbouring inputs' weights, as a word for each limb.
 struct alignas(16) Limbs {
