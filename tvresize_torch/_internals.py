@@ -107,6 +107,12 @@ if None in (SingleLevelFunction, single_level, forward_grad_enabled):
     single_level = forward_grad_enabled = contextlib.nullcontext
 
 
+class Function(SingleLevelFunction):
+    """With what compiled autograd asks of any other function."""
+
+    _compiled_autograd_key = staticmethod(_find("torch.autograd:Function._compiled_autograd_key"))
+
+
 # ---- Symbolic sizes. Without this, sizes that depend on data do not export. ----
 
 _guard_or_false = _find("torch.fx.experimental.symbolic_shapes:guard_or_false", bool)

@@ -31,6 +31,9 @@ void set_filter(Axis& axis, const Mode& mode, const tvr_options& options) {
     // With antialias torch takes this scale but keeps half-pixel centres, and so do we.
     if (!axis.antialias) axis.shift = 0.5 - 0.5 * axis.scale;
   }
+  // A pixel on the boundary between two boxes belongs to the first, whichever way its position
+  // rounds. The libraries' own arithmetic leaves that to chance.
+  if (mode.closed && axis.arithmetic == Arithmetic::kFloat) axis.shift += 0x1p-48 * axis.box_size;
   const double dilation = axis.antialias ? std::max(axis.scale, 1.0) : 1;
   axis.support = mode.radius * dilation;
   axis.sharpness = 1 / dilation;

@@ -34,7 +34,7 @@ tvr_dtype find_dtype(int32_t code, const char* name) {
   return static_cast<tvr_dtype>(dtype);
 }
 
-tvr_handle create_handle() {
+tvr_handle create_handle(bool borrows) {
   const tvr_threads threads{
       [](void*) { return static_cast<int32_t>(torch::stable::get_num_threads()); },
       [](void*, int64_t n, void (*body)(int64_t, int64_t, void*), void* arg) {
@@ -42,7 +42,7 @@ tvr_handle create_handle() {
       },
       nullptr};
   tvr_handle created = nullptr;
-  check(tvr_create(&created, &threads));
+  check(tvr_create(&created, borrows ? &threads : nullptr));
   return created;
 }
 
@@ -84,9 +84,9 @@ void check(tvr_status status) {
   if (status != TVR_SUCCESS) fail(status, tvr_last_error());
 }
 
-tvr_handle handle() {
-  static const tvr_handle shared = create_handle();
-  return shared;
+tvr_handle handle(bool threads) {
+  static const tvr_handle borrowing = create_handle(true), serial = create_handle(false);
+  return threads ? borrowing : serial;
 }
 
 Place place_of(const Tensor& tensor) {
@@ -160,7 +160,7 @@ Tensor dense_copy(const Tensor& tensor) {
   return copy;
 }
 
-void submit(std::span<const tvr_job> jobs, tvr_request request) {
+void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads) {
   require(jobs.size() <= INT32_MAX, "too many separate images: ", jobs.size());
   const Place place = jobs.empty() ? Place{TVR_DEVICE_CPU, -1}
                                    : Place{jobs[0].in.device_type, jobs[0].in.device_index};
@@ -169,7 +169,7 @@ void submit(std::span<const tvr_job> jobs, tvr_request request) {
   request.jobs = jobs.data();
   request.count = static_cast<int32_t>(jobs.size());
   request.allocator = &allocator;
-  check(tvr_submit(handle(), current_stream(place), &request));
+  check(tvr_submit(handle(threads), current_stream(place), &request));
 }
 
 // It asks about one pixel on the CPU, so that nothing is planned.

@@ -20,8 +20,8 @@ using DimsView = std::span<const int64_t>;
 // Throws the C API's message unless `status` is success.
 void check(tvr_status status);
 
-// The process-wide handle, which borrows torch's threads.
-tvr_handle handle();
+// The process-wide handle that borrows torch's threads, or the one that stays on the caller's.
+tvr_handle handle(bool threads = true);
 
 // Where a tensor lives, and what it holds, in the C API's terms.
 struct Place {
@@ -63,7 +63,7 @@ Tensor addressable(const Tensor& tensor);
 Tensor dense_copy(const Tensor& tensor);
 
 // Submits `request` with these jobs on the current stream, with workspace from torch's allocator.
-void submit(std::span<const tvr_job> jobs, tvr_request request);
+void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads = true);
 
 // Throws if the C API would refuse `request`, or this conversion, for images like `in`. It needs no
 // result, so an op can ask before it allocates one.

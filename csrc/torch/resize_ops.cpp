@@ -21,7 +21,7 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   // with no gradient. `interpolation` is a tvr_interpolation, and `rule` a tvr_match.
   m.def(
       "_resize_eager(Tensor input, int height, int width, int interpolation, bool antialias, "
-      "int rule=0) -> Tensor");
+      "int rule=0, bool? channels_last=None, bool threads=True) -> Tensor");
   m.def(
       "resize_into(Tensor input, Tensor(a!) out, str interpolation=\"bilinear\", "
       "bool antialias=True, str rule=\"none\") -> ()");
@@ -82,10 +82,10 @@ std::vector<tvr_job> split(const Tensor& in, const Tensor& out, const tvr_axis& 
 }
 
 void run(const Tensor& input, const Tensor& out, const tvr_request& request, const tvr_axis& y = {},
-         const tvr_axis& x = {}) {
+         const tvr_axis& x = {}, bool threads = true) {
   if (out.numel() == 0) return submit({}, request);
   const Tensor source = addressable(input);
-  submit(split(source, out, y, x), request);
+  submit(split(source, out, y, x), request, threads);
 }
 
 Tensor allocate_result(const Tensor& input, DimsView size, std::optional<bool> channels_last) {
@@ -109,11 +109,12 @@ Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, 
 }
 
 Tensor resize_eager(const Tensor& input, int64_t height, int64_t width, int64_t interpolation,
-                    bool antialias, int64_t rule) {
+                    bool antialias, int64_t rule, std::optional<bool> channels_last, bool threads) {
   const tvr_request request = make_request(static_cast<tvr_interpolation>(interpolation), antialias,
                                            static_cast<tvr_match>(rule));
-  Tensor out = allocate_result(input, std::array{height, width}, is_interleaved(input));
-  run(input, out, request);
+  Tensor out = allocate_result(input, std::array{height, width},
+                               channels_last ? *channels_last : is_interleaved(input));
+  run(input, out, request, {}, {}, threads);
   return out;
 }
 

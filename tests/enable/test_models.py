@@ -12,7 +12,7 @@ from torchvision import models
 import tvresize_torch as tvr
 from tvresize_torch._enable import speed
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("any_size", "fresh_compiler")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("fresh_compiler")]
 
 
 def deeplab():
@@ -65,7 +65,7 @@ def dpt():
 
 @pytest.mark.parametrize("make", [deeplab, mask_rcnn, segformer, dpt])
 @torch.no_grad()
-def test_models(make, device, monkeypatch):
+def test_models(make, device, any_size, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     # On a GPU, Inductor would keep these calls.
     monkeypatch.setattr(speed, "FUSED_ON_A_GPU", frozenset())
@@ -80,6 +80,24 @@ def test_models(make, device, monkeypatch):
     assert ours_in(graphs) > 0
     for result in (eager, compiled):
         torch.testing.assert_close(result, expected, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("deeplabv3_mobilenet_v3_large", {}),
+        ("maskrcnn_resnet50_fpn", {"min_size": 256, "rpn_post_nms_top_n_test": 3}),
+    ],
+)
+@torch.no_grad()
+def test_whole_models_pass_the_thresholds(name, options):
+    torch.manual_seed(0)
+    model = models.get_model(name, weights_backbone=None, **options).eval()
+    images = noise((1, 3, 200, 200)).sigmoid()
+    expected = model(images)
+    with tvr.enable() as calls:
+        torch.testing.assert_close(model(images), expected, rtol=1e-3, atol=1e-3)
+    assert calls.taken["interpolate"] > 0
 
 
 def test_timms_evaluation_transform():
@@ -100,7 +118,7 @@ torch.testing.assert_close(torch.export.load("model.pt2").module()(images)["out"
 """
 
 
-def test_an_exported_model_runs_without_our_package(tmp_path):
+def test_an_exported_model_runs_without_our_package(any_size, tmp_path):
     model, images = deeplab()[0].eval(), noise((1, 3, 64, 64))
     torch.save((images, model(images)["out"].detach()), tmp_path / "example.pt")
     with tvr.enable():

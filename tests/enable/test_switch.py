@@ -258,6 +258,43 @@ def test_workers_are_served_and_count_for_themselves(tmp_path):
     subprocess.run([sys.executable, tmp_path / "train.py"], env=environment, check=True)
 
 
+POOL = """
+import multiprocessing, numpy, torch, tvresize_torch as tvr
+from torchvision.transforms.v2.functional import resize
+
+torch.set_num_threads(2)
+calls = tvr.enable()
+photo = torch.from_numpy(numpy.zeros((1080, 1920, 3), "u1")).permute(2, 0, 1)
+
+def work(_):
+    resize(photo, [224, 224])
+    return calls.taken["torchvision"]
+
+assert work(0) == 1
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.map_async(work, [0]).get(timeout=60) == [1]
+"""
+
+
+def test_a_plain_fork_after_a_photo_does_not_hang():
+    subprocess.run([sys.executable, "-c", POOL], cwd=ROOT, check=True)
+
+
+@pytest.mark.parametrize("strides", [(3, 1, 0, 0), (1440, 1, 3, 60), (1440, 1, 72, 3)], ids=str)
+def test_a_gradient_has_torchs_strides(any_size, strides):
+    image = noise((2, 3, 16, 16)).requires_grad_()
+    upstream = noise((2880,)).as_strided((2, 3, 20, 24), strides)
+
+    def gradient():
+        result = F.interpolate(image, (20, 24), mode="bilinear")
+        return torch.autograd.grad(result, image, upstream)[0]
+
+    expected = gradient()
+    with tvr.enable() as calls:
+        torch.testing.assert_close(gradient(), expected, check_stride=True)
+    assert calls.taken["interpolate"] == 1
+
+
 def test_distributed_training_with_checkpoints(any_size, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torch.manual_seed(0)

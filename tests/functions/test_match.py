@@ -243,6 +243,13 @@ def test_pillows_filters_without_a_match(device, mode, size, dtype):
         reference.assert_transposed(gradient, upstream, (46, 46), mode, True)
 
 
+@pytest.mark.every_plan
+@pytest.mark.parametrize(("old", "new"), [(451, 50), (7, 6), (1001, 30), (34, 51), (10, 35)])
+def test_a_pixel_between_two_boxes_belongs_to_the_first(device, old, new):
+    image = noise((1, 9, old), device=device)
+    reference.assert_resized(tvr.resize(image, (9, new), "box"), image, "box", True)
+
+
 @pytest.mark.parametrize("mode", ["box", "hamming"])
 @pytest.mark.parametrize("size", [(23, 31), (69, 92)], ids=str)
 def test_the_reference_has_pillows_filters(mode, size):

@@ -266,3 +266,21 @@ def test_backward_repeats_its_bits(device, deterministic, mode, antialias):
     )
     assert first.isfinite().all()
     assert all(torch.equal(first, other) for other in others)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: tvr.interpolate(x, scale_factor=2, mode="bilinear"),
+        lambda x: tvr.correlate(x, x[0, 0, :2, :3]),
+    ],
+    ids=["interpolate", "correlate"],
+)
+def test_compiled_autograd(device, function, fresh_compiler):
+    image = noise((2, 3, 8, 9), device=device).requires_grad_()
+    (expected,) = torch.autograd.grad(function(image).square().sum(), image)
+    loss = function(image).square().sum()
+    with torch._dynamo.config.patch(compiled_autograd=True):
+        torch.compile(lambda: loss.backward(), backend="aot_eager")()
+    torch.testing.assert_close(image.grad, expected)

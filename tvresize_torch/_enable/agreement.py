@@ -1,6 +1,7 @@
 """What torch's `interpolate` would answer, and whether our kernels answer the same."""
 
 import functools
+import inspect
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -56,10 +57,11 @@ def _observe(
     device: torch.device, dtype: torch.dtype, channels: int, mode: str, antialias: bool, _: object
 ) -> Habits | None:
     """They depend on torch's release and on its settings, so we ask it with tiny images."""
+    torchs = inspect.unwrap(_originals.interpolate)  # not a program's wrapper of it
     pair = torch.zeros(2, 2, 2, channels, dtype=dtype, device=device).permute(0, 3, 1, 2)
     try:
         both, lone = (
-            _originals.untouched(_originals.interpolate, batch, 3, mode=mode, antialias=antialias)
+            _originals.untouched(torchs, batch, 3, mode=mode, antialias=antialias)
             for batch in (pair, pair[0].unsqueeze(0))
         )
     except (RuntimeError, ValueError):

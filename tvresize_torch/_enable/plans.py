@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._arguments.images import is_interleaved
 from .._arguments.modes import MODES, RULES
 from .._internals import direct_call
 from .._ops import calls, errors, library
@@ -63,18 +62,19 @@ def resample(
     match = agreement.match(image, mode)
     if match != "none":
         factors = ()  # they are the ratios of the sizes
-    usual = not (align_corners or factors or image.requires_grad)
-    if usual and channels_last == is_interleaved(image):
-        numbers = (*size, MODES[mode].native, antialias, RULES[match])
-        return functools.partial(_resize_eagerly, numbers)
+    if not (align_corners or factors or image.requires_grad):
+        # torch filters up to 4 channels of bytes on one thread, so programs fork around such calls.
+        # Its pool of threads would hang them.
+        threads = match == "none" or image.shape[-3] > 4
+        arguments = (*size, MODES[mode].native, antialias, RULES[match], channels_last, threads)
+        return functools.partial(_resize_eagerly, arguments)
     sampling = agreement.sampling(mode, antialias, align_corners, factors, channels_last)
-    sampling = sampling._replace(rule=match)
     return lambda image: calls.resample(image, size, *sampling)
 
 
-def _resize_eagerly(numbers: tuple[int, ...], image: Tensor) -> Tensor:
+def _resize_eagerly(arguments: tuple[int, ...], image: Tensor) -> Tensor:
     try:
-        return _resize_eager(image, *numbers)
+        return _resize_eager(image, *arguments)
     except errors.RAISED as error:
         errors.raise_if_ours(error, image)
         raise

@@ -30,6 +30,8 @@ LEAST_PIXELS = 2_500
 
 # The least pixels in each of many planes. Our CPU kernels set up every plane.
 LEAST_PLANE = 256
+# They work on bands of 8 rows, or for bytes on words of a row, so very thin images waste them.
+LEAST_ROWS = LEAST_COLUMNS = 8
 # With more channels innermost, torch's CPU kernels for narrow windows use whole vectors too.
 MOST_INTERLEAVED = (32, 3)  # to enlarge without a gradient, and otherwise
 # Wider windows are slow here, and torch's GPU kernels refuse some.
@@ -94,11 +96,15 @@ def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) ->
         return None
     if image.dtype not in DTYPES:
         return SLOWER if image.dtype == torch.float64 else NOT_OFFERED
-    interleaved = image.stride(-3) == 1 and channels > 1
+    interleaved = image.stride(-3) == 1 and channels > 1 and (old > 1 or image.stride(-1) > 1)
     if not (interleaved or image.stride(-1) == 1 or old_width == 1):
         return SLOWER
     if gpu:
         return None
+    if (height, width) == (old_height, old_width):
+        return SLOWER  # a copy
+    if height < LEAST_ROWS and width > 16 * height:
+        return SLOWER
     if gradient and not antialias and old > 4 * new:
         return SLOWER  # torch visits only the few inputs that have a gradient
     if max(old, new) < LEAST_PLANE and image.numel() > 16 * old * (channels if interleaved else 1):
@@ -139,4 +145,6 @@ def pillow_objection(old_height: int, old_width: int, height: int, width: int) -
         return SMALL
     if height == old_height and width == old_width:
         return SLOWER  # a copy
+    if old_width < LEAST_COLUMNS:
+        return SLOWER
     return None if is_tuned(_CPU) else UNTUNED

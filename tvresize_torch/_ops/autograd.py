@@ -15,7 +15,7 @@ from torch.autograd import forward_ad
 
 from .. import _internals
 from .._arguments.images import is_interleaved
-from .._internals import Keys, Op, in_func_transform
+from .._internals import Keys, Op, in_func_transform, surely
 from . import errors, library
 from .calls import is_inert, resample
 
@@ -45,10 +45,13 @@ def redispatch(op: Op, keys: Keys, *args: Any, **kwargs: Any) -> Any:
 
 
 def _apply(sampling: library.Sampling, input: Tensor, size: Sequence[int]) -> Tensor:
-    return resample(input, size, *sampling._replace(channels_last=is_interleaved(input)))
+    """As from torch, the result is channels-last only if the strides grow from C over W to H."""
+    (channels, _, width), (row, column) = input.shape[-3:], input.stride()[-2:]
+    last = is_interleaved(input) and not (surely(column < channels) or surely(row < column * width))
+    return resample(input, size, *sampling._replace(channels_last=last))
 
 
-class Resize(_internals.SingleLevelFunction):
+class Resize(_internals.Function):
     """A linear map: it is its own derivative, and its transpose is its gradient."""
 
     apply: Callable[..., Tensor]

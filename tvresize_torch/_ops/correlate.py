@@ -92,7 +92,7 @@ def _kernel_gradient_by_fft(input: Tensor, grad: Tensor, rank: int) -> Tensor:
     return result.copy_(torch.fft.irfftn(spectrum, sides)[tuple(map(slice, result.shape))])
 
 
-class Correlate(_internals.SingleLevelFunction):
+class Correlate(_internals.Function):
     """Either op. `other` is the kernel of the first, and `grad` of the second."""
 
     apply: Callable[..., Tensor]

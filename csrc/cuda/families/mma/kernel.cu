@@ -167,8 +167,7 @@ __device__ __forceinline__ void open_part(SharedAddress memory, tvr_dtype dtype,
 }
 
 template <int kLimbs>
-__global__ void __launch_bounds__(kMmaThreads, kMmaResidents)
-    mma_kernel(const __grid_constant__ AnyTasks tasks, const Store store) {
+__device__ __forceinline__ void find_part(const AnyTasks& tasks, const Store& store) {
   uint32_t block = blockIdx.x;
   const SharedAddress memory = uniform(shared_address(dynamic_shared()));
   const auto* found = reinterpret_cast<const int4*>(&tasks.find(block));
@@ -197,6 +196,16 @@ __global__ void __launch_bounds__(kMmaThreads, kMmaResidents)
     }
   }
   open_part<kLimbs, false>(memory, store.to, part);
+}
+
+template <int kLimbs>
+__global__ void __launch_bounds__(kMmaThreads, kMmaResidents)
+    mma_kernel(const __grid_constant__ AnyTasks tasks, const Store store) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  __trap();  // the planner never sends work here
+#else
+  find_part<kLimbs>(tasks, store);
+#endif
 }
 
 }  // namespace

@@ -42,9 +42,7 @@ __device__ __forceinline__ Sums multiply([[maybe_unused]] OperandA a, [[maybe_un
     TVR_MMA("u8.u8");
   }
 #undef TVR_MMA
-#elif defined(__CUDACC__)
-  __trap();
-#else
+#elif !defined(__CUDACC__)
   emulator::multiply(a.words, kSignedA, b.words, kSignedB, c.at);
 #endif
   return c;
