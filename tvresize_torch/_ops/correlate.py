@@ -85,8 +85,13 @@ def _kernel_gradient_by_fft(input: Tensor, grad: Tensor, rank: int) -> Tensor:
     sides = input.shape[-rank:]
     step = max(_VALUES_PER_TRANSFORM // math.prod(sides), 1)
     inputs, grads = (t.reshape(-1, *t.shape[-rank:]).split(step) for t in (input, grad))
+
+    def transform(values: Tensor) -> Tensor:
+        return torch.fft.rfftn(values.double(), sides)
+
+    # Under a dispatch mode, the mark that `conj` leaves would be ignored here.
     spectrum = sum(
-        torch.fft.rfftn(x.double(), sides).mul_(torch.fft.rfftn(g.double(), sides).conj()).sum(0)
+        transform(x).mul_(transform(g).conj_physical_()).sum(0)
         for x, g in zip(inputs, grads, strict=True)
     )
     return result.copy_(torch.fft.irfftn(spectrum, sides)[tuple(map(slice, result.shape))])
