@@ -202,9 +202,14 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
   }
 }
 
-template <class T, class Sums, class Tasks, int kLanes, bool kConverts>
+template <class T, class Sums, class Tasks, int kLanes, bool kConverts, bool kLooksUp = false>
 __global__ void __launch_bounds__(kWarp, kMarchWarps)
-    march_kernel(const __grid_constant__ Tasks tasks, const Store store) {
+    march_kernel(const __grid_constant__ Tasks tasks, const Store given) {
+  Store store = given;
+  if constexpr (!kLooksUp) {  // the code for a lookup would slow the other conversions by a quarter
+    store.lookup = nullptr;
+    store.lookup_pitch = 0;
+  }
   constexpr int kColumns = march_columns(kMarchVariants[0], sizeof(T), kLanes, kConverts);
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<MarchTask>();
@@ -269,6 +274,10 @@ void launch_march(const Work& work, const Grid& grid) {
   const auto& task = work.host->as<MarchTask>();
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto floating = [&]<class T>(T) {
+      if constexpr (Tasks::kMayConvert && std::is_same_v<T, uint8_t>) {
+        if (work.store.lookup != nullptr)
+          return march_kernel<T, FloatSums<T>, Tasks, 1, true, true>;
+      }
       return work.store.converts() ? march_kernel<T, FloatSums<T>, Tasks, 1, Tasks::kMayConvert>
                                    : unconverting_kernel<T, FloatSums<T>, Tasks>(task);
     };
