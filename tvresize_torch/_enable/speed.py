@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from .. import _C
+from .._arguments.images import is_interleaved
 from .._internals import example_size
 from .counts import NOT_OFFERED, SLOWER, SMALL, UNTUNED
 
@@ -74,7 +75,7 @@ def is_small(image: Tensor, planes: int, old: int, new: int, mode: str, antialia
 def _in_parallel(image: Tensor, mode: str) -> bool:
     """Whether torch's GPU kernel for a filter without antialias spreads the planes over threads."""
     many = mode == "bilinear" and image.shape[-3] >= 16
-    return many and image.layout is torch.strided and image.stride(-3) == 1
+    return many and image.layout is torch.strided and is_interleaved(image)
 
 
 def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) -> str | None:
@@ -96,7 +97,7 @@ def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) ->
         return None
     if image.dtype not in DTYPES:
         return SLOWER if image.dtype == torch.float64 else NOT_OFFERED
-    interleaved = image.stride(-3) == 1 and channels > 1 and (old > 1 or image.stride(-1) > 1)
+    interleaved = is_interleaved(image)
     if not (interleaved or image.stride(-1) == 1 or old_width == 1):
         return SLOWER
     if gpu:
