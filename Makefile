@@ -74,11 +74,11 @@ test: build
 	@$(PY) $(PRINT_VERSIONS)
 	$(PY) -m pytest $(PARALLEL) $(ARGS)
 
-# The same binaries under $(OLDEST). What the emulator and the build do does not depend on torch.
+# The same binaries under $(OLDEST). What the kernels and the build do does not depend on torch.
 test-oldest: build $(OLDEST)
 	@$(or $(OLDEST),$(error with VENV=, set OLDEST to a Python's path)) $(PRINT_VERSIONS)
 	$(OLDEST) -m pytest $(PARALLEL) -m "not gpu" \
-		--ignore-glob='*/test_emulated_gpu.py' --ignore-glob='*/test_build.py' $(ARGS)
+		$(addprefix --ignore=tests/,capi core cpu cuda install) $(ARGS)
 
 STANDALONE = --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/standalone.mk
 test-clang test-aarch64 test-vnni: test-%:

@@ -59,9 +59,10 @@ def taps(src, dst, mode, antialias):
     reach = int(np.ceil(RADIUS[mode] * dilation)) + 1
     centre = (np.arange(dst)[:, None] + 0.5) * (src / dst)
     index = np.floor(centre).astype(np.int64) + np.arange(-reach, reach + 1)
-    # One division of whole numbers, so that a pixel on the edge of a box is found exactly there.
-    away = (2 * index + 1) * dst - (2 * np.arange(dst)[:, None] + 1) * src
-    weight = filter_at(away / (2 * (max(src, dst) if antialias else dst)), mode, antialias)
+    away = (index + 0.5 - centre) / dilation
+    if mode == "box":  # in whole numbers, so that a pixel on its edge is found exactly there
+        away = ((2 * index + 1) * dst - (2 * np.arange(dst)[:, None] + 1) * src) / max(src, dst) / 2
+    weight = filter_at(away, mode, antialias)
     if antialias:
         weight = weight * ((index >= 0) & (index < src))
         weight /= weight.sum(axis=1, keepdims=True)

@@ -79,9 +79,7 @@ def export(example):
 
 
 def exported(example, _):
-    program = export(example)
-    # An older torch ties a program to its example's orientation when it decomposes it.
-    return (program.run_decompositions() if torch.__version__ >= "2.16" else program).module()
+    return export(example).run_decompositions().module()
 
 
 def ahead_of_time(example, folder):
@@ -91,7 +89,7 @@ def ahead_of_time(example, folder):
 
 
 def test_no_public_function_is_left_out():
-    graphless = {"RandomResizedCrop", "capi", "onnx_translations"}
+    graphless = {"RandomResizedCrop", "capi", "enable", "disable", "onnx_translations"}
     assert set(CALLS) == set(tvr.__all__) - graphless
 
 
@@ -103,7 +101,10 @@ def test_equal_results_or_a_refusal(device, route, formats, tmp_path, monkeypatc
     monkeypatch.setenv("AOTI_RUNTIME_CHECK_INPUTS", "1")
     same, other = formats
     run = route(same(noise((4, 3, 10, 13), device=device)), tmp_path)
-    for arrange, shape in [(same, (2, 3, 31, 12)), (same, (5, 3, 9, 9)), (other, (2, 3, 14, 17))]:
+    # An older torch makes a decomposed program refuse all but its example's orientation.
+    turns = route is compiled or torch.__version__ >= "2.16"
+    shapes = [(2, 3, 31, 12), (5, 3, 9, 9)] if turns else [(2, 3, 12, 31), (5, 3, 9, 10)]
+    for arrange, shape in [(same, shapes[0]), (same, shapes[1]), (other, (2, 3, 14, 17))]:
         image = arrange(noise(shape, device=device))
         if route is ahead_of_time and arrange is other:
             with pytest.raises(RuntimeError):
