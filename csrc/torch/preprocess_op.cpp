@@ -9,7 +9,7 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
       "preprocess(Tensor[] images, SymInt[]? size, SymInt max_size, str interpolation, "
       "bool antialias, SymInt[]? boxes, SymInt[]? center_crop, SymInt[]? flip, float[]? mean, "
       "float[]? std, ScalarType dtype, bool channels_last, str layout, "
-      "str rule=\"none\", Tensor? lookup=None) -> Tensor");
+      "str rule=\"none\", Tensor? lookup=None, str dtype_name=\"\") -> Tensor");
 }
 
 namespace tvr::op {
@@ -27,7 +27,16 @@ struct Preprocessing {
   bool channels_last;
   Text layout, rule;
   Optional<Tensor> lookup;
+  Text dtype_name;
 };
+
+// torch 2.11's AOTInductor hands an op another ScalarType than the one that it was given.
+tvr_dtype result_dtype(const Preprocessing& call) {
+  for (tvr_dtype dtype = 0; dtype < kDtypeCount; ++dtype) {
+    if (call.dtype_name.value == dtype_name(dtype)) return dtype;
+  }
+  return dtype_of(call.dtype, "dtype");
+}
 
 // torchvision's rule, as in _arguments/sizes.py. Applying it here too keeps each image's
 // orientation out of compiled graphs.
@@ -130,7 +139,7 @@ Tensor preprocess(const Preprocessing& call) {
   tvr_request request = parse_request(call.interpolation, call.antialias, call.rule);
   std::optional<Lookup> lookup;
   if (call.lookup) request.lookup = &lookup.emplace(*call.lookup).table;
-  const tvr_dtype dtype = dtype_of(call.dtype, "dtype");
+  const tvr_dtype dtype = result_dtype(call);
   Sources sources(call.images, call.layout, true);
   const size_t count = sources.count();
   const int64_t channels = sources.first().shape[1];

@@ -49,6 +49,8 @@ CALLS = {
     ],
     "preprocess": lambda x: [
         tvr.preprocess(x, (4, 6)),
+        tvr.preprocess(x, (4, 6), dtype=torch.float16),
+        tvr.preprocess(as_bytes(x), (4, 6), dtype=torch.uint8),
         tvr.preprocess(x, None, max_size=9, memory_format=torch.channels_last),
         tvr.preprocess([x[0], x[1, :, 1:]], 5, mean=[0.5, 0.4, 0.3], std=0.2, **STEPS),
         tvr.preprocess(

@@ -79,6 +79,7 @@ def preprocess(
         if normalise:
             raise ValueError("lookup excludes mean and std; apply them to the table instead")
         _check_lookup(lookup, tensors[0], hwc, dtype)
+    dtype = (dtype or torch.float32) if lookup is None else lookup.dtype
     call = Preprocessing(
         images=tensors,
         size=values or None,
@@ -90,11 +91,12 @@ def preprocess(
         flip=None if flip is None else _flags(flip, count),
         mean=_per_channel(0.0 if mean is None else mean, "mean") if normalise else None,
         std=_per_channel(1.0 if std is None else std, "std") if normalise else None,
-        dtype=(dtype or torch.float32) if lookup is None else lookup.dtype,
+        dtype=dtype,
         channels_last=memory_format == torch.channels_last,
         layout="HWC" if hwc else "CHW",
         rule=matches.tensor_rule(match, mode, antialias, tensors[0].dtype),
         lookup=lookup,
+        dtype_name=str(dtype).removeprefix("torch."),
     )
     return stepwise.preprocess(call) if stepwise.is_for_onnx() else calls.preprocess(*call)
 

@@ -62,6 +62,7 @@ class Preprocessing(NamedTuple):
     layout: str  # the images' dimensions: "CHW" or "HWC"
     rule: str = "none"  # one of `RULES`
     lookup: Tensor | None = None  # [256] or [C, 256], of `dtype`
+    dtype_name: str = ""  # `dtype` again, in a form that every AOTInductor passes on unchanged
 
 
 def _resize_sampling(
