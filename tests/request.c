@@ -1,4 +1,4 @@
-/* tvr_submit and tvr_query from plain C: structs of other releases' sizes, `match` and `lookup`.
+/* tvr_submit and tvr_query from plain C: structs of other releases' sizes, and each of their fields.
  * Prints each broken expectation; exits 0 if there is none. */
 #include <stdio.h>
 #include <string.h>
@@ -106,7 +106,9 @@ static void sizes(void) {
   REFUSED((as_a_later_release(), call.later = 1), "request: sets a field");
   REFUSED((as_a_later_release(), jobs[1].later = 1), "image 1: job: sets a field");
   REFUSED(request->request_size = 0, "request_size");
-  REFUSED(request->request_size -= sizeof(void*), "request_size");
+  REFUSED(request->request_size = offsetof(tvr_request, allocator), "request_size");
+  REFUSED(request->flags = 4, "request: unknown flags");
+  EXPECT((request->flags = 4, request->request_size = offsetof(tvr_request, flags), gives(0, 9)));
   REFUSED(request->request_size = SIZE_MAX - 7, "request_size");
   REFUSED(request->job_size = sizeof(tvr_item) - 8, "job_size");
   REFUSED(request->job_size += 1, "job_size");
@@ -151,12 +153,79 @@ static void lookups(void) {
   REFUSED(WITH_TABLE(request->options.mean = request->options.std = ones), "excludes mean");
 }
 
+/* The result lies beyond the resized box. */
+static void all_border(const double* fill) {
+  job->y.resized = job->y.offset = 1;
+  request->fill = fill;
+}
+
+static void borders_and_channels(void) {
+  const double fill[] = {3, 4}, too_much[] = {3, 256};
+  const int32_t swapped[] = {1, 0}, twice[] = {1, 1}, absent[] = {0, 2};
+  EXPECT((all_border(fill), gives(3, 4)));
+  EXPECT((all_border(fill), request->lookup = &table, gives(252, 8)));
+  EXPECT((all_border(NULL), request->lookup = &table, gives(255, 0)));
+  EXPECT((all_border(NULL), request->lookup = &table, request->flags = TVR_ZERO_BORDER, gives(0, 0)));
+  EXPECT((request->channels = swapped, gives(9, 0)));
+  EXPECT((request->channels = twice, request->lookup = &table, gives(246, 18)));
+  EXPECT((request->channels = twice, job->out.shape[0] = 1, gives(9, 77)));
+  EXPECT((job->out.dtype = TVR_INT8, gives(0, 4)));
+  EXPECT((job->out.dtype = TVR_INT8, request->flags = TVR_KEEP_RANGE, gives(0, 9)));
+  REFUSED(request->channels = absent, "channels[1] is 2");
+  REFUSED(request->fill = too_much, "fill: 256");
+  REFUSED((request->fill = fill, request->flags = TVR_ZERO_BORDER), "fill excludes");
+}
+
+/* The numbers 0 to 31 in 4 rows, as patches of 2x2 in blocks of 2x2, each stored twice. */
+static uint8_t numbers[32], rows[8][2][4];
+
+static void as_patches(void) {
+  const tvr_tensor in = {numbers, TVR_DEVICE_CPU, 0, TVR_UINT8, TVR_CHW, {1, 4, 8}, {32, 8, 1}};
+  const tvr_tensor out = {rows, TVR_DEVICE_CPU, 0, TVR_UINT8, TVR_CHW, {1, 2, 2}, {4, 2, 1}};
+  const tvr_patches patches = {2, 8, 4};
+  for (int i = 0; i < 32; ++i) numbers[i] = i;
+  job->in = in;
+  job->out = out;
+  job->y.resized = 4;
+  job->x.resized = 8;
+  job->repeats = 1;
+  request->patches = patches;
+}
+
+/* `mirrored` has the bits of a number that the flips invert. */
+static bool gives_patches(int mirrored) {
+  const int corners[] = {0, 2, 16, 18, 4, 6, 20, 22}, within[] = {0, 1, 8, 9};
+  bool right = tvr_submit(handle, NULL, request) == TVR_SUCCESS;
+  for (int i = 0; i < 64; ++i) {
+    right &= rows[i / 8][i / 4 % 2][i % 4] == ((corners[i / 8] + within[i % 4]) ^ mirrored);
+  }
+  return right;
+}
+
+static void patches(void) {
+  EXPECT((as_patches(), gives_patches(0)));
+  EXPECT((as_patches(), job->y.flip = true, gives_patches(24)));
+  EXPECT((as_patches(), job->x.flip = true, gives_patches(7)));
+  REFUSED(job->repeats = 1, "repeats need patches");
+  REFUSED((as_patches(), job->repeats = -1), "repeats must be");
+  REFUSED((as_patches(), job->x.resized = 6), "multiple of 4");
+  REFUSED((as_patches(), job->y.resized = 0), "multiple of 4");
+  REFUSED((as_patches(), job->y.offset = 4), "no offset");
+  REFUSED((as_patches(), job->out.shape[2] = 1), "a patch of 2x2");
+  REFUSED((as_patches(), request->patches.merge = -1), "merge must be");
+  REFUSED((as_patches(), request->patches.stride = 0), "stride must be");
+  REFUSED((as_patches(), request->patches.stride = (int64_t)1 << 59), "overflows");
+  REFUSED((as_patches(), request->patches.repeat_stride = 0), "need a repeat_stride");
+}
+
 int main(void) {
   EXPECT(tvr_create(&handle, NULL) == TVR_SUCCESS);
   pointers();
   sizes();
   matches();
   lookups();
+  borders_and_channels();
+  patches();
   tvr_destroy(handle);
   return failures != 0;
 }

@@ -6,7 +6,9 @@ from ._adapters.transforms import RandomResizedCrop, Resize
 from ._enable.switch import disable, enable
 from ._functions.correlate import correlate
 from ._functions.interpolate import interpolate
+from ._functions.letterbox import letterbox
 from ._functions.nearest import resize_nearest
+from ._functions.patchify import patchify
 from ._functions.preprocess import preprocess
 from ._functions.resize import resize, resized_crop
 from ._functions.resize_batch import resize_batch
@@ -20,7 +22,9 @@ __all__ = [
     "disable",
     "enable",
     "interpolate",
+    "letterbox",
     "onnx_translations",
+    "patchify",
     "preprocess",
     "resize",
     "resize_batch",

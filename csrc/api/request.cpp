@@ -1,10 +1,10 @@
 #include "api/request.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstring>
 
+#include "api/format.h"
 #include "core/cut.h"
 #include "core/error.h"
 
@@ -16,8 +16,8 @@ constexpr size_t kFirstRequestSize = offsetof(tvr_request, allocator) + sizeof(v
 constexpr size_t kFirstJobSize = sizeof(tvr_item);
 static_assert(offsetof(tvr_job, flags) == kFirstJobSize);
 // A later field in padding at the end would read what an earlier program never set.
-static_assert(sizeof(tvr_request) == offsetof(tvr_request, allocator) + sizeof(void*));
-static_assert(sizeof(tvr_job) == offsetof(tvr_job, flags) + sizeof(uint64_t));
+static_assert(sizeof(tvr_request) == offsetof(tvr_request, patches) + 3 * sizeof(int64_t));
+static_assert(sizeof(tvr_job) == offsetof(tvr_job, repeats) + sizeof(int64_t));
 
 // Fields that the caller lacks are zero, and so must those be that we lack.
 template <class Struct>
@@ -68,72 +68,36 @@ Sampling checked_sampling(const tvr_options& options, tvr_match match) {
   return sampling;
 }
 
-void check_statistics(const Store& store, int32_t channels) {
-  require(is_floating(store.to), "mean and std need a floating output dtype, not ",
-          dtype_name(store.to));
-  for (int32_t c = 0; c < channels; ++c) {
-    require(std::isfinite(static_cast<float>(store.mean[c])), "mean[", c,
-            "] must be finite in float32, got ", store.mean[c]);
-    require(std::isnormal(static_cast<float>(store.std[c])), "std[", c,
-            "] must be finite and not zero in float32, got ", store.std[c]);
-  }
-}
-
-void set_lookup(Request& request, const tvr_tensor& descriptor, int32_t channels) {
-  Store& store = request.store;
-  const Tensor table = check_tensor(descriptor, {"lookup"});
-  require(store.from == TVR_UINT8, "lookup needs uint8 input, not ", dtype_name(store.from));
-  require(store.mean == nullptr, "lookup excludes mean and std");
-  require(table.dtype == store.to, "lookup: dtype is ", dtype_name(table.dtype),
-          " but the output's is ", dtype_name(store.to));
-  require(table.images == 1 && table.channels == 1 && table.width == 256 && table.view.x == 1 &&
-              table.view.y == 256,
-          "lookup: must be one dense plane with 256 values in a row");
-  require(table.height == 1 || table.height == channels, "lookup has ", table.height,
-          " rows but the images have ", channels, " channels");
-  request.lookup_on_host = table.device.type == TVR_DEVICE_CPU;
-  require(request.lookup_on_host || table.device == request.device,
-          "lookup: must lie in host memory or on the input's device");
-  store.lookup = table.view.data;
-  store.lookup_pitch = table.height > 1 ? 256 : 0;
-}
-
 class Builder {
  public:
   Builder(const tvr_request& source, Rules rules)
       : source_(source), sampling_(checked_sampling(source.options, source.match)), rules_(rules) {
     require(source.count >= 0, "the image count must not be negative, got ", source.count);
     require(source.jobs != nullptr || source.count == 0, "jobs is null");
+    require(source.flags <= (TVR_KEEP_RANGE | TVR_ZERO_BORDER), "request: unknown flags ",
+            source.flags);
   }
 
-  Request build() && {
-    request_.jobs.reserve(std::min(source_.count, 1024));
+  Submission build() && {
     const char* job = reinterpret_cast<const char*>(source_.jobs);
     for (; index_ < source_.count; ++index_, job += source_.job_size) {
       add(read_sized<tvr_job>(job, source_.job_size, name("job")));
     }
-    return std::move(request_);
+    Submission submission(std::move(request_), source_.channels);
+    submission.add_border(std::move(border_), source_.fill);
+    return submission;
   }
 
  private:
   Name name(const char* text) const { return {text, source_.count > 1 ? index_ : -1}; }
 
   void set_format(const Tensor& in, const Tensor& out) {
-    request_.device = in.device;
-    Store& store = request_.store;
-    store = {in.dtype, out.dtype, range_scale(in.dtype, out.dtype), sampling_.mean, sampling_.std};
-    if (source_.lookup != nullptr) {
-      set_lookup(request_, *source_.lookup, in.channels);
-    } else if (in.dtype != out.dtype) {
-      require(out.dtype != TVR_BOOL && (in.dtype != TVR_BOOL || is_floating(out.dtype)),
-              "dtype: there is no conversion from ", dtype_name(in.dtype), " to ",
-              dtype_name(out.dtype));
-      require(rules_.converts, name("out"), ": dtype is ", dtype_name(out.dtype),
-              " but the input's is ", dtype_name(in.dtype));
-    }
-    if (store.mean != nullptr) check_statistics(store, in.channels);
-    require(!sampling_.transpose || (is_floating(in.dtype) && !store.converts()),
-            "transpose needs one floating dtype for in and out, and no mean or std");
+    request_ = checked_format(source_, in, out);
+    request_.jobs.reserve(std::min(source_.count, 1024));
+    in_channels_ = in.channels;
+    out_channels_ = out.channels;
+    require(rules_.converts || in.dtype == out.dtype, name("out"), ": dtype is ",
+            dtype_name(out.dtype), " but the input's is ", dtype_name(in.dtype));
     require(sampling_.match == TVR_MATCH_NONE || in.dtype == TVR_UINT8 ||
                 mode_of(sampling_.interpolation).radius == 0,
             "match: the filters need uint8 input, got ", dtype_name(in.dtype));
@@ -146,8 +110,10 @@ class Builder {
             " but image 0's is ", dtype_name(store.from));
     require(out.dtype == store.to, name("out"), ": dtype is ", dtype_name(out.dtype),
             " but image 0's is ", dtype_name(store.to));
-    require(in.channels == request_.jobs[0].channels, name("in"), ": has ", in.channels,
-            " channels but image 0 has ", request_.jobs[0].channels);
+    require(in.channels == in_channels_, name("in"), ": has ", in.channels,
+            " channels but image 0 has ", in_channels_);
+    require(out.channels == out_channels_, name("out"), ": has ", out.channels,
+            " channels but image 0 has ", out_channels_);
   }
 
   Axis checked_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, Name name) const {
@@ -185,33 +151,42 @@ class Builder {
             ": the layout differs from the input's");
     require(in.images == out.images, name("out"), ": holds ", out.images,
             " images but the input holds ", in.images);
-    require(in.channels == out.channels, name("out"), ": has ", out.channels,
-            " channels but the input has ", in.channels);
+    require(in.channels == out.channels || source_.channels != nullptr, name("out"), ": has ",
+            out.channels, " channels but the input has ", in.channels);
     require(given.flags <= TVR_JOB_OWNS_GAPS, name("job"), ": unknown flags ", given.flags);
     if (index_ == 0) {
       set_format(in, out);
     } else {
       check_format(in, out);
     }
+    const Patches& patches = request_.store.patches;
+    require(patches || given.repeats == 0, name("job"), ": repeats need patches");
+    const auto [height, width] = patches ? patched_extents(patches, given, out, name("job"))
+                                         : Extents{out.height, out.width};
     Job job{in.view,
             out.view,
             in.images,
-            in.channels,
-            checked_axis(in.height, out.height, given.y, name("y")),
-            checked_axis(in.width, out.width, given.x, name("x"))};
+            out.channels,
+            checked_axis(in.height, height, given.y, name("y")),
+            checked_axis(in.width, width, given.x, name("x"))};
     resample_if_torch_does(job.y, given.y, job.x);
     resample_if_torch_does(job.x, given.x, job.y);
     job.first_pass = first_pass(sampling_.match, {job.y.box_size, job.x.box_size},
                                 {job.y.resized, job.x.resized});
     job.owns_gaps = given.flags & TVR_JOB_OWNS_GAPS;
-    append_job(job, request_.store, request_.jobs);
+    job.repeats = static_cast<int32_t>(given.repeats);
+    const bool has_border = source_.fill != nullptr || (source_.flags & TVR_ZERO_BORDER);
+    if (!has_border || shed_border(job, request_.store, border_)) {
+      append_job(job, request_.store, request_.jobs);
+    }
   }
 
   const tvr_request& source_;
   const Sampling sampling_;
   const Rules rules_;
-  int32_t index_ = 0;
+  int32_t index_ = 0, in_channels_ = 0, out_channels_ = 0;
   Request request_{};
+  std::vector<Job> border_;
 };
 
 }  // namespace
@@ -228,7 +203,7 @@ tvr_request read_request(const tvr_request* callers) {
   return read_sized<tvr_request>(callers, callers->request_size, {"request"});
 }
 
-Request build_request(const tvr_request& request, Rules rules) {
+Submission build_submission(const tvr_request& request, Rules rules) {
   return Builder(request, rules).build();
 }
 

@@ -1,7 +1,8 @@
-// Turns the C API's description of a resize into a Request, or throws an Error that names the
-// argument at fault.
+// Turns the C API's description of a resize into requests for a back end, or throws an Error that
+// names the argument at fault.
 #pragma once
 
+#include "api/submission.h"
 #include "api/tensor.h"
 
 namespace tvr {
@@ -15,7 +16,7 @@ struct Rules {
 // The request as this library knows it, from a caller that was built with any release's header.
 tvr_request read_request(const tvr_request* callers);
 
-Request build_request(const tvr_request& request, Rules rules = {});
+Submission build_submission(const tvr_request& request, Rules rules = {});
 
 // For the queries that know only sizes: jobs without pixels or dtype.
 struct Sizes {

@@ -9,8 +9,10 @@ using namespace tvr::api;
 
 namespace {
 
-tvr_workspace_requirements workspace_for(const Request& request) {
-  return request.device.type == TVR_DEVICE_CUDA ? cuda::workspace_for(request) : cuda::kNoWorkspace;
+tvr_workspace_requirements workspace_for(const Submission& submission) {
+  const std::vector<Request>& requests = submission.requests();
+  const bool on_gpu = !requests.empty() && requests[0].device.type == TVR_DEVICE_CUDA;
+  return on_gpu ? cuda::workspace_for(requests) : cuda::kNoWorkspace;
 }
 
 tvr_workspace allocate_workspace(const tvr_allocator& allocator, size_t size) {
@@ -28,15 +30,16 @@ void submit(tvr_handle handle, void* stream, const tvr_request& given, Rules rul
     require(given.allocator->allocate != nullptr, "allocator: allocate is null");
     require(given.workspace == nullptr, "request: workspace and allocator exclude each other");
   }
-  const Request request = build_request(given, rules);
-  if (request.jobs.empty()) return;
-  check_stream(request.device, stream);
-  if (request.device.type != TVR_DEVICE_CUDA) return cpu::run(request, context.threads);
+  const Submission submission = build_submission(given, rules);
+  const std::vector<Request>& requests = submission.requests();
+  if (requests.empty()) return;
+  check_stream(requests[0].device, stream);
+  if (requests[0].device.type != TVR_DEVICE_CUDA) return cpu::run(requests, context.threads);
   tvr_workspace workspace = given.workspace != nullptr ? *given.workspace : tvr_workspace{};
   if (given.allocator != nullptr) {
-    workspace = allocate_workspace(*given.allocator, workspace_for(request).size);
+    workspace = allocate_workspace(*given.allocator, workspace_for(submission).size);
   }
-  cuda::submit(request, stream, workspace);
+  cuda::submit(requests, stream, workspace);
 }
 
 tvr_options plain(tvr_interpolation interpolation, bool antialias) {
@@ -65,7 +68,7 @@ tvr_status tvr_query(tvr_handle handle, const tvr_request* request,
   return guarded([&] {
     deref(handle, "handle");
     auto& result = deref(requirements, "requirements");
-    result = workspace_for(build_request(read_request(request), {.pixels = Pixels::kIgnored}));
+    result = workspace_for(build_submission(read_request(request), {.pixels = Pixels::kIgnored}));
   });
 }
 
@@ -83,7 +86,7 @@ tvr_status tvr_resize_workspace(tvr_handle handle, int32_t batch_size, int32_t s
     require(batch_size >= 0, "batch_size must not be negative, got ", batch_size);
     const Sizes sizes{batch_size, channels, src_height, src_width, dst_height, dst_width};
     const Request request = build_request({&sizes, 1}, plain(interpolation, antialias));
-    result = batch_size > 0 ? cuda::workspace_for(request) : cuda::kNoWorkspace;
+    result = batch_size > 0 ? cuda::workspace_for({&request, 1}) : cuda::kNoWorkspace;
   });
 }
 
@@ -113,7 +116,8 @@ tvr_status tvr_resize_batch_workspace(tvr_handle handle, int32_t batch_size,
     for (int32_t i = 0; i < batch_size; ++i) {
       sizes.push_back({1, channels, src_heights[i], src_widths[i], dst_heights[i], dst_widths[i]});
     }
-    result = cuda::workspace_for(build_request(sizes, plain(interpolation, antialias)));
+    const Request request = build_request(sizes, plain(interpolation, antialias));
+    result = cuda::workspace_for({&request, 1});
   });
 }
 
@@ -139,7 +143,7 @@ tvr_status tvr_resample_workspace(tvr_handle handle, const tvr_item* items, int3
   return guarded([&] {
     deref(handle, "handle");
     auto& result = deref(requirements, "requirements");
-    result = workspace_for(build_request(request_for(items, count, deref(options, "options"))));
+    result = workspace_for(build_submission(request_for(items, count, deref(options, "options"))));
   });
 }
 

@@ -1,6 +1,7 @@
 #include "core/cut.h"
 
 #include <algorithm>
+#include <array>
 
 namespace tvr {
 namespace {
@@ -11,10 +12,7 @@ constexpr int64_t kMostIdleWeights = 1 << 16;
 Axis& axis_of(Job& job, Along along) { return along == Along::kY ? job.y : job.x; }
 
 void advance(View& view, Along along, int64_t pixels, tvr_dtype dtype) {
-  const int64_t stride = along == Along::kY ? view.y : view.x;
-  // As an integer, because a workspace query has no pixels to point to.
-  view.data = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(view.data) +
-                                      pixels * stride * element_size(dtype));
+  view.advance(pixels * (along == Along::kY ? view.y : view.x), dtype);
 }
 
 // False if the box misses the source.
@@ -51,6 +49,24 @@ int32_t first_where(int32_t count, Predicate holds) {
   return low;
 }
 
+// The outputs that are the resized pixels [begin, end).
+Window outputs_of(const Axis& axis, int64_t begin, int64_t end) {
+  const auto output = [&](int64_t i) {
+    return static_cast<int32_t>(clamp<int64_t>(i - axis.offset, 0, axis.outputs));
+  };
+  return {axis.flip ? axis.outputs - output(end) : output(begin), output(end) - output(begin)};
+}
+
+// Cuts `job` down to the outputs `kept`, and calls shed(job) for the rest. False if none are kept.
+template <class Shed>
+bool keep_only(Job& job, const Store& store, Along along, Window kept, Shed shed) {
+  const int32_t outputs = axis_of(job, along).outputs;
+  if (kept.first > 0) shed(cut(job, store, along, 0, kept.first));
+  if (kept.end() < outputs) shed(cut(job, store, along, kept.end(), outputs));
+  if (kept.count > 0) job = cut(job, store, along, kept.first, kept.end());
+  return kept.count > 0;
+}
+
 // The outputs whose windows are not empty.
 Window outputs_with_pixels(const Axis& axis) {
   Axis whole = axis;
@@ -62,24 +78,17 @@ Window outputs_with_pixels(const Axis& axis) {
     end = first_where(axis.resized,
                       [&](int32_t i) { return i >= begin && whole.window(i).count == 0; });
   }
-  const auto output = [&](int64_t i) {
-    return static_cast<int32_t>(clamp<int64_t>(i - axis.offset, 0, axis.outputs));
-  };
-  return {axis.flip ? axis.outputs - output(end) : output(begin), output(end) - output(begin)};
+  return outputs_of(axis, begin, end);
 }
 
 // Moves wide padding out of `job` and into `jobs`. False if that leaves nothing.
 bool shed_padding(Job& job, const Store& store, Along along, std::vector<Job>& jobs) {
   const Axis axis = axis_of(job, along);
-  if (int64_t{axis.outputs} * axis.taps <= kMostIdleWeights) return true;
+  if (store.patches || int64_t{axis.outputs} * axis.taps <= kMostIdleWeights) return true;
   const Window kept = outputs_with_pixels(axis);
   if (int64_t{axis.outputs - kept.count} * axis.taps <= kMostIdleWeights) return true;
-  if (kept.first > 0) jobs.push_back(as_padding(cut(job, store, along, 0, kept.first)));
-  if (kept.end() < axis.outputs) {
-    jobs.push_back(as_padding(cut(job, store, along, kept.end(), axis.outputs)));
-  }
-  if (kept.count > 0) job = cut(job, store, along, kept.first, kept.end());
-  return kept.count > 0;
+  return keep_only(job, store, along, kept,
+                   [&](const Job& rest) { jobs.push_back(as_padding(rest)); });
 }
 
 }  // namespace
@@ -91,6 +100,14 @@ Job cut(Job job, const Store& store, Along along, int32_t begin, int32_t end) {
   axis.outputs = end - begin;
   advance(job.dst, along, begin, store.to);
   return job;
+}
+
+bool shed_border(Job& job, const Store& store, std::vector<Job>& border) {
+  return std::ranges::all_of(std::array{Along::kY, Along::kX}, [&](Along along) {
+    const Axis& axis = axis_of(job, along);
+    return keep_only(job, store, along, outputs_of(axis, 0, axis.resized),
+                     [&](const Job& rest) { border.push_back(rest); });
+  });
 }
 
 void append_job(const Job& whole, const Store& store, std::vector<Job>& jobs) {

@@ -9,8 +9,12 @@ namespace tvr {
 
 enum class Along { kY, kX };
 
-// The job for outputs [begin, end) along one axis, which must not be transposed.
+// The job for outputs [begin, end) along one axis, which is neither transposed nor in patches.
 Job cut(Job job, const Store& store, Along along, int32_t begin, int32_t end);
+
+// Moves the outputs beyond the resized box out of `job` and into `border`. False if that leaves
+// nothing.
+bool shed_border(Job& job, const Store& store, std::vector<Job>& border);
 
 // Appends `job` in the form that back ends expect:
 //  - The source ends where the box does. Kernels pad windows as far as the source goes, and a NaN

@@ -1,7 +1,9 @@
 // What a back end is asked to do. Everything here has been validated.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/axis.h"
@@ -16,10 +18,16 @@ struct Device {
 };
 
 // Value (image, channel, row, column) is at data[image * n + channel * c + row * y + column * x].
-// Strides are positive, and in elements.
+// Strides are in elements, and positive, but for a destination's `c` and a constant's `n`.
 struct View {
   void* data;
   int64_t n, c, y, x;
+
+  // As an integer, because a workspace query has no pixels to point to.
+  void advance(int64_t elements, tvr_dtype dtype) {
+    data =
+        reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(data) + elements * element_size(dtype));
+  }
 };
 
 // Images of one size.
@@ -29,10 +37,17 @@ struct Job {
   Axis y, x;
   Pass first_pass = Pass::kHorizontal;  // if is_fixed_point(); else the back end chooses
   bool owns_gaps = false;               // see TVR_JOB_OWNS_GAPS
+  int32_t repeats = 0;                  // see tvr_job
 
   // Whether it takes the integer passes of fixed_point.h. The source is then uint8.
   bool is_fixed_point() const {
     return y.arithmetic != Arithmetic::kFloat && !y.transposed && !(y.picks() && x.picks());
+  }
+
+  // The elements from the corner of a plane of `dst` to one of its outputs.
+  TVR_HD int64_t place(const Patches& patches, int32_t row, int32_t column) const {
+    if (!patches) return row * dst.y + column * dst.x;
+    return patches.rows(dst.y, x.outputs).at(row) + patches.columns(dst.x).at(column);
   }
 };
 
@@ -41,10 +56,12 @@ struct Request {
   Store store;  // `from` is the dtype of every source and `to` that of every destination
   std::vector<Job> jobs;
   bool lookup_on_host = true;  // as `mean` and `std` always are; else it lies with the pixels
+  // If not empty, this is the one pixel that every job reads. It lies in host memory.
+  std::span<const std::byte> constant{};
 
   // Whether the job only moves values. Its result then keeps every bit, NaN payloads included.
   bool moves_bits(const Job& job) const {
-    return job.y.picks() && job.x.picks() && !store.converts();
+    return job.y.picks() && job.x.picks() && !store.converts() && !store.patches;
   }
 };
 

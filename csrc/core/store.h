@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/dtype.h"
+#include "core/patches.h"
 
 namespace tvr {
 
@@ -14,6 +15,7 @@ struct Store {
   // normalising.
   const void* lookup = nullptr;
   int32_t lookup_pitch = 0;  // elements from one channel's to the next: 256, or 0 if all share them
+  Patches patches{};
 
   // If false, the value is rounded to `to` and that is all.
   TVR_HD bool converts() const { return from != to || mean != nullptr || lookup != nullptr; }
@@ -39,7 +41,7 @@ struct Store {
       value = visit(from,
                     [=](auto element) { return widen<double>(narrow<decltype(element)>(value)); });
       if (!is_floating(to)) {
-        value = floor(value * scale);
+        value = scale == 1 ? trunc(value) : floor(value * scale);
       } else if (to == TVR_FLOAT64) {
         value = normalise(value, channel);
       } else {

@@ -9,6 +9,7 @@
 #include "cpu/filter/filter.h"
 #include "cpu/fixed/fixed.h"
 #include "cpu/gather/gather.h"
+#include "cpu/patcher.h"
 #include "cpu/plain/plain.h"
 #include "cpu/route.h"
 #include "cpu/threads.h"
@@ -61,13 +62,15 @@ struct Share {
 // Runs shares on one thread, and keeps its tables and buffers from one to the next.
 class Worker {
  public:
-  Worker(const Isa& isa, const Store& store) : isa_(isa), store_(store) {}
+  Worker(const Isa& isa, const Store& store) : isa_(isa), store_(store), patcher_(store) {}
 
   void run(const Share& share) {
     visit(share.part->route, [&]<class T>(T) {
       auto& route = std::get<std::optional<typename T::type>>(routes_);
       if (!route) route.emplace(isa_, store_);
-      if (share.part != prepared_) route->prepare(*share.part);
+      if (share.part != prepared_) {
+        route->prepare(store_.patches ? patcher_.prepare(*share.part) : *share.part);
+      }
       prepared_ = share.part;
       run_on(*route, share);
     });
@@ -82,9 +85,10 @@ class Worker {
       const int64_t group = index / bands.per_group, band = index % bands.per_group;
       const int64_t count = std::min(bands.per_group - band, share.end - index);
       const int64_t channel = group % bands.groups * bands.channels;
-      route.run({group / bands.groups, channel,
-                 std::min<int64_t>(channel + bands.channels, part.channels), band * bands.rows,
-                 std::min<int64_t>((band + count) * bands.rows, part.y.count)});
+      const Tile tile{group / bands.groups, channel,
+                      std::min<int64_t>(channel + bands.channels, part.channels), band * bands.rows,
+                      std::min<int64_t>((band + count) * bands.rows, part.y.count)};
+      store_.patches ? patcher_.run(route, tile, bands.rows) : route.run(tile);
       index += count;
     }
   }
@@ -95,12 +99,11 @@ class Worker {
   const Isa& isa_;
   const Store& store_;
   const Part* prepared_ = nullptr;
+  Patcher patcher_;
   Lazy<Gatherer, Filterer<float>, Filterer<double>, FixedPoint, Plain> routes_;
 };
 
-}  // namespace
-
-void run(const Request& request, const tvr_threads& threads) {
+void run_request(const Request& request, const tvr_threads& threads) {
   const Isa& isa = current_isa();
   const std::vector<RoutedPart> parts = route_jobs(request);
   double total = 0;
@@ -125,6 +128,12 @@ void run(const Request& request, const tvr_threads& threads) {
     Worker worker(isa, request.store);
     while (const auto index = queue.take()) worker.run(shares[*index]);
   });
+}
+
+}  // namespace
+
+void run(std::span<const Request> requests, const tvr_threads& threads) {
+  for (const Request& request : requests) run_request(request, threads);
 }
 
 }  // namespace tvr::cpu

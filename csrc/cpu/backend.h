@@ -5,6 +5,6 @@
 
 namespace tvr::cpu {
 
-void run(const Request& request, const tvr_threads& threads);
+void run(std::span<const Request> requests, const tvr_threads& threads);
 
 }  // namespace tvr::cpu

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 
 #include "core/job.h"
 
@@ -24,7 +25,7 @@ struct Outputs {
 inline Outputs all_outputs(const Axis& axis) { return {axis, 0, axis.out_size()}; }
 
 // A job, or a rectangle of its outputs if the tables for all would be large. `dst` starts at the
-// rectangle's corner.
+// rectangle's corner, or with patches at the job's.
 struct Part {
   View src, dst;
   int32_t images, channels;
@@ -32,6 +33,8 @@ struct Part {
   bool fixed_point;
   Pass first_pass;
   bool owns_gaps;
+  PatchAxis patch_y{}, patch_x{};  // if the store has patches
+  int32_t repeats = 0;
 };
 
 // Whole rows of a part, for some channels of one image: what one thread does at a time.
@@ -44,7 +47,7 @@ struct Tile {
 // The most channels in a tile. Those that share cache lines stay together, and planes go in threes,
 // which share each weight that is loaded.
 inline int32_t tile_channels(const Part& part) {
-  const bool planar = part.src.x < part.src.c && part.dst.x < part.dst.c;
+  const bool planar = part.src.x < part.src.c && part.dst.x < std::abs(part.dst.c);
   return planar ? std::min(part.channels, 3) : part.channels;
 }
 

@@ -32,6 +32,7 @@ void swap_axes(Part& part) {
   std::swap(part.y, part.x);
   std::swap(part.src.y, part.src.x);
   std::swap(part.dst.y, part.dst.x);
+  std::swap(part.patch_y, part.patch_x);
 }
 
 RoutedPart route_job(const Job& job, const Request& request) {
@@ -39,6 +40,11 @@ RoutedPart route_job(const Job& job, const Request& request) {
                    all_outputs(job.x), job.is_fixed_point(), job.first_pass, job.owns_gaps},
                   Route::kGather};
   const Store& store = request.store;
+  if (store.patches) {
+    part.patch_y = store.patches.rows(job.dst.y, job.x.outputs);
+    part.patch_x = store.patches.columns(job.dst.x);
+    part.repeats = job.repeats;
+  }
   if (job.y.picks() && job.x.picks() && (!store.converts() || store.lookup != nullptr)) return part;
 
   // The filter always goes down columns first. For the other order it is shown the image on its
@@ -79,6 +85,7 @@ std::vector<RoutedPart> route_jobs(const Request& request) {
         part.y.count = std::min(rows, whole.y.count - y);
         part.x.begin = x;
         part.x.count = std::min(columns, whole.x.count - x);
+        if (request.store.patches) continue;
         part.dst.data = element(whole.dst, request.store.to, y * whole.dst.y + x * whole.dst.x);
       }
     }

@@ -35,7 +35,8 @@ std::vector<uint64_t> tabulate(const Store& store, int32_t channels) {
 
 Request with_lookup(Request request, const void* table) {
   Store& store = request.store;
-  store = {store.from, store.to, 1, nullptr, nullptr, table, store.mean != nullptr ? 256 : 0};
+  store = {store.from,   store.to, 1, nullptr, nullptr, table, store.mean != nullptr ? 256 : 0,
+           store.patches};
   return request;
 }
 
@@ -50,7 +51,7 @@ Store upload(const Plan& plan, const Request& request, void* stream) {
   launch_upload(
       {as_bytes(std::span(plan.tasks)), as_bytes(std::span(plan.first_blocks)),
        as_bytes(std::span(store.mean, statistics)), as_bytes(std::span(store.std, statistics)),
-       std::span(static_cast<const std::byte*>(store.lookup), lookup)},
+       std::span(static_cast<const std::byte*>(store.lookup), lookup), request.constant},
       plan.device_tasks, stream);
   if (statistics > 0) {
     store.mean = plan.device_mean;
@@ -97,17 +98,29 @@ void plan_and_enqueue(const Request& request, [[maybe_unused]] void* stream,
 #endif
 }
 
-}  // namespace
-
-tvr_workspace_requirements workspace_for(const Request& request) {
-  if (needs_lookup(request)) return workspace_for(with_lookup(request, &request));  // never read
-  return {workspace_bound(request), kWorkspaceAlignment};
+size_t bytes_for(const Request& request) {
+  if (needs_lookup(request)) return workspace_bound(with_lookup(request, &request));  // never read
+  return workspace_bound(request);
 }
 
-void submit(const Request& request, void* stream, const tvr_workspace& workspace) {
-  if (!needs_lookup(request)) return plan_and_enqueue(request, stream, workspace);
-  const std::vector<uint64_t> table = tabulate(request.store, request.jobs[0].channels);
-  plan_and_enqueue(with_lookup(request, table.data()), stream, workspace);
+}  // namespace
+
+tvr_workspace_requirements workspace_for(std::span<const Request> requests) {
+  size_t bytes = 0;
+  for (const Request& request : requests) bytes = std::max(bytes, bytes_for(request));
+  return {bytes, kWorkspaceAlignment};
+}
+
+void submit(std::span<const Request> requests, void* stream, const tvr_workspace& workspace) {
+  if (requests.size() > 1) check_workspace(workspace, workspace_for(requests).size);
+  for (const Request& request : requests) {
+    if (needs_lookup(request)) {
+      const std::vector<uint64_t> table = tabulate(request.store, request.jobs[0].channels);
+      plan_and_enqueue(with_lookup(request, table.data()), stream, workspace);
+    } else {
+      plan_and_enqueue(request, stream, workspace);
+    }
+  }
 }
 
 }  // namespace tvr::cuda

@@ -8,9 +8,10 @@ namespace tvr::cuda {
 
 inline constexpr tvr_workspace_requirements kNoWorkspace{0, kWorkspaceAlignment};
 
-tvr_workspace_requirements workspace_for(const Request& request);
+// The requests of one call run one after another, and take turns with its workspace.
+tvr_workspace_requirements workspace_for(std::span<const Request> requests);
 
 // Checks the workspace, then enqueues the work.
-void submit(const Request& request, void* stream, const tvr_workspace& workspace);
+void submit(std::span<const Request> requests, void* stream, const tvr_workspace& workspace);
 
 }  // namespace tvr::cuda

@@ -84,7 +84,9 @@ std::vector<GpuShare> share_gpu(const Request& request, const std::vector<int>& 
 
 void place_uploads(const Request& request, Plan& plan, Arena& arena) {
   const auto count = static_cast<int64_t>(request.jobs.size());
-  if (count == 0 || (count == 1 && !request.store.converts())) return;
+  const bool plain =
+      !request.store.converts() && !request.store.patches && request.constant.empty();
+  if (count == 0 || (count == 1 && plain)) return;
   const int64_t channels = request.store.mean ? request.jobs[0].channels : 0;
   plan.device_tasks = arena.take<Task>(count);
   plan.device_first_blocks = arena.take<uint32_t>(count);
@@ -92,6 +94,7 @@ void place_uploads(const Request& request, Plan& plan, Arena& arena) {
   plan.device_std = arena.take<double>(channels);
   plan.device_lookup = arena.take<char>(
       request.lookup_on_host ? lookup_bytes(request.store, request.jobs[0].channels) : 0);
+  plan.device_constant = arena.take<char>(std::ssize(request.constant));
   plan.upload_size = arena.size();
 }
 
@@ -158,7 +161,9 @@ Plan make_plan(const Request& request, void* workspace, Gpu gpu) {
   plan.tasks.resize(count);
   std::vector<Choice> choices(count);
   for (size_t i = 0; i < count; ++i) {
-    choices[i] = plan_task(request.jobs[i], families[i], call, shares[i], plan.tasks[i], arena);
+    Job job = request.jobs[i];
+    if (!request.constant.empty()) job.src.data = plan.device_constant;
+    choices[i] = plan_task(job, families[i], call, shares[i], plan.tasks[i], arena);
   }
   plan.workspace_size = arena.size();
   group_into_launches(plan, choices);

@@ -21,13 +21,14 @@ struct Plan {
   std::vector<Launch> launches;
   size_t workspace_size;
 
-  // One task that does not convert travels as a kernel argument, and these stay null. Otherwise
+  // One task that needs nothing else travels as a kernel argument, and these stay null. Otherwise
   // they are copied to these places, which lie in this order at the start of the workspace.
   Task* device_tasks;
   uint32_t* device_first_blocks;
   double* device_mean;
   double* device_std;
   char* device_lookup;
+  char* device_constant;
   size_t upload_size;
 };
 

@@ -237,9 +237,10 @@ TVR_API tvr_status tvr_resample_allocating(tvr_handle handle, void* stream,
 
 /* ---- The general form ------------------------------------------------------------------------ */
 
-/* The two structs below grow at their ends from release to release, and zero in a new field always
- * means what its absence did. So start from all zeros, as TVR_REQUEST_INIT does. A program then
- * runs with any later library, and with an earlier one unless it sets a field which that one lacks.
+/* tvr_job and tvr_request grow at their ends from release to release, and zero in a new field
+ * always means what its absence did. So start from all zeros, as TVR_REQUEST_INIT does. A program
+ * then runs with any later library, and with an earlier one unless it sets a field which that one
+ * lacks.
  */
 
 enum {
@@ -253,6 +254,7 @@ typedef struct tvr_job {
   tvr_tensor in, out;
   tvr_axis y, x;
   uint64_t flags;
+  int64_t repeats; /* with tvr_patches: how many more times each value is stored */
 } tvr_job;
 
 /* Whose bytes to give. Under any but the first, there is no `scale`, `coordinates` or `rounding`,
@@ -268,6 +270,24 @@ enum {
   TVR_MATCH_PILLOW_13 = 4
 };
 
+enum {
+  /* A conversion keeps each value instead of scaling it to the new range. An integer output rounds
+   * toward zero, and saturates. */
+  TVR_KEEP_RANGE = 1,
+  /* Outputs beyond the resized box are zero, whatever converting would make of a zero. */
+  TVR_ZERO_BORDER = 2
+};
+
+/* Stores each result as square patches. A job's `out` then describes only the first patch of each
+ * image, and has one side in all jobs. The result's extents are the axes' `resized`, which are
+ * multiples of that side times `merge`; `offset` is 0. Patches go by block of `merge` x `merge`,
+ * the blocks and the patches in each in row-major order. */
+typedef struct tvr_patches {
+  int64_t merge;         /* 0 for no patches */
+  int64_t stride;        /* in bytes, from one patch to the next */
+  int64_t repeat_stride; /* and from a value to its repeat; may be 0 if no job has repeats */
+} tvr_patches;
+
 typedef struct tvr_request {
   size_t request_size, job_size; /* of the two structs, as the caller knows them */
   const tvr_job* jobs;           /* they share what tvr_resample's items do */
@@ -282,6 +302,15 @@ typedef struct tvr_request {
   /* The workspace, or where to get it; at most one of the two. */
   const tvr_workspace* workspace;
   const tvr_allocator* allocator;
+  uint64_t flags;
+  /* Null, or for each channel of `out`, in host memory, the channel of `in` that it takes. `mean`,
+   * `std`, `lookup` and `fill` follow `out`. */
+  const int32_t* channels;
+  /* Null, or for each channel, in host memory, what outputs beyond the resized box take instead of
+   * zero: a value of the input's dtype, which is converted like the rest. So an `out` that is
+   * larger than `resized`, with a negative `offset`, is a canvas. */
+  const double* fill;
+  tvr_patches patches;
 } tvr_request;
 
 #define TVR_REQUEST_INIT {.request_size = sizeof(tvr_request), .job_size = sizeof(tvr_job)}

@@ -13,42 +13,52 @@ Sides checked(Sides sides, const char* name) {
   return sides;
 }
 
-Sources::Sources(const std::vector<Tensor>& images, const Text& layout, bool may_be_batched)
+Sources::Sources(const std::vector<Tensor>& images, const Text& layout, Items items)
     : images_(images),
       hwc_(layout.value == "HWC"),
-      batched_(may_be_batched && images.size() == 1 && images[0].dim() == 4) {
+      clips_(items == Items::kClips),
+      stacked_(items != Items::kStills && images.size() == 1 && images[0].dim() == 4 + clips_) {
   require(hwc_ || layout.value == "CHW", "layout must be 'CHW' or 'HWC', got '", layout.value, "'");
   require(!images.empty(), "images is empty; pass at least one image");
   jobs.reserve(images.size());
   for_each_image(images.size(), [&](size_t i) { add(images[i]); });
-  if (batched_) jobs[0].in.shape[0] = images[0].size(0);
+  if (!stacked_) return;
+  if (clips_) {
+    jobs.resize(count(), tvr_job(jobs[0]));
+  } else {
+    jobs[0].in.shape[0] = count();
+  }
 }
 
 void Sources::spread() {
-  const int64_t images = first().shape[0];
-  if (images == 1) return;
+  if (jobs.size() == count()) return;
   jobs[0].in.shape[0] = 1;
-  jobs.resize(images, tvr_job(jobs[0]));
+  jobs.resize(count(), tvr_job(jobs[0]));
 }
 
 void Sources::locate() {
   for (size_t i = 0; i < images_.size(); ++i) {
-    if (is_addressable(images_[i])) continue;
-    jobs[i].in = describe(copies_.emplace_back(dense_copy(images_[i])), "input", hwc_);
+    const Tensor* source = &images_[i];
+    tvr_tensor& in = jobs[i].in;
+    const int64_t images = in.shape[0];
+    if (!is_addressable(*source)) {
+      source = &copies_.emplace_back(dense_copy(*source));
+      in = describe(*source, "input", hwc_);
+    }
+    if (clips_ || stacked_) set_images(in, images, source->stride(clips_ && stacked_));
+    for (size_t k = 1; stacked_ && k < jobs.size(); ++k) {
+      advance(jobs[k].in = first(), k * source->stride(0));
+    }
   }
-  if (!batched_) return;
-  const Tensor& batch = copies_.empty() ? images_[0] : copies_[0];
-  const int64_t count = std::ssize(jobs), stride = batch.stride(0);
-  set_images(jobs[0].in, batch.size(0) / count, stride);
-  for (int64_t i = 1; i < count; ++i) advance(jobs[i].in = first(), i * stride);
 }
 
 void Sources::add(const Tensor& image) {
-  require(batched_ || image.dim() == 3, "must have shape ", hwc_ ? "[H, W, C]" : "[C, H, W]",
-          ", but has ", image.dim(), " dimensions");
+  require(stacked_ || image.dim() == 3 + clips_, "must have shape [", clips_ ? "T, " : "",
+          hwc_ ? "H, W, C]" : "C, H, W]", ", but has ", image.dim(), " dimensions");
   require(image.numel() > 0, "is empty; every dimension must be at least 1");
   check_limits(sizes_of(image), dtype_of(image, "input"), "input");
-  const tvr_tensor& in = jobs.emplace_back().in = describe(image, "input", hwc_);
+  tvr_tensor& in = jobs.emplace_back().in = describe(image, "input", hwc_);
+  if (clips_) in.shape[0] = image.size(stacked_);
   // The C API would refuse these too, but only once the results have been allocated.
   require(in.dtype == first().dtype, "has dtype ", dtype_name(in.dtype), " but image 0 has ",
           dtype_name(first().dtype));

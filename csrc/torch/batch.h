@@ -29,18 +29,20 @@ void for_each_image(size_t count, Body body) {
   }
 }
 
+// What a list of tensors holds. In the last two cases it may also be one tensor that stacks them.
+enum class Items { kStills, kStillsOrBatch, kClips };
+
 // The sources of a batch, with any copies that their strides made necessary.
 class Sources {
  public:
-  // If `may_be_batched`, `images` may also hold just one tensor of four dimensions.
-  Sources(const std::vector<Tensor>& images, const Text& layout, bool may_be_batched);
+  Sources(const std::vector<Tensor>& images, const Text& layout, Items items);
 
   bool hwc() const { return hwc_; }
   const tvr_tensor& first() const { return jobs[0].in; }
   Place place() const { return {first().device_type, first().device_index}; }
-  size_t count() const { return jobs.size() * first().shape[0]; }
+  size_t count() const { return stacked_ ? images_[0].size(0) : jobs.size(); }
 
-  // Gives each image of a batched tensor a job of its own. Until then one serves all.
+  // Gives each still of a stack a job of its own. Until then one serves all. A clip always has one.
   void spread();
 
   // Points the jobs at memory that the C API can address. That may take copies, so it comes after
@@ -53,7 +55,7 @@ class Sources {
   void add(const Tensor& image);
 
   const std::vector<Tensor>& images_;
-  const bool hwc_, batched_;
+  const bool hwc_, clips_, stacked_;
   std::vector<Tensor> copies_;
 };
 

@@ -106,6 +106,23 @@ tvr_dtype dtype_of(torch::headeronly::ScalarType type, const char* name) {
   return find_dtype(abi::to<int32_t>(abi::from(type)), name);
 }
 
+std::span<char> bytes_spanned(const Tensor& tensor) {
+  const DimsView sizes = sizes_of(tensor), strides = strides_of(tensor);
+  int64_t elements = 1;
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    if (sizes[d] == 0) return {};
+    elements += (sizes[d] - 1) * strides[d];
+  }
+  return {static_cast<char*>(tensor.data_ptr()), elements * tensor.element_size()};
+}
+
+bool ranges_meet(const Tensor& a, const Tensor& b) {
+  const std::span<char> one = bytes_spanned(a), other = bytes_spanned(b);
+  const std::less<> before;
+  return before(one.data(), other.data() + other.size()) &&
+         before(other.data(), one.data() + one.size());
+}
+
 void* current_stream(Place place) {
   void* stream = nullptr;
   if (place.type == TVR_DEVICE_CUDA) {
@@ -173,18 +190,13 @@ void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads) {
 }
 
 // It asks about one pixel on the CPU, so that nothing is planned.
-void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to) {
-  const auto one_pixel = [&](tvr_dtype dtype) {
+void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to, int64_t to_channels) {
+  const auto one_pixel = [](tvr_dtype dtype, int64_t channels) {
     const int64_t size = element_size(dtype);
-    return tvr_tensor{nullptr,
-                      TVR_DEVICE_CPU,
-                      0,
-                      dtype,
-                      TVR_NCHW,
-                      {1, in.shape[1], 1, 1},
-                      {size, size, size, size}};
+    return tvr_tensor{
+        nullptr, TVR_DEVICE_CPU, 0, dtype, TVR_NCHW, {1, channels, 1, 1}, {size, size, size, size}};
   };
-  const tvr_job job{one_pixel(in.dtype), one_pixel(to), {}, {}, 0};
+  const tvr_job job{one_pixel(in.dtype, in.shape[1]), one_pixel(to, to_channels), {}, {}, 0, 0};
   request.jobs = &job;
   request.count = 1;
   tvr_tensor lookup;

@@ -4,6 +4,7 @@
 
 #include <torch/csrc/stable/tensor.h>
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -42,6 +43,15 @@ inline DimsView strides_of(const Tensor& tensor) {
   return {strides.data(), strides.size()};
 }
 
+// A stride that the C API accepts. Torch allows any, zero too, where the extent is 1.
+inline int64_t stride_of(const Tensor& tensor, int64_t dim) {
+  return std::max<int64_t>(tensor.stride(dim), 1);
+}
+
+// From the first element to the last, and whether two such ranges meet.
+std::span<char> bytes_spanned(const Tensor& tensor);
+bool ranges_meet(const Tensor& a, const Tensor& b);
+
 // Torch's current stream on that device; null for the CPU.
 void* current_stream(Place place);
 
@@ -67,6 +77,6 @@ void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads = t
 
 // Throws if the C API would refuse `request`, or this conversion, for images like `in`. It needs no
 // result, so an op can ask before it allocates one.
-void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to);
+void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to, int64_t to_channels);
 
 }  // namespace tvr::op

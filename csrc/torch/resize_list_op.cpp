@@ -16,7 +16,7 @@ std::vector<Tensor> resize_list(const std::vector<Tensor>& images, const Dims& s
                                 const Text& interpolation, bool antialias, const Text& layout,
                                 const OptionalList<int64_t>& channels_last, const Text& rule) {
   const tvr_request request = parse_request(interpolation, antialias, rule);
-  Sources sources(images, layout, false);
+  Sources sources(images, layout, Items::kStills);
   const ResultSizes sides(sizes, sources);
   require(channels_last.empty() || channels_last.size() == images.size(), "channels_last has ",
           channels_last.size(), " values for ", images.size(), " images");

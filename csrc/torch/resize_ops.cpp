@@ -63,7 +63,7 @@ std::vector<tvr_job> split(const Tensor& in, const Tensor& out, const tvr_axis& 
     }
     images *= sizes[d];
   }
-  std::vector<tvr_job> jobs{{describe(in, "input"), describe(out, "out"), y, x, 0}};
+  std::vector<tvr_job> jobs{{describe(in, "input"), describe(out, "out"), y, x, 0, 0}};
   set_images(jobs[0].in, images, in_step);
   set_images(jobs[0].out, images, out_step);
 
@@ -140,17 +140,6 @@ Tensor resize_nearest(const Tensor& input, const Dims& size, const Text& coordin
                       const Text& rounding, std::optional<bool> channels_last) {
   return resample(input, size, {"nearest"}, false, coordinates, rounding, {}, false, channels_last,
                   {"none"});
-}
-
-// Whether the address ranges from the first to the last element meet.
-bool ranges_meet(const Tensor& a, const Tensor& b) {
-  const auto begin = [](const Tensor& t) { return reinterpret_cast<uintptr_t>(t.data_ptr()); };
-  const auto end = [&](const Tensor& t) {
-    int64_t last = 0;
-    for (int64_t d = 0; d < t.dim(); ++d) last += (t.size(d) - 1) * t.stride(d);
-    return begin(t) + (last + 1) * t.element_size();
-  };
-  return begin(a) < end(b) && begin(b) < end(a);
 }
 
 void resize_into(const Tensor& input, const Tensor& out, const Text& interpolation, bool antialias,

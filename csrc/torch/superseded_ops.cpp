@@ -44,14 +44,14 @@ Tensor view_of(const Tensor& flat, const tvr_tensor& image, bool hwc) {
 
 Tensor resize_batch(const std::vector<Tensor>& images, const Dims& sizes, const Text& interpolation,
                     bool antialias, const Text& layout) {
-  Sources sources(images, layout, false);
+  Sources sources(images, layout, Items::kStills);
   return resize_into_flat(images, sources, sizes, parse_request(interpolation, antialias));
 }
 
 std::vector<Tensor> resize_batch_eager(const std::vector<Tensor>& images, const Dims& sizes,
                                        const Text& interpolation, bool antialias,
                                        const Text& layout) {
-  Sources sources(images, layout, false);
+  Sources sources(images, layout, Items::kStills);
   const Tensor flat =
       resize_into_flat(images, sources, sizes, parse_request(interpolation, antialias));
   std::vector<Tensor> views;

@@ -21,6 +21,8 @@ from support import ROOT
         ["tests/core/test_numerics.py", "-k", "any_size and (uint8 or bfloat16) or keep_every_bit"],
         ["tests/functions/test_same_bytes.py", "-k", "tensors and large"],
         ["tests/functions/test_lookup.py", "-k", "large"],
+        ["tests/functions/test_canvas.py", "-k", "random_cases and large and not 50 or int32"],
+        ["tests/functions/test_patchify.py", "-k", "large and not 50"],
         ["tests/functions/test_batch.py", "-k", "(own_sizes or its_steps) and (uint8 or float32)"],
     ],
     ids=lambda selection: Path(selection[0]).stem,

@@ -156,11 +156,11 @@ cuda::DeviceGuard::DeviceGuard(int32_t) {}
 cuda::DeviceGuard::~DeviceGuard() {}
 void cuda::check_launch(const char*) {}
 
-void cpu::run(const Request& request, const tvr_threads&) {
+void cpu::run(std::span<const Request> requests, const tvr_threads&) {
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
-  std::vector<char> workspace(cuda::workspace_for(request).size, kPoison);
-  cuda::submit(request, nullptr, {workspace.data(), workspace.size()});
+  std::vector<char> workspace(cuda::workspace_for(requests).size, kPoison);
+  cuda::submit(requests, nullptr, {workspace.data(), workspace.size()});
 }
 
 }  // namespace tvr

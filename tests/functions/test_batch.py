@@ -211,7 +211,7 @@ def test_mean_and_std_may_be_single_or_alone(device):
         (torch.zeros(3, 8, 8, dtype=torch.uint8), ValueError, "dtype uint8"),
         (torch.zeros(3, 8, 8, dtype=torch.complex64), ValueError, "not supported"),
         (torch.zeros(1, 8, 8), ValueError, "1 channels"),
-        (torch.zeros(8, 8), ValueError, "3 dimensions"),
+        (torch.zeros(8), ValueError, "3 dimensions"),
         (torch.zeros(3, 0, 8), ValueError, "empty"),
         ("cat.jpg", TypeError, "must be a tensor"),
     ],

@@ -60,6 +60,16 @@ CALLS = {
             lookup=x[0, 0, 0, 0] * torch.arange(256, device=x.device),
         ),
     ],
+    "letterbox": lambda x: [
+        *tvr.letterbox(as_bytes(x), (8, 12), fill=114, channels=(2, 1, 0), scale=False),
+        *tvr.letterbox([x[0], x[1, :, 1:]], 16, multiple=3, enlarge=False, flip=[True, False]),
+        *tvr.letterbox(x[None], 7, out=x.new_empty(1, x.shape[0], 3, 7, 7)),
+    ],
+    "patchify": lambda x: [
+        *tvr.patchify(as_bytes(x), (8, 4), 2, merge=2, frames=2, match="torchvision"),
+        *tvr.patchify([x[0], x[1, :, 1:]], [(4, 6), (2, 2)], 2, order="HWC", pad_to=7),
+        *tvr.patchify([x, x[:1]], (x.shape[-2] // 2 * 2, 4), 2, frames=3),
+    ],
     "correlate": lambda x: [tvr.correlate(x, x[0, 0, :2, :3])],
 }
 

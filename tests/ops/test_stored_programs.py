@@ -65,12 +65,25 @@ def matches(image):
     ]
 
 
+def whole_inputs(image):
+    """Canvases, channels, clips, patches and `out`."""
+    pair, clips = [image[0], image[1]], image[None]
+    placed = {"canvas": (5, 6), "offsets": [(1, -1), (0, 2)], "channels": (2, 0), "scale": False}
+    return [
+        tvr.preprocess(pair, [(3, 4), (8, 2)], **placed, fill=[0.5, 2]),
+        *tvr.letterbox(clips, (4, 7), out=image.new_empty(1, 2, 3, 4, 7)),
+        *tvr.patchify(pair, [(4, 8), (4, 4)], 2, merge=2, frames=2, order="HWC", pad_to=9),
+        *tvr.patchify(clips, (6, 3), 3, frames=3),
+    ]
+
+
 # Each file's function, and how its example lay in memory.
 PROGRAMS = {
     "exported_by_0.1.pt2": (resizes, torch.clone),
     "exported_by_0.1_interleaved.pt2": (the_rest, interleave),
     "exported_with_stated_formats.pt2": (stated_formats, interleave),
     "exported_with_matches.pt2": (matches, interleave),
+    "exported_with_canvases.pt2": (whole_inputs, interleave),
     "traced_by_0.1.pt": (traced, interleave),
 }
 EXPORTED = [name for name in PROGRAMS if name.endswith(".pt2")]
@@ -93,7 +106,8 @@ def test_every_op_that_export_records_is_stored():
         name for name in torch._C._dispatch_get_all_op_names() if name.startswith("tvresize::")
     ]
     missing = {name for name in names if f"{name.replace('::', '.')}.default" not in stored}
-    assert missing == {"tvresize::_resize_eager", "tvresize::_resize_batch_eager"}
+    eager = ["_resize_eager", "_resize_batch_eager", "_check_preprocess", "_pack"]
+    assert missing == {f"tvresize::{name}" for name in eager}
 
 
 def test_the_op_that_traces_hold_still_returns_views():

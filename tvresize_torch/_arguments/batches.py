@@ -4,15 +4,19 @@ A call on hundreds of images takes a few hundred microseconds, so work per image
 wherever they can do it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import PIL.Image
 from torch import Tensor
 from torchvision import tv_tensors
 
 from .._internals import surely
 from .modes import MODES
-from .numbers import check_magnitude, check_not_traced, integers, rank
+from .numbers import check_magnitude, check_not_traced, integers, is_sequence, rank
+
+_KINDS = {Tensor: "a tensor", np.ndarray: "a NumPy array", PIL.Image.Image: "a PIL image"}
 
 
 def check_not_labels(image: Tensor, mode: str, name: str) -> None:
@@ -20,18 +24,22 @@ def check_not_labels(image: Tensor, mode: str, name: str) -> None:
         raise ValueError(f"{name} is a Mask, whose labels {mode!r} would blend; use a nearest mode")
 
 
-def tensor_list(images: Iterable[Tensor], mode: str) -> list[Tensor]:
-    if not isinstance(images, Iterable):
-        raise TypeError(f"images must be a list of tensors, got {type(images).__name__}")
-    tensors = list(images)
-    for i, image in enumerate(tensors):
-        if type(image) is not Tensor:
-            if not isinstance(image, Tensor):
-                raise TypeError(f"image {i}: must be a tensor, got {type(image).__name__}")
-            check_not_labels(image, mode, f"image {i}")
-        if image.ndim != 3:
-            raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(image.shape)}")
-    return tensors
+def _check_one(item: Any, index: int, kind: type) -> None:
+    if not isinstance(item, kind):
+        like = ", as image 0 is" if index > 0 else ""
+        raise TypeError(f"image {index}: must be {_KINDS[kind]}{like}, got {type(item).__name__}")
+
+
+def check_kind(items: Sequence[Any], kind: type) -> None:
+    for i, item in enumerate(items):
+        _check_one(item, i, kind)
+
+
+def check_tensors(items: Sequence[Any], mode: str) -> None:
+    for i, item in enumerate(items):
+        if type(item) is not Tensor:
+            _check_one(item, i, Tensor)
+            check_not_labels(item, mode, f"image {i}")
 
 
 def check_alike(images: Sequence[Tensor], layout: str) -> None:
@@ -69,3 +77,15 @@ def flatten(rows: Any, count: int, name: str, fields: str) -> list[int]:
         flat += values
     check_magnitude(flat, name, per_image=width)
     return flat
+
+
+def is_size_list(size: Any) -> bool:
+    if isinstance(size, (list, tuple)):
+        return len(size) == 0 or any(is_sequence(entry) for entry in size[:2])
+    return rank(size) == 2
+
+
+def size_list(size: Any, max_size: int | None, count: int) -> list[int]:
+    if max_size is not None:
+        raise ValueError("max_size does not apply when size has one (height, width) per image")
+    return flatten(size, count, "size", "(height, width)")

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from .._internals import surely
@@ -34,6 +35,19 @@ def check_image(image: Any, name: str) -> None:
         raise ValueError(
             f"{name} needs channel, height and width dimensions, but has shape {list(image.shape)}"
         )
+
+
+def check_writable(out: Tensor, device: torch.device, input_requires_grad: bool = False) -> None:
+    """What an op cannot know of `out`, or would find out too late."""
+    if out.device != device:
+        raise ValueError(f"out is on {out.device}, but the input is on {device}")
+    if torch.is_grad_enabled() and (input_requires_grad or out.requires_grad):
+        raise RuntimeError("out= does not support gradients, but a tensor here requires them")
+    if (
+        not (torch.compiler.is_compiling() or torch.is_inference_mode_enabled())
+        and out.is_inference()
+    ):
+        raise RuntimeError("out is an inference tensor, which only inference mode may write to")
 
 
 def check_limits(shape: list[int], itemsize: int, name: str) -> None:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_compiling
 
-from .._internals import in_jit_trace
+from .._internals import in_jit_trace, surely
 
 BIG = 1 << 31  # no side reaches this
 _SCALARS = (int, float, torch.SymInt, torch.SymFloat)
@@ -37,6 +37,13 @@ def integer(value: Any, name: str) -> int:
         return operator.index(value)
     except TypeError:
         raise TypeError(f"{name} takes integers, got {value!r}") from None
+
+
+def positive(value: Any, name: str) -> int:
+    number = integer(value, name)
+    if surely(number < 1) or surely(number >= BIG):
+        raise ValueError(f"{name} must be in [1, 2^31), got {number}")
+    return number
 
 
 def real(value: Any, name: str) -> float:

@@ -44,12 +44,12 @@ def size_rule(size: Size, max_size: int | None) -> tuple[list[int], int | None]:
 
 
 # The built-in `min` and `max` would tie a fake kernel's graph to its example's orientation.
-def _min(a: int, b: int) -> Any:
-    return min(a, b) if type(a) is type(b) is int else torch.sym_min(a, b)
+def smaller(a: float, b: float) -> Any:
+    return min(a, b) if type(a) is type(b) in (int, float) else torch.sym_min(a, b)
 
 
-def _max(a: int, b: int) -> Any:
-    return max(a, b) if type(a) is type(b) is int else torch.sym_max(a, b)
+def larger(a: int, b: int) -> Any:
+    return max(a, b) if type(a) is type(b) in (int, float) else torch.sym_max(a, b)
 
 
 def fit_size(height: int, width: int, values: list[int], max_size: int | None) -> list[int]:
@@ -63,11 +63,11 @@ def fit_size(height: int, width: int, values: list[int], max_size: int | None) -
     # Nothing branches on the sides, so that one graph serves landscape and portrait.
     rows, columns = height, width
     if values:
-        short = _min(height, width)
+        short = smaller(height, width)
         rows, columns = values[0] * height // short, values[0] * width // short
     if max_size is not None:
-        long = _max(rows, columns)
-        capped = _min(long, max_size) if values else max_size
+        long = larger(rows, columns)
+        capped = smaller(long, max_size) if values else max_size
         rows, columns = capped * rows // long, capped * columns // long
         if surely(rows < 1) or surely(columns < 1):
             raise ValueError(

@@ -2,7 +2,9 @@
 
 import functools
 import random
+import warnings
 
+import numpy as np
 from PIL import Image
 from torchvision.transforms.functional import pil_modes_mapping
 
@@ -68,6 +70,24 @@ def check_colours(image: Image.Image, what: str) -> None:
     image.load()  # which settles the mode
     if image.mode not in _COLOURS:
         raise ValueError(f"{what} needs a PIL image of mode L or RGB, got {image.mode}; convert it")
+
+
+def warn_of_antialias() -> None:
+    # torchvision's words, so that a filter for its warning also applies to ours.
+    warnings.warn(
+        "Anti-alias option is always applied for PIL Image input. Argument antialias is ignored.",
+        stacklevel=1,
+    )
+
+
+def as_array(image: Image.Image) -> np.ndarray:
+    """An L or RGB image's pixels, in place if they can be reached."""
+    pixels = _internals.pixels_of(image)
+    if _internals.HAS_PIXELS:
+        view = _C.pillow_array(_internals.capsule_of(pixels), image.size, image.mode == "L", pixels)
+        if view is not None:
+            return view
+    return np.asarray(image)
 
 
 @functools.cache

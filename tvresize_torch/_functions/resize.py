@@ -1,10 +1,10 @@
 """`resize` and `resized_crop`, for every type that torchvision's take."""
 
 import inspect
-import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import PIL.Image
 import torch
 from torch import Tensor
@@ -14,15 +14,17 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
 from .. import _originals
+from .._arguments.arrays import check_interpolation
 from .._arguments.images import channels_are_last, check_image, check_limits
 from .._arguments.modes import Interpolation, mode_name, tensor_mode
 from .._arguments.numbers import integer, plain
 from .._arguments.sizes import Size, output_size, size_rule
 from .._arguments.streams import Stream
 from .._internals import kernel_of, surely
-from . import crop, eager, matches, pillow, tensors
+from . import arrays, crop, eager, matches, pillow, tensors
 
 Input = TypeVar("Input", Tensor, PIL.Image.Image)
+Resizable = TypeVar("Resizable", Tensor, PIL.Image.Image, np.ndarray)
 
 _RASTERS = (tv_tensors.Image, tv_tensors.Video, tv_tensors.Mask)
 
@@ -32,21 +34,22 @@ _EXACT_MASK_CROPS = "interpolation" in inspect.signature(F.resized_crop_mask).pa
 
 
 def resize(
-    inpt: Input,
+    inpt: Resizable,
     size: Size,
     interpolation: Interpolation = InterpolationMode.BILINEAR,
     max_size: int | None = None,
     antialias: bool | None = True,
     *,
     match: str | None = None,
-    layout: str = "NCHW",
-    out: Tensor | None = None,
+    layout: str | None = None,
+    out: Tensor | np.ndarray | None = None,
     stream: Stream | None = None,
-) -> Input:
+) -> Resizable:
     """Resizes an image or a batch of them, with the arguments of torchvision's `resize`.
 
     Args:
-        inpt: A tensor with any leading dimensions and any strides, a tv_tensor or a PIL image.
+        inpt: A tensor or a NumPy array with any leading dimensions and any strides, a tv_tensor or
+            a PIL image.
         size: `(height, width)`; or the length of the short side; or None to make the long side
             `max_size`.
         interpolation: An `InterpolationMode`, its name, or Pillow's integer for it.
@@ -56,14 +59,22 @@ def resize(
             such as "pillow-11.3", or "torchvision" for those of its v2 on a CPU. The filters then
             need uint8. With None, a tensor is rounded only once, and a PIL image gets Pillow's.
         layout: What the dimensions mean: "NCHW" or "CHW" for `[..., C, H, W]`, "NHWC" or "HWC" for
-            `[..., H, W, C]`, or channel-blocked such as "NCHW8c".
+            `[..., H, W, C]`, or channel-blocked such as "NCHW8c". By default a tensor has its
+            channels first, and an array has them last or is `[H, W]`.
         out: Where to write the result. It must not overlap `inpt`.
         stream: The CUDA stream to run on, or its raw handle. The caller orders the work around it.
     """
-    if type(inpt) is Tensor and layout == "NCHW" and out is None and stream is None:
+    if type(inpt) is Tensor and layout in (None, "NCHW") and out is None and stream is None:
         result = eager.resize(inpt, size, interpolation, max_size, antialias, match)
         if result is not None:
             return result
+    if isinstance(inpt, np.ndarray):
+        check_interpolation(interpolation)
+        steps = (size, interpolation, max_size, antialias, match)
+        return arrays.resize(inpt, steps, layout, out, stream)
+    if isinstance(out, np.ndarray):
+        raise TypeError(f"out is a NumPy array, but inpt is a {type(inpt).__name__}")
+    layout = "NCHW" if layout is None else layout
     arguments = (size, interpolation, max_size, antialias, match, layout, out, stream)
     if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
         return tensors.resize(inpt, *arguments)
@@ -222,12 +233,7 @@ def _resize_pil(
     if rule == "torchvision":
         matches.tensor_rule(match, *tensor_mode(interpolation, antialias), torch.uint8)
     elif antialias is False:
-        # torchvision's words, so that a filter for its warning also applies to ours.
-        warnings.warn(
-            "Anti-alias option is always applied for PIL Image input. "
-            "Argument antialias is ignored.",
-            stacklevel=1,
-        )
+        pillow.warn_of_antialias()
     mode = mode_name(interpolation)
     old_size = (box[2] - box[0], box[3] - box[1])
     height, width = output_size(old_size[1], old_size[0], size, max_size)

@@ -1,13 +1,14 @@
 """`resize_batch`: images of different sizes in one call."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
-from .._arguments import batches, numbers, streams
+from .._arguments import arrays, batches, streams
 from .._arguments.images import channels_are_last, is_interleaved
 from .._arguments.modes import Interpolation, tensor_mode
 from .._arguments.sizes import Size, fit_size, size_rule
@@ -16,27 +17,59 @@ from .._internals import is_watched
 from .._ops import autograd, calls
 from . import matches, stepwise
 
+Image = TypeVar("Image", Tensor, np.ndarray)
+
 
 def resize_batch(
-    images: Iterable[Tensor],
+    images: Iterable[Image],
     size: Size | Sequence[Sequence[int]],
     interpolation: Interpolation = InterpolationMode.BILINEAR,
     max_size: int | None = None,
     antialias: bool | None = True,
     *,
     match: str | None = None,
-    layout: str = "NCHW",
+    layout: str | None = None,
     stream: Stream | None = None,
-) -> list[Tensor]:
-    """`resize` for each of a list of three-dimensional images, in a few kernel launches for all.
+) -> list[Image]:
+    """`resize` for each of a list of tensors or NumPy arrays, in a few kernel launches for all.
 
     The images share a device, dtype and channel count. `size` is one size for all, as in `resize`,
-    or a list with one `(height, width)` per image. Each result is a new tensor. When a gradient
-    is needed, each image is resized by itself. `match` is as in `resize`.
+    or a list with one `(height, width)` per image. Each result is new. When a gradient is needed,
+    each image is resized by itself. `match` and `layout` are as in `resize`.
     """
+    if not isinstance(images, Iterable):
+        raise TypeError(f"images must be a list of tensors or arrays, got {type(images).__name__}")
+    items: list[Any] = list(images)
+    steps = (size, interpolation, max_size, antialias, match)
+    if not (items and isinstance(items[0], np.ndarray)):
+        results: list[Any] = _resize_tensors(
+            items, *steps, layout is not None and channels_are_last(layout), stream
+        )
+        return results
+    arrays.check_interpolation(interpolation)
+    batches.check_kind(items, np.ndarray)
+    axis = arrays.channel_axis(layout)
+    opened = [arrays.Image(item, axis, f"image {i}") for i, item in enumerate(items)]
+    results = _resize_tensors([image.tensor for image in opened], *steps, axis == -1, stream)
+    results = [image.array_of(result) for image, result in zip(opened, results, strict=True)]
+    return results
+
+
+def _resize_tensors(
+    tensors: list[Tensor],
+    size: Size | Sequence[Sequence[int]],
+    interpolation: Interpolation,
+    max_size: int | None,
+    antialias: bool | None,
+    match: str | None,
+    hwc: bool,
+    stream: Stream | None,
+) -> list[Tensor]:
     mode, antialias = tensor_mode(interpolation, antialias)
-    hwc = channels_are_last(layout)
-    tensors = batches.tensor_list(images, mode)
+    batches.check_tensors(tensors, mode)
+    for i, image in enumerate(tensors):
+        if image.ndim != 3:
+            raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(image.shape)}")
     sizes = _batch_sizes(tensors, size, max_size, hwc)
     if not tensors:
         matches.check_name(match)
@@ -51,10 +84,8 @@ def resize_batch(
 
 def _batch_sizes(images: list[Tensor], size: Any, max_size: int | None, hwc: bool) -> list[int]:
     """One height and width for all images, or those of each, end to end."""
-    if _is_size_list(size):
-        if max_size is not None:
-            raise ValueError("max_size does not apply when size has one (height, width) per image")
-        return batches.flatten(size, len(images), "size", "(height, width)")
+    if batches.is_size_list(size):
+        return batches.size_list(size, max_size, len(images))
     values, cap = size_rule(size, max_size)
     if len(values) == 2:
         return values
@@ -66,12 +97,6 @@ def _batch_sizes(images: list[Tensor], size: Any, max_size: int | None, hwc: boo
         except ValueError as error:
             raise ValueError(f"image {i}: {error}") from None
     return sizes
-
-
-def _is_size_list(size: Any) -> bool:
-    if isinstance(size, (list, tuple)):
-        return len(size) == 0 or any(numbers.is_sequence(entry) for entry in size[:2])
-    return numbers.rank(size) == 2
 
 
 def _resize_all(

@@ -7,6 +7,7 @@ from torchvision.transforms.v2 import functional as F
 from .._arguments.batches import check_alike
 from .._arguments.images import is_interleaved
 from .._arguments.sizes import fit_size
+from .._internals import surely
 from .._ops import calls
 from .._ops.library import Preprocessing
 from .crop import crop
@@ -33,31 +34,68 @@ def resize_list(
 
 
 def preprocess(call: Preprocessing) -> Tensor:
-    """It ignores `channels_last`, because ONNX has no strides."""
-    images, whole = call.images, call.images[0].ndim == 4
-    if whole and (call.boxes or call.flip):
+    """It ignores the result's memory format, because ONNX has no strides."""
+    images, whole = call.images, call.is_stack()
+    offsets = call.offsets or [0, 0]
+    if whole and (call.boxes or call.flip or call.sizes or len(offsets) > 2 or call.patch):
         images, whole = list(images[0].unbind()), False
     results = []
     for i, image in enumerate(images):
-        image = image.movedim(-1, -3) if call.layout == "HWC" else image
-        if call.boxes:
-            image = crop(image, *call.boxes[4 * i : 4 * i + 4])
-        sides = fit_size(image.shape[-2], image.shape[-1], call.size or [], call.max_size or None)
-        image = calls.resize(image, sides, call.interpolation, call.antialias, False, call.rule)
-        if call.center_crop:
-            top, left = map(_center_offset, sides, call.center_crop)
-            image = crop(image, top, left, *call.center_crop)
-        results.append(image.flip(-1) if call.flip and call.flip[i] else image)
-    batch, dtype = results[0] if whole else torch.stack(results), call.dtype
+        image = _resized(call, i, image)
+        top, left = offsets if len(offsets) == 2 else offsets[2 * i : 2 * i + 2]
+        if call.canvas and call.fill:
+            inside = crop(torch.ones_like(image[..., :1, :, :]), -top, -left, *call.canvas) != 0
+            fill = image.new_tensor(call.fill)[:, None, None]
+            image = torch.where(inside, crop(image, -top, -left, *call.canvas), fill)
+        image = _converted(call, image)
+        if call.canvas and not call.fill:
+            image = crop(image, -top, -left, *call.canvas)
+        results.append(_patches(call, image) if call.patch else image)
+    if call.patch and not call.pad_to:
+        return torch.cat(results)
+    return results[0] if whole else torch.stack(results)
+
+
+def _resized(call: Preprocessing, i: int, image: Tensor) -> Tensor:
+    image = image.movedim(-1, -3) if call.layout == "HWC" else image
+    if call.channels:
+        image = image[..., call.channels, :, :]
+    if call.boxes:
+        image = crop(image, *call.boxes[4 * i : 4 * i + 4])
+    size = call.sizes[2 * i : 2 * i + 2] if call.sizes else call.size or []
+    sides = fit_size(image.shape[-2], image.shape[-1], size, call.max_size or None)
+    image = calls.resize(image, sides, call.interpolation, call.antialias, False, call.rule)
+    if call.center_crop:
+        top, left = map(_center_offset, sides, call.center_crop)
+        image = crop(image, top, left, *call.center_crop)
+    return image.flip(-1) if call.flip and call.flip[i] else image
+
+
+def _converted(call: Preprocessing, image: Tensor) -> Tensor:
     if call.lookup is not None:
-        starts = torch.arange(0, call.lookup.numel(), 256, device=batch.device)[:, None, None]
-        return call.lookup.to(batch.device).flatten()[batch.long() + starts]
+        starts = torch.arange(0, call.lookup.numel(), 256, device=image.device)[:, None, None]
+        return call.lookup.to(image.device).flatten()[image.long() + starts]
+    dtype = call.dtype
     working = torch.promote_types(dtype, torch.float32) if dtype.is_floating_point else dtype
-    batch = F.to_dtype_image(batch, working, scale=True)
+    image = F.to_dtype_image(image, working, scale=call.scale)
     if call.mean and call.std:
-        mean, std = (batch.new_tensor(values)[:, None, None] for values in (call.mean, call.std))
-        batch = (batch - mean) / std
-    return batch.to(dtype)
+        mean, std = (image.new_tensor(values)[:, None, None] for values in (call.mean, call.std))
+        image = (image - mean) / std
+    return image.to(dtype)
+
+
+def _patches(call: Preprocessing, image: Tensor) -> Tensor:
+    clip = image if call.clips else image[None]
+    clip = torch.cat([clip, *[clip[-1:]] * (-clip.shape[0] % call.frames)])
+    block = (-1, call.merge, call.patch)
+    split = clip.unflatten(3, block).unflatten(2, block).unflatten(0, (-1, call.frames))
+    within = (1, 5, 8, 2) if call.channels_last else (2, 1, 5, 8)
+    rows = split.permute(0, 3, 6, 4, 7, *within).flatten(5).flatten(0, 4)
+    if not call.pad_to:
+        return rows
+    if surely(rows.shape[0] > call.pad_to):
+        raise ValueError(f"an image has {rows.shape[0]} patches, but pad_to is {call.pad_to}")
+    return torch.nn.functional.pad(rows, [0, 0, 0, call.pad_to - rows.shape[0]])
 
 
 def _center_offset(side: int, kept: int) -> int:

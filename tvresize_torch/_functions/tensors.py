@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from .._arguments import streams
-from .._arguments.images import channels_are_last, check_image, is_interleaved
+from .._arguments.images import channels_are_last, check_image, check_writable, is_interleaved
 from .._arguments.modes import Interpolation, tensor_mode
 from .._arguments.sizes import Size, output_size
 from .._arguments.streams import Stream
@@ -71,12 +71,4 @@ def _check_out(out: Tensor, image: Tensor, size: list[int], channels_last: bool)
     expected = [*leading, *size, channels] if channels_last else [*leading, channels, *size]
     if list(out.shape) != expected:
         raise ValueError(f"out must have shape {expected}, got {list(out.shape)}")
-    if out.device != image.device:
-        raise ValueError(f"out is on {out.device}, but the input is on {image.device}")
-    if torch.is_grad_enabled() and (image.requires_grad or out.requires_grad):
-        raise RuntimeError("out= does not support gradients, but a tensor here requires them")
-    if (
-        not (torch.compiler.is_compiling() or torch.is_inference_mode_enabled())
-        and out.is_inference()
-    ):
-        raise RuntimeError("out is an inference tensor, which only inference mode may write to")
+    check_writable(out, image.device, image.requires_grad)

@@ -109,5 +109,6 @@ for _op in library.LINEAR:
 _refuse_gradients(library.resize_into, "out= does not support gradients")
 for _op in (library.resize_list, library.resize_batch, library.resize_batch_eager):
     _refuse_gradients(_op, "this op gives none; tvresize_torch.resize_batch does")
-_refuse_gradients(library.preprocess, "preprocess gives none; detach it, or use resize_batch")
+for _op in (library.preprocess, library.preprocess_into, library.check_preprocess):
+    _refuse_gradients(_op, "preprocess gives none; detach it, or use resize_batch")
 library.registry.impl(library.resize_eager, torch.library.fallthrough_kernel, "Autograd")

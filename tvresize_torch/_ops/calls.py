@@ -57,10 +57,16 @@ def _list_is_inert(first: Sequence[Tensor], _: Any) -> bool:
     return are_inert(first)
 
 
+def _out_and_list_are_inert(out: Tensor | None, images: Sequence[Tensor]) -> bool:
+    return (out is None or is_inert(out)) and are_inert(images)
+
+
 resize = _caller(library.resize, _first_is_inert)
 resize_nearest = _caller(library.resize_nearest, _first_is_inert)
 resample = _caller(library.resample, _first_is_inert)
 resize_into = _caller(library.resize_into, _both_are_inert)
 correlate = _caller(library.correlate, _both_are_inert)
 preprocess = _caller(library.preprocess, _list_is_inert)
+preprocess_into = _caller(library.preprocess_into, _out_and_list_are_inert)
+check_preprocess = _caller(library.check_preprocess, _out_and_list_are_inert)
 resize_list = _caller(library.resize_list, _list_is_inert)

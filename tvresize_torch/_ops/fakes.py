@@ -70,18 +70,29 @@ def _preprocess(*arguments: Any, **named: Any) -> Tensor:
     check_alike(call.images, call.layout)
     first = call.images[0]
     channels, height, width = (first.shape[call.layout.index(dim) - 3] for dim in "CHW")
+    count = first.shape[0] if call.is_stack() else len(call.images)
+    if call.channels:
+        channels = len(call.channels)
+    if call.patch:
+        padded = not (type(call.pad_to) is int and call.pad_to == 0)
+        each = [t * h * w for t, h, w in call.grids()]
+        total = each[0] * count if len(each) == 1 else sum(each)
+        rows = (count, call.pad_to) if padded else (total,)
+        return first.new_empty(*rows, channels * call.frames * call.patch**2, dtype=call.dtype)
     if call.boxes:
         height, width = call.boxes[2:4]
     cap = None if type(call.max_size) is int and call.max_size == 0 else call.max_size
-    sides = call.center_crop or fit_size(height, width, call.size or [], cap)
-    count = first.shape[0] if first.ndim == 4 else len(call.images)
-    return _dense((count, channels, *sides), call.channels_last, first, call.dtype)
+    size = call.sizes[:2] if call.sizes else call.size or []
+    sides = call.canvas or call.center_crop or fit_size(height, width, size, cap)
+    leading = (count, first.shape[-4]) if call.clips else (count,)
+    return _dense((*leading, channels, *sides), call.channels_last, first, call.dtype)
 
 
 for _op in library.LINEAR:
     torch.library.register_fake(_op, functools.partial(_linear, _op))
 torch.library.register_fake(library.resize_eager, _resize_eager)
-torch.library.register_fake(library.resize_into, lambda *_, **__: None)
+for _op in (library.resize_into, library.preprocess_into, library.check_preprocess):
+    torch.library.register_fake(_op, lambda *_, **__: None)
 torch.library.register_fake(library.resize_list, _resize_list)
 torch.library.register_fake(library.resize_batch, _resize_batch)
 torch.library.register_fake(library.preprocess, _preprocess)

@@ -3,6 +3,7 @@
 torch resolves such views for any op, but fails if the op writes to one and returns nothing.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,16 +12,31 @@ from torch import Tensor
 from . import library
 
 
-def _resize_into_negated(input: Tensor, out: Tensor, *mode: Any) -> None:
+def _write(out: Tensor, op: Callable[[Tensor], None]) -> None:
     if not out.is_neg():
-        library.resize_into(input.resolve_neg(), out, *mode)
+        op(out)
         return
     stored = torch.empty(0, dtype=out.dtype, device=out.device)
     stored.set_(out.untyped_storage(), out.storage_offset(), out.shape, out.stride())
-    library.resize_into(input.resolve_neg(), stored, *mode)
+    op(stored)
     stored.neg_()
 
 
-library.registry.impl(library.resize_into, _resize_into_negated, "Negative")
-# Only complex tensors are conjugated, and the kernel refuses those.
-library.registry.impl(library.resize_into, torch.library.fallthrough_kernel, "Conjugate")
+def _resize_into(input: Tensor, out: Tensor, *mode: Any) -> None:
+    _write(out, lambda stored: library.resize_into(input.resolve_neg(), stored, *mode))
+
+
+def _preprocess_into(out: Tensor, *arguments: Any) -> None:
+    call = library.Preprocessing(*arguments)
+    call = call._replace(
+        images=[image.resolve_neg() for image in call.images],
+        lookup=None if call.lookup is None else call.lookup.resolve_neg(),
+    )
+    _write(out, lambda stored: library.preprocess_into(stored, *call))
+
+
+library.registry.impl(library.resize_into, _resize_into, "Negative")
+library.registry.impl(library.preprocess_into, _preprocess_into, "Negative")
+for _op in (library.resize_into, library.preprocess_into):
+    # Only complex tensors are conjugated, and the kernel refuses those.
+    library.registry.impl(_op, torch.library.fallthrough_kernel, "Conjugate")

@@ -21,6 +21,9 @@ resize_nearest = torch.ops.tvresize.resize_nearest.default
 resample = torch.ops.tvresize.resample.default
 resize_list = torch.ops.tvresize.resize_list.default
 preprocess = torch.ops.tvresize.preprocess.default
+preprocess_into = torch.ops.tvresize.preprocess_into.default
+check_preprocess = torch.ops.tvresize._check_preprocess.default
+pack = torch.ops.tvresize._pack.default
 correlate = torch.ops.tvresize.correlate.default
 
 # Only programs that were saved with release 0.1 call these.
@@ -58,11 +61,35 @@ class Preprocessing(NamedTuple):
     mean: list[float] | None  # one value, or one per channel
     std: list[float] | None
     dtype: torch.dtype
-    channels_last: bool  # the result's memory format
+    channels_last: bool  # the result's memory format, or a row of patches' order
     layout: str  # the images' dimensions: "CHW" or "HWC"
     rule: str = "none"  # one of `RULES`
     lookup: Tensor | None = None  # [256] or [C, 256], of `dtype`
     dtype_name: str = ""  # `dtype` again, in a form that every AOTInductor passes on unchanged
+    sizes: list[int] | None = None  # two values per image, in place of `size` and `max_size`
+    canvas: list[int] | None = None
+    offsets: list[int] | None = None  # two values for all images, or for each
+    fill: list[float] | None = None  # one value, or one per channel
+    channels: list[int] | None = None
+    scale: bool = True
+    clips: bool = False  # whether each image has a dimension of frames in front
+    patch: int = 0  # 0 for a result of images. The rest are as in `patchify`.
+    merge: int = 1
+    frames: int = 1
+    pad_to: int = 0  # 0 for none
+
+    def is_stack(self) -> bool:
+        return self.images[0].ndim == 4 + self.clips
+
+    def grids(self) -> list[list[int]]:
+        """Each image's patches in time, height and width; or one entry for a whole stack."""
+        lengths = [image.shape[-4] if self.clips else 1 for image in self.images]
+        sides = self.sizes or (self.size or []) * len(lengths)
+        lengths = lengths * (len(sides) // 2) if self.is_stack() else lengths
+        return [
+            [(t + self.frames - 1) // self.frames, height // self.patch, width // self.patch]
+            for t, height, width in zip(lengths, sides[::2], sides[1::2], strict=True)
+        ]
 
 
 def _resize_sampling(
@@ -94,6 +121,8 @@ ALL = (
     resize_into,
     resize_list,
     preprocess,
+    preprocess_into,
+    check_preprocess,
     correlate,
     resize_batch,
     resize_batch_eager,

@@ -84,11 +84,10 @@ inline int32_t even_share(int32_t total, int32_t at_most) {
 
 // The same job with its flips turned into negative strides of `dst`.
 inline Job without_flips(Job job, const Store& store) {
+  const auto last = [](const Axis& axis) { return axis.flip ? axis.out_size() - 1 : 0; };
+  job.dst.advance(job.place(store.patches, last(job.y), last(job.x)), store.to);
   for (auto [axis, stride] : {std::pair{&job.y, &job.dst.y}, std::pair{&job.x, &job.dst.x}}) {
-    if (!axis->flip) continue;
-    job.dst.data = reinterpret_cast<void*>(address_of(job.dst) + (axis->out_size() - 1) * *stride *
-                                                                     element_size(store.to));
-    *stride = -*stride;
+    if (axis->flip) *stride = -*stride;
     axis->flip = false;
   }
   return job;

@@ -11,7 +11,7 @@ namespace tvr::cuda {
 // and turns `block` into the index among the task's own blocks.
 
 struct OneTask {
-  static constexpr bool kMayConvert = false;
+  static constexpr bool kMayConvert = false;  // nor store patches
   Task task;
 
   __device__ const Task& find(uint32_t&) const { return task; }

@@ -29,7 +29,7 @@ std::optional<Job> streamable(const Job& job, const Store& store) {
   const int64_t longest = std::max({job.y.in_size(), job.y.out_size(), job.x.out_size()});
   const int64_t stride = std::max(job.src.y * size, job.dst.y * dst_size);
   const bool is_padding = job.y.box_start >= job.y.source;
-  if (is_padding || longest > kMaxExtent || stride > INT32_MAX ||
+  if (is_padding || store.patches || longest > kMaxExtent || stride > INT32_MAX ||
       job.src.x * size > 4 * kMaxExtent / job.x.in_size() ||
       job.src.y * size * job.y.in_size() / kChunk > INT32_MAX ||
       int64_t{job.images} * job.channels > INT32_MAX) {
@@ -63,8 +63,8 @@ int64_t slice_pitch(const Job& job, int32_t size, const LineShape& line, int64_t
 bool outputs_are_near(const Job& job, const Store& store, const LineShape& line, int64_t slices) {
   const int64_t channels = slices == 1 ? line.lanes.value : job.channels;
   const int64_t images = std::min<int64_t>(ceil_div(slices - 1, line.slices.value), job.images - 1);
-  const int64_t reach = (job.x.out_size() - 1) * std::abs(job.dst.x) + (channels - 1) * job.dst.c +
-                        images * job.dst.n;
+  const int64_t reach = (job.x.out_size() - 1) * std::abs(job.dst.x) +
+                        (channels - 1) * std::abs(job.dst.c) + images * job.dst.n;
   return reach <= INT32_MAX / element_size(store.to);
 }
 

@@ -31,7 +31,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any, 
   DirectShape& shape = task.direct;
   shape.along_rows_first = sums_along_rows_first(job);
   shape.all_planes = int64_t{job.images} * job.channels;
-  shape.lanes_first = job.dst.c < job.dst.x && job.channels > 1;
+  shape.lanes_first = std::abs(job.dst.c) < job.dst.x && job.channels > 1;
 
   // The batch that wastes the fewest loads beyond the windows, and turns of the loops.
   const auto loads = [&](int32_t n) {

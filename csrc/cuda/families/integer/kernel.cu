@@ -2,6 +2,7 @@
 //
 // The first pass reads global memory and leaves a part of the intermediate image in shared memory.
 // Each thread then adds to its one output whatever that part holds of its window.
+#include "cuda/common/places.cuh"
 #include "cuda/families/integer/task.h"
 #include "cuda/fixed/store.cuh"
 #include "cuda/fixed/weights.cuh"
@@ -102,11 +103,13 @@ __global__ void __launch_bounds__(kThreads, 4)
                         middle + task.middle.index(at), task.middle.index(next));
   }
   if (!real) return;
-  const int64_t to = offset_of(job.dst, first_plane + mine.plane, channel) +
-                     (top + mine.y) * job.dst.y + (left + mine.x) * job.dst.x;
+  const int64_t plane = offset_of(job.dst, first_plane + mine.plane, channel);
   const void* lookup = Tasks::kMayConvert ? store.lookup : nullptr;
   with_byte_finisher(lookup, store.to, int64_t{channel} * store.lookup_pitch, [&](auto finish) {
-    static_cast<decltype(finish(0))*>(job.dst.data)[to] = finish(round_to_byte(sum, *second.bits));
+    const auto element = finish(round_to_byte(sum, *second.bits));
+    for_each_place<Tasks>(job, store, plane, top + mine.y, left + mine.x, [&](int64_t index) {
+      static_cast<decltype(finish(0))*>(job.dst.data)[index] = element;
+    });
   });
 }
 

@@ -55,6 +55,37 @@ __device__ __forceinline__ void copy_lookup(const MmaTask& task, const Store& st
   });
 }
 
+// A thread takes a column, and goes down it a patch at a time.
+__device__ __forceinline__ void drain_patches(SharedAddress memory, const char* lookup,
+                                              tvr_dtype dtype, const Divisor& lanes,
+                                              Results results) {
+  const MmaTask& task = shared_pointer<Block>(memory)->task;
+  const Job& job = task.job;
+#pragma unroll 1
+  for (uint32_t i = threadIdx.x; i < static_cast<uint32_t>(results.width); i += kMmaThreads) {
+    uint32_t x = results.x + i;
+    const int32_t lane = lanes.split(x), side = task.patches.side;
+    with_byte_finisher(lookup, dtype, task.lookup_entries > 256 ? lane * 256 : 0, [&](auto finish) {
+      using Element = decltype(finish(0));
+#pragma unroll 1
+      for (int32_t row = 0; row < results.rows;) {
+        Element* to = reinterpret_cast<Element*>(shared_pointer<Block>(memory)->part.dst) +
+                      lane * job.dst.c + job.place(task.patches, results.y + row, x);
+        const int32_t end = min(results.rows, row + side - (results.y + row) % side);
+#pragma unroll 1
+        for (; row < end; ++row, to += job.dst.y) {
+          const Element element =
+              finish(*shared_pointer<uint8_t>(results.memory + row * task.result_row_bytes + i));
+#pragma unroll 1
+          for (int32_t k = job.repeats; k >= 0; --k) {
+            store_global(reinterpret_cast<char*>(to + k * task.patches.repeat_stride), element);
+          }
+        }
+      }
+    });
+  }
+}
+
 // For any strides, and lookups. A thread takes a column. All variants of the kernel call one copy
 // of this, which must do with the few registers that they leave.
 inline __device__ __attribute__((noinline)) void drain_elements(SharedAddress memory,
@@ -64,6 +95,7 @@ inline __device__ __attribute__((noinline)) void drain_elements(SharedAddress me
       task.lookup_entries > 0 ? shared_pointer<char>(memory + task.lookup_at) : nullptr;
   const View& dst = task.job.dst;
   const Divisor& lanes = (task.vertical_first() ? task.second : task.first).lanes;
+  if (task.drain == Drain::kPatches) return drain_patches(memory, lookup, dtype, lanes, results);
 #pragma unroll 1
   for (uint32_t i = threadIdx.x; i < static_cast<uint32_t>(results.width); i += kMmaThreads) {
     uint32_t x = results.x + i;

@@ -142,6 +142,7 @@ int32_t fit_strips(MmaTask& task, const Store& store, int32_t least, int32_t roo
 }
 
 Drain choose_drain(const Job& job, const Store& store, int32_t lanes) {
+  if (store.patches) return Drain::kPatches;
   if (store.converts() || job.dst.x != lanes || (lanes > 1 && job.dst.c != 1)) {
     return Drain::kElements;
   }
@@ -178,6 +179,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   task->job = without_flips(job, store);
   task->src_end = static_cast<const char*>(job.src.data) + elements_spanned(job);
   task->drain = choose_drain(task->job, store, lanes);
+  task->patches = store.patches;
   task->strips = Divisor::of(ceil_div(task->first.values, task->tiles * kFirstTile));
   task->slices = Divisor::of(slices);
   task->all_slices = Divisor::of(job.images * slices);

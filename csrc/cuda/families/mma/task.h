@@ -95,7 +95,7 @@ struct PacketRing {
   }
 };
 
-enum class Drain : uint8_t { kChunks, kUnalignedChunks, kElements };
+enum class Drain : uint8_t { kChunks, kUnalignedChunks, kElements, kPatches };
 
 struct MmaTask {
   Job job;  // with no flips
@@ -127,6 +127,8 @@ struct MmaTask {
   int32_t fragments_at, batch_bytes;
   int32_t results_at, result_row_bytes, result_bytes;
   int32_t lookup_at, lookup_entries;
+
+  Patches patches;
 
   TVR_HD bool vertical_first() const { return job.first_pass == Pass::kVertical; }
   TVR_HD const Axis& first_axis() const { return vertical_first() ? job.y : job.x; }

@@ -1,0 +1,63 @@
+#include "torch/preprocess/values.h"
+
+#include "core/dtype.h"
+
+namespace tvr::op {
+namespace {
+
+// torch 2.11's AOTInductor hands an op another ScalarType than the one that it was given.
+tvr_dtype result_dtype(const Preprocessing& call) {
+  for (tvr_dtype dtype = 0; dtype < kDtypeCount; ++dtype) {
+    if (call.dtype_name.value == dtype_name(dtype)) return dtype;
+  }
+  return dtype_of(call.dtype, "dtype");
+}
+
+std::vector<double> per_channel(const std::vector<double>& values, size_t channels,
+                                const char* name) {
+  require(values.size() == 1 || values.size() == channels, name, " has ", values.size(),
+          " values but the images have ", channels, " channels");
+  return values.size() == 1 ? std::vector<double>(channels, values[0]) : values;
+}
+
+}  // namespace
+
+Values::Values(const Preprocessing& call, const tvr_tensor& in)
+    : request(parse_request(call.interpolation, call.antialias, call.rule)),
+      channels(call.channels.empty() ? in.shape[1] : std::ssize(call.channels)) {
+  for (const int64_t channel : call.channels) {
+    require(channel >= 0 && channel < in.shape[1], "channels names channel ", channel,
+            " but the images have ", in.shape[1], " channels");
+    order_.push_back(static_cast<int32_t>(channel));
+  }
+  if (!order_.empty()) request.channels = order_.data();
+  if (call.lookup) set_lookup(*call.lookup);
+  dtype = result_dtype(call);
+  if (!call.mean.empty() || !call.std.empty()) {
+    request.options.mean = (mean_ = per_channel(call.mean, channels, "mean")).data();
+    request.options.std = (std_ = per_channel(call.std, channels, "std")).data();
+  }
+  if (!call.fill.empty()) {
+    request.fill = (fill_ = per_channel(call.fill, channels, "fill")).data();
+  } else if (!call.canvas.empty()) {
+    request.flags |= TVR_ZERO_BORDER;
+  }
+  if (!call.scale) request.flags |= TVR_KEEP_RANGE;
+  check_request(request, in, dtype, channels);
+}
+
+// A tensor of shape [256] or [C, 256], as the dense plane that the C API wants.
+void Values::set_lookup(const Tensor& given) {
+  require(
+      (given.dim() == 1 || given.dim() == 2) && sizes_of(given).back() == 256 && given.numel() > 0,
+      "lookup must have shape [256] or [C, 256]");
+  const tvr_dtype own = dtype_of(given, "lookup");
+  entries_ = given.is_contiguous() ? given : dense_copy(given);
+  const int64_t rows = given.numel() / 256, size = element_size(own);
+  const Place place = place_of(given);
+  lookup_ = {entries_->data_ptr(),    place.type, place.index, own, TVR_HWC, {rows, 256, 1},
+             {256 * size, size, size}};
+  request.lookup = &lookup_;
+}
+
+}  // namespace tvr::op

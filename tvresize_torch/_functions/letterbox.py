@@ -1,0 +1,103 @@
+"""`letterbox`: a detector's input, with each image's aspect ratio kept."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torchvision.transforms import InterpolationMode
+
+from .._arguments import numbers
+from .._arguments.modes import Interpolation
+from .._arguments.sizes import larger, smaller
+from .._internals import surely
+from .._ops.library import Preprocessing
+from . import steps
+from .inputs import Images, read
+from .running import Device, run
+from .steps import Flags, PerChannel, Rows
+
+
+def letterbox(
+    images: Images,
+    size: int | Sequence[int],
+    *,
+    align: str = "center",
+    enlarge: bool = True,
+    multiple: int | None = None,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    antialias: bool | None = True,
+    match: str | None = None,
+    boxes: Rows | None = None,
+    flip: Flags | None = None,
+    fill: PerChannel = None,
+    channels: Sequence[int] | None = None,
+    scale: bool = True,
+    mean: PerChannel = None,
+    std: PerChannel = None,
+    lookup: Tensor | None = None,
+    dtype: torch.dtype | None = None,
+    memory_format: torch.memory_format = torch.contiguous_format,
+    layout: str | None = None,
+    device: Device | None = None,
+    out: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Fits each image into `size` and pads it, in one pass.
+
+    >>> batch, boxes = letterbox(photos, 640, fill=114, antialias=False)
+
+    Args:
+        size: A side or `(H, W)`. Each image is scaled by r = min(H/h, W/w), and its sides rounded.
+        align: "center", with offsets rounded down, or "top-left".
+        enlarge: Whether r may exceed 1.
+        multiple: If given, the canvas is the smallest that holds every image and whose sides are
+            multiples of this.
+
+    The other arguments are those of `preprocess`.
+
+    Returns:
+        The batch, and an int64 CPU tensor with each image's `(top, left, height, width)` in it.
+    """
+    if align not in ("center", "top-left"):
+        raise ValueError(f"align must be 'center' or 'top-left', got {align!r}")
+    canvas = steps.height_and_width(size, "size")
+    inputs = read(images, layout, interpolation)
+    count = inputs.length
+    if boxes is None:
+        sources = inputs.sides()
+    else:
+        flat = steps.box_list(boxes, count)
+        sources = list(zip(flat[2::4], flat[3::4], strict=True))
+    sizes = [_fit(i, *source, canvas, enlarge) for i, source in enumerate(sources)]
+    if multiple is not None:
+        canvas = _smallest_canvas(sizes, numbers.positive(multiple, "multiple"))
+    offsets = [
+        ((canvas[0] - height) // 2, (canvas[1] - width) // 2) if align == "center" else (0, 0)
+        for height, width in sizes
+    ]
+    shared = boxes is None and inputs.is_stack  # so a graph serves any number of images
+    call = Preprocessing(
+        **steps.sampling(inputs, interpolation, antialias, match),
+        **steps.resizing(count, sizes[0] if shared else sizes, None, boxes, flip),
+        **steps.placing(len(offsets), None, canvas, offsets, fill),
+        **steps.storing(inputs, channels, scale, mean, std, lookup, dtype),
+        channels_last=steps.is_channels_last(memory_format),
+    )
+    placed = [[*offset, *sides] for offset, sides in zip(offsets, sizes, strict=True)]
+    return run(call, device, out), steps.table(placed, count)
+
+
+def _fit(index: int, height: int, width: int, bounds: list[int], enlarge: bool) -> tuple[int, int]:
+    numbers.check_not_traced(height, "size")
+    if surely(height < 1) or surely(width < 1):
+        raise ValueError(f"image {index}: needs a positive height and width, got {height}x{width}")
+    ratio = smaller(bounds[0] / height, bounds[1] / width)
+    if not enlarge:
+        ratio = smaller(ratio, 1.0)
+    return larger(round(height * ratio), 1), larger(round(width * ratio), 1)
+
+
+def _smallest_canvas(sizes: list[tuple[int, int]], multiple: int) -> list[int]:
+    height, width = sizes[0]
+    for own in sizes[1:]:
+        height, width = larger(height, own[0]), larger(width, own[1])
+    return [(side + multiple - 1) // multiple * multiple for side in (height, width)]

@@ -1,0 +1,77 @@
+"""`patchify`: a vision transformer's input, one row per patch."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torchvision.transforms import InterpolationMode
+
+from .._arguments import batches, numbers
+from .._arguments.modes import Interpolation
+from .._ops.library import Preprocessing
+from . import steps
+from .inputs import Images, read
+from .running import Device, run
+from .steps import Flags, PerChannel, Rows
+
+
+def patchify(
+    images: Images,
+    size: Sequence[int] | Rows,
+    patch: int,
+    *,
+    merge: int = 1,
+    frames: int = 1,
+    order: str = "CHW",
+    pad_to: int | None = None,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    antialias: bool | None = True,
+    match: str | None = None,
+    boxes: Rows | None = None,
+    flip: Flags | None = None,
+    channels: Sequence[int] | None = None,
+    scale: bool = True,
+    mean: PerChannel = None,
+    std: PerChannel = None,
+    lookup: Tensor | None = None,
+    dtype: torch.dtype | None = None,
+    layout: str | None = None,
+    device: Device | None = None,
+    out: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Resizes each still or clip and cuts it into square patches, in one pass.
+
+    >>> patches, grids = patchify(photos, sizes, 14, merge=2, frames=2, mean=MEAN, std=STD)
+
+    Args:
+        size: One `(height, width)` for all or one for each, in multiples of `patch * merge`.
+        patch: A patch's side.
+        merge: Rows go by time, then by block of `merge` x `merge` patches, then within the block.
+        frames: How many frames a patch spans. Clips may differ in length, a still is a clip of one
+            frame, and the last frame repeats up to a multiple of this.
+        order: A row is `(C, frames, patch, patch)` flattened, or with "HWC" has the channels last.
+        pad_to: If given, the result is `[N, pad_to, row]`, padded with zeros.
+
+    The other arguments are those of `preprocess`.
+
+    Returns:
+        One row per patch, image after image, and an int64 CPU tensor with each image's number of
+        patches in time, height and width.
+    """
+    if order not in ("CHW", "HWC"):
+        raise ValueError(f"order must be 'CHW' or 'HWC', got {order!r}")
+    if not (batches.is_size_list(size) or (numbers.is_sequence(size) and len(size) == 2)):
+        raise ValueError(f"size must be (height, width), for all images or for each, got {size!r}")
+    inputs = read(images, layout, interpolation)
+    call = Preprocessing(
+        **steps.sampling(inputs, interpolation, antialias, match),
+        **steps.resizing(inputs.length, size, None, boxes, flip),
+        **steps.storing(inputs, channels, scale, mean, std, lookup, dtype),
+        center_crop=None,
+        channels_last=order == "HWC",
+        patch=numbers.positive(patch, "patch"),
+        merge=numbers.positive(merge, "merge"),
+        frames=numbers.positive(frames, "frames"),
+        pad_to=0 if pad_to is None else numbers.positive(pad_to, "pad_to"),
+    )
+    return run(call, device, out), steps.table(call.grids(), inputs.length)
