@@ -86,7 +86,8 @@ class Case(random.Random):
         super().__init__(seed)
         dtype = self.choice([torch.uint8] * 6 + [torch.int16, torch.float32, torch.float64])
         count, channels = self.randint(1, 3), self.choice([1, 2, 3, 3, 3, 4, 6])
-        self.longest = self.choice([5, 30, 110])
+        # In float64, the GPU promises equal bits only for small windows.
+        self.longest = self.choice([5, 30, 30 if dtype == torch.float64 else 110])
         length, stacked = self.choice([0, 0, self.randint(1, 4)]), self.often(0.25)
         shapes = [
             (
@@ -102,7 +103,7 @@ class Case(random.Random):
             self.images = [self.arranged(noise(shape, dtype, device, seed)) for shape in shapes]
         self.keywords = self.sampling(dtype)
         if self.often(0.3):
-            # Padding in front moves the blocks in which the CPU sums a wide window, and so a last bit.
+            # Padding in front can change a last bit: it moves the blocks of the CPU's wide sums.
             low = 0 if dtype.is_floating_point else -3
             self.keywords["boxes"] = [
                 (self.randint(low, 4), self.randint(low, 4), *self.sides()) for _ in shapes

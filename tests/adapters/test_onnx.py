@@ -170,6 +170,21 @@ def test_batches():
     assert_agrees(export(function, image), function, image)
 
 
+def test_canvases_and_patches():
+    def function(image):
+        images, clip = [image, image[:, 2:, 5:]], torch.stack([image, -image, 2 * image])
+        placed = {"canvas": (8, 9), "offsets": [(-2, 3), (1, -1)], "flip": [True, False]}
+        return [
+            tvr.preprocess(images, [(7, 9), (20, 4)], **placed, mean=0.5, channels=(2, 0)),
+            *tvr.letterbox(clip[None], 12, fill=[1, 2, 3], std=2, scale=False),
+            *tvr.patchify(images, [(8, 4), (4, 12)], 2, merge=2, frames=2),
+            *tvr.patchify([clip], (6, 9), 3, frames=2, order="HWC", pad_to=13),
+        ]
+
+    image = noise((3, 17, 23))
+    assert_agrees(export(function, image), function, image)
+
+
 def test_preprocess_scales_integers():
     def function(image):
         return [tvr.preprocess(image, (7, 9), layout="NHWC", dtype=torch.float16)]
