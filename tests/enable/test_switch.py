@@ -69,6 +69,14 @@ def test_a_block_restores_what_was_in_force():
     assert not our_kernels_run()
 
 
+def test_blocks_may_overlap_as_in_two_threads():
+    first, second = tvr.enable().__enter__(), tvr.enable().__enter__()
+    first.__exit__()
+    assert our_kernels_run()
+    second.__exit__()
+    assert not our_kernels_run()
+
+
 @pytest.mark.parametrize("entry", ONE_EACH)
 def test_each_entry_point_has_its_switch(entry):
     calls = tvr.enable(**{name: name == entry for name in ONE_EACH})

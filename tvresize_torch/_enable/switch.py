@@ -1,12 +1,14 @@
 """`enable` and `disable`."""
 
+import os
+import threading
 from collections import Counter
 from dataclasses import dataclass, field
 
 from . import compiled, counts, interpolate, pillow, torchvision
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Calls:
     """What became of this process's eager calls. As a context manager, it undoes its `enable`."""
 
@@ -14,12 +16,24 @@ class Calls:
     taken: Counter[str]  # by entry point
     passed: Counter[tuple[str, str]]  # by entry point and reason
     before: "Calls | None" = field(repr=False)
+    _has_ended: bool = field(default=False, repr=False)
 
     def __enter__(self) -> "Calls":
+        with _lock:
+            _open_blocks.append(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        _install(self.before)
+        """Blocks in different threads need not nest. The one that began last does the restoring."""
+        with _lock:
+            is_latest = _open_blocks[-1] is self
+            _open_blocks.remove(self)
+            self._has_ended = True
+            before = self.before
+            while before is not None and before._has_ended:
+                before = before.before
+            if is_latest:
+                _install(before)
 
     def __str__(self) -> str:
         lines = [f"{count:9,} {entry}" for entry, count in self.taken.most_common()]
@@ -29,6 +43,11 @@ class Calls:
 
 
 _in_force: Calls | None = None
+_open_blocks: list[Calls] = []
+_lock = threading.Lock()
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool = True) -> Calls:
@@ -45,15 +64,17 @@ def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool =
     """
     wanted = {"interpolate": interpolate, "torchvision": torchvision, "pillow": pillow}
     entries = frozenset(entry for entry, routed in wanted.items() if routed)
-    so_far = (_in_force.taken, _in_force.passed) if _in_force else (Counter(), Counter())
-    calls = Calls(entries, *so_far, before=_in_force)
-    _install(calls)
+    with _lock:
+        so_far = (_in_force.taken, _in_force.passed) if _in_force else (Counter(), Counter())
+        calls = Calls(entries, *so_far, before=_in_force)
+        _install(calls)
     return calls
 
 
 def disable() -> None:
     """Undoes `enable`, however often it was called."""
-    _install(None)
+    with _lock:
+        _install(None)
 
 
 def _install(calls: Calls | None) -> None:

@@ -1,7 +1,6 @@
 // Filtering straight from global memory, a thread per output. It needs nothing of the strides, the
 // dtype or the size of the windows. For a small job it is the only launch: each block then works
 // out the weights of its own tile.
-#include "cuda/common/places.cuh"
 #include "cuda/families/direct/task.h"
 #include "cuda/floating/finish.cuh"
 #include "cuda/floating/tables.cuh"
@@ -33,13 +32,8 @@ struct Taps {
 template <class Real>
 struct Output {
   Taps<Real> y, x;
-  int64_t from, plane;  // elements to the windows' corner, and to the output's plane
-  int32_t channel, row, column;
-
-  template <class Tasks, class Write>
-  __device__ __forceinline__ void store(const Job& job, const Store& how, Write write) const {
-    for_each_place<Tasks>(job, how, plane, row, column, write);
-  }
+  int64_t from, to;  // elements to the windows' corner, and to the output
+  int32_t channel;
 };
 
 // A block's tile, and the tables for it.
@@ -90,7 +84,8 @@ class Tile {
       const Taps<Real> y(job.y, rows_, row, job.src.y), x(job.x, columns_, column, job.src.x);
       body(Output<Real>{
           y, x, n * job.src.n + channel * job.src.c + y.first * y.stride + x.first * x.stride,
-          n * job.dst.n + channel * job.dst.c, channel, y_ + row, x_ + column});
+          n * job.dst.n + channel * job.dst.c + (y_ + row) * job.dst.y + (x_ + column) * job.dst.x,
+          channel});
     }
   }
 
@@ -172,13 +167,6 @@ __device__ __forceinline__ double sum_in_double(const DirectTask& task, const St
   return total;
 }
 
-template <class Tasks>
-__device__ __forceinline__ void store_double(const DirectTask& task, const Store& store,
-                                             const Output<double>& output, double sum) {
-  output.store<Tasks>(task.job, store,
-                      [&](int64_t index) { store(sum, output.channel, task.job.dst.data, index); });
-}
-
 template <class T, class Tasks>
 __global__ void __launch_bounds__(kThreads, 4)
     direct_kernel(const __grid_constant__ Tasks tasks, const Store store) {
@@ -191,9 +179,7 @@ __global__ void __launch_bounds__(kThreads, 4)
                       : batch == 3 ? sum_in_float<3, false, T>(task, output)
                                    : sum_in_float<4, false, T>(task, output);
     with_finisher<T, Tasks::kMayConvert>(store, output.channel, [&](auto finish) {
-      output.store<Tasks>(task.job, store, [&, element = finish(sum)](int64_t index) {
-        static_cast<decltype(finish(sum))*>(task.job.dst.data)[index] = element;
-      });
+      static_cast<decltype(finish(sum))*>(task.job.dst.data)[output.to] = finish(sum);
     });
   });
 }
@@ -204,7 +190,8 @@ __global__ void __launch_bounds__(kThreads)
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<DirectTask>();
   Tile<double>(task, block).for_each(threadIdx.x, kThreads, [&](const Output<double>& output) {
-    store_double<Tasks>(task, store, output, sum_in_double(task, store, output, 0, 1, 0, 1));
+    store(sum_in_double(task, store, output, 0, 1, 0, 1), output.channel, task.job.dst.data,
+          output.to);
   });
 }
 
@@ -224,7 +211,7 @@ __global__ void __launch_bounds__(kThreads)
     if (threadIdx.x > 0) return;
     double sum = 0;
     for (const double share : shares) sum += share;
-    store_double<Tasks>(task, store, output, sum);
+    store(sum, output.channel, task.job.dst.data, output.to);
   });
 }
 
