@@ -1,5 +1,6 @@
 #include "torch/bridge.h"
 
+#include <sys/mman.h>
 #include <torch/csrc/stable/ops.h>
 
 #include <array>
@@ -61,6 +62,16 @@ AtenTensorHandle try_allocate(DimsView sizes, DimsView strides, tvr_dtype dtype,
       aoti_torch_empty_strided(static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(),
                                torch_dtypes()[dtype], device, place.index, &tensor);
   return error == AOTI_TORCH_SUCCESS ? tensor : nullptr;
+}
+
+// From this size on, malloc always maps new memory. Its page faults would take longer than the
+// resize.
+constexpr int64_t kLeastHugeBytes = 32 << 20, kHugePage = 2 << 20;
+
+void ask_for_huge_pages(std::span<char> memory) {
+  const auto address = reinterpret_cast<intptr_t>(memory.data());
+  const int64_t skipped = round_up(address, kHugePage) - address;
+  madvise(&memory[skipped], (memory.size() - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 // The workspace of one call. It may be freed as soon as the work is enqueued, because torch hands a
@@ -139,7 +150,11 @@ Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place) 
     fail(TVR_ERROR_OUT_OF_MEMORY, place.type == TVR_DEVICE_CUDA ? "CUDA" : "CPU",
          " out of memory: could not allocate ", bytes_of(sizes, dtype) / (1 << 20), " MiB");
   }
-  return Tensor(tensor);
+  const Tensor result(tensor);
+  if (place.type == TVR_DEVICE_CPU && bytes_of(sizes, dtype) >= kLeastHugeBytes) {
+    ask_for_huge_pages(bytes_spanned(result));
+  }
+  return result;
 }
 
 void check_bytes(DimsView sizes, tvr_dtype dtype, const char* name) {

@@ -60,7 +60,7 @@ def rank(value: Any) -> int:
 
 
 def is_sequence(value: Any) -> bool:
-    return isinstance(value, Sequence) or rank(value) > 0
+    return type(value) is not int and (isinstance(value, Sequence) or rank(value) > 0)
 
 
 def integers(values: Any, name: str) -> list[int]:

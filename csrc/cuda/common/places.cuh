@@ -1,21 +1,24 @@
-// Where a kernel with a thread per output stores its value.
+// Patches, for kernels with a thread per output. Those that take OneTask compile without them.
 #pragma once
 
 #include "cuda/common/launch.cuh"
 
 namespace tvr::cuda {
 
-// Calls write(index) for each element of `dst` that takes the output at `row` and `column` of the
-// plane that starts at element `plane`.
+template <class Tasks>
+__device__ __forceinline__ Patches patches_of(const Store& store) {
+  return Tasks::kMayConvert ? store.patches : Patches{};
+}
+
+// Calls write(index) for an output's element of `dst`, and for each of its repeats.
 template <class Tasks, class Write>
-__device__ __forceinline__ void for_each_place(const Job& job, const Store& store, int64_t plane,
-                                               int32_t row, int32_t column, Write write) {
-  const Patches patches = Tasks::kMayConvert ? store.patches : Patches{};
-  int64_t index = plane + job.place(patches, row, column);
+__device__ __forceinline__ void with_repeats(const Job& job, const Store& store, int64_t index,
+                                             Write write) {
+  if constexpr (Tasks::kMayConvert) {
 #pragma unroll 1
-  for (int32_t left = Tasks::kMayConvert ? job.repeats : 0; left >= 0; --left) {
+    for (int32_t k = job.repeats; k >= 0; --k) write(index + k * store.patches.repeat_stride);
+  } else {
     write(index);
-    index += patches.repeat_stride;
   }
 }
 

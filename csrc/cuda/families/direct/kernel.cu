@@ -1,6 +1,7 @@
 // Filtering straight from global memory, a thread per output. It needs nothing of the strides, the
 // dtype or the size of the windows. For a small job it is the only launch: each block then works
 // out the weights of its own tile.
+#include "cuda/common/places.cuh"
 #include "cuda/families/direct/task.h"
 #include "cuda/floating/finish.cuh"
 #include "cuda/floating/tables.cuh"
@@ -65,7 +66,8 @@ class Tile {
 
   // Calls body(output) for every `hop`th output, from the `first` on.
   template <class Body>
-  __device__ __forceinline__ void for_each(uint32_t first, uint32_t hop, Body body) const {
+  __device__ __forceinline__ void for_each(uint32_t first, uint32_t hop, Patches patches,
+                                           Body body) const {
     const Job& job = task_.job;
     const DirectShape& shape = task_.direct;
     const uint32_t items = shape.columns.value * shape.rows.value * shape.planes.value;
@@ -84,7 +86,7 @@ class Tile {
       const Taps<Real> y(job.y, rows_, row, job.src.y), x(job.x, columns_, column, job.src.x);
       body(Output<Real>{
           y, x, n * job.src.n + channel * job.src.c + y.first * y.stride + x.first * x.stride,
-          n * job.dst.n + channel * job.dst.c + (y_ + row) * job.dst.y + (x_ + column) * job.dst.x,
+          n * job.dst.n + channel * job.dst.c + job.place(patches, y_ + row, x_ + column),
           channel});
     }
   }
@@ -167,21 +169,32 @@ __device__ __forceinline__ double sum_in_double(const DirectTask& task, const St
   return total;
 }
 
+template <class Tasks>
+__device__ __forceinline__ void store_double(const DirectTask& task, const Store& store,
+                                             const Output<double>& output, double sum) {
+  with_repeats<Tasks>(task.job, store, output.to,
+                      [&](int64_t index) { store(sum, output.channel, task.job.dst.data, index); });
+}
+
 template <class T, class Tasks>
 __global__ void __launch_bounds__(kThreads, 4)
     direct_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<DirectTask>();
   const int32_t batch = task.direct.batch;
-  Tile<float>(task, block).for_each(threadIdx.x, kThreads, [&](const Output<float>& output) {
-    const float sum = batch == 0   ? sum_in_float<4, true, T>(task, output)
-                      : batch == 2 ? sum_in_float<2, false, T>(task, output)
-                      : batch == 3 ? sum_in_float<3, false, T>(task, output)
-                                   : sum_in_float<4, false, T>(task, output);
-    with_finisher<T, Tasks::kMayConvert>(store, output.channel, [&](auto finish) {
-      static_cast<decltype(finish(sum))*>(task.job.dst.data)[output.to] = finish(sum);
-    });
-  });
+  Tile<float>(task, block)
+      .for_each(threadIdx.x, kThreads, patches_of<Tasks>(store), [&](const Output<float>& output) {
+        const float sum = batch == 0   ? sum_in_float<4, true, T>(task, output)
+                          : batch == 2 ? sum_in_float<2, false, T>(task, output)
+                          : batch == 3 ? sum_in_float<3, false, T>(task, output)
+                                       : sum_in_float<4, false, T>(task, output);
+        with_finisher<T, Tasks::kMayConvert>(store, output.channel, [&](auto finish) {
+          const auto element = finish(sum);
+          with_repeats<Tasks>(task.job, store, output.to, [&](int64_t index) {
+            static_cast<decltype(finish(sum))*>(task.job.dst.data)[index] = element;
+          });
+        });
+      });
 }
 
 template <class Tasks>
@@ -189,10 +202,10 @@ __global__ void __launch_bounds__(kThreads)
     general_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<DirectTask>();
-  Tile<double>(task, block).for_each(threadIdx.x, kThreads, [&](const Output<double>& output) {
-    store(sum_in_double(task, store, output, 0, 1, 0, 1), output.channel, task.job.dst.data,
-          output.to);
-  });
+  Tile<double>(task, block)
+      .for_each(threadIdx.x, kThreads, patches_of<Tasks>(store), [&](const Output<double>& output) {
+        store_double<Tasks>(task, store, output, sum_in_double(task, store, output, 0, 1, 0, 1));
+      });
 }
 
 template <class Tasks>
@@ -200,19 +213,20 @@ __global__ void __launch_bounds__(kThreads)
     team_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<DirectTask>();
-  Tile<double>(task, block).for_each(0, 1, [&](const Output<double>& output) {
-    // Threads spread across the window first, and down it if it is narrow.
-    int across = kThreads;
-    while (across / 2 >= output.x.count) across /= 2;
-    __shared__ double shares[kThreads];
-    shares[threadIdx.x] = sum_in_double(task, store, output, threadIdx.x % across, across,
-                                        threadIdx.x / across, kThreads / across);
-    __syncthreads();
-    if (threadIdx.x > 0) return;
-    double sum = 0;
-    for (const double share : shares) sum += share;
-    store(sum, output.channel, task.job.dst.data, output.to);
-  });
+  Tile<double>(task, block)
+      .for_each(0, 1, patches_of<Tasks>(store), [&](const Output<double>& output) {
+        // Threads spread across the window first, and down it if it is narrow.
+        int across = kThreads;
+        while (across / 2 >= output.x.count) across /= 2;
+        __shared__ double shares[kThreads];
+        shares[threadIdx.x] = sum_in_double(task, store, output, threadIdx.x % across, across,
+                                            threadIdx.x / across, kThreads / across);
+        __syncthreads();
+        if (threadIdx.x > 0) return;
+        double sum = 0;
+        for (const double share : shares) sum += share;
+        store_double<Tasks>(task, store, output, sum);
+      });
 }
 
 }  // namespace

@@ -103,11 +103,12 @@ __global__ void __launch_bounds__(kThreads, 4)
                         middle + task.middle.index(at), task.middle.index(next));
   }
   if (!real) return;
-  const int64_t plane = offset_of(job.dst, first_plane + mine.plane, channel);
+  const int64_t to = offset_of(job.dst, first_plane + mine.plane, channel) +
+                     job.place(patches_of<Tasks>(store), top + mine.y, left + mine.x);
   const void* lookup = Tasks::kMayConvert ? store.lookup : nullptr;
   with_byte_finisher(lookup, store.to, int64_t{channel} * store.lookup_pitch, [&](auto finish) {
     const auto element = finish(round_to_byte(sum, *second.bits));
-    for_each_place<Tasks>(job, store, plane, top + mine.y, left + mine.x, [&](int64_t index) {
+    with_repeats<Tasks>(job, store, to, [&](int64_t index) {
       static_cast<decltype(finish(0))*>(job.dst.data)[index] = element;
     });
   });
