@@ -4,10 +4,11 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from PIL import Image
 from support import ROOT
 
-from examples import PHOTO, classify
+from examples import PHOTO, classify, detect
 
 
 def demo(*arguments):
@@ -40,6 +41,30 @@ def test_the_classifier_gets_the_logits_of_its_own_pipeline(tmp_path, monkeypatc
     monkeypatch.setattr(sys, "argv", ["classify", str(PHOTO), str(tmp_path / "upright.jpg")])
     classify.main()
     assert capsys.readouterr().out.endswith("equal those from PIL: True\n")
+
+
+def test_the_detector_gets_the_input_of_its_own_processor():
+    transformers = pytest.importorskip("transformers")
+    with Image.open(PHOTO) as photo:
+        images = [photo.resize((600, 400)), photo.resize((400, 500))]
+    theirs = transformers.DetrImageProcessorPil()(images, return_tensors="pt")
+    pixels, mask = detect.model_input(images, "cpu")
+    torch.testing.assert_close(pixels, theirs["pixel_values"])
+    assert torch.equal(mask.long(), theirs["pixel_mask"])
+
+
+def test_the_detector_prints_boxes(monkeypatch, capsys):
+    transformers = pytest.importorskip("transformers")
+    backbone = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4)
+    config = transformers.DetrConfig(
+        backbone_config=backbone, encoder_layers=1, decoder_layers=1, num_queries=3
+    )
+    untrained = transformers.DetrForObjectDetection(config)
+    monkeypatch.setattr(transformers.DetrForObjectDetection, "from_pretrained", lambda _: untrained)
+    monkeypatch.setattr(sys, "argv", ["detect", str(PHOTO), "--threshold", "0"])
+    detect.main()
+    printed = capsys.readouterr().out
+    assert printed.startswith("photo.jpg: 3 found") and printed.count("%) at [") == 3
 
 
 def test_the_unedited_model_is_timed_both_ways():
