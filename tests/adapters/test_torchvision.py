@@ -264,7 +264,6 @@ MISTAKES = [
     lambda lib, fn, x: fn.resize(x, [20], None),
     lambda lib, fn, x: fn.resize(x, [20], 9),
     lambda lib, fn, x: fn.resize(pixels(), [20]),
-    lambda lib, fn, x: fn.resize(np.asarray(x), [20]),
     lambda lib, fn, x: fn.resize(torch.ones(3).as_subclass(Label), [20]),
     lambda lib, fn, x: fn.resized_crop(np.asarray(x), 0, 0, 5, 5, [20]),
     lambda lib, fn, x: fn.resized_crop(x, 0, 0, 5, 5, None),

@@ -56,11 +56,11 @@ class Image:
             raise ValueError(
                 f"{name} needs a height and a width, but has shape {list(array.shape)}"
             )
-        self._axis, self._is_flat = axis, array.ndim == 2
-        self._is_backwards = is_backwards(array, axis)
-        tensor = as_tensor(np.flip(array, axis) if self._is_backwards else array, name)
-        self.tensor = tensor.unsqueeze(axis) if self._is_flat else tensor
+        self.axis, self.is_flat = axis, array.ndim == 2
+        self.is_backwards = is_backwards(array, axis)
+        tensor = as_tensor(np.flip(array, axis) if self.is_backwards else array, name)
+        self.tensor = tensor.unsqueeze(axis) if self.is_flat else tensor
 
     def array_of(self, result: Tensor) -> np.ndarray:
-        result = result.flip(self._axis) if self._is_backwards else result
-        return (result.squeeze(self._axis) if self._is_flat else result).numpy()
+        result = result.flip(self.axis) if self.is_backwards else result
+        return (result.squeeze(self.axis) if self.is_flat else result).numpy()

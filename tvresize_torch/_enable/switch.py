@@ -16,7 +16,7 @@ class Calls:
     taken: Counter[str]  # by entry point
     passed: Counter[tuple[str, str]]  # by entry point and reason
     before: "Calls | None" = field(repr=False)
-    _has_ended: bool = field(default=False, repr=False)
+    has_ended: bool = field(default=False, repr=False)
 
     def __enter__(self) -> "Calls":
         with _lock:
@@ -28,9 +28,9 @@ class Calls:
         with _lock:
             is_latest = _open_blocks[-1] is self
             _open_blocks.remove(self)
-            self._has_ended = True
+            self.has_ended = True
             before = self.before
-            while before is not None and before._has_ended:
+            while before is not None and before.has_ended:
                 before = before.before
             if is_latest:
                 _install(before)

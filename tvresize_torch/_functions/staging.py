@@ -14,16 +14,16 @@ MOST_BUFFERS = 16
 
 class Pool:
     def __init__(self) -> None:
-        self._unlent = threading.Semaphore(MOST_BUFFERS)
-        self._lock = threading.Lock()
-        self._made = 0
-        self._returned: list[tuple[Tensor, torch.cuda.Event]] = []  # oldest first
+        self.unlent = threading.Semaphore(MOST_BUFFERS)
+        self.lock = threading.Lock()
+        self.made = 0
+        self.returned: list[tuple[Tensor, torch.cuda.Event]] = []  # oldest first
 
     @contextlib.contextmanager
     def lend(self) -> Iterator[Tensor]:
         """A buffer that nothing reads. It is lent again once the current stream gets this far."""
-        with self._unlent:
-            buffer, read = self._take()
+        with self.unlent:
+            buffer, read = self.take()
             try:
                 read.synchronize()
                 read = torch.cuda.Event()  # an event is bound to the first device that records it
@@ -32,18 +32,18 @@ class Pool:
                 finally:
                     read.record()
             finally:
-                with self._lock:
-                    self._returned.append((buffer, read))
+                with self.lock:
+                    self.returned.append((buffer, read))
 
-    def _take(self) -> tuple[Tensor, torch.cuda.Event]:
-        with self._lock:
-            for i, (_, read) in enumerate(self._returned):
+    def take(self) -> tuple[Tensor, torch.cuda.Event]:
+        with self.lock:
+            for i, (_, read) in enumerate(self.returned):
                 if read.query():
-                    return self._returned.pop(i)
-            if self._made == MOST_BUFFERS:
-                return self._returned.pop(0)
+                    return self.returned.pop(i)
+            if self.made == MOST_BUFFERS:
+                return self.returned.pop(0)
             buffer = _allocate()
-            self._made += 1
+            self.made += 1
             return buffer, torch.cuda.Event()
 
 
