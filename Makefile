@@ -119,7 +119,7 @@ test-torches: $(call installed,build)
 
 # Python is not built for the sanitizers, so their runtime is preloaded, and it leaks on purpose.
 CPU_TESTS ?= tests/core tests/cpu tests/capi/test_guards.py \
-	$(addprefix tests/functions/test_,batch.py nearest.py correlate.py pillow.py)
+	$(addprefix tests/functions/test_,batch.py canvas.py patchify.py nearest.py correlate.py pillow.py)
 RUNTIMES = $(foreach name,libasan.so libstdc++.so,$(shell $(CXX) -print-file-name=$(name)))
 sanitize: build
 	@$(MAKE) $(STANDALONE) VARIANT=sanitized

@@ -146,6 +146,7 @@ def test_dynamic_sides():
             tvr.interpolate(image, scale_factor=1.5, mode="bicubic"),
             tvr.interpolate(tvr.interpolate(image, 4), image.shape[2:], mode="bilinear"),
             tvr.preprocess(image, 12, center_crop=8, mean=0.5),
+            *tvr.letterbox(image, 16, fill=2),
         ]
 
     dynamic = [{0: Dim.DYNAMIC, 2: Dim.DYNAMIC, 3: Dim.DYNAMIC}]

@@ -1,10 +1,13 @@
 """`preprocess` on a canvas, with its channels, clips and `out`; and `letterbox`."""
 
+import io
+import itertools
+
 import numpy as np
 import pytest
 import torch
 from steps import Case, assert_same, assert_writes, on_canvas
-from support import noise
+from support import Call, needs_torchscript, noise
 
 import tvresize_torch as tvr
 
@@ -66,6 +69,31 @@ def test_random_letterboxes_equal_their_steps(device, first):
 def test_a_letterbox_rounds_ties_to_even_and_keeps_a_pixel():
     images = [torch.ones(1, 5, 8), torch.ones(1, 8, 7), torch.ones(1, 1, 100)]
     assert tvr.letterbox(images, 4)[1].tolist() == [[1, 0, 2, 4], [0, 0, 4, 4], [1, 0, 1, 4]]
+
+
+def test_a_saved_letterbox_rounds_as_python_does():
+    dynamic = [dict.fromkeys([0, 2, 3], torch.export.Dim.DYNAMIC)]
+    call = Call(lambda image: tvr.letterbox(image, (24, 40), fill=114))
+    file = io.BytesIO()
+    torch.export.save(
+        torch.export.export(call, (noise((2, 3, 30, 70)),), dynamic_shapes=dynamic), file
+    )
+    file.seek(0)
+    loaded = torch.export.load(file).module()
+    for h, w in itertools.product(range(2, 100), [16, 48, 80, 112, 176, 400]):
+        r = min(24 / h, 40 / w)
+        sides = [max(round(side * r), 1) for side in (h, w)]
+        for function in (call, loaded):
+            assert function(torch.zeros(3, 3, h, w))[1][:, 2:].tolist() == [sides] * 3
+
+
+@needs_torchscript
+@pytest.mark.parametrize(
+    "call", [lambda x: tvr.letterbox(x, 4), lambda x: tvr.patchify(x, (4, 4), 2)]
+)
+def test_a_trace_cannot_hold_boxes_or_grids(call):
+    with pytest.raises(RuntimeError, match="as constants; use torch"):
+        torch.jit.trace(call, noise((2, 3, 8, 8)))
 
 
 def test_tiles_are_one_image_at_negative_offsets(device):

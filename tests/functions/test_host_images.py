@@ -22,6 +22,12 @@ def planes(image):
     return torch.from_numpy(np.atleast_3d(np.array(image))).permute(2, 0, 1)
 
 
+def closed():
+    image = Image.new("L", (4, 4))
+    image.close()
+    return image
+
+
 def read_only(array):
     return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
 
@@ -132,6 +138,9 @@ def test_a_bare_integer_is_no_filter_for_an_array(call):
             ValueError,
             "image 1 has dtype complex",
         ),
+        (lambda: tvr.preprocess([[RGB, RGB]], 4), TypeError, "image 0: .* a clip is one"),
+        (lambda: tvr.preprocess((RGB for _ in "ab"), 4), ValueError, "one object twice"),
+        (lambda: tvr.preprocess([closed()], 4), ValueError, "image 0: .*closed"),
         (lambda: tvr.preprocess(RGB, 4), ValueError, r"single image as \[image\]"),
         (lambda: tvr.preprocess(Image.new("L", (4, 4)), 4), TypeError, "images must be a list"),
         (lambda: tvr.preprocess([Image.new("L", (0, 4))], 4), ValueError, "image 0: is empty"),

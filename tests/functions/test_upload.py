@@ -11,10 +11,11 @@ import pytest
 import torch
 from steps import assert_same
 from support import interleave, noise
+from torch._subclasses import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 
 import tvresize_torch as tvr
-from tvresize_torch._functions import staging, upload
+from tvresize_torch._functions import running, staging, upload
 
 CPU = torch.device("cpu")
 
@@ -128,7 +129,8 @@ def test_an_image_listed_twice_is_sent_once_and_a_crop_without_its_surroundings(
 def test_pinned_images_skip_the_buffers(buffers, monkeypatch):
     images = host_images()
     monkeypatch.setattr(torch.Tensor, "is_pinned", lambda image: image is not images[1])
-    sent, _ = simulated(images)
+    sent, stream = simulated(images)
+    assert sum(source.nbytes for _, source in stream.copies) < 2.3 * images[0].nbytes
     torch.testing.assert_close(sent, images, rtol=0, atol=0)
     assert len(buffers) == 1
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
@@ -167,6 +169,13 @@ def test_bad_arguments_are_refused_before_any_upload(monkeypatch):
         tvr.preprocess(host_images(), 8, device="cuda:0")
     with pytest.raises(RuntimeError, match="needs a gradient"):
         tvr.preprocess([torch.ones(1, 4, 4, requires_grad=True)], 8, device=0)
+
+
+def test_fake_tensors_stay_away_from_the_buffers(monkeypatch):
+    monkeypatch.setattr(running, "_resolve", lambda _: torch.device("cuda", 0))
+    monkeypatch.setattr(upload, "to_gpu", None)
+    with FakeTensorMode():
+        assert tvr.preprocess([torch.zeros(3, 8, 8)], 4, device="cuda").is_cuda
 
 
 def test_the_result_is_on_the_device(device):

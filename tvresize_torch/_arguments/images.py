@@ -40,7 +40,7 @@ def check_image(image: Any, name: str) -> None:
 def check_writable(out: Tensor, device: torch.device, input_requires_grad: bool = False) -> None:
     """What an op cannot know of `out`, or would find out too late."""
     if out.device != device:
-        raise ValueError(f"out is on {out.device}, but the input is on {device}")
+        raise ValueError(f"out is on {out.device}, but the result is made on {device}")
     if torch.is_grad_enabled() and (input_requires_grad or out.requires_grad):
         raise RuntimeError("out= does not support gradients, but a tensor here requires them")
     if (

@@ -28,6 +28,16 @@ def check_not_traced(value: Any, name: str) -> None:
         )
 
 
+def refuse_jit_trace(what: str) -> None:
+    if is_jit_tracing():
+        raise RuntimeError(f"torch.jit.trace would record {what} as constants; use torch.export")
+
+
+def check_flag(value: Any, name: str) -> None:
+    if not isinstance(value, (bool, np.bool_)):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+
+
 def integer(value: Any, name: str) -> int:
     """`value` as an int, for anything that is one: NumPy's, a one-element tensor, a symbol."""
     if isinstance(value, (int, torch.SymInt)):

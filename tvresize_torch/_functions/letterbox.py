@@ -1,5 +1,6 @@
 """`letterbox`: a detector's input, with each image's aspect ratio kept."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -57,6 +58,8 @@ def letterbox(
     Returns:
         The batch, and an int64 CPU tensor with each image's `(top, left, height, width)` in it.
     """
+    numbers.refuse_jit_trace("letterbox's boxes")
+    numbers.check_flag(enlarge, "enlarge")
     if align not in ("center", "top-left"):
         raise ValueError(f"align must be 'center' or 'top-left', got {align!r}")
     canvas = steps.height_and_width(size, "size")
@@ -87,13 +90,19 @@ def letterbox(
 
 
 def _fit(index: int, height: int, width: int, bounds: list[int], enlarge: bool) -> tuple[int, int]:
-    numbers.check_not_traced(height, "size")
     if surely(height < 1) or surely(width < 1):
         raise ValueError(f"image {index}: needs a positive height and width, got {height}x{width}")
     ratio = smaller(bounds[0] / height, bounds[1] / width)
     if not enlarge:
         ratio = smaller(ratio, 1.0)
-    return larger(round(height * ratio), 1), larger(round(width * ratio), 1)
+    return larger(_round(height * ratio), 1), larger(_round(width * ratio), 1)
+
+
+def _round(value: float) -> int:
+    """`round` for a positive value, in steps that an exported program can store."""
+    up = math.trunc(value + 0.5)
+    is_tie = math.trunc(2 * (up - value))
+    return up - is_tie * (up % 2)
 
 
 def _smallest_canvas(sizes: list[tuple[int, int]], multiple: int) -> list[int]:

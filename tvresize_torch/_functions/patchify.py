@@ -58,6 +58,7 @@ def patchify(
         One row per patch, image after image, and an int64 CPU tensor with each image's number of
         patches in time, height and width.
     """
+    numbers.refuse_jit_trace("patchify's grids")
     if order not in ("CHW", "HWC"):
         raise ValueError(f"order must be 'CHW' or 'HWC', got {order!r}")
     if not (batches.is_size_list(size) or (numbers.is_sequence(size) and len(size) == 2)):

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .._arguments.images import check_writable
-from .._internals import in_jit_trace
+from .._internals import in_dispatch_mode, in_jit_trace
 from .._ops import calls
 from .._ops.library import Preprocessing
 from . import stepwise, upload
@@ -37,6 +38,7 @@ def run(call: Preprocessing, device: Device | None, out: Tensor | None) -> Tenso
 
 def _resolve(device: Any) -> torch.device:
     """With the index that a tensor there would have."""
+    device = int(device) if isinstance(device, np.integer) else device
     if not isinstance(device, (torch.device, str, int)):
         raise TypeError(f"device must be a torch.device, a string or an index, got {device!r}")
     try:
@@ -52,7 +54,7 @@ def _resolve(device: Any) -> torch.device:
 
 def _moved(call: Preprocessing, target: torch.device, out: Tensor | None) -> list[Tensor]:
     first = call.images[0]
-    if torch.compiler.is_compiling() or in_jit_trace() or first.is_meta:
+    if torch.compiler.is_compiling() or in_dispatch_mode() or in_jit_trace() or first.is_meta:
         return [image.to(target) for image in call.images]
     calls.check_preprocess(None if out is None or out.is_meta else out, *call)
     if first.is_cpu and target.type == "cuda":

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
 import torch
 from torch import Tensor
 from torchvision import tv_tensors
@@ -76,8 +75,7 @@ def storing(
 ) -> Fields:
     if not (dtype is None or isinstance(dtype, torch.dtype)):
         raise TypeError(f"dtype must be a torch.dtype, got {dtype!r}")
-    if not isinstance(scale, (bool, np.bool_)):
-        raise TypeError(f"scale must be True or False, got {scale!r}")
+    numbers.check_flag(scale, "scale")
     order = _channel_order(inputs, channels)
     normalise = mean is not None or std is not None
     if lookup is not None:

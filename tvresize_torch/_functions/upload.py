@@ -28,14 +28,14 @@ def to_gpu(images: Sequence[Tensor], device: torch.device) -> list[Tensor]:
         for i, (key, image) in enumerate(zip(keys, images, strict=True)):
             if key in pageable or key in pinned:
                 continue
-            if image.is_pinned() and not image.is_neg():
+            if image.is_pinned() and not image.is_neg() and (capturing or _is_compact(image)):
                 pinned[key] = image
             elif capturing:
                 raise ValueError(
                     f"image {i}: is in pageable memory, which a CUDA graph cannot read; pin it"
                 )
             else:
-                pageable[key] = _compact(image)
+                pageable[key] = image.resolve_neg() if _is_compact(image) else image.clone()
         sent = _send(list(pageable.values()), list(pinned.values()), device)
     by_key = dict(zip([*pageable, *pinned], sent, strict=True))
     return [by_key[key] for key in keys]
@@ -48,10 +48,9 @@ def _span(image: Tensor) -> int:
     return 1 + sum((n - 1) * stride for n, stride in zip(image.shape, image.stride(), strict=True))
 
 
-def _compact(image: Tensor) -> Tensor:
-    """Sending gaps, such as the fourth byte of a PIL image's pixels, beats closing them first."""
-    image = image.resolve_neg()
-    return image if _span(image) <= 2 * image.numel() else image.clone()
+def _is_compact(image: Tensor) -> bool:
+    """Sending small gaps, such as the fourth byte of a PIL image's pixels, beats closing them."""
+    return _span(image) <= 2 * image.numel()
 
 
 def _send(pageable: list[Tensor], pinned: list[Tensor], device: torch.device) -> list[Tensor]:
