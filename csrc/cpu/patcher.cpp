@@ -6,7 +6,7 @@
 namespace tvr::cpu {
 namespace {
 
-constexpr int64_t kMostBandBytes = 1 << 20;
+constexpr int64_t kBandBytes = 1 << 20;
 
 // The part of a patch that a band holds, in bytes. A unit is an element, or adjoining ones.
 struct Piece {
@@ -61,8 +61,9 @@ const Part& Patcher::prepare(const Part& part) {
 }
 
 int64_t Patcher::rows_at_a_time(int64_t band_rows) const {
-  const int64_t fitting = kMostBandBytes / (in_rows_.dst.y * element_size(store_.to));
-  return std::clamp<int64_t>(fitting, 1, band_rows);
+  const int64_t fitting = kBandBytes / (in_rows_.dst.y * element_size(store_.to));
+  // The filter makes a vector of rows at a time, and its tables have room only for whole ones.
+  return std::min(round_up(fitting + 1, kMostLanes), band_rows);
 }
 
 void Patcher::make_room(const Tile& band) {
