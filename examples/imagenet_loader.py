@@ -1,11 +1,10 @@
-"""Loads JPEG files as for ImageNet, and prints images per second before and after the swap."""
+"""Loads JPEG files as for ImageNet, and prints images per second with and without `fuse`."""
 
 import argparse
 import functools
 import tempfile
 import time
 from pathlib import Path
-from types import ModuleType
 
 import torch
 from PIL import Image
@@ -23,12 +22,11 @@ DECODERS = {
 }
 
 
-def pipeline(library: ModuleType, training: bool) -> v2.Compose:
-    """`library` is `v2` before the swap and `tvr` after it. Nothing else changes."""
+def pipeline(training: bool) -> v2.Compose:
     if training:
-        geometry = [library.RandomResizedCrop(224), v2.RandomHorizontalFlip()]
+        geometry = [v2.RandomResizedCrop(224), v2.RandomHorizontalFlip()]
     else:
-        geometry = [library.Resize(256), v2.CenterCrop(224)]
+        geometry = [v2.Resize(256), v2.CenterCrop(224)]
     normalize = v2.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
     return v2.Compose([*geometry, v2.ToImage(), v2.ToDtype(torch.float32, scale=True), normalize])
 
@@ -50,12 +48,13 @@ def images_per_second(dataset: datasets.ImageFolder, count: int, workers: int) -
 
 
 def compare(root: Path, count: int, workers: int) -> None:
-    print(f"{'images per second':<24}{'torchvision':>12}{'tvresize':>10}")
+    print(f"{'images per second':<24}{'torchvision':>12}{'fused':>10}")
     for decoder, load in DECODERS.items():
         for stage in ["training", "validation"]:
+            original = pipeline(stage == "training")
             pair = [
-                datasets.ImageFolder(root, pipeline(library, stage == "training"), loader=load)
-                for library in (v2, tvr)
+                datasets.ImageFolder(root, transform, loader=load)
+                for transform in (original, tvr.fuse(original))
             ]
             rounds = [[images_per_second(data, count, workers) for data in pair] for _ in range(3)]
             before, after = map(max, zip(*rounds, strict=True))

@@ -12,6 +12,7 @@ from ._functions.patchify import patchify
 from ._functions.preprocess import preprocess
 from ._functions.resize import resize, resized_crop
 from ._functions.resize_batch import resize_batch
+from ._fuse.entry import fuse
 from ._version import __version__ as __version__
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "correlate",
     "disable",
     "enable",
+    "fuse",
     "interpolate",
     "letterbox",
     "onnx_translations",

@@ -212,3 +212,33 @@ def never_compile(function: Callable[..., Any]) -> None:
 def example_size(size: Any) -> int | None:
     """The value that a size has in the example being traced, unless only the data will tell."""
     return size if type(size) is int else getattr(getattr(size, "node", None), "hint", None)
+
+
+# ---- `fuse`. Without one of these, the steps that need it run unfused. ----
+
+_GEOMETRY = "torchvision.transforms.v2.functional._geometry"
+resized_size = _find(f"{_GEOMETRY}:_compute_resized_output_size")
+crop_size = _find(f"{_GEOMETRY}:_center_crop_parse_output_size")
+crop_padding = _find(f"{_GEOMETRY}:_center_crop_compute_padding")
+crop_anchor = _find(f"{_GEOMETRY}:_center_crop_compute_crop_anchor")
+margins_of = _find(f"{_GEOMETRY}:_parse_pad_padding")  # left, right, top, bottom
+_get_fill = _find("torchvision.transforms.v2._utils:_get_fill")
+
+ImageClassification = _find("torchvision.transforms._presets:ImageClassification")
+ObjectDetection = _find("torchvision.transforms._presets:ObjectDetection")
+SemanticSegmentation = _find("torchvision.transforms._presets:SemanticSegmentation")
+VideoClassification = _find("torchvision.transforms._presets:VideoClassification")
+
+# transformers' method that turns decoded clips into tensors. It is only ever overridden.
+PREPARE_VIDEOS = "_prepare_input_videos"
+
+
+def fill_of(transform: Any, kind: type) -> Any:
+    """What a v2 transform pads inputs of type `kind` with."""
+    return _get_fill(transform._fill, kind)
+
+
+def is_customised(transform: Any) -> bool:
+    """Whether a module has been given hooks, or a `forward` of its own."""
+    own = getattr(transform, "__dict__", {})
+    return any(own.get(name) for name in ("_forward_hooks", "_forward_pre_hooks", "forward"))

@@ -1,0 +1,116 @@
+"""Seeded images, and the comparison of a fused pipeline with its original."""
+
+import random
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from support import probe
+from torch.utils.data import DataLoader
+from torchvision.transforms.functional import pil_to_tensor
+
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+
+def counts(few):
+    """How many sizes to try: `few`, and hundreds under the soak marker."""
+    return pytest.mark.parametrize("count", [few, pytest.param(200, marks=pytest.mark.soak)])
+
+
+def photo(height, width, seed=0):
+    pixels = np.random.default_rng(seed).integers(256, size=(height, width, 3), dtype=np.uint8)
+    return Image.fromarray(pixels)
+
+
+def photos(count, seed=0, least=30, most=640):
+    sides = random.Random(seed)
+    for i in range(count):
+        yield photo(sides.randint(least, most), sides.randint(least, most), i)
+
+
+def tensors(count, **options):
+    """Interleaved and planar in turn."""
+    for i, image in enumerate(map(pil_to_tensor, photos(count, **options))):
+        yield image.contiguous() if i % 2 else image
+
+
+def odd_images():
+    image = photo(45, 70)
+    translucent, keyed = image.copy(), image.copy()
+    translucent.putalpha(photo(45, 70, seed=1).convert("L"))
+    keyed.info["transparency"] = image.getpixel((3, 3))
+    converted = [image.convert(mode) for mode in ["L", "P", "1", "CMYK"]]
+    return [*converted, translucent, keyed, photo(1, 1), photo(1, 9), photo(9, 1)]
+
+
+def seeded(function, *arguments, seed=0, **options):
+    """The result or the error, and the state of every random generator afterwards."""
+    torch.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed)
+    try:
+        result = function(*arguments, **options)
+    except Exception as error:
+        result = error
+    return result, (torch.get_rng_state(), random.getstate(), np.random.get_state()[1:3])
+
+
+def error_in_forked_worker(function):
+    """It is caught there, since a loader whose worker has raised takes seconds to stop."""
+    workers = {"num_workers": 1, "multiprocessing_context": "fork"}
+    (error,) = DataLoader([photo(9, 9)], collate_fn=lambda x: seeded(function, x)[0], **workers)
+    assert isinstance(error, RuntimeError)
+    return str(error)
+
+
+def assert_same(ours, theirs, device="cpu"):
+    assert type(ours) is type(theirs), (ours, theirs)
+    if isinstance(theirs, Exception):
+        assert str(ours) == str(theirs)
+    elif isinstance(theirs, torch.Tensor):
+        assert (ours.dtype, ours.device.type) == (theirs.dtype, device)
+        assert torch.equal(ours.cpu(), theirs)
+    elif isinstance(theirs, Image.Image):
+        assert (ours.mode, ours.size, ours.tobytes()) == (
+            theirs.mode,
+            theirs.size,
+            theirs.tobytes(),
+        )
+    elif isinstance(theirs, np.ndarray):
+        assert ours.dtype == theirs.dtype and np.array_equal(ours, theirs)
+    elif isinstance(theirs, Mapping):
+        assert list(ours) == list(theirs)
+        assert_same(list(ours.values()), list(theirs.values()), device)
+    elif isinstance(theirs, (list, tuple)):
+        for own, other in zip(ours, theirs, strict=True):
+            assert_same(own, other, device)
+    else:
+        assert ours == theirs
+
+
+def compare(fused, original, *arguments, on="cpu", seed=0, may_raise=False, **options):
+    """Asserts equal results, warnings and random states. Returns whether our kernels ran."""
+    with warnings.catch_warnings(record=True) as their_warnings:
+        warnings.simplefilter("always")
+        theirs, their_state = seeded(original, *arguments, seed=seed, **options)
+    if isinstance(theirs, Exception) and not may_raise:
+        raise theirs
+    with probe() as ran, warnings.catch_warnings(record=True) as our_warnings:
+        warnings.simplefilter("always")
+        ours, our_state = seeded(fused, *arguments, seed=seed, **options)
+    assert_same(ours, theirs, on)
+    assert {str(w.message) for w in our_warnings} == {str(w.message) for w in their_warnings}
+    assert torch.equal(our_state[0], their_state[0]) and our_state[1] == their_state[1]
+    assert_same(our_state[2], their_state[2])
+    return bool(ran)
+
+
+def compare_all(fused, original, count, on="cpu", **options):
+    """On `count` RGB photos, which must reach our kernels, and on the odd images."""
+    for seed, image in enumerate(photos(count, seed=count)):
+        assert compare(fused, original, image, on=on, seed=seed, **options), image.size
+    for image in odd_images():
+        compare(fused, original, image, on=on, may_raise=True, **options)

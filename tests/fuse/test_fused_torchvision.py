@@ -1,0 +1,277 @@
+"""Fused torchvision pipelines against the originals."""
+
+import random
+
+import pytest
+import torch
+from fusing import MEAN, STD, compare, compare_all, counts, odd_images, photo, photos, tensors
+from PIL import Image
+from support import noise
+from torchvision import models, tv_tensors
+from torchvision import transforms as v1
+from torchvision.transforms import InterpolationMode, v2
+from torchvision.transforms.functional import pil_to_tensor
+
+import tvresize_torch as tvr
+from tools.fused_calls import our_results
+
+pytestmark = pytest.mark.filterwarnings("error:tvresize_torch.fuse", "ignore:The transform `ToT")
+
+
+def distinct_presets():
+    weights = (w for name in models.list_models() for w in models.get_model_weights(name))
+    return {repr(preset): preset for preset in (w.transforms() for w in weights)}.values()
+
+
+def presets(*names):
+    chosen = [preset for preset in distinct_presets() if type(preset).__name__ in names]
+    return pytest.mark.parametrize("preset", chosen, ids=lambda preset: type(preset).__name__)
+
+
+def floats(library):
+    if library is v1:
+        return [v1.ToTensor(), v1.Normalize(MEAN, STD)]
+    return [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)]
+
+
+def training(library, *between):
+    geometry = [library.RandomResizedCrop(224), library.RandomHorizontalFlip()]
+    return library.Compose([*geometry, *between, *floats(library)])
+
+
+libraries = pytest.mark.parametrize("library", [v1, v2], ids=["v1", "v2"])
+
+
+@counts(2)
+@presets("ImageClassification", "SemanticSegmentation", "ObjectDetection")
+def test_presets(preset, count, device):
+    fused = tvr.fuse(preset, device)
+    for image in photos(count, least=100):
+        assert compare(fused, preset, image, on=device)
+    assert compare(fused, preset, pil_to_tensor(image), on=device)
+
+
+@counts(0)
+@pytest.mark.parametrize("name", ["resnet50", "efficientnet_b0", "fcn_resnet50", "ssd300_vgg16"])
+def test_presets_on_odd_images(name, count, device):
+    preset = models.get_model_weights(name).DEFAULT.transforms()
+    compare_all(tvr.fuse(preset, device), preset, count, on=device)
+
+
+@counts(2)
+@presets("VideoClassification")
+def test_video_presets_fuse_the_steps_after_the_resize(preset, count, device):
+    fused, sides = tvr.fuse(preset, device), random.Random(0)
+    for i in range(count):
+        shape = (2, 2, 3, sides.randint(90, 300), sides.randint(90, 300))[i % 2 :]
+        assert compare(fused, preset, noise(shape, torch.uint8), on=device)
+    assert not compare(fused, preset, noise(shape), on=device)
+
+
+@presets("OpticalFlow")
+def test_a_preset_with_two_inputs_runs_as_before(preset, device):
+    assert not compare(tvr.fuse(preset, device), preset, photo(9, 9), photo(9, 9, 1), on=device)
+
+
+@counts(20)
+@libraries
+def test_the_imagenet_training_recipe(library, count, device):
+    recipe = training(library)
+    compare_all(tvr.fuse(recipe, device), recipe, count, on=device)
+
+
+@counts(10)
+def test_v2_on_tensors(count, device):
+    for recipe in [training(v2), v2.Compose([v2.Resize(256), v2.CenterCrop(224), *floats(v2)])]:
+        fused = tvr.fuse(recipe, device)
+        for seed, image in enumerate(tensors(count, least=60)):
+            with our_results() as results:
+                assert compare(fused, recipe, image, on=device, seed=seed)
+            assert len(results) == 1
+        assert compare(fused, recipe, tv_tensors.Image(image), on=device)
+        assert compare(fused, recipe, torch.stack([image, image.flip(0)]), on=device)
+
+
+@pytest.mark.gpu
+def test_bytes_on_a_gpu_get_the_cpus_result_there():
+    recipe, image = training(v2), next(tensors(1))
+    assert compare(lambda x: tvr.fuse(recipe)(x.cuda()), recipe, image, on="cuda")
+
+
+def random_step(library, draw):
+    def sides():
+        return draw.choice([draw.randint(1, 40), (draw.randint(1, 40), draw.randint(1, 40))])
+
+    mode = InterpolationMode(
+        draw.choice(["nearest", "nearest-exact", "bilinear", "bicubic", "box"])
+    )
+    filtered = {"interpolation": mode, "antialias": draw.random() < 0.8}
+    padding = draw.choice([3, [1, 4], [0, 2, 5, 0], [-1, 2, 0, 0]])
+    filled = {
+        "fill": draw.choice([0, 0, 7, (1, 2, 3)]),
+        "padding_mode": draw.choice(["constant"] * 5 + ["edge"]),
+    }
+    steps = [
+        lambda: library.Resize(sides(), **filtered),
+        lambda: library.Resize(draw.randint(5, 20), max_size=25),
+        lambda: library.RandomResizedCrop(sides(), **filtered),
+        lambda: library.CenterCrop(sides()),
+        lambda: library.RandomCrop(sides(), draw.choice([None, padding]), True, **filled),
+        lambda: library.RandomCrop(draw.randint(1, 9), padding, **filled),
+        lambda: library.Pad(padding, **filled),
+        lambda: library.RandomHorizontalFlip(0.7),
+        lambda: library.RandomVerticalFlip(),
+    ]
+    return draw.choice(steps)()
+
+
+def random_pipeline(library, draw, takes_pil):
+    dtype = draw.choice([torch.float32, torch.float16, torch.float64])
+    stages = [[library.ConvertImageDtype(dtype)], [library.Normalize(MEAN, STD, inplace=True)]]
+    if takes_pil:
+        to_tensor = [library.PILToTensor, library.ToTensor, *[v2.ToImage] * (library is v2)]
+        stages.insert(0, [draw.choice(to_tensor)()])
+    steps = [random_step(library, draw) for _ in range(draw.randint(1, 4))]
+    for stage in stages[: draw.randint(0, 3)]:
+        steps += stage + [random_step(library, draw) for _ in range(draw.choice([0, 0, 1, 2]))]
+    return library.Compose(steps)
+
+
+@pytest.mark.parametrize("count", [250, pytest.param(5000, marks=pytest.mark.soak)])
+@libraries
+def test_steps_in_any_order(library, count, device):
+    draw, fused_calls = random.Random(count), 0
+    for seed in range(count):
+        image = photo(draw.randint(1, 60), draw.randint(1, 60), seed)
+        image = image.convert("L") if seed % 7 == 0 else image
+        pipeline = random_pipeline(library, draw, takes_pil=seed % 3 > 0)
+        sample = image if seed % 3 else pil_to_tensor(image)
+        options = {"on": device, "seed": seed, "may_raise": True}
+        try:
+            fused_calls += compare(tvr.fuse(pipeline, device), pipeline, sample, **options)
+        except AssertionError as error:
+            raise AssertionError(f"seed {seed}, {image}: {pipeline}") from error
+    assert fused_calls > count / 2
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [v2.CenterCrop(50), v2.Resize(33), v2.RandomHorizontalFlip(1), *floats(v2)],
+        [v2.Pad(4), v2.RandomCrop(64), v2.Resize(40), *floats(v2)],
+        [v2.RandomHorizontalFlip(1), v2.CenterCrop(31), v2.Pad([1, 2, 3, 4], 9), *floats(v2)],
+        [v2.Resize(40), v2.Pad(5, (9, 8, 7)), v2.RandomHorizontalFlip(1), *floats(v2)],
+        [v2.ToImage(), v2.Resize(40), *floats(v2), v2.CenterCrop(99), v2.ToPureTensor()],
+        [v1.RandomCrop(32, padding=4), v1.RandomHorizontalFlip(), *floats(v1)],
+        [v1.Compose([v1.Resize(40), v1.PILToTensor()]), torch.nn.Sequential(v1.CenterCrop(9))],
+    ],
+)
+def test_orders_that_take_one_pass(steps):
+    pipeline = v2.Compose(steps)
+    fused = tvr.fuse(pipeline)
+    with our_results() as results:
+        assert compare(fused, pipeline, photo(70, 90))
+    assert len(results) == 1
+
+
+@libraries
+def test_other_steps_run_in_their_place_on_what_they_got_before(library, device):
+    seen = []
+
+    def look(image):
+        seen.append((type(image), getattr(image, "info", None), getattr(image, "device", None)))
+        return image
+
+    steps = training(library, look, library.RandAugment()).transforms
+    pipeline = library.Compose([*steps, look, library.RandomErasing(1)])
+    fused = tvr.fuse(pipeline, device)
+    assert seen == []
+    for seed, image in enumerate(photos(6)):
+        image.info["dpi"] = (72, 72)
+        with our_results() as results:
+            assert compare(fused, pipeline, image, on=device, seed=seed)
+        assert len(results) == 2
+        assert seen[-2:] == seen[-4:-2]
+
+
+def test_samples_with_targets_run_as_before(device):
+    image, pipeline = photo(60, 80), training(v2)
+    boxes = tv_tensors.BoundingBoxes([[5, 5, 40, 40]], format="XYXY", canvas_size=(60, 80))
+    target = {"boxes": boxes, "mask": tv_tensors.Mask(noise((60, 80), torch.uint8))}
+    fused = tvr.fuse(pipeline, device)
+    for sample in [(image, target), ({"image": image, **target},), (noise((3, 60, 80)),)]:
+        assert not compare(fused, pipeline, *sample, on=device)
+    assert target["boxes"] is boxes and boxes.is_cpu
+
+
+def test_v1_after_v2_gives_the_type_that_it_did():
+    pipeline = v1.Compose([v2.Resize(20), *floats(v2)[:2], v1.Normalize(MEAN, STD)])
+    assert compare(tvr.fuse(pipeline), pipeline, photo(30, 40))
+
+
+def test_a_step_in_place_does_not_reach_the_input_through_a_copy():
+    def blacken(image):
+        image.zero_() if isinstance(image, torch.Tensor) else image.paste(0, (0, 0, 9, 9))
+        return image
+
+    image, tensor = photo(9, 9), pil_to_tensor(photo(9, 9))
+    tvr.fuse(v2.Compose([v2.CenterCrop(9), blacken]))(image)
+    tvr.fuse(v2.Compose([v2.Pad(1), v2.CenterCrop(9), blacken]))(tensor)
+    assert image == photo(9, 9) and torch.equal(tensor, pil_to_tensor(image))
+
+
+def test_subclasses_and_hooks_are_respected():
+    class Darker(v2.Resize):
+        def forward(self, image):
+            return super().forward(image).point(lambda value: value // 2)
+
+    class Stubborn(Image.Image):
+        def resize(self, size, *_, **__):
+            return Image.new("RGB", size, "red")
+
+    hooked, plain, stubborn = v2.Resize(9), v2.Resize(9), photo(30, 40)
+    hooked.register_forward_hook(lambda _, __, image: image.rotate(180))
+    stubborn.__class__ = Stubborn
+    for pipeline, image in [(Darker(9), photo(30, 40)), (hooked, photo(30, 40)), (plain, stubborn)]:
+        assert not compare(tvr.fuse(pipeline), pipeline, image)
+
+
+@pytest.mark.parametrize("match", [None, "pillow-11.3", "torchvision"])
+def test_our_own_transforms_keep_their_arithmetic(match):
+    for resize in [tvr.Resize(50, match=match), tvr.RandomResizedCrop(50, match=match)]:
+        pipeline = v2.Compose([resize, *floats(v2)])
+        fused = tvr.fuse(pipeline)
+        for image in [*photos(2), *tensors(2)]:
+            with our_results() as results:
+                compare(fused, pipeline, image)
+            assert len(results) == 1
+
+
+def test_attributes_changed_later_take_effect():
+    pipeline = v1.Compose([v1.Resize(20), v1.ToTensor(), v1.Normalize(torch.tensor(MEAN), STD)])
+    fused = tvr.fuse(pipeline)
+    assert compare(fused, pipeline, photo(30, 40))
+    pipeline.transforms[0].size = 25
+    pipeline.transforms[2].mean.mul_(2)
+    assert compare(fused, pipeline, photo(30, 40))
+
+
+@libraries
+def test_batch_is_the_stack_in_one_call(library, device):
+    recipe, images = training(library), list(photos(12))
+    fused = tvr.fuse(recipe, device)
+    with our_results() as results:
+        assert compare(fused.batch, lambda x: torch.stack([*map(recipe, x)]), images, on=device)
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("last", [[], [v2.RandomErasing(1)]], ids=["fused", "unfused"])
+def test_batch_takes_images_of_every_kind(last, device):
+    steps = [v2.RandomResizedCrop(32), v2.RGB(), v2.RandomCrop(40, 6, fill=5), *floats(v2), *last]
+    for pipeline, images in [
+        (v2.Compose(steps), [*photos(2), *tensors(2), *odd_images()]),
+        (training(v2, *last), [*tensors(2), *photos(2), photo(224, 224), noise((3, 50, 50))]),
+    ]:
+        fused = tvr.fuse(pipeline, device)
+        stacked = lambda x: torch.stack([*map(pipeline, x)])  # noqa: B023, E731
+        assert compare(fused.batch, stacked, images, on=device)

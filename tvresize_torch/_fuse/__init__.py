@@ -1,0 +1,1 @@
+"""`fuse`: other libraries' pipelines, translated into `preprocess` and `patchify`."""

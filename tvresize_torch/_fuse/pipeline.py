@@ -1,0 +1,120 @@
+"""A fused torchvision or timm pipeline."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torchvision.transforms import v2
+from torchvision.transforms.functional import pil_to_tensor
+
+from .. import _internals, _originals
+from . import check, devices, render
+from .fates import fates
+from .plan import Plan
+from .samples import finish
+from .steps import Step, without_tv_tensors
+from .torchvision import ADAPTERS, CONTAINERS
+from .walk import through
+
+
+class FusedPipeline:
+    """What `fuse` returns for a transform."""
+
+    def __init__(self, pipeline: Callable[..., Any], device: torch.device | None) -> None:
+        self.pipeline, self.device, self.creator = pipeline, device, os.getpid()
+        self.steps = list(_steps(pipeline))
+        self.agrees = _originals.untouched(_agrees, pipeline, self.steps)
+        if not self.agrees:
+            check.warn(pipeline)
+            self.steps = [Step(type(pipeline).__name__, pipeline)]
+
+    def __call__(self, *sample: Any) -> Any:
+        devices.check_process(self.device, self.creator, "call batch()")
+        if len(sample) != 1:
+            return devices.move(self.pipeline(*sample), self.device)
+        result = finish(through(self.steps, sample[0]), self.device, is_last=True)
+        return devices.move(result, self.device)
+
+    def batch(self, images: Iterable[Any]) -> Tensor:
+        """As `torch.stack([pipeline(image) for image in images])`, with the last pass shared."""
+        devices.check_process(self.device, self.creator, "call batch()")
+        if not isinstance(images, Iterable):
+            raise TypeError(f"images must be a list of images, got {type(images).__name__}")
+        results = [through(self.steps, image) for image in images]
+        _check_stackable(results)
+        if all(isinstance(result, Plan) for result in results):
+            return render.stack(results, self.device)
+        tensors = [finish(result, self.device, is_last=True) for result in results]
+        return torch.stack(devices.move(tensors, self.device))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .entry import fuse
+
+        return fuse, (self.pipeline, self.device and str(self.device))
+
+    def __repr__(self) -> str:
+        words = fates(self.steps) if self.agrees else [f"not fused ({check.DIFFERS})"]
+        lines = [f"  {step.name}: {fate}" for step, fate in zip(self.steps, words, strict=True)]
+        end = f"  device={self.device}\n)" if self.device else ")"
+        return "\n".join(["tvresize_torch.fuse(", *lines, end])
+
+
+def _steps(transform: Any) -> Iterator[Step]:
+    if isinstance(transform, FusedPipeline) and transform.device is None:
+        transform = transform.pipeline
+    kind = type(transform)
+    adapter = ADAPTERS.get(kind)
+    if kind.__module__.startswith("timm."):
+        from . import timm
+
+        adapter = timm.ADAPTERS.get(kind)
+    if _internals.is_customised(transform) or not (adapter or kind in CONTAINERS):
+        yield Step(getattr(transform, "__name__", kind.__name__), transform)
+    elif adapter:
+        is_v2 = isinstance(transform, v2.Transform)
+        yield from adapter(transform) if is_v2 else map(without_tv_tensors, adapter(transform))
+    else:
+        for inner in CONTAINERS[kind](transform):
+            yield from _steps(inner)
+
+
+def _check_stackable(results: Sequence[Any]) -> None:
+    if not results:
+        raise ValueError("images is empty, so the result has no shape; pass at least one image")
+    for i, result in enumerate(results):
+        kind = result.kind if isinstance(result, Plan) else type(result)
+        if not issubclass(kind, Tensor):
+            raise TypeError(f"batch needs a pipeline that gives tensors, got {kind.__name__}")
+        if result.shape != results[0].shape:
+            raise ValueError(
+                f"images must give results of one shape, but image {i} gives "
+                f"{list(result.shape)} and image 0 {list(results[0].shape)}"
+            )
+
+
+def _agrees(pipeline: Any, steps: Sequence[Step]) -> bool:
+    """Tries each run of steps that we translate. The others are the program's, and may count their
+    calls or need real data."""
+
+    def in_turn(run: Sequence[Step], sample: Any) -> Any:
+        for step in run:
+            sample = step.run(sample)
+        return sample
+
+    photos = check.photos()
+    runs = [list(run) for known, run in itertools.groupby(steps, lambda s: bool(s.choose)) if known]
+    for run, sample in itertools.product(runs, [*photos, pil_to_tensor(photos[0])]):
+        try:
+            with check.unnoticed():
+                theirs = pipeline(sample) if len(run) == len(steps) else in_turn(run, sample)
+                next_theirs = check.next_numbers()
+        except Exception:
+            continue  # not an input for this run
+        with check.unnoticed():
+            ours = finish(through(run, sample)), check.next_numbers()
+        if not check.same(ours, (theirs, next_theirs)):
+            return False
+    return True

@@ -1,0 +1,57 @@
+"""Conversions and normalisations as `lookup` tables, made by the library's own code."""
+
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .unfit import Unfit
+
+_MOST_KEPT = 256
+_DTYPES = (torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_derived: dict[tuple["Table", Hashable], "Table"] = {}
+
+
+class Table:
+    """What has become of each byte, as `[C, 256]` values. Tables compare by identity."""
+
+    def __init__(self, values: Tensor, is_identity: bool = False) -> None:
+        self.values, self.channels, self.is_identity = values, len(values), is_identity
+
+    def then(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Table":
+        """`function` gets the values as a `[C, 1, 256]` image, the first time that `key` comes."""
+        table = _derived.get((self, key))
+        if table is None:
+            if len(_derived) >= _MOST_KEPT:
+                _derived.clear()
+            table = _derived[self, key] = self.holding(function(self.values[:, None].clone()))
+        return table
+
+    def holding(self, image: Tensor) -> "Table":
+        if image.shape != (self.channels, 1, 256):
+            raise Unfit("it changes the number of channels")
+        if image.dtype not in _DTYPES or image.requires_grad:
+            raise Unfit(f"it gives {image.dtype}, or needs a gradient")
+        values = image.as_subclass(Tensor)[:, 0].contiguous()
+        unchanged = values.dtype == self.values.dtype and torch.equal(values, self.values)
+        return self if unchanged else Table(values)
+
+
+@functools.cache
+def identity(channels: int) -> Table:
+    ramp = torch.arange(256, dtype=torch.uint8, device="cpu")
+    return Table(ramp.repeat(channels, 1), is_identity=True)
+
+
+def frozen(value: Any) -> tuple[Any, ...]:
+    """An argument as part of a key. It keeps the type, since `* 1` and `* 1.0` differ."""
+    if isinstance(value, (list, tuple)):
+        return tuple(value)
+    if isinstance(value, (Tensor, np.ndarray)):
+        if value.ndim > 1 or getattr(value, "requires_grad", False):
+            raise Unfit("an argument has several dimensions, or needs a gradient")
+        return value.dtype, frozen(value.tolist())
+    return type(value), value
