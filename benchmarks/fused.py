@@ -1,0 +1,31 @@
+"""What the suites for `fuse` share: their photos, and the check that results are equal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from PIL import Image
+
+from examples import PHOTO
+
+from .cpu_preprocess import MIXED
+
+
+def photos() -> list[Image.Image]:
+    """32 of them, with sides from 240 to 720. No two have the same size."""
+    with Image.open(PHOTO) as photo:
+        return [photo.resize((width, height)) for height, width in MIXED]
+
+
+def processor(name: str) -> Any:
+    """With its default settings. `name` is a model's, such as "CLIP" or "CLIP, PIL"."""
+    import transformers
+
+    model, _, pil = name.partition(", ")
+    return getattr(transformers, f"{model}ImageProcessor{'Pil' if pil else ''}")()
+
+
+def require_equal(name: str, ours: Any, theirs: Any) -> None:
+    keys = theirs if isinstance(theirs, Mapping) else range(len(theirs))
+    if not all(torch.equal(ours[key].cpu(), theirs[key]) for key in keys):
+        raise SystemExit(f"{name}: the fused result is not the original's")
