@@ -265,6 +265,19 @@ def test_batch_is_the_stack_in_one_call(library, device):
     assert len(results) == 1
 
 
+def test_batch_takes_an_iterator_that_reuses_its_frame(device):
+    def frames():
+        frame = photo(50, 60)
+        for seed in range(3):
+            frame.paste(photo(50, 60, seed))
+            yield frame
+
+    recipe = training(v2)
+    fused = tvr.fuse(recipe, device)
+    stacked = lambda: torch.stack([*map(recipe, frames())])  # noqa: E731
+    assert compare(lambda: fused.batch(frames()), stacked, on=device)
+
+
 @pytest.mark.parametrize("last", [[], [v2.RandomErasing(1)]], ids=["fused", "unfused"])
 def test_batch_takes_images_of_every_kind(last, device):
     steps = [v2.RandomResizedCrop(32), v2.RGB(), v2.RandomCrop(40, 6, fill=5), *floats(v2), *last]

@@ -43,7 +43,10 @@ class FusedPipeline:
         devices.check_process(self.device, self.creator, "call batch()")
         if not isinstance(images, Iterable):
             raise TypeError(f"images must be a list of images, got {type(images).__name__}")
-        results = [through(self.steps, image) for image in images]
+        if isinstance(images, (list, tuple, Tensor)):
+            results = [through(self.steps, image) for image in images]
+        else:  # an iterator may put its next frame where this one is
+            results = [self(image) for image in images]
         _check_stackable(results)
         if all(isinstance(result, Plan) for result in results):
             return render.stack(results, self.device)
