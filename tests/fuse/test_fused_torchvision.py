@@ -288,3 +288,16 @@ def test_batch_takes_images_of_every_kind(last, device):
         fused = tvr.fuse(pipeline, device)
         stacked = lambda x: torch.stack([*map(pipeline, x)])  # noqa: B023, E731
         assert compare(fused.batch, stacked, images, on=device)
+
+
+@libraries
+def test_steps_and_hooks_added_later_take_effect(library):
+    inner, image = library.Compose([library.Resize(20)]), photo(30, 40)
+    pipeline = library.Compose([inner, *floats(library)])
+    fused = tvr.fuse(pipeline)
+    inner.transforms.insert(0, library.CenterCrop(25))
+    assert compare(fused, pipeline, image) and "CenterCrop: fused" in repr(fused)
+    inner.transforms[1] = library.Resize(12)
+    assert compare(fused.batch, lambda x: pipeline(x[0])[None], [image])
+    inner.transforms[1].register_forward_hook(lambda _, __, result: result.rotate(180))
+    assert compare(fused, pipeline, image)

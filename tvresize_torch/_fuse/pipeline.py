@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -20,22 +20,42 @@ from .torchvision import ADAPTERS, CONTAINERS
 from .walk import through
 
 
+class _Translation(NamedTuple):
+    marks: list[tuple[int, bool]]  # each transform's `id`, and whether it has hooks
+    kinds: list[type]
+    steps: list[Step]  # they keep the transforms alive, so no `id` is reused
+
+
 class FusedPipeline:
     """What `fuse` returns for a transform."""
 
     def __init__(self, pipeline: Callable[..., Any], device: torch.device | None) -> None:
         self.pipeline, self.device, self.creator = pipeline, device, os.getpid()
-        self.steps = list(_steps(pipeline))
-        self.agrees = _originals.untouched(_agrees, pipeline, self.steps)
-        if not self.agrees:
-            check.warn(pipeline)
-            self.steps = [Step(type(pipeline).__name__, pipeline)]
+        self.agrees = True
+        self._translation = _Translation([], [], [])
+        self._steps()
+
+    def _steps(self) -> list[Step]:
+        """Those of the pipeline as it is now: programs edit a `Compose`, and add hooks."""
+        if self.agrees:
+            leaves, known = list(_leaves(self.pipeline)), self._translation
+            marks = [(id(leaf), _internals.is_customised(leaf)) for leaf in leaves]
+            if marks == known.marks:
+                return known.steps
+            steps = [step for leaf in leaves for step in _translated(leaf)]
+            kinds = [type(leaf) for leaf in leaves]
+            if kinds == known.kinds or _originals.untouched(_agrees, self.pipeline, steps):
+                self._translation = _Translation(marks, kinds, steps)
+                return steps
+            self.agrees = False
+            check.warn(self.pipeline)
+        return [Step(type(self.pipeline).__name__, self.pipeline)]
 
     def __call__(self, *sample: Any) -> Any:
         devices.check_process(self.device, self.creator, "call batch()")
         if len(sample) != 1:
             return devices.move(self.pipeline(*sample), self.device)
-        result = finish(through(self.steps, sample[0]), self.device, is_last=True)
+        result = finish(through(self._steps(), sample[0]), self.device, is_last=True)
         return devices.move(result, self.device)
 
     def batch(self, images: Iterable[Any]) -> Tensor:
@@ -44,7 +64,8 @@ class FusedPipeline:
         if not isinstance(images, Iterable):
             raise TypeError(f"images must be a list of images, got {type(images).__name__}")
         if isinstance(images, (list, tuple, Tensor)):
-            results = [through(self.steps, image) for image in images]
+            steps = self._steps()
+            results = [through(steps, image) for image in images]
         else:  # an iterator may put its next frame where this one is
             results = [self(image) for image in images]
         _check_stackable(results)
@@ -59,29 +80,35 @@ class FusedPipeline:
         return fuse, (self.pipeline, self.device and str(self.device))
 
     def __repr__(self) -> str:
-        words = fates(self.steps) if self.agrees else [f"not fused ({check.DIFFERS})"]
-        lines = [f"  {step.name}: {fate}" for step, fate in zip(self.steps, words, strict=True)]
+        steps = self._steps()
+        words = fates(steps) if self.agrees else [f"not fused ({check.DIFFERS})"]
+        lines = [f"  {step.name}: {fate}" for step, fate in zip(steps, words, strict=True)]
         end = f"  device={self.device}\n)" if self.device else ")"
         return "\n".join(["tvresize_torch.fuse(", *lines, end])
 
 
-def _steps(transform: Any) -> Iterator[Step]:
+def _leaves(transform: Any) -> Iterator[Any]:
     if isinstance(transform, FusedPipeline) and transform.device is None:
         transform = transform.pipeline
+    contents = CONTAINERS.get(type(transform))
+    if contents is None or _internals.is_customised(transform):
+        yield transform
+    else:
+        for inner in contents(transform):
+            yield from _leaves(inner)
+
+
+def _translated(transform: Any) -> Iterable[Step]:
     kind = type(transform)
     adapter = ADAPTERS.get(kind)
     if kind.__module__.startswith("timm."):
         from . import timm
 
         adapter = timm.ADAPTERS.get(kind)
-    if _internals.is_customised(transform) or not (adapter or kind in CONTAINERS):
-        yield Step(getattr(transform, "__name__", kind.__name__), transform)
-    elif adapter:
-        is_v2 = isinstance(transform, v2.Transform)
-        yield from adapter(transform) if is_v2 else map(without_tv_tensors, adapter(transform))
-    else:
-        for inner in CONTAINERS[kind](transform):
-            yield from _steps(inner)
+    if adapter is None or _internals.is_customised(transform):
+        return [Step(getattr(transform, "__name__", kind.__name__), transform)]
+    steps = adapter(transform)
+    return steps if isinstance(transform, v2.Transform) else map(without_tv_tensors, steps)
 
 
 def _check_stackable(results: Sequence[Any]) -> None:
