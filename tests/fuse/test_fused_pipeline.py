@@ -149,3 +149,7 @@ def test_bad_arguments(arguments, error, words):
 def test_bad_batches(transform, images, error, words):
     with pytest.raises(error, match=words):
         tvr.fuse(transform).batch(images)
+
+
+def test_a_call_with_keywords_runs_as_before():
+    assert not compare(tvr.fuse(recipe()), recipe(), img=photo(50, 60))

@@ -51,10 +51,10 @@ class FusedPipeline:
             check.warn(self.pipeline)
         return [Step(type(self.pipeline).__name__, self.pipeline)]
 
-    def __call__(self, *sample: Any) -> Any:
+    def __call__(self, /, *sample: Any, **named: Any) -> Any:
         devices.check_process(self.device, self.creator, "call batch()")
-        if len(sample) != 1:
-            return devices.move(self.pipeline(*sample), self.device)
+        if len(sample) != 1 or named:
+            return devices.move(self.pipeline(*sample, **named), self.device)
         result = finish(through(self._steps(), sample[0]), self.device, is_last=True)
         return devices.move(result, self.device)
 
