@@ -301,3 +301,24 @@ def test_steps_and_hooks_added_later_take_effect(library):
     assert compare(fused.batch, lambda x: pipeline(x[0])[None], [image])
     inner.transforms[1].register_forward_hook(lambda _, __, result: result.rotate(180))
     assert compare(fused, pipeline, image)
+
+
+@libraries
+def test_a_later_step_gets_a_pil_image_like_the_librarys(library):
+    def draw(image):
+        image.load()[0, 0] = 7
+        return image, image.info
+
+    image = photo(30, 40).convert("L")
+    image.info["dpi"] = (72, 72)
+    steps = [library.Resize(9), library.RandomCrop(9), library.Pad(2), library.Pad(0)]
+    for step in [*steps, library.CenterCrop(50), library.RandomCrop(9, 2)]:
+        pipeline = library.Compose([step, draw])
+        compare(tvr.fuse(pipeline), pipeline, image)
+
+
+@libraries
+def test_padding_by_nothing_still_copies(library):
+    tensor = pil_to_tensor(photo(9, 9))
+    tvr.fuse(library.Compose([library.Pad(0), torch.Tensor.zero_]))(tensor)
+    assert torch.equal(tensor, pil_to_tensor(photo(9, 9)))

@@ -52,7 +52,8 @@ def finish(sample: Any, device: torch.device | None = None, is_last: bool = Fals
             return source.crop((left, top, right, bottom))
         pixels = render.stack([plan], None, interleaved=True)[0].permute(1, 2, 0).squeeze(2)
         image = Image.fromarray(pixels.numpy())
-        image.info = source.info.copy()
+        image = image.copy() if image.readonly else image  # a grey one shares the array
+        image.info = source.info.copy() if plan.fill is None else {}  # padding drops it
         return image
     if only_crops and isinstance(source, Tensor):
         result = source[..., top:bottom, left:right]

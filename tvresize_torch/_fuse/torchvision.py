@@ -92,7 +92,10 @@ def _padded(t: Any, plan: Plan, padding: Any) -> Plan:
 def pad(plan: Plan, padding: Any, fill: Any, mode: str, takes_colours: bool = False) -> Plan:
     if isinstance(fill, Sequence) and not (takes_colours or plan.kind is Image.Image):
         raise Unfit("v1 pads tensors with one number only")
-    return plan.pad(_internals.margins_of(padding), fill, mode)
+    padded = plan.pad(_internals.margins_of(padding), fill, mode)
+    if padded.fill is None and padded.table.is_identity:  # padding by 0 makes a new image too
+        return padded._replace(fill=(0,) * plan.channels)
+    return padded
 
 
 def center_crop(plan: Plan, size: Any, fill: Any = 0, mode: str = "constant") -> Plan:
@@ -127,7 +130,7 @@ def _v2_random_crop(t: Any, plan: Plan) -> Move:
 
     def record(plan: Plan) -> Plan:
         box = drawn["top"], drawn["left"], drawn["height"], drawn["width"]
-        return _padded(t, plan, drawn["padding"]).crop(*box)
+        return (_padded(t, plan, drawn["padding"]) if drawn["needs_pad"] else plan).crop(*box)
 
     return Move(record, lambda image: t.transform(image, drawn))
 
