@@ -322,3 +322,12 @@ def test_padding_by_nothing_still_copies(library):
     tensor = pil_to_tensor(photo(9, 9))
     tvr.fuse(library.Compose([library.Pad(0), torch.Tensor.zero_]))(tensor)
     assert torch.equal(tensor, pil_to_tensor(photo(9, 9)))
+
+
+@pytest.mark.parametrize("size", [None, 20, (20, 30), [20, 30]])
+@pytest.mark.parametrize("name", ["resnet50", "fcn_resnet50"])
+def test_a_presets_size_changed_later(name, size):
+    preset = models.get_model_weights(name).DEFAULT.transforms()
+    fused = tvr.fuse(preset)
+    preset.resize_size = size
+    compare(fused, preset, photo(30, 40), may_raise=True)

@@ -199,13 +199,16 @@ def _pointwise(*attributes: str) -> Adapter:
 
 
 def _preset_resize(p: Any) -> Step:
+    def is_skipped() -> bool:
+        return type(p) is _internals.SemanticSegmentation and not isinstance(p.resize_size, list)
+
     def run(image: Any) -> Any:
-        if p.resize_size is None:
+        if is_skipped():
             return image
         return F.resize(image, p.resize_size, p.interpolation, antialias=p.antialias)
 
     def record(plan: Plan) -> Plan:
-        if p.resize_size is None:
+        if is_skipped():
             return plan
         return resized(plan, p.resize_size, partial(v1_method, p.interpolation, p.antialias))
 
