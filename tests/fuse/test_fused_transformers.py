@@ -332,3 +332,15 @@ def test_the_survey_of_every_class():
     words = collections.Counter((name.endswith("Pil"), word) for name, word, _ in outcomes)
     assert words[False, "fused"] >= 35 and words[True, "fused"] >= 28
     assert words[False, "DIFFERENT"] == words[True, "DIFFERENT"] == 0
+
+
+@pytest.mark.parametrize("draw", [random.random, np.random.rand, lambda: torch.rand(1)])
+def test_a_subclass_that_augments_draws_once(draw):
+    class Augmenting(transformers.ViTImageProcessor):
+        def resize(self, image, **options):
+            image = super().resize(image, **options)
+            return image.flip(-1) if draw() < 0.4 else image
+
+    processor = Augmenting(**SQUARE)
+    fused = tvr.fuse(processor)
+    assert {compare(fused, processor, photo(60, 80), seed=i) for i in range(8)} == {False, True}

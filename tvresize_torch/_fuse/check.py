@@ -3,7 +3,7 @@
 import contextlib
 import random
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,12 +21,23 @@ def photos() -> list[Image.Image]:
     return [Image.frombytes("RGB", (w, h), noise.randbytes(3 * w * h)) for w, h in sides]
 
 
+def bookmark() -> Callable[[], None]:
+    """A function that puts the random generators back to where they are now."""
+    states = torch.get_rng_state(), random.getstate(), np.random.get_state()
+
+    def rewind() -> None:
+        torch.set_rng_state(states[0])
+        random.setstate(states[1])
+        np.random.set_state(states[2])
+
+    return rewind
+
+
 @contextlib.contextmanager
 def unnoticed() -> Iterator[None]:
     """Seeds the random generators and hides warnings, and puts both back afterwards."""
-    generator = torch.default_generator
-    states = generator.get_state(), random.getstate(), np.random.get_state()
-    generator.manual_seed(0)
+    rewind = bookmark()
+    torch.default_generator.manual_seed(0)
     random.seed(0)
     np.random.seed(0)
     try:
@@ -34,9 +45,7 @@ def unnoticed() -> Iterator[None]:
             warnings.simplefilter("ignore")
             yield
     finally:
-        generator.set_state(states[0])
-        random.setstate(states[1])
-        np.random.set_state(states[2])
+        rewind()
 
 
 def next_numbers() -> tuple[float, float]:

@@ -3,7 +3,6 @@
 transformers saves a processor's `__dict__` and its class's name, so our state is kept in a slot.
 """
 
-import contextlib
 import copy
 import functools
 import os
@@ -129,11 +128,7 @@ def _preprocess(original: Any, fusion: Fusion, arguments: Any, options: dict[str
     devices.check_process(device, fusion.creator, _REMEDY)
     if "device" in options or configured is not None:
         options["device"] = None  # transformers' own results on a GPU differ from the CPU's
-    carry_out: Callable[[], Any] | None = None
-    if fusion.obstacle is None:
-        # If the fault is the caller's, the original will now say so in its own words.
-        with contextlib.suppress(Exception):
-            carry_out = trial.trace(original, arguments, options, device)
+    carry_out = _traced(original, arguments, options, device) if fusion.obstacle is None else None
     result = carry_out() if carry_out else original.preprocess(*arguments, **options)
     if device is None or not isinstance(result, MutableMapping):
         return devices.move(result, device)
@@ -141,3 +136,19 @@ def _preprocess(original: Any, fusion: Fusion, arguments: Any, options: dict[str
         if name.startswith("pixel_values") or not fusion.is_held:
             result[name] = devices.move(value, device)
     return result
+
+
+def _traced(original: Any, *call: Any) -> Callable[[], Any] | None:
+    """None if the original has to run. If the fault is the caller's, it will say so itself.
+
+    A program's subclass may have drawn random numbers by then, and must get the same ones again.
+    Other classes leave the generators alone, since another thread may be using them.
+    """
+    is_programs = not type(original).__module__.startswith("transformers.")
+    rewind = check.bookmark() if is_programs else None
+    try:
+        return trial.trace(original, *call)
+    except Exception:
+        if rewind:
+            rewind()
+        return None
