@@ -344,3 +344,12 @@ def test_a_subclass_that_augments_draws_once(draw):
     processor = Augmenting(**SQUARE)
     fused = tvr.fuse(processor)
     assert {compare(fused, processor, photo(60, 80), seed=i) for i in range(8)} == {False, True}
+
+
+@back_ends
+def test_another_default_device_leaves_the_tables_on_the_cpu(back_end):
+    processor, image = make("CLIP", back_end, **CROPPED), photo(60, 80)
+    fused, options = tvr.fuse(processor), {"rescale_factor": 1 / 253}
+    with torch.device("meta"):
+        fused(image, **options)
+    in_one_call(fused, processor, image, **options)

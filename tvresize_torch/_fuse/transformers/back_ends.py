@@ -76,7 +76,7 @@ class _Tracing:
 
         def on_table(ramp: Tensor) -> Tensor:
             values = ramp if isinstance(image, Tensor) else ramp.numpy()
-            return torch.as_tensor(method(values, *arguments, **options))
+            return torch.as_tensor(method(values, *arguments, **options), device=CPU)
 
         key: Any = type(self), name, *options, *map(frozen, (*arguments, *options.values()))
         return image.each(lambda plan: plan.convert(key, on_table))
