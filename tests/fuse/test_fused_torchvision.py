@@ -217,6 +217,7 @@ def test_a_step_in_place_does_not_reach_the_input_through_a_copy():
     image, tensor = photo(9, 9), pil_to_tensor(photo(9, 9))
     tvr.fuse(v2.Compose([v2.CenterCrop(9), blacken]))(image)
     tvr.fuse(v2.Compose([v2.Pad(1), v2.CenterCrop(9), blacken]))(tensor)
+    tvr.fuse(v2.Compose([*[v2.RandomHorizontalFlip(1)] * 2, blacken]))(tensor)
     assert image == photo(9, 9) and torch.equal(tensor, pil_to_tensor(image))
 
 

@@ -111,7 +111,9 @@ class Plan(NamedTuple):
         return self._replace(canvas=(index(height), index(width)), offset=offset)
 
     def mirror(self) -> "Plan":
-        return self._replace(flip=not self.flip, offset=(self.offset[0], self.margins[1]))
+        if self.flip:  # the two would cancel into a view, where the library gives a copy
+            raise Unfit("a pass flips once")
+        return self._replace(flip=True, offset=(self.offset[0], self.margins[1]))
 
     def pad(self, margins: Sequence[int], fill: Any = 0, mode: str = "constant") -> "Plan":
         left, right, top, bottom = added = [index(margin) for margin in margins]
