@@ -30,7 +30,7 @@ endif
 
 GPU_CHECKS := memcheck racecheck initcheck
 .PHONY: build demo test test-oldest test-clang test-aarch64 test-vnni test-pillow test-match test-guards \
-	test-soak test-install test-torches sanitize $(GPU_CHECKS) lint format bench clean
+	test-soak test-install test-torches check-turing sanitize $(GPU_CHECKS) lint format bench clean
 .DEFAULT_GOAL := build
 
 ifneq ($(VENV),)
@@ -83,6 +83,12 @@ test-oldest: build $(OLDEST)
 STANDALONE = --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/standalone.mk
 test-clang test-aarch64 test-vnni: test-%:
 	@$(MAKE) $(STANDALONE) VARIANT=$*
+
+# Compiles some kernels for the oldest architecture, in a fraction of the time of a build for it.
+check-turing:
+	printf 'csrc/cuda/families/%s/kernel.cu\n' funnel gather integer mma | xargs -P2 -n1 \
+		nvcc -std=c++20 --expt-relaxed-constexpr -Werror=all-warnings -Icsrc -Icsrc/include \
+		-arch=sm_75 -cubin -o /dev/null
 
 build/pillow-%: | build
 	$(PY) -m pip install --quiet --target $@ pillow==$*
