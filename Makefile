@@ -86,9 +86,10 @@ test-clang test-aarch64 test-vnni: test-%:
 
 # Compiles some kernels for the oldest architecture, in a fraction of the time of a build for it.
 check-turing:
-	printf 'csrc/cuda/families/%s/kernel.cu\n' funnel gather integer mma | xargs -P2 -n1 \
+	@mkdir -p build/turing
+	printf '%s\n' funnel gather integer mma | xargs -P2 -I{} \
 		nvcc -std=c++20 --expt-relaxed-constexpr -Werror=all-warnings -Icsrc -Icsrc/include \
-		-arch=sm_75 -cubin -o /dev/null
+		-arch=sm_75 -cubin csrc/cuda/families/{}/kernel.cu -o build/turing/{}.cubin
 
 build/pillow-%: | build
 	$(PY) -m pip install --quiet --target $@ pillow==$*

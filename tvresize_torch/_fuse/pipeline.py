@@ -32,20 +32,20 @@ class FusedPipeline:
     def __init__(self, pipeline: Callable[..., Any], device: torch.device | None) -> None:
         self.pipeline, self.device, self.creator = pipeline, device, os.getpid()
         self.agrees = True
-        self._translation = _Translation([], [], [])
-        self._steps()
+        self.translation = _Translation([], [], [])
+        self.current_steps()
 
-    def _steps(self) -> list[Step]:
+    def current_steps(self) -> list[Step]:
         """Those of the pipeline as it is now: programs edit a `Compose`, and add hooks."""
         if self.agrees:
-            leaves, known = list(_leaves(self.pipeline)), self._translation
+            leaves, known = list(_leaves(self.pipeline)), self.translation
             marks = [(id(leaf), _internals.is_customised(leaf)) for leaf in leaves]
             if marks == known.marks:
                 return known.steps
             steps = [step for leaf in leaves for step in _translated(leaf)]
             kinds = [type(leaf) for leaf in leaves]
             if kinds == known.kinds or _originals.untouched(_agrees, self.pipeline, steps):
-                self._translation = _Translation(marks, kinds, steps)
+                self.translation = _Translation(marks, kinds, steps)
                 return steps
             self.agrees = False
             check.warn(self.pipeline)
@@ -55,7 +55,7 @@ class FusedPipeline:
         devices.check_process(self.device, self.creator, "call batch()")
         if len(sample) != 1 or named:
             return devices.move(self.pipeline(*sample, **named), self.device)
-        result = finish(through(self._steps(), sample[0]), self.device, is_last=True)
+        result = finish(through(self.current_steps(), sample[0]), self.device, is_last=True)
         return devices.move(result, self.device)
 
     def batch(self, images: Iterable[Any]) -> Tensor:
@@ -64,7 +64,7 @@ class FusedPipeline:
         if not isinstance(images, Iterable):
             raise TypeError(f"images must be a list of images, got {type(images).__name__}")
         if isinstance(images, (list, tuple, Tensor)):
-            steps = self._steps()
+            steps = self.current_steps()
             results = [through(steps, image) for image in images]
         else:  # an iterator may put its next frame where this one is
             results = [self(image) for image in images]
@@ -80,7 +80,7 @@ class FusedPipeline:
         return fuse, (self.pipeline, self.device and str(self.device))
 
     def __repr__(self) -> str:
-        steps = self._steps()
+        steps = self.current_steps()
         words = fates(steps) if self.agrees else [f"not fused ({check.DIFFERS})"]
         lines = [f"  {step.name}: {fate}" for step, fate in zip(steps, words, strict=True)]
         end = f"  device={self.device}\n)" if self.device else ")"
