@@ -43,17 +43,13 @@ def size_rule(size: Size, max_size: int | None) -> tuple[list[int], int | None]:
     return values, cap
 
 
-def _are_plain(a: float, b: float) -> bool:
-    return type(a) in (int, float) and type(b) in (int, float)
-
-
 # The built-in `min` and `max` would tie a fake kernel's graph to its example's orientation.
-def smaller(a: float, b: float) -> Any:
-    return min(a, b) if _are_plain(a, b) else torch.sym_min(a, b)
+def smaller(a: int, b: int) -> Any:
+    return min(a, b) if type(a) is type(b) is int else torch.sym_min(a, b)
 
 
 def larger(a: int, b: int) -> Any:
-    return max(a, b) if _are_plain(a, b) else torch.sym_max(a, b)
+    return max(a, b) if type(a) is type(b) is int else torch.sym_max(a, b)
 
 
 def fit_size(height: int, width: int, values: list[int], max_size: int | None) -> list[int]:

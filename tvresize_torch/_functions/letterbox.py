@@ -92,10 +92,12 @@ def letterbox(
 def _fit(index: int, height: int, width: int, bounds: list[int], enlarge: bool) -> tuple[int, int]:
     if surely(height < 1) or surely(width < 1):
         raise ValueError(f"image {index}: needs a positive height and width, got {height}x{width}")
-    ratio = smaller(bounds[0] / height, bounds[1] / width)
+    # Sides are compared, not ratios, because torch 2.11's AOTInductor takes `min` for an integer.
+    rows = smaller(bounds[0], _round(height * (bounds[1] / width)))
+    columns = smaller(bounds[1], _round(width * (bounds[0] / height)))
     if not enlarge:
-        ratio = smaller(ratio, 1.0)
-    return larger(_round(height * ratio), 1), larger(_round(width * ratio), 1)
+        rows, columns = smaller(rows, height), smaller(columns, width)
+    return larger(rows, 1), larger(columns, 1)
 
 
 def _round(value: float) -> int:
