@@ -6,8 +6,10 @@ last.
 """
 
 import bisect
+import itertools
+import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,64 +20,72 @@ from . import staging
 _ALIGNMENT = 128  # in bytes: a line of the GPU's caches
 
 
+class _Image(NamedTuple):
+    tensor: Tensor
+    shape: torch.Size
+    strides: tuple[int, ...]
+    span: int  # the elements from the first to the last
+
+
 def to_gpu(images: Sequence[Tensor], device: torch.device) -> list[Tensor]:
     """The images share a dtype. One that is listed twice is sent once."""
     keys = [(image.data_ptr(), image.shape, image.stride(), image.is_neg()) for image in images]
-    pageable: dict[Any, Tensor] = {}
-    pinned: dict[Any, Tensor] = {}
+    pageable: dict[object, _Image] = {}
+    pinned: dict[object, _Image] = {}
     with torch.cuda.device(device):
         capturing = torch.cuda.is_current_stream_capturing()
-        for i, (key, image) in enumerate(zip(keys, images, strict=True)):
+        for i, (key, tensor) in enumerate(zip(keys, images, strict=True)):
             if key in pageable or key in pinned:
                 continue
-            if image.is_pinned() and not image.is_neg() and (capturing or _is_compact(image)):
+            _, shape, strides, negated = key
+            image = _describe(tensor, shape, strides)
+            # Sending small gaps, such as the fourth byte of a PIL image's pixels, beats closing
+            # them.
+            compact = image.span <= 2 * shape.numel()
+            if not negated and (capturing or compact) and tensor.is_pinned():
                 pinned[key] = image
             elif capturing:
                 raise ValueError(
                     f"image {i}: is in pageable memory, which a CUDA graph cannot read; pin it"
                 )
+            elif compact and not negated:
+                pageable[key] = image
             else:
-                pageable[key] = image.resolve_neg() if _is_compact(image) else image.clone()
+                copy = tensor.clone()
+                pageable[key] = _describe(copy, shape, copy.stride())
         sent = _send(list(pageable.values()), list(pinned.values()), device)
     by_key = dict(zip([*pageable, *pinned], sent, strict=True))
     return [by_key[key] for key in keys]
 
 
-def _span(image: Tensor) -> int:
-    """The elements from the first to the last."""
-    if image.is_contiguous():
-        return image.numel()
-    return 1 + sum((n - 1) * stride for n, stride in zip(image.shape, image.stride(), strict=True))
+def _describe(tensor: Tensor, shape: torch.Size, strides: tuple[int, ...]) -> _Image:
+    span = 1 + sum(map(operator.mul, shape, strides)) - sum(strides)
+    return _Image(tensor, shape, strides, 0 if 0 in shape else span)
 
 
-def _is_compact(image: Tensor) -> bool:
-    """Sending small gaps, such as the fourth byte of a PIL image's pixels, beats closing them."""
-    return _span(image) <= 2 * image.numel()
-
-
-def _send(pageable: list[Tensor], pinned: list[Tensor], device: torch.device) -> list[Tensor]:
+def _send(pageable: list[_Image], pinned: list[_Image], device: torch.device) -> list[Tensor]:
     images = pageable + pinned
-    dtype = images[0].dtype
-    starts = [0]  # in bytes
-    for image in images:
-        starts.append(starts[-1] + -(-_span(image) * dtype.itemsize // _ALIGNMENT) * _ALIGNMENT)
+    dtype = images[0].tensor.dtype
+    size = dtype.itemsize
+    lengths = [-(-image.span * size // _ALIGNMENT) * _ALIGNMENT for image in images]
+    starts = [0, *itertools.accumulate(lengths)]  # in bytes
     memory = torch.empty(starts[-1], dtype=torch.uint8, device=device)
 
-    staged = starts[len(pageable)]
+    staged, tensors = starts[len(pageable)], [image.tensor for image in pageable]
     for begin in range(0, staged, staging.BUFFER_BYTES):
         end = min(begin + staging.BUFFER_BYTES, staged)
         some = slice(bisect.bisect_right(starts, begin) - 1, bisect.bisect_left(starts, end))
         with staging.pool.lend() as buffer:
             part = buffer[: end - begin]
-            library.pack(part, pageable[some], [start - begin for start in starts[some]])
+            library.pack(part, tensors[some], [start - begin for start in starts[some]])
             memory[begin:end].copy_(part, non_blocking=True)
 
     elements = memory.view(dtype)
     views = [
-        elements.as_strided(image.shape, image.stride(), start // dtype.itemsize)
+        elements.as_strided(image.shape, image.strides, start // size)
         for image, start in zip(images, starts, strict=False)
     ]
     for image, view in zip(pinned, views[len(pageable) :], strict=True):
-        flat = [_span(image)], [1]
-        view.as_strided(*flat).copy_(image.as_strided(*flat), non_blocking=True)
+        flat = [image.span], [1]
+        view.as_strided(*flat).copy_(image.tensor.as_strided(*flat), non_blocking=True)
     return views
