@@ -8,6 +8,7 @@ import pytest
 import reference
 import torch
 from PIL import Image
+from steps import in_patches
 from support import EMULATED, fenced, interleave, noise, probe
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
@@ -130,6 +131,36 @@ def test_crops_flips_padding_and_lookups(kernel, dtype, memory_format):
         resized = F.center_crop(expected(F.crop(image[i], *box), size, "bilinear", DOWN), (41, 33))
         indices = (resized.flip(-1) if i == 0 else resized).long()
         assert torch.equal(result[i].cpu(), table[torch.arange(3)[:, None, None], indices])
+
+
+@pytest.mark.parametrize("match", [TORCHVISION, DOWN])
+@pytest.mark.parametrize(("patch", "merge"), [(14, 2), (7, 3), (40, 1), (35, 1), (70, 1)])
+@pytest.mark.parametrize("order", ["CHW", "HWC"])
+def test_patches_across_strips(kernel, match, patch, merge, order):
+    image, table = source((2, 3, 150, 190)), noise((3, 256), torch.float16)
+    size = [patch * merge * count for count in (-(-40 // (patch * merge)), 210 // (patch * merge))]
+    layout = {"merge": merge, "frames": 2, "order": order}
+    with probe(kernel) as ran:
+        result, _ = tvr.patchify(
+            image, size, patch, flip=[True, False], lookup=table, match=match, **layout
+        )
+    assert ran == {kernel, "cuda.tables"}
+    resized = expected(image, size, "bilinear", match)
+    resized[0] = resized[0].flip(-1)
+    values = table[torch.arange(3)[:, None, None], resized.long()]
+    assert torch.equal(
+        result.cpu(), in_patches(values, [size] * 2, patch, **layout, dtype=table.dtype)[0]
+    )
+
+
+@pytest.mark.parametrize("match", [TORCHVISION, DOWN])
+@pytest.mark.parametrize("width", [200, 201])
+def test_interleaved_to_planar(kernel, match, width):
+    image, size = source((2, 3, 120, 190)), (45, width)
+    with probe(kernel) as ran:
+        result = tvr.preprocess(image, size, scale=False, match=match)
+    assert ran == {kernel, "cuda.tables"}
+    assert torch.equal(result.cpu(), expected(image, size, "bilinear", match).float())
 
 
 @pytest.mark.parametrize("box", [(0, 638, 480, 2000), (0, -699, 480, 700), (478, 0, 2000, 640)])

@@ -55,6 +55,63 @@ __device__ __forceinline__ void copy_lookup(const MmaTask& task, const Store& st
   });
 }
 
+// For a planar destination. Memory is far slower to take parts of its 32-byte sectors than whole
+// ones, so a warp's store is one run of it: in one channel, part of a row or a few rows of a patch.
+// A thread takes kRun neighbouring pixels.
+template <int kRun, class Finish>
+__device__ __forceinline__ void drain_planes(SharedAddress memory, const Divisor& lanes,
+                                             Results results, Finish finish) {
+  using Element = decltype(finish(0, 0));
+  constexpr int64_t kSize = sizeof(Element);
+  const MmaTask& task = shared_pointer<Block>(memory)->task;
+  const Job& job = task.job;
+  const uint32_t side = task.patches ? task.patches.side : kRun * kWarp;
+  const uint32_t across = side / kRun, down = kWarp / across, thread = threadIdx.x % kWarp;
+  if (thread >= across * down) return;
+  uint32_t left = results.x;
+  lanes.split(left);
+  left -= left % (task.patches ? side : kRun);
+  const uint32_t x = left + thread % across * kRun;
+  const PatchAxis columns =
+      task.patches ? task.patches.columns(job.dst.x) : PatchAxis{0, 1, 0, 0, side * job.dst.x};
+  const int32_t first_in_block = left / side % columns.merge;
+#pragma unroll 1
+  for (int32_t row = threadIdx.x / kWarp * down + thread / across; row < results.rows;
+       row += kMmaWarps * down) {
+    char* to = shared_pointer<Block>(memory)->part.dst +
+               job.place(task.patches, results.y + row, x) * kSize;
+    const SharedAddress from = results.memory + row * task.result_row_bytes;
+    int32_t in_block = first_in_block;
+#pragma unroll 1
+    for (int32_t value = x * lanes.value - results.x; value < results.width;
+         value += side * lanes.value) {
+#pragma unroll 1
+      for (int32_t lane = 0; lane < lanes.value; ++lane) {
+        Pack<Element, kRun> run;
+        bool inside[kRun];
+#pragma unroll
+        for (int i = 0; i < kRun; ++i) {
+          const uint32_t at = value + i * lanes.value + lane;
+          inside[i] = at < static_cast<uint32_t>(results.width);
+          run.at[i] = finish(*shared_pointer<uint8_t>(from + (inside[i] ? at : 0)), lane);
+        }
+        char* place = to + lane * job.dst.c * kSize;
+#pragma unroll 1
+        for (int32_t k = job.repeats; k >= 0; --k, place += task.patches.repeat_stride * kSize) {
+          if (inside[0] && inside[kRun - 1]) {
+            store_global(place, run);
+          } else if (kRun > 1 && (inside[0] || inside[kRun - 1])) {
+            store_global(place + (inside[0] ? 0 : kSize), inside[0] ? run.at[0] : run.at[kRun - 1]);
+          }
+        }
+      }
+      const bool last = ++in_block == columns.merge;
+      to += (last ? columns.block - (columns.merge - 1) * columns.patch : columns.patch) * kSize;
+      in_block = last ? 0 : in_block;
+    }
+  }
+}
+
 // A thread takes a column, and goes down it a patch at a time.
 __device__ __forceinline__ void drain_patches(SharedAddress memory, const char* lookup,
                                               tvr_dtype dtype, const Divisor& lanes,
@@ -95,6 +152,14 @@ inline __device__ __attribute__((noinline)) void drain_elements(SharedAddress me
       task.lookup_entries > 0 ? shared_pointer<char>(memory + task.lookup_at) : nullptr;
   const View& dst = task.job.dst;
   const Divisor& lanes = (task.vertical_first() ? task.second : task.first).lanes;
+  if (task.drain == Drain::kPlanes || task.drain == Drain::kPairs) {
+    const int32_t pitch = task.lookup_entries > 256 ? 256 : 0;
+    return with_byte_finisher(lookup, dtype, 0, [&](auto finish) {
+      const auto in_lane = [&](uint8_t byte, int32_t lane) { return finish(byte + lane * pitch); };
+      task.drain == Drain::kPairs ? drain_planes<2>(memory, lanes, results, in_lane)
+                                  : drain_planes<1>(memory, lanes, results, in_lane);
+    });
+  }
   if (task.drain == Drain::kPatches) return drain_patches(memory, lookup, dtype, lanes, results);
 #pragma unroll 1
   for (uint32_t i = threadIdx.x; i < static_cast<uint32_t>(results.width); i += kMmaThreads) {

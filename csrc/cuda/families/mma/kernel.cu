@@ -178,8 +178,8 @@ __device__ __forceinline__ void find_part(const AnyTasks& tasks, const Store& st
   const MmaTask& task = shared_pointer<Block>(memory)->task;
   const Job& job = task.job;
   Part part{};
-  part.value = task.strips.split(block) * task.tiles * kFirstTile;
-  part.values = min(task.tiles * kFirstTile, task.first.values - part.value);
+  part.value = task.strips.split(block) * task.strip_values;
+  part.values = min(task.strip_values, task.first.values - part.value);
   uint32_t image = task.all_slices.split(block);
   const int32_t channel = task.slices.split(image);
   const Band band = task.bands[block];

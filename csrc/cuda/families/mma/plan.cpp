@@ -141,7 +141,27 @@ int32_t fit_strips(MmaTask& task, const Store& store, int32_t least, int32_t roo
   return 0;
 }
 
+// Whether two neighbours in a row of a plane, from an even one on, can be one store.
+bool stores_pairs(const Job& job, const Store& store) {
+  const Patches& patches = store.patches;
+  const int64_t size = element_size(store.to);
+  const int32_t alignment = slice_alignment(job, job.dst, size, 1, job.dst.y);
+  return job.dst.x == 1 && common_alignment(alignment, {patches.side * size, patches.stride * size,
+                                                        patches.repeat_stride * size}) >= 2 * size;
+}
+
+// A strip that ends inside a patch leaves each of its rows to two blocks.
+int32_t strip_values(const MmaTask& task) {
+  const int32_t most = task.tiles * kFirstTile, patch = task.patches.side * task.lanes();
+  if (!task.patches || task.vertical_first() || most < 3 * patch) return most;
+  return most - most % patch;
+}
+
 Drain choose_drain(const Job& job, const Store& store, int32_t lanes) {
+  if (std::abs(job.dst.x) == 1 && (store.patches || lanes > 1)) {
+    if (stores_pairs(job, store) && store.patches.side <= 2 * kWarp) return Drain::kPairs;
+    if (store.patches.side <= kWarp) return Drain::kPlanes;
+  }
   if (store.patches) return Drain::kPatches;
   if (store.converts() || job.dst.x != lanes || (lanes > 1 && job.dst.c != 1)) {
     return Drain::kElements;
@@ -180,7 +200,8 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   task->src_end = static_cast<const char*>(job.src.data) + elements_spanned(job);
   task->drain = choose_drain(task->job, store, lanes);
   task->patches = store.patches;
-  task->strips = Divisor::of(ceil_div(task->first.values, task->tiles * kFirstTile));
+  task->strip_values = strip_values(*task);
+  task->strips = Divisor::of(ceil_div(task->first.values, task->strip_values));
   task->slices = Divisor::of(slices);
   task->all_slices = Divisor::of(job.images * slices);
 

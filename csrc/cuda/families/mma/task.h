@@ -95,7 +95,7 @@ struct PacketRing {
   }
 };
 
-enum class Drain : uint8_t { kChunks, kUnalignedChunks, kElements, kPatches };
+enum class Drain : uint8_t { kChunks, kUnalignedChunks, kElements, kPatches, kPlanes, kPairs };
 
 struct MmaTask {
   Job job;  // with no flips
@@ -113,6 +113,7 @@ struct MmaTask {
   Limbs* fragments;  // [tiles][slabs][2][kWarp]
 
   int32_t variant, tiles;  // of a strip
+  int32_t strip_values;    // no more than its tiles hold
   int32_t batch;           // the most tiles of the second pass that a step makes
   int32_t alignment;       // a tile's first slab starts on a multiple of this: 1, 4 or 8
   Drain drain;
