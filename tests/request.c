@@ -1,5 +1,5 @@
-/* tvr_submit and tvr_query from plain C: structs of other releases' sizes, and each of their fields.
- * Prints each broken expectation; exits 0 if there is none. */
+/* tvr_submit and tvr_query from plain C: structs of other releases' sizes, and each of their
+ * fields. Prints each broken expectation; exits 0 if there is none. */
 #include <stdio.h>
 #include <string.h>
 #include <tvresize.h>
@@ -29,7 +29,8 @@ static void reset(void) {
   const tvr_request fresh = TVR_REQUEST_INIT;
   const tvr_tensor in = {source, TVR_DEVICE_CPU, 0, TVR_UINT8, TVR_CHW, {2, 2, 2}, {4, 2, 1}};
   const tvr_tensor out = {NULL, TVR_DEVICE_CPU, 0, TVR_UINT8, TVR_CHW, {2, 1, 1}, {1, 1, 1}};
-  const tvr_tensor rows = {entries, TVR_DEVICE_CPU, 0, TVR_UINT8, TVR_HWC, {2, 256, 1}, {256, 1, 1}};
+  const tvr_tensor rows = {entries, TVR_DEVICE_CPU, 0,          TVR_UINT8,
+                           TVR_HWC, {2, 256, 1},    {256, 1, 1}};
   memset(jobs, 0, sizeof jobs);
   for (int i = 0; i < 2; ++i) {
     jobs[i].job.in = in;
@@ -165,7 +166,8 @@ static void borders_and_channels(void) {
   EXPECT((all_border(fill), gives(3, 4)));
   EXPECT((all_border(fill), request->lookup = &table, gives(252, 8)));
   EXPECT((all_border(NULL), request->lookup = &table, gives(255, 0)));
-  EXPECT((all_border(NULL), request->lookup = &table, request->flags = TVR_ZERO_BORDER, gives(0, 0)));
+  EXPECT(
+      (all_border(NULL), request->lookup = &table, request->flags = TVR_ZERO_BORDER, gives(0, 0)));
   EXPECT((request->channels = swapped, gives(9, 0)));
   EXPECT((request->channels = twice, request->lookup = &table, gives(246, 18)));
   EXPECT((request->channels = twice, job->out.shape[0] = 1, gives(9, 77)));
@@ -218,6 +220,62 @@ static void patches(void) {
   REFUSED((as_patches(), request->patches.repeat_stride = 0), "need a repeat_stride");
 }
 
+/* A volume of two planes, each a row of two. */
+static float planes[2][2] = {{0, 8}, {4, 16}}, grown[4][3];
+
+static void as_volume(int64_t out_planes) {
+  const tvr_tensor in = {planes, TVR_DEVICE_CPU, 0, TVR_FLOAT32, TVR_CHW, {1, 1, 2}, {4, 4, 4}};
+  const tvr_depth depth = {2, out_planes, sizeof planes[0], sizeof grown[0], 0};
+  job->in = job->out = in;
+  job->out.data = grown;
+  job->depth = depth;
+  memset(grown, 0, sizeof grown);
+}
+
+static bool gives_plane(int index, float first, float second, float third) {
+  const float* plane = grown[index];
+  return tvr_submit(handle, NULL, request) == TVR_SUCCESS && plane[0] == first &&
+         plane[1] == second && plane[2] == third;
+}
+
+static void volumes(void) {
+  static const double zero = 0;
+  EXPECT((as_volume(1), gives_plane(0, 2, 12, 0)));
+  EXPECT((as_volume(2), gives_plane(1, 4, 16, 0)));
+  EXPECT((as_volume(4), gives_plane(1, 1, 10, 0)));
+  EXPECT((as_volume(4), job->depth.scale = 0.25, gives_plane(2, 0.5, 9, 0)));
+  EXPECT((as_volume(4), request->options.interpolation = TVR_NEAREST, gives_plane(2, 4, 16, 0)));
+  EXPECT((as_volume(3), request->options.interpolation = TVR_AREA, gives_plane(1, 2, 12, 0)));
+  EXPECT((as_volume(1), request->options.transpose = true, gives_plane(0, 4, 24, 0)));
+  EXPECT((as_volume(1), job->x.flip = true, gives_plane(0, 12, 2, 0)));
+  EXPECT((as_volume(1), job->out.shape[2] = job->x.box_size = 3, job->x.box_start = -1,
+          gives_plane(0, 0, 2, 12)));
+  /* An image and a volume in one request. */
+  EXPECT((as_volume(1), jobs[1].job = *job, jobs[1].job.out.data = grown[1],
+          memset(&job->depth, 0, sizeof job->depth), request->count = 2,
+          request->job_size = sizeof jobs[0], gives_plane(0, 0, 8, 0) && gives_plane(1, 2, 12, 0)));
+  REFUSED(as_volume(0), "out: the depth must be");
+  REFUSED(job->depth.scale = 2, "in: the depth must be");
+  REFUSED((as_volume(4), job->depth.in_planes = (int64_t)1 << 31), "in: the depth must be");
+  REFUSED((as_volume(4), job->depth.in_stride = 0), "in: the stride between planes");
+  REFUSED((as_volume(4), job->depth.out_stride = 9), "out: the stride between planes");
+  REFUSED((as_volume(4), job->depth.out_stride = 4), "out: the strides make elements overlap");
+  REFUSED((as_volume(4), job->depth.out_stride = (int64_t)1 << 59), "overflows");
+  REFUSED((as_volume(4), job->depth.scale = 1), "depth: with scale");
+  REFUSED((as_volume(4), job->out.dtype = TVR_FLOAT16), "volumes allow no");
+  REFUSED((as_volume(4), request->fill = &zero), "volumes allow no");
+}
+
+static void area(void) {
+  tvr_options* const options = &request->options;
+  EXPECT((options->interpolation = TVR_AREA, options->antialias = false, gives(0, 9)));
+  REFUSED((options->interpolation = TVR_AREA, job->x.scale = 2), "'area' allows no scale");
+  REFUSED((options->interpolation = TVR_AREA, options->coordinates = TVR_ALIGN_CORNERS),
+          "'area' allows no coordinates");
+  REFUSED((options->interpolation = TVR_AREA, request->match = TVR_MATCH_PILLOW_13),
+          "match allows no interpolation 'area'");
+}
+
 int main(void) {
   EXPECT(tvr_create(&handle, NULL) == TVR_SUCCESS);
   pointers();
@@ -226,6 +284,8 @@ int main(void) {
   lookups();
   borders_and_channels();
   patches();
+  volumes();
+  area();
   tvr_destroy(handle);
   return failures != 0;
 }

@@ -17,7 +17,7 @@ constexpr size_t kFirstJobSize = sizeof(tvr_item);
 static_assert(offsetof(tvr_job, flags) == kFirstJobSize);
 // A later field in padding at the end would read what an earlier program never set.
 static_assert(sizeof(tvr_request) == offsetof(tvr_request, patches) + 3 * sizeof(int64_t));
-static_assert(sizeof(tvr_job) == offsetof(tvr_job, repeats) + sizeof(int64_t));
+static_assert(sizeof(tvr_job) == offsetof(tvr_job, depth) + 5 * sizeof(int64_t));
 
 // Fields that the caller lacks are zero, and so must those be that we lack.
 template <class Struct>
@@ -36,6 +36,7 @@ Struct read_sized(const void* address, size_t size, Name name) {
 void check_match(const Sampling& sampling, const Mode& mode) {
   require(sampling.match >= 0 && sampling.match <= kLastMatch, "unknown match ", sampling.match);
   if (sampling.match == TVR_MATCH_NONE) return;
+  require(sampling.interpolation != TVR_AREA, "match allows no interpolation 'area'");
   require(sampling.coordinates == TVR_DEFAULT_COORDINATES && sampling.rounding == TVR_FLOOR,
           "match allows no coordinates or rounding");
   if (sampling.match == TVR_MATCH_TORCHVISION) {
@@ -61,11 +62,18 @@ Sampling checked_sampling(const tvr_options& options, tvr_match match) {
         "coordinates: the filters take only the default and align_corners");
     require(options.rounding == TVR_FLOOR, "rounding applies to the nearest modes only");
   }
+  require(options.interpolation != TVR_AREA || options.coordinates == TVR_DEFAULT_COORDINATES,
+          "interpolation 'area' allows no coordinates");
   require((options.mean == nullptr) == (options.std == nullptr),
           "mean and std must be given together");
   const Sampling sampling{options, match};
   check_match(sampling, mode);
   return sampling;
+}
+
+bool is_volume(const tvr_depth& depth) {
+  return depth.in_planes || depth.out_planes || depth.in_stride || depth.out_stride ||
+         depth.scale != 0;
 }
 
 class Builder {
@@ -85,6 +93,7 @@ class Builder {
     }
     Submission submission(std::move(request_), source_.channels);
     submission.add_border(std::move(border_), source_.fill);
+    for (const auto& [volume, depth] : volumes_) submission.add_volume(volume, depth);
     return submission;
   }
 
@@ -125,6 +134,8 @@ class Builder {
     require(steps.scale == 0 || (steps.scale >= 0x1p-32 && steps.scale <= 0x1p32), name,
             ": scale must be 0 or in [2^-32, 2^32], got ", steps.scale);
     require(steps.scale == 0 || sampling_.match == TVR_MATCH_NONE, name, ": match allows no scale");
+    require(steps.scale == 0 || sampling_.interpolation != TVR_AREA, name,
+            ": interpolation 'area' allows no scale");
     const Axis axis = make_axis(in_size, out_size, steps, sampling_);
     require(steps.scale == 0 || axis.sampler == Sampler::kCopy ||
                 (axis.resized - 0.5) * steps.scale <= axis.box_size,
@@ -141,6 +152,26 @@ class Builder {
         sampling_.coordinates == TVR_DEFAULT_COORDINATES) {
       axis = make_axis(axis.in_size(), axis.out_size(), steps, sampling_, true);
     }
+  }
+
+  bool has_border() const { return source_.fill != nullptr || (source_.flags & TVR_ZERO_BORDER); }
+
+  void add_volume(const Job& job, const tvr_job& given) {
+    const Store& store = request_.store;
+    require(sampling_.match == TVR_MATCH_NONE && !store.converts() && !store.patches &&
+                source_.channels == nullptr && !has_border(),
+            name("depth"), ": volumes allow no match, conversion, channels, border or patches");
+    const auto [in_planes, out_planes, in_stride, out_stride, scale] = given.depth;
+    const int64_t src = check_planes(given.in, in_planes, in_stride, name("in"), rules_.pixels);
+    const int64_t dst = check_planes(given.out, out_planes, out_stride, name("out"), rules_.pixels);
+    const Depth depth{
+        checked_axis(static_cast<int32_t>(in_planes), static_cast<int32_t>(out_planes),
+                     {0, 0, 0, 0, false, scale}, name("depth")),
+        src, dst};
+    if (depth.axis.sampler == Sampler::kCopy) {
+      return append_planes(job, depth, store, request_.jobs);
+    }
+    volumes_.emplace_back(job, depth);
   }
 
   void add(const tvr_job& given) {
@@ -169,14 +200,14 @@ class Builder {
             out.channels,
             checked_axis(in.height, height, given.y, name("y")),
             checked_axis(in.width, width, given.x, name("x"))};
+    if (is_volume(given.depth)) return add_volume(job, given);
     resample_if_torch_does(job.y, given.y, job.x);
     resample_if_torch_does(job.x, given.x, job.y);
     job.first_pass = first_pass(sampling_.match, {job.y.box_size, job.x.box_size},
                                 {job.y.resized, job.x.resized});
     job.owns_gaps = given.flags & TVR_JOB_OWNS_GAPS;
     job.repeats = static_cast<int32_t>(given.repeats);
-    const bool has_border = source_.fill != nullptr || (source_.flags & TVR_ZERO_BORDER);
-    if (!has_border || shed_border(job, request_.store, border_)) {
+    if (!has_border() || shed_border(job, request_.store, border_)) {
       append_job(job, request_.store, request_.jobs);
     }
   }
@@ -187,6 +218,7 @@ class Builder {
   int32_t index_ = 0, in_channels_ = 0, out_channels_ = 0;
   Request request_{};
   std::vector<Job> border_;
+  std::vector<std::pair<Job, Depth>> volumes_;
 };
 
 }  // namespace

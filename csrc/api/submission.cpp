@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/cut.h"
+
 namespace tvr {
 
 Submission::Submission(Request request, const int32_t* channels)
@@ -53,6 +55,16 @@ void Submission::add_run(Request request, int32_t first, int32_t count, const in
                    int64_t{first} * store.lookup_pitch * element_size(store.to);
   }
   requests_.push_back(std::move(request));
+}
+
+void Submission::add_volume(const Job& job, const Depth& depth) {
+  std::vector<Job> pieces;
+  append_job(job, format_.store, pieces);
+  for (const Job& piece : pieces) {
+    Request& request = requests_.emplace_back(format_);
+    request.jobs = {piece};
+    request.depth = depth;
+  }
 }
 
 void Submission::add_border(std::vector<Job> jobs, const double* fill) {

@@ -20,6 +20,8 @@ class Submission {
   // Fills the destinations of `jobs` with `fill`, which is as in tvr_request, or else with zeros.
   void add_border(std::vector<Job> jobs, const double* fill);
 
+  void add_volume(const Job& job, const Depth& depth);
+
   // None is empty, and no two write the same output.
   const std::vector<Request>& requests() const { return requests_; }
 

@@ -1,30 +1,37 @@
 #include "api/tensor.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "core/strides.h"
 
 namespace tvr {
 namespace {
 
-void check_memory(const tvr_tensor& tensor, size_t rank, Name name, Pixels pixels) {
+using Dims = std::span<const int64_t>;
+
+size_t rank_of(const tvr_tensor& tensor) {
+  return tensor.layout == TVR_NHWC || tensor.layout == TVR_NCHW ? 4 : 3;
+}
+
+void check_memory(const tvr_tensor& tensor, Dims shape, Dims strides, Name name, Pixels pixels) {
   const int size = element_size(tensor.dtype);
   const auto address = pixels == Pixels::kIgnored ? 0 : reinterpret_cast<uintptr_t>(tensor.data);
   require(address != 0 || pixels == Pixels::kIgnored, name, ": data is null");
   require((address & (size - 1)) == 0, name, ": data is not aligned to its ", size,
           "-byte elements");
   int64_t bytes = size;
-  for (size_t d = 0; d < rank; ++d) {
-    const int64_t stride = tensor.strides[d];
+  for (size_t d = 0; d < shape.size(); ++d) {
+    const int64_t stride = strides[d];
     require(stride > 0, name, ": strides[", d, "] must be positive, got ", stride);
     require((stride & (size - 1)) == 0, name, ": strides[", d, "] is ", stride,
             " bytes, which is not a multiple of the element size ", size);
-    check_bytes({tensor.shape[d] - 1, stride}, name);
-    bytes += (tensor.shape[d] - 1) * stride;
+    check_bytes({shape[d] - 1, stride}, name);
+    bytes += (shape[d] - 1) * stride;
   }
   require(bytes <= kMaxBytes && address <= UINTPTR_MAX - bytes, name,
           ": the size in bytes overflows");
-  require(strides_nest({tensor.shape, rank}, {tensor.strides, rank}), name,
-          ": the strides make elements overlap");
+  require(strides_nest(shape, strides), name, ": the strides make elements overlap");
 }
 
 Device check_device(tvr_device_type type, int32_t index, Name name) {
@@ -63,7 +70,8 @@ Tensor check_tensor(const tvr_tensor& tensor, Name name, Pixels pixels) {
   require(tensor.layout >= TVR_HWC && tensor.layout <= TVR_NCHW, name, ": unknown layout ",
           tensor.layout);
   check_dtype(tensor.dtype, name);
-  const int batched = tensor.layout == TVR_NHWC || tensor.layout == TVR_NCHW;
+  const size_t rank = rank_of(tensor);
+  const int batched = rank == 4;
   const bool planar = tensor.layout == TVR_CHW || tensor.layout == TVR_NCHW;
   const int c = batched + (planar ? 0 : 2), y = batched + planar, x = y + 1;
 
@@ -74,7 +82,7 @@ Tensor check_tensor(const tvr_tensor& tensor, Name name, Pixels pixels) {
   checked.channels = check_extent(tensor.shape[c], "the channel count", name);
   checked.height = check_extent(tensor.shape[y], "the height", name);
   checked.width = check_extent(tensor.shape[x], "the width", name);
-  check_memory(tensor, 3 + batched, name, pixels);
+  check_memory(tensor, {tensor.shape, rank}, {tensor.strides, rank}, name, pixels);
 
   // A dimension of extent 1 is never stepped along. It gets the stride that a dense image would
   // have, so that planners need no special case for it.
@@ -89,6 +97,21 @@ Tensor check_tensor(const tvr_tensor& tensor, Name name, Pixels pixels) {
   view.y = stride(y, checked.height, view.x * checked.width);
   view.n = stride(0, checked.images, view.y * checked.height);
   return checked;
+}
+
+int64_t check_planes(const tvr_tensor& tensor, int64_t planes, int64_t stride, Name name,
+                     Pixels pixels) {
+  check_extent(planes, "the depth", name);
+  const int size = element_size(tensor.dtype);
+  require(stride > 0 && stride % size == 0, name,
+          ": the stride between planes must be a positive multiple of the element size ", size,
+          ", got ", stride);
+  const size_t rank = rank_of(tensor);
+  int64_t shape[5], strides[5];
+  *std::copy_n(tensor.shape, rank, shape) = planes;
+  *std::copy_n(tensor.strides, rank, strides) = stride;
+  check_memory(tensor, {shape, rank + 1}, {strides, rank + 1}, name, pixels);
+  return planes > 1 ? stride / size : 0;
 }
 
 }  // namespace tvr

@@ -31,4 +31,9 @@ int32_t check_extent(int64_t extent, const char* what, Name name);
 void check_bytes(std::initializer_list<int64_t> factors, Name name);
 Tensor check_tensor(const tvr_tensor& tensor, Name name, Pixels pixels = Pixels::kRequired);
 
+// Checks the volume that `tensor`, already checked, is the first plane of. Returns the stride
+// between its planes, in elements.
+int64_t check_planes(const tvr_tensor& tensor, int64_t planes, int64_t stride, Name name,
+                     Pixels pixels);
+
 }  // namespace tvr

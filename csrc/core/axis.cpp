@@ -1,6 +1,7 @@
 #include "core/axis.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tvr {
 namespace {
@@ -37,6 +38,16 @@ void set_filter(Axis& axis, const Mode& mode, const tvr_options& options) {
   const double dilation = axis.antialias ? std::max(axis.scale, 1.0) : 1;
   axis.support = mode.radius * dilation;
   axis.sharpness = 1 / dilation;
+}
+
+// A window that starts r / resized into a pixel is ceil((r + box_size) / resized) wide, and r is a
+// multiple of the sizes' common divisor.
+void set_area(Axis& axis) {
+  axis.sampler = Sampler::kFilter;
+  axis.interpolation = TVR_AREA;
+  axis.antialias = true;
+  const int32_t latest_start = axis.resized - std::gcd(axis.box_size, axis.resized);
+  axis.support = 0.5 * (1.0 * latest_start + axis.box_size) / axis.resized;
 }
 
 // The most outputs that take one pixel. Float32 rounding and clamping leave no formula for it.
@@ -102,6 +113,8 @@ Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, const S
   if (axis.box_size == axis.resized && !resample) {
     axis.sampler = Sampler::kCopy;
     axis.scale = 1;
+  } else if (options.interpolation == TVR_AREA) {
+    set_area(axis);
   } else if (const Mode mode = mode_of(options.interpolation); mode.radius > 0) {
     set_filter(axis, mode, options);
   } else if (options.coordinates != TVR_DEFAULT_COORDINATES) {

@@ -183,11 +183,20 @@ struct Axis {
     return {begin, end < limit ? end : limit};
   }
 
+  // floor((i * box_size + extra) / resized), for `extra` of 0 or resized - 1. A GPU takes longer to
+  // divide integers than to correct a guess.
+  TVR_HD int32_t area_edge(int32_t i, int32_t extra) const {
+    const int32_t guess = saturated(i * scale + 0.5);
+    const int64_t rest = int64_t{i} * box_size + extra - int64_t{guess} * resized;
+    return guess + (rest >= resized) - (rest < 0);
+  }
+
   TVR_HD Range box_range(int32_t i) const {
     if (sampler != Sampler::kFilter) {
       const int32_t j = nearest(i);
       return {j, j + 1};
     }
+    if (interpolation == TVR_AREA) return {area_edge(i, 0), area_edge(i + 1, resized - 1)};
     const Interval<double> all = reach(centre(i));
     return {clamp(saturated(all.begin), 0, box_size - 1), clamp(saturated(all.end), 1, box_size)};
   }

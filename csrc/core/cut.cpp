@@ -121,4 +121,31 @@ void append_job(const Job& whole, const Store& store, std::vector<Job>& jobs) {
   }
 }
 
+void append_planes(const Job& whole, const Depth& depth, const Store& store,
+                   std::vector<Job>& jobs) {
+  const int32_t planes = depth.axis.out_size();
+  Job job = whole;
+  // The planes become more images or channels, if those step over them evenly.
+  const auto merge = [&](int32_t& count, int64_t View::* step) {
+    const bool even =
+        count == 1 || (job.src.*step == planes * depth.src && job.dst.*step == planes * depth.dst);
+    if (!even || int64_t{count} * planes > INT32_MAX) return false;
+    count *= planes;
+    job.src.*step = depth.src;
+    job.dst.*step = depth.dst;
+    return true;
+  };
+  if (planes == 1 || merge(job.images, &View::n) ||
+      (job.channels > 1 && merge(job.channels, &View::c))) {
+    return append_job(job, store, jobs);
+  }
+  job.images = 1;
+  merge(job.images, &View::n);
+  for (int32_t image = 0; image < whole.images; ++image) {
+    append_job(job, store, jobs);
+    job.src.advance(whole.src.n, store.from);
+    job.dst.advance(whole.dst.n, store.to);
+  }
+}
+
 }  // namespace tvr

@@ -22,4 +22,7 @@ bool shed_border(Job& job, const Store& store, std::vector<Job>& border);
 //  - Wide padding is a job of its own, which has no weights.
 void append_job(const Job& job, const Store& store, std::vector<Job>& jobs);
 
+// Appends a volume that keeps its depth, as images.
+void append_planes(const Job& job, const Depth& depth, const Store& store, std::vector<Job>& jobs);
+
 }  // namespace tvr

@@ -78,6 +78,9 @@ TVR_HD double hamming(FilterPoint at) {
                          at.verbatim ? horner(cosine, 0.46f, 0.54f) : horner(cosine, 0.46, 0.54));
 }
 
+// Axis sets its windows by a rule of their own.
+TVR_HD double flat(FilterPoint) { return 1; }
+
 TVR_HD double none(FilterPoint) { return 0; }
 
 // Returns use(mode, shape) for the row of `id`.
@@ -96,6 +99,7 @@ TVR_HD auto with_row(tvr_interpolation id, Use use) {
     TVR_ROW(LANCZOS,       "lanczos",       lanczos,  3,      true);
     TVR_ROW(BOX,           "box",           box,      0.5,    true, false, true);
     TVR_ROW(HAMMING,       "hamming",       hamming,  1,      true, false);
+    TVR_ROW(AREA,          "area",          flat,     0.5,    false, false);
   }
   // clang-format on
 #undef TVR_ROW

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -44,11 +45,22 @@ struct Job {
     return y.arithmetic != Arithmetic::kFloat && !y.transposed && !(y.picks() && x.picks());
   }
 
+  // Whether its images have one row, which they keep.
+  bool is_lines() const {
+    return y.in_size() == 1 && y.out_size() == 1 && y.picks() && y.pick(0) == 0;
+  }
+
   // The elements from the corner of a plane of `dst` to one of its outputs.
   TVR_HD int64_t place(const Patches& patches, int32_t row, int32_t column) const {
     if (!patches) return row * dst.y + column * dst.x;
     return patches.rows(dst.y, x.outputs).at(row) + patches.columns(dst.x).at(column);
   }
+};
+
+// The third axis of a volume. A job's views are then those of its first plane.
+struct Depth {
+  Axis axis;         // never a copy, and neither cropped nor flipped
+  int64_t src, dst;  // the strides between planes
 };
 
 struct Request {
@@ -58,10 +70,19 @@ struct Request {
   bool lookup_on_host = true;  // as `mean` and `std` always are; else it lies with the pixels
   // If not empty, this is the one pixel that every job reads. It lies in host memory.
   std::span<const std::byte> constant{};
+  // If set, there is one job, of volumes, and the store neither converts nor has patches.
+  std::optional<Depth> depth{};
+
+  int32_t out_planes() const { return depth ? depth->axis.out_size() : 1; }
+
+  // Whether each output of the job is one input value, or padding.
+  bool picks(const Job& job) const {
+    return job.y.picks() && job.x.picks() && (!depth || depth->axis.picks());
+  }
 
   // Whether the job only moves values. Its result then keeps every bit, NaN payloads included.
   bool moves_bits(const Job& job) const {
-    return job.y.picks() && job.x.picks() && !store.converts() && !store.patches;
+    return picks(job) && !store.converts() && !store.patches;
   }
 };
 

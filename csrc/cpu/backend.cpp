@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <optional>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "cpu/blender.h"
 #include "cpu/filter/filter.h"
 #include "cpu/fixed/fixed.h"
 #include "cpu/gather/gather.h"
@@ -37,20 +39,21 @@ auto visit(Route route, F f) {
 double cost_of(const Part& part) {
   const Axis &y = part.y.axis, &x = part.x.axis;
   const double reads = std::min<double>(x.in_size(), 1.0 * part.x.count * x.taps);
-  const double row = reads * y.taps + (x.taps + 1.0) * part.x.count;
-  return row * part.y.count * part.channels * part.images;
+  const double blends = part.depth != nullptr ? part.depth->axis.taps * y.stride() : 0;
+  const double row = reads * (y.taps + blends) + (x.taps + 1.0) * part.x.count;
+  return row * part.y.count * part.channels * part.images * part.planes();
 }
 
-// A part's bands are numbered by image, then group of channels, then row.
+// A part's bands are numbered by image, then group of channels, then plane, then row.
 struct Bands {
   Bands(const Isa& isa, const RoutedPart& part)
       : rows(visit(part.route, [&]<class T>(T) { return T::type::band_rows(isa, part); })),
         channels(tile_channels(part)),
         groups(ceil_div(part.channels, channels)),
-        per_group(ceil_div(part.y.count, rows)),
-        count(part.images * groups * per_group) {}
+        per_plane(ceil_div(part.y.count, rows)),
+        count(part.images * groups * part.planes() * per_plane) {}
 
-  int64_t rows, channels, groups, per_group, count;
+  int64_t rows, channels, groups, per_plane, count;
 };
 
 // Bands [begin, end) of a part.
@@ -68,27 +71,45 @@ class Worker {
     visit(share.part->route, [&]<class T>(T) {
       auto& route = std::get<std::optional<typename T::type>>(routes_);
       if (!route) route.emplace(isa_, store_);
-      if (share.part != prepared_) {
-        route->prepare(store_.patches ? patcher_.prepare(*share.part) : *share.part);
+      const RoutedPart& part = *share.part;
+      const bool is_new = std::exchange(prepared_, &part) != &part;
+      if (part.depth != nullptr) {
+        using Real =
+            std::conditional_t<std::is_same_v<typename T::type, Filterer<float>>, float, double>;
+        auto& blender = std::get<std::optional<Blender<Real>>>(blenders_);
+        if (!blender) blender.emplace(isa_, store_);
+        if (is_new) route->prepare(blender->prepare(part));
+        for_each_tile(share,
+                      [&](const Tile& tile, int64_t rows) { blender->run(*route, tile, rows); });
+      } else if (store_.patches) {
+        if (is_new) route->prepare(patcher_.prepare(part));
+        for_each_tile(share,
+                      [&](const Tile& tile, int64_t rows) { patcher_.run(*route, tile, rows); });
+      } else {
+        if (is_new) route->prepare(part);
+        for_each_tile(share, [&](const Tile& tile, int64_t) { route->run(tile); });
       }
-      prepared_ = share.part;
-      run_on(*route, share);
     });
   }
 
  private:
-  template <class Runner>
-  void run_on(Runner& route, const Share& share) {
+  // Calls run(tile, the rows of a band).
+  template <class Run>
+  void for_each_tile(const Share& share, Run run) const {
     const RoutedPart& part = *share.part;
     const Bands bands(isa_, part);
     for (int64_t index = share.begin; index < share.end;) {
-      const int64_t group = index / bands.per_group, band = index % bands.per_group;
-      const int64_t count = std::min(bands.per_group - band, share.end - index);
+      const int64_t plane = index / bands.per_plane, band = index % bands.per_plane;
+      const int64_t count = std::min(bands.per_plane - band, share.end - index);
+      const int64_t group = plane / part.planes();
       const int64_t channel = group % bands.groups * bands.channels;
-      const Tile tile{group / bands.groups, channel,
-                      std::min<int64_t>(channel + bands.channels, part.channels), band * bands.rows,
-                      std::min<int64_t>((band + count) * bands.rows, part.y.count)};
-      store_.patches ? patcher_.run(route, tile, bands.rows) : route.run(tile);
+      const Tile tile{group / bands.groups,
+                      channel,
+                      std::min<int64_t>(channel + bands.channels, part.channels),
+                      band * bands.rows,
+                      std::min<int64_t>((band + count) * bands.rows, part.y.count),
+                      static_cast<int32_t>(plane % part.planes())};
+      run(tile, bands.rows);
       index += count;
     }
   }
@@ -100,6 +121,7 @@ class Worker {
   const Store& store_;
   const Part* prepared_ = nullptr;
   Patcher patcher_;
+  Lazy<Blender<float>, Blender<double>> blenders_;
   Lazy<Gatherer, Filterer<float>, Filterer<double>, FixedPoint, Plain> routes_;
 };
 

@@ -35,6 +35,10 @@ struct Part {
   bool owns_gaps;
   PatchAxis patch_y{}, patch_x{};  // if the store has patches
   int32_t repeats = 0;
+  const Depth* depth = nullptr;  // if it is a volume
+  bool blended = false;          // `src` holds a Blender's sums, and not the store's `from`
+
+  int64_t planes() const { return depth != nullptr ? depth->axis.out_size() : 1; }
 };
 
 // Whole rows of a part, for some channels of one image: what one thread does at a time.
@@ -42,6 +46,7 @@ struct Tile {
   int64_t image;
   int64_t channel_begin, channel_end;
   int64_t row_begin, row_end;
+  int32_t plane = 0;  // of a volume
 };
 
 // The most channels in a tile. Those that share cache lines stay together, and planes go in threes,

@@ -1,6 +1,7 @@
 #include "cpu/route.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/probe.h"
 #include "cpu/filter/kernels.h"
@@ -35,6 +36,28 @@ void swap_axes(Part& part) {
   std::swap(part.patch_y, part.patch_x);
 }
 
+// Lines as the rows of one image, which fill a band as a single row cannot.
+Job with_lines_as_rows(Job job, const Request& request) {
+  if (!job.is_lines() || job.is_fixed_point() || request.depth || request.store.converts() ||
+      request.store.patches) {
+    return job;
+  }
+  int32_t rows = 1;
+  const auto take = [&](int32_t& count, int64_t View::* step) {
+    if (rows == 1) {
+      job.src.y = job.src.*step;
+      job.dst.y = job.dst.*step;
+    }
+    const bool even = job.src.*step == rows * job.src.y && job.dst.*step == rows * job.dst.y;
+    if (even && int64_t{count} * rows <= INT32_MAX) rows *= std::exchange(count, 1);
+  };
+  if (job.dst.c > job.dst.x) take(job.channels, &View::c);
+  if (job.channels == 1) job.src.c = job.dst.c = 1;  // as check_tensor has it
+  take(job.images, &View::n);
+  job.y = make_axis(rows, rows, {}, {});
+  return job;
+}
+
 RoutedPart route_job(const Job& job, const Request& request) {
   RoutedPart part{{job.src, job.dst, job.images, job.channels, all_outputs(job.y),
                    all_outputs(job.x), job.is_fixed_point(), job.first_pass, job.owns_gaps},
@@ -45,18 +68,20 @@ RoutedPart route_job(const Job& job, const Request& request) {
     part.patch_x = store.patches.columns(job.dst.x);
     part.repeats = job.repeats;
   }
-  if (job.y.picks() && job.x.picks() && (!store.converts() || store.lookup != nullptr)) return part;
+  if (request.depth) part.depth = &*request.depth;
+  if (request.picks(job) && (!store.converts() || store.lookup != nullptr)) return part;
 
   // The filter always goes down columns first. For the other order it is shown the image on its
   // side.
-  if (!part.fixed_point && better_along_rows_first(job)) swap_axes(part);
+  if (!part.fixed_point && !request.depth && better_along_rows_first(job)) swap_axes(part);
   const int32_t taps = std::max(job.y.taps, job.x.taps);
   if (taps > kMostTaps || part.x.axis.span(kMostLanes) > kMostSpan || probe::forced("plain")) {
     part.route = Route::kPlain;
   } else if (part.fixed_point) {
     part.route = Route::kFixed;
   } else {
-    const bool float32 = is_tuned(store.from) && taps <= kMostFloatTaps;
+    const int32_t planes = request.depth ? request.depth->axis.taps : 1;
+    const bool float32 = is_tuned(store.from) && std::max(taps, planes) <= kMostFloatTaps;
     part.route = float32 ? Route::kFilter : Route::kFilterFloat64;
   }
   return part;
@@ -75,7 +100,7 @@ std::vector<RoutedPart> route_jobs(const Request& request) {
   std::vector<RoutedPart> parts;
   parts.reserve(request.jobs.size());
   for (const Job& job : request.jobs) {
-    const RoutedPart whole = route_job(job, request);
+    const RoutedPart whole = route_job(with_lines_as_rows(job, request), request);
     const int64_t rows = part_size(whole.y.axis, whole.route);
     const int64_t columns = part_size(whole.x.axis, whole.route);
     for (int64_t y = 0; y < whole.y.count; y += rows) {

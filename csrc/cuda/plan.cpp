@@ -26,10 +26,18 @@ Call call_for(const Request& request, Gpu gpu) {
       request.jobs.size() == 1 && !probe::forced("cuda.tables") && forced_family() == kFamilyCount};
 }
 
+bool applies(const Family& family, const Call& call) {
+  return family.takes_volumes || !call.request.depth;
+}
+
+bool can(int family, const Job& job, const Call& call) {
+  return applies(*kFamilies[family], call) && kFamilies[family]->can(job, call);
+}
+
 // The rule: the first family from `index` on that can take the job and should.
 int next_family(const Job& job, const Call& call, int index) {
   for (; index < kFamilyCount; ++index) {
-    if (kFamilies[index]->can(job, call) && kFamilies[index]->should(job, call)) return index;
+    if (can(index, job, call) && kFamilies[index]->should(job, call)) return index;
   }
   fail(TVR_ERROR_INTERNAL, "no GPU kernel takes this job");
 }
@@ -136,7 +144,7 @@ size_t workspace_bound(const Request& request) {
     size_t largest = 0;
     for (const Family* family : kFamilies) {
       Arena own(nullptr);
-      family->reserve(inside, call, own);
+      if (applies(*family, call)) family->reserve(inside, call, own);
       largest = std::max(largest, own.size());
     }
     arena.take<char>(static_cast<int64_t>(largest));
@@ -150,8 +158,7 @@ Plan make_plan(const Request& request, void* workspace, Gpu gpu) {
   const int forced = forced_family();
   std::vector<int> families(count);
   std::ranges::transform(request.jobs, families.begin(), [&](const Job& job) {
-    return forced < kFamilyCount && kFamilies[forced]->can(job, call) ? forced
-                                                                      : next_family(job, call, 0);
+    return forced < kFamilyCount && can(forced, job, call) ? forced : next_family(job, call, 0);
   });
   const std::vector<GpuShare> shares = share_gpu(request, families, gpu);
 

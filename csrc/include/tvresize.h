@@ -105,7 +105,10 @@ enum {
   /* These are for antialias only. */
   TVR_LANCZOS = 4,
   TVR_BOX = 5,
-  TVR_HAMMING = 6
+  TVR_HAMMING = 6,
+  /* The mean of pixels floor(x * S / D) to ceil((x + 1) * S / D) - 1, as in adaptive average
+   * pooling. It ignores antialias, and takes no scale, coordinates or match. */
+  TVR_AREA = 7
 };
 
 typedef struct tvr_workspace_requirements {
@@ -159,8 +162,8 @@ TVR_API tvr_status tvr_resize_batch(tvr_handle handle, void* stream, const tvr_w
 
 /* The steps along one axis, in order. All zeros is a plain resize. Both crops may reach outside
  * what they are cut from, and read zeros there. A box that keeps its size is copied; but as in
- * torch, TVR_CUBIC without antialias applies a `scale` below 1 to it if the other axis changes its
- * size. */
+ * torch, TVR_CUBIC without antialias applies a `scale` below 1 to it if the image's other axis
+ * changes its size. */
 typedef struct tvr_axis {
   int32_t box_start; /* the crop of the input... */
   int32_t box_size;  /* ...0 for the input's extent */
@@ -249,12 +252,21 @@ enum {
   TVR_JOB_OWNS_GAPS = 1
 };
 
-/* Images of one size. */
+/* A third axis, which makes each image a volume. A job's `in` and `out` then describe the first
+ * plane of each. Volumes take no match, conversion, channels, border or patches. */
+typedef struct tvr_depth {
+  int64_t in_planes, out_planes; /* each in [1, 2^31); or the whole struct is zero, for images */
+  int64_t in_stride, out_stride; /* from one plane to the next, like a tensor's strides */
+  double scale;                  /* as in tvr_axis */
+} tvr_depth;
+
+/* Images, or volumes, of one size. */
 typedef struct tvr_job {
   tvr_tensor in, out;
   tvr_axis y, x;
   uint64_t flags;
   int64_t repeats; /* with tvr_patches: how many more times each value is stored */
+  tvr_depth depth;
 } tvr_job;
 
 /* Whose bytes to give. Under any but the first, there is no `scale`, `coordinates` or `rounding`,

@@ -150,6 +150,7 @@ void bind_capi(py::module_& m) {
   for (tvr_interpolation id = 0; mode_of(id).name != nullptr; ++id) {
     const Mode mode = mode_of(id);
     constants.emplace_back(mode.constant, id);
+    if (id == TVR_AREA) continue;  // only `interpolate` offers it
     modes.append(py::make_tuple(mode.name, mode.radius, mode.needs_antialias, mode.in_torchvision));
   }
   bind_enum<Interpolation>(m, "Interpolation", constants);

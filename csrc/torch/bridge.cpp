@@ -161,7 +161,7 @@ void check_bytes(DimsView sizes, tvr_dtype dtype, const char* name) {
   require(bytes_of(sizes, dtype) <= kMaxBytes, name, " is too large: it has more than 2^60 bytes");
 }
 
-Dims dense_strides(DimsView sizes, bool interleaved) {
+Dims dense_strides(DimsView sizes, bool interleaved, size_t axes) {
   Dims strides(sizes.size());
   int64_t step = 1;
   const auto place = [&](size_t d) {
@@ -169,9 +169,10 @@ Dims dense_strides(DimsView sizes, bool interleaved) {
     require(!__builtin_mul_overflow(step, std::max<int64_t>(sizes[d], 1), &step),
             "the result is too large: its size overflows 64 bits");
   };
-  if (interleaved) place(sizes.size() - 3);
+  const size_t channel = sizes.size() - axes - 1;
+  if (interleaved) place(channel);
   for (size_t d = sizes.size(); d-- > 0;) {
-    if (!interleaved || d != sizes.size() - 3) place(d);
+    if (!interleaved || d != channel) place(d);
   }
   return strides;
 }
@@ -211,7 +212,7 @@ void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to, int6
     return tvr_tensor{
         nullptr, TVR_DEVICE_CPU, 0, dtype, TVR_NCHW, {1, channels, 1, 1}, {size, size, size, size}};
   };
-  const tvr_job job{one_pixel(in.dtype, in.shape[1]), one_pixel(to, to_channels), {}, {}, 0, 0};
+  const tvr_job job{one_pixel(in.dtype, in.shape[1]), one_pixel(to, to_channels), {}, {}, 0, 0, {}};
   request.jobs = &job;
   request.count = 1;
   tvr_tensor lookup;

@@ -62,8 +62,8 @@ Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place);
 // allocate anything.
 void check_bytes(DimsView sizes, tvr_dtype dtype, const char* name);
 
-// Dense strides; if `interleaved`, the third dimension from the end is the innermost in memory.
-Dims dense_strides(DimsView sizes, bool interleaved = false);
+// Dense strides; if `interleaved`, the dimension before the last `axes` is the innermost in memory.
+Dims dense_strides(DimsView sizes, bool interleaved = false, size_t axes = 2);
 
 // Whether the C API accepts its strides.
 bool is_addressable(const Tensor& tensor);

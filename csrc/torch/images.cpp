@@ -28,6 +28,22 @@ std::vector<const char*> mode_names() {
   return names;
 }
 
+// `chw` says where each of the three dimensions is, counted from the end; 0 if there is none.
+tvr_tensor describe_from_end(const Tensor& tensor, const char* name, std::array<size_t, 3> chw) {
+  const DimsView sizes = sizes_of(tensor), strides = strides_of(tensor);
+  const Place place = place_of(tensor);
+  tvr_tensor image{tensor.data_ptr(), place.type, place.index, dtype_of(tensor, name),
+                   TVR_NCHW,          {},         {}};
+  set_images(image, 1, 1);
+  for (int d = 0; d < 3; ++d) {
+    const size_t from = sizes.size() - chw[d];
+    const int64_t extent = image.shape[d + 1] = chw[d] > 0 ? sizes[from] : 1;
+    // Torch allows any stride, zero too, where the extent is 1.
+    image.strides[d + 1] = (extent > 1 ? strides[from] : 1) * element_size(image.dtype);
+  }
+  return image;
+}
+
 }  // namespace
 
 tvr_request make_request(tvr_interpolation interpolation, bool antialias, tvr_match match) {
@@ -63,30 +79,23 @@ void check_size(DimsView size, const char* name) {
           " must have a height and width in [1, 2^31), got ", size[0], "x", size[1]);
 }
 
-void check_limits(DimsView sizes, tvr_dtype dtype, const char* name) {
+void check_limits(DimsView sizes, tvr_dtype dtype, const char* name, size_t axes) {
   if (std::ranges::find(sizes, 0) != sizes.end()) return;
   check_bytes(sizes, dtype, name);
   int64_t images = 1;
-  for (const int64_t size : sizes.first(sizes.size() - 3)) images *= size;
+  for (const int64_t size : sizes.first(sizes.size() - axes - 1)) images *= size;
   require(images <= INT32_MAX, name, " must hold fewer than 2^31 images, got ", images);
-  const int64_t longest = std::ranges::max(sizes.last(3));
+  const int64_t longest = std::ranges::max(sizes.last(axes + 1));
   require(longest <= INT32_MAX, name, " must have a channel count and sides below 2^31, got ",
           longest);
 }
 
 tvr_tensor describe(const Tensor& tensor, const char* name, bool hwc) {
-  const DimsView sizes = sizes_of(tensor).last(3), strides = strides_of(tensor).last(3);
-  const Place place = place_of(tensor);
-  tvr_tensor image{tensor.data_ptr(), place.type, place.index, dtype_of(tensor, name),
-                   TVR_NCHW,          {},         {}};
-  set_images(image, 1, 1);
-  for (int d = 0; d < 3; ++d) {
-    const int from = hwc ? (d + 2) % 3 : d;
-    image.shape[d + 1] = sizes[from];
-    // Torch allows any stride, zero too, where the extent is 1.
-    image.strides[d + 1] = (sizes[from] > 1 ? strides[from] : 1) * element_size(image.dtype);
-  }
-  return image;
+  return hwc ? describe_from_end(tensor, name, {1, 3, 2}) : describe_plane(tensor, name, 2);
+}
+
+tvr_tensor describe_plane(const Tensor& tensor, const char* name, size_t axes) {
+  return describe_from_end(tensor, name, {axes + 1, axes > 1 ? size_t{2} : 0, 1});
 }
 
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride) {
@@ -98,10 +107,10 @@ void advance(tvr_tensor& tensor, int64_t elements) {
   tensor.data = static_cast<char*>(tensor.data) + elements * element_size(tensor.dtype);
 }
 
-bool has_adjacent_channels(const Tensor& tensor, bool hwc) {
+bool has_adjacent_channels(const Tensor& tensor, bool hwc, size_t axes) {
   const DimsView sizes = sizes_of(tensor);
-  if (sizes.size() < 3) return false;
-  const size_t channel = sizes.size() - (hwc ? 1 : 3);
+  if (sizes.size() <= axes) return false;
+  const size_t channel = sizes.size() - 1 - (hwc ? 0 : axes);
   return sizes[channel] > 1 && strides_of(tensor)[channel] == 1;
 }
 

@@ -15,12 +15,16 @@ tvr_rounding parse_rounding(const Text& rounding);
 // Throws unless `size` is a height and a width that the C API accepts.
 void check_size(DimsView size, const char* name);
 
-// Throws if a tensor of shape [..., C, H, W] is past the C API's limits, and not empty.
-void check_limits(DimsView sizes, tvr_dtype dtype, const char* name);
+// Throws if a tensor of shape [..., C, *axes] is past the C API's limits, and not empty.
+void check_limits(DimsView sizes, tvr_dtype dtype, const char* name, size_t axes = 2);
 
 // The last three dimensions of `tensor`, as one NCHW image. They are [C, H, W], or [H, W, C] if
 // `hwc`.
 tvr_tensor describe(const Tensor& tensor, const char* name, bool hwc = false);
+
+// The same for the last dimensions, [C, *axes], of a line, an image or a volume. A line is an image
+// of height 1, and of a volume this is the first plane.
+tvr_tensor describe_plane(const Tensor& tensor, const char* name, size_t axes);
 
 // Sets the image count, and the stride between images in elements.
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride);
@@ -29,7 +33,7 @@ void advance(tvr_tensor& tensor, int64_t elements);
 
 // Whether there are several channels, and they are innermost in memory. An op that is not told its
 // result's memory format goes by this, and exported programs depend on that.
-bool has_adjacent_channels(const Tensor& tensor, bool hwc = false);
+bool has_adjacent_channels(const Tensor& tensor, bool hwc = false, size_t axes = 2);
 
 // The functions' rule for the result's memory format, as in _arguments/images.py: the same, except
 // for a [..., C, 1, 1] tensor with the strides of a contiguous one.

@@ -1,4 +1,4 @@
-// The ops on one tensor of shape [..., C, H, W].
+// The ops on one tensor of shape [..., C, H, W], or for resample_nd [..., C, *axes].
 // Exported programs store these schemas: an argument may be added at the end, with a default.
 //
 // `channels_last` says whether the result has its channels innermost in memory. The functions
@@ -34,23 +34,57 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
       "resample(Tensor input, SymInt[2] size, str interpolation, bool antialias, str coordinates, "
       "str rounding, float[] scales, bool transpose, bool? channels_last=None, "
       "str rule=\"none\") -> Tensor");
+  // The same for one, two or three axes.
+  m.def(
+      "resample_nd(Tensor input, SymInt[] size, str interpolation, bool antialias, "
+      "str coordinates, str rounding, float[] scales, bool transpose, bool? channels_last=None, "
+      "str rule=\"none\") -> Tensor");
 }
 
 namespace tvr::op {
 namespace {
 
-void check_input(DimsView sizes, tvr_dtype dtype) {
-  require(sizes.size() >= 3, "input must have shape [..., C, H, W], but has ", sizes.size(),
-          " dimensions");
-  check_size(sizes.last(2), "input");
-  check_limits(sizes, dtype, "input");
+constexpr const char* kAxisNames[] = {"W", "H, W", "D, H, W"};
+
+void check_sides(DimsView sides, size_t axes, const char* name) {
+  if (axes == 2) return check_size(sides, name);
+  for (const int64_t side : sides) {
+    require(side >= 1 && side <= INT32_MAX, name, " must have ", kAxisNames[axes - 1],
+            " in [1, 2^31), got ", side);
+  }
+}
+
+void check_input(DimsView sizes, tvr_dtype dtype, size_t axes = 2) {
+  require(sizes.size() > axes, "input must have shape [..., C, ", kAxisNames[axes - 1],
+          "], but has ", sizes.size(), " dimensions");
+  check_sides(sizes.last(axes), axes, "input");
+  check_limits(sizes, dtype, "input", axes);
+}
+
+// The axes that are resized, and for each the `scale` of a tvr_axis, from the last on.
+struct Axes {
+  size_t count = 2;
+  std::array<double, 3> scales{};
+};
+
+tvr_job first_job(const Tensor& in, const Tensor& out, const Axes& axes) {
+  tvr_job job{};
+  job.in = describe_plane(in, "input", axes.count);
+  job.out = describe_plane(out, "out", axes.count);
+  job.x.scale = axes.scales[0];
+  job.y.scale = axes.scales[1];
+  if (axes.count == 3) {
+    const int64_t d = in.dim() - 3, size = element_size(job.in.dtype);
+    job.depth = {in.size(d), out.size(d), stride_of(in, d) * size, stride_of(out, d) * size,
+                 axes.scales[2]};
+  }
+  return job;
 }
 
 // One job for each run of images that lie at even steps in both tensors. Usually that is all.
-std::vector<tvr_job> split(const Tensor& in, const Tensor& out, const tvr_axis& y,
-                           const tvr_axis& x) {
+std::vector<tvr_job> split(const Tensor& in, const Tensor& out, const Axes& axes) {
   const DimsView sizes = sizes_of(in), in_strides = strides_of(in), out_strides = strides_of(out);
-  size_t outer = sizes.size() - 3;
+  size_t outer = sizes.size() - axes.count - 1;
   int64_t images = 1, in_step = 1, out_step = 1;
   for (; outer > 0; --outer) {
     const size_t d = outer - 1;
@@ -63,7 +97,7 @@ std::vector<tvr_job> split(const Tensor& in, const Tensor& out, const tvr_axis& 
     }
     images *= sizes[d];
   }
-  std::vector<tvr_job> jobs{{describe(in, "input"), describe(out, "out"), y, x, 0, 0}};
+  std::vector<tvr_job> jobs{first_job(in, out, axes)};
   set_images(jobs[0].in, images, in_step);
   set_images(jobs[0].out, images, out_step);
 
@@ -81,23 +115,25 @@ std::vector<tvr_job> split(const Tensor& in, const Tensor& out, const tvr_axis& 
   return jobs;
 }
 
-void run(const Tensor& input, const Tensor& out, const tvr_request& request, const tvr_axis& y = {},
-         const tvr_axis& x = {}, bool threads = true) {
+void run(const Tensor& input, const Tensor& out, const tvr_request& request, const Axes& axes = {},
+         bool threads = true) {
   if (out.numel() == 0) return submit({}, request);
   const Tensor source = addressable(input);
-  submit(split(source, out, y, x), request, threads);
+  submit(split(source, out, axes), request, threads);
 }
 
-Tensor allocate_result(const Tensor& input, DimsView size, std::optional<bool> channels_last) {
+Tensor allocate_result(const Tensor& input, DimsView size, std::optional<bool> channels_last,
+                       size_t axes = 2) {
   const DimsView in_sizes = sizes_of(input);
   const tvr_dtype dtype = dtype_of(input, "input");
-  check_input(in_sizes, dtype);
-  check_size(size, "size");
+  check_input(in_sizes, dtype, axes);
+  check_sides(size, axes, "size");
   Dims sizes(in_sizes.begin(), in_sizes.end());
-  std::copy(size.begin(), size.end(), sizes.end() - 2);
-  check_limits(sizes, dtype, "the result");
-  const bool interleaved = channels_last ? *channels_last : has_adjacent_channels(input);
-  return allocate(sizes, dense_strides(sizes, interleaved), dtype, place_of(input));
+  std::copy(size.begin(), size.end(), sizes.end() - axes);
+  check_limits(sizes, dtype, "the result", axes);
+  const bool interleaved =
+      channels_last ? *channels_last : has_adjacent_channels(input, false, axes);
+  return allocate(sizes, dense_strides(sizes, interleaved, axes), dtype, place_of(input));
 }
 
 Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
@@ -114,10 +150,12 @@ Tensor resize_eager(const Tensor& input, int64_t height, int64_t width, int64_t 
                                            static_cast<tvr_match>(rule));
   Tensor out = allocate_result(input, std::array{height, width},
                                channels_last ? *channels_last : is_interleaved(input));
-  run(input, out, request, {}, {}, threads);
+  run(input, out, request, {}, threads);
   return out;
 }
 
+// kAxes is 0 if `size` says how many there are.
+template <size_t kAxes>
 Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
                 const Text& coordinates, const Text& rounding, const std::vector<double>& scales,
                 bool transpose, std::optional<bool> channels_last, const Text& rule) {
@@ -125,21 +163,20 @@ Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation
   request.options.coordinates = parse_coordinates(coordinates);
   request.options.rounding = parse_rounding(rounding);
   request.options.transpose = transpose;
-  tvr_axis y{}, x{};
-  if (!scales.empty()) {
-    require(scales.size() == 2, "scales must be empty or hold 2 values, got ", scales.size());
-    y.scale = scales[0];
-    x.scale = scales[1];
-  }
-  Tensor out = allocate_result(input, size, channels_last);
-  run(input, out, request, y, x);
+  Axes axes{kAxes != 0 ? kAxes : size.size()};
+  require(axes.count >= 1 && axes.count <= 3, "size must hold 1, 2 or 3 values, got ", size.size());
+  require(scales.empty() || scales.size() == axes.count, "scales must be empty or hold ",
+          axes.count, " values, got ", scales.size());
+  std::ranges::reverse_copy(scales, axes.scales.begin());
+  Tensor out = allocate_result(input, size, channels_last, axes.count);
+  run(input, out, request, axes);
   return out;
 }
 
 Tensor resize_nearest(const Tensor& input, const Dims& size, const Text& coordinates,
                       const Text& rounding, std::optional<bool> channels_last) {
-  return resample(input, size, {"nearest"}, false, coordinates, rounding, {}, false, channels_last,
-                  {"none"});
+  return resample<2>(input, size, {"nearest"}, false, coordinates, rounding, {}, false,
+                     channels_last, {"none"});
 }
 
 void resize_into(const Tensor& input, const Tensor& out, const Text& interpolation, bool antialias,
@@ -167,7 +204,8 @@ void register_kernels(torch::stable::detail::StableLibrary& m) {
   m.impl("_resize_eager", boxed<resize_eager>);
   m.impl("resize_into", boxed<resize_into>);
   m.impl("resize_nearest", boxed<resize_nearest>);
-  m.impl("resample", boxed<resample>);
+  m.impl("resample", boxed<resample<2>>);
+  m.impl("resample_nd", boxed<resample<0>>);
 }
 
 }  // namespace

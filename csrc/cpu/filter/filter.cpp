@@ -25,15 +25,6 @@ constexpr int64_t kLeastChannelRun = 8;       // worth a run of their own for ea
 constexpr int64_t kLeastDeepChannels = 16;    // enough to fill vectors without a transpose
 constexpr int64_t kMostChannels = 512;        // in one patch
 
-template <class Real>
-FilterKernels<Real> choose_kernels(const Isa& isa, const Store& store) {
-  if constexpr (std::is_same_v<Real, float>) {
-    return isa.filter(store);
-  } else {
-    return isa.filter_float64(store);
-  }
-}
-
 // Some pixels and channels of a view as `count` runs of `length` elements, `step` apart. The runs
 // start `stride` elements apart in the view and `pitch` vectors apart in a buffer.
 struct Runs {
@@ -77,15 +68,28 @@ void Filterer<Real>::prepare(const Part& part) {
   part_ = &part;
   fetch_table(rows_, part.y);
   fetch_table(columns_, part.x);
-  const bool by_units = kernels_.vertical_by_units != nullptr && !rows_->units.empty();
-  vertical_ = by_units ? kernels_.vertical_by_units : kernels_.vertical;
-  if (by_units) probe::note("filter_integer");
+  choose_first_passes();
   group_ = std::min<int64_t>(tile_channels(part), kMostChannels);
   cut_strips();
   // Wide windows make wide strips, whatever the cache holds.
   const int64_t channel_bytes = (widest_ + part.x.axis.taps) * kernels_.lanes * sizeof(Real);
   group_ = std::clamp<int64_t>(kMostBufferBytes / channel_bytes, 1, group_);
   reserve_buffers();
+}
+
+template <class Real>
+void Filterer<Real>::choose_first_passes() {
+  if (part_->blended) {
+    source_ = kDtypeOf<Real>;
+    vertical_ = kernels_.vertical_of_sums;
+    deep_vertical_ = kernels_.deep_vertical_of_sums;
+    return;
+  }
+  const bool by_units = kernels_.vertical_by_units != nullptr && !rows_->units.empty();
+  source_ = store_.from;
+  vertical_ = by_units ? kernels_.vertical_by_units : kernels_.vertical;
+  deep_vertical_ = kernels_.deep_vertical;
+  if (by_units) probe::note("filter_integer");
 }
 
 template <class Real>
@@ -186,7 +190,7 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
   for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
     const int64_t loadable = runs.step == 1 ? view_end - start - last_row : 0;
-    vertical_({element(src, store_.from, start), runs.length, runs.step, src.y}, loadable, rows,
+    vertical_({element(src, source_, start), runs.length, runs.step, src.y}, loadable, rows,
               in_ + i * runs.pitch * lanes);
   }
 
@@ -263,9 +267,8 @@ void Filterer<Real>::run_deep(const Patch& patch, const Strip& strip) {
   const int64_t to = patch.image * dst.n + patch.channel + strip.begin * dst.x;
   for (int64_t y = patch.row; y < patch.row + patch.rows; ++y) {
     for (int64_t i = 0; i < runs.count; ++i) {
-      kernels_.deep_vertical(
-          {element(src, store_.from, from + i * runs.stride), runs.length, 1, src.y}, row_taps(y),
-          1, -0.0, {in_ + i * runs.pitch, runs.length, 1, 0});
+      deep_vertical_({element(src, source_, from + i * runs.stride), runs.length, 1, src.y},
+                     row_taps(y), 1, -0.0, {in_ + i * runs.pitch, runs.length, 1, 0});
     }
     // The sums start from the same zeros as in the other kernels, and so end on the same bits.
     kernels_.deep_horizontal({in_, channels, 1, channels}, column_taps(strip.begin), strip.pixels,

@@ -29,6 +29,18 @@
 
 namespace tvr::cpu {
 
+template <class Real>
+inline constexpr tvr_dtype kDtypeOf = std::is_same_v<Real, float> ? TVR_FLOAT32 : TVR_FLOAT64;
+
+template <class Real>
+FilterKernels<Real> choose_kernels(const Isa& isa, const Store& store) {
+  if constexpr (std::is_same_v<Real, float>) {
+    return isa.filter(store);
+  } else {
+    return isa.filter_float64(store);
+  }
+}
+
 // One thread's tables and buffers. Real is the type of the sums.
 template <class Real>
 class Filterer {
@@ -54,6 +66,7 @@ class Filterer {
     int64_t image, channel, channels, row, rows;
   };
 
+  void choose_first_passes();
   void cut_strips();
   void reserve_buffers();
   Taps<Real> row_taps(int64_t y) const;
@@ -66,7 +79,9 @@ class Filterer {
   Store store_;
   FilterKernels<Real> kernels_;
   const Part* part_ = nullptr;
+  tvr_dtype source_ = 0;  // the dtype that the first pass reads
   typename FilterKernels<Real>::VerticalPass* vertical_ = nullptr;
+  typename FilterKernels<Real>::DeepPass* deep_vertical_ = nullptr;
   int64_t piece_ = 0;   // pixels that are finished at a time
   int64_t widest_ = 0;  // the most pixels that a strip reads
   int64_t group_ = 0;   // channels in a patch

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <iterator>
 #include <limits>
+#include <span>
 #include <utility>
 
 #include "core/axis.h"
@@ -84,6 +85,14 @@ struct FilterKernels {
   using DeepPass = void(const Run& from, const Taps<Real>& taps, int64_t outputs, Real zero,
                         const Run& to);
   DeepPass *deep_vertical, *deep_horizontal;
+
+  // The first two passes again, for a source that is already numbers.
+  VerticalPass* vertical_of_sums;
+  DeepPass* deep_vertical_of_sums;
+
+  // Sums a weighted row of `source` for each of `weights`, and writes its length, rounded up to
+  // whole vectors, to `sums`.
+  void (*blend)(const Run& source, std::span<const Real> weights, Real* sums);
 };
 
 }  // namespace tvr::cpu

@@ -11,6 +11,7 @@
 // Every function here is a template of Simd, so the linker cannot mix code for different targets.
 #pragma once
 
+#include "cpu/filter/blend.h"
 #include "cpu/filter/deep.h"
 #include "cpu/filter/horizontal.h"
 #include "cpu/filter/kernels.h"
@@ -31,7 +32,12 @@ class Passes {
     kernels.name = name;
     kernels.lanes = kLanes;
     kernels.horizontal = Horizontal<Simd>::run;
-    const auto set_source = [&]<class T>(T) { kernels.vertical = Vertical<Simd, T>::run; };
+    kernels.vertical_of_sums = Vertical<Simd, Real>::run;
+    kernels.deep_vertical_of_sums = Deep<Simd, Real, Real>::run;
+    const auto set_source = [&]<class T>(T) {
+      kernels.vertical = Vertical<Simd, T>::run;
+      kernels.blend = Blend<Simd, T>::run;
+    };
     const auto set_target = [&]<class T>(T) {
       kernels.write = write<T>;
       if constexpr (!std::is_integral_v<T> && !std::is_same_v<T, Bool>) {

@@ -165,7 +165,7 @@ void Plain::run(const Tile& tile) const {
   if (part_->fixed_point) {
     return run_tile<uint8_t>(*part_, tile, store_, Integer{y, y_bits_}, Integer{x, x_bits_});
   }
-  visit(store_.from,
+  visit(part_->blended ? TVR_FLOAT64 : store_.from,
         [&]<class T>(T) { run_tile<T>(*part_, tile, store_, Float64{y}, Float64{x}); });
 }
 

@@ -59,6 +59,12 @@ inline int32_t slice_alignment(const Job& job, const View& view, int64_t size, i
        (job.channels - lanes) * view.c * size, lanes < job.channels ? lanes * view.c * size : 0});
 }
 
+// The same for each plane of a volume, or for an image if `plane` is 0.
+inline int32_t slice_alignment(const Job& job, const View& view, int64_t size, int32_t lanes,
+                               int64_t stride, int64_t plane) {
+  return common_alignment(slice_alignment(job, view, size, lanes, stride), {plane * size});
+}
+
 inline int64_t output_count(const Job& job) {
   return int64_t{job.images} * job.channels * job.y.out_size() * job.x.out_size();
 }
@@ -75,6 +81,10 @@ inline bool is_sparse(const Axis& axis) { return axis.stride() > 3.0 * axis.taps
 inline int64_t elements_spanned(const Job& job) {
   return (job.images - 1) * job.src.n + (job.channels - 1) * job.src.c +
          (job.y.in_size() - 1) * job.src.y + (job.x.in_size() - 1) * job.src.x + 1;
+}
+
+inline int64_t elements_spanned(const Job& job, const std::optional<Depth>& depth) {
+  return elements_spanned(job) + (depth ? (depth->axis.in_size() - 1) * depth->src : 0);
 }
 
 // The size of the fewest equal parts of `total` that are no larger than `at_most`.

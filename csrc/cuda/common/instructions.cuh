@@ -3,6 +3,9 @@
 
 #include <cuda_runtime.h>
 
+#include <bit>
+#include <tuple>
+
 #include "core/dtype.h"
 #include "cuda/common/grid.h"
 
@@ -46,6 +49,14 @@ __device__ __forceinline__ void store_global(char* address, T value) {
   __builtin_assume(__isGlobal(address));
 #endif
   *reinterpret_cast<T*>(address) = value;
+}
+
+// Any 1 to 16 bytes that nothing writes meanwhile, in one load.
+template <class T>
+__device__ __forceinline__ T load_global(const char* address) {
+  using Bits = std::tuple_element_t<std::bit_width(sizeof(T)) - 1,
+                                    std::tuple<uint8_t, uint16_t, uint32_t, uint2, uint4>>;
+  return bit_cast<T>(__ldg(reinterpret_cast<const Bits*>(address)));
 }
 
 template <class T>

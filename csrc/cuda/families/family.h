@@ -44,6 +44,8 @@ struct Family {
   // These only enqueue. Neighbours in the list with the same `write_tables` share a call of it.
   void (*write_tables)(const Work&);
   void (*launch)(const Work&, const Grid&);
+
+  bool takes_volumes = false;  // if not, it is asked nothing about them
 };
 
 inline bool always(const Job&, const Call&) { return true; }

@@ -12,6 +12,8 @@ constexpr int32_t kMaxFloatTaps = 2048;
 
 constexpr int32_t kMaxSmallTaps = 16, kMaxSmallLoads = 8'000'000;
 
+constexpr int64_t kFewLines = 8, kFewLineOutputs = 1 << 20;
+
 // Finisher's short way of dividing needs the reciprocal and the quotient to be ordinary floats.
 bool has_tame_statistics(const Store& store, int32_t channels) {
   for (int32_t c = 0; store.mean != nullptr && c < channels; ++c) {
@@ -22,6 +24,16 @@ bool has_tame_statistics(const Store& store, int32_t channels) {
 }
 
 }  // namespace
+
+bool goes_without_tables(const Job& job, const Call& call) {
+  const Store& store = call.request.store;
+  const Axis& x = job.x;
+  // The sum that normalises any other filter would be added in another order than a table's.
+  const bool exact_totals = !x.antialias || x.interpolation == TVR_AREA;
+  return call.may_be_small && is_lines(job, call) && !x.picks() && !job.is_fixed_point() &&
+         !store.converts() && !store.patches && exact_totals && !is_wide(x) &&
+         (int64_t{job.images} * job.channels < kFewLines || output_count(job) <= kFewLineOutputs);
+}
 
 bool sums_in_float32(const Job& job, const Call& call) {
   const Store& store = call.request.store;
@@ -35,8 +47,8 @@ bool sums_in_float32(const Job& job, const Call& call) {
 bool is_small(const Job& job, const Call& call) {
   const int32_t down = std::min(job.y.taps, job.y.in_size()),
                 across = std::min(job.x.taps, job.x.in_size());
-  return call.may_be_small && std::max(down, across) <= kMaxSmallTaps && is_forward_filter(job.y) &&
-         is_forward_filter(job.x) &&
+  return call.may_be_small && !call.request.depth && std::max(down, across) <= kMaxSmallTaps &&
+         is_forward_filter(job.y) && is_forward_filter(job.x) &&
          output_count(job) <= kMaxSmallLoads / ((down + 1) * (across + 1));
 }
 

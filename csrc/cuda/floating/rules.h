@@ -5,9 +5,18 @@
 
 namespace tvr::cuda {
 
-// The job is a floating filter, or needs a conversion.
+// Whether its images are one row each, which is only resized along its length.
+inline bool is_lines(const Job& job, const Call& call) {
+  return job.is_lines() && !call.request.depth;
+}
+
+// A filter along lines that are too few, or too short, to pay for a table of their weights. Only
+// sizes count, as in is_small().
+bool goes_without_tables(const Job& job, const Call& call);
+
+// The job is a floating filter, or needs a conversion; and it takes its weights from tables.
 inline bool sums_in_floating_point(const Job& job, const Call& call) {
-  return !call.request.moves_bits(job) && !job.is_fixed_point();
+  return !call.request.moves_bits(job) && !job.is_fixed_point() && !goes_without_tables(job, call);
 }
 
 // And float32 is enough for it.

@@ -10,13 +10,24 @@ void place_steps(int64_t outputs, Steps& steps, Arena& arena) {
   if (!steps.scatters) steps.gathers = arena.take<float>((outputs + steps.depth) * steps.depth);
 }
 
+int real_size(TableFormat format) {
+  return format == TableFormat::kDoubles ? sizeof(double) : sizeof(float);
+}
+
 }  // namespace
+
+VolumeTask volume_task(const Job& job, const Call& call, TableFormat format) {
+  VolumeTask task{{job, {}}, call.request.depth.value_or(Depth{}), nullptr, nullptr};
+  task.tables.format = format;
+  task.tables.volume = call.request.depth.has_value();
+  return task;
+}
 
 void place_tables(FloatTask& task, Arena& arena) {
   Tables& tables = task.tables;
   if (tables.format == TableFormat::kNone) return;
   const Axis &y = task.job.y, &x = task.job.x;
-  const int real = tables.format == TableFormat::kDoubles ? sizeof(double) : sizeof(float);
+  const int real = real_size(tables.format);
   if (tables.format == TableFormat::kMarch || tables.format == TableFormat::kFunnel) {
     place_steps(y.out_size(), tables.steps, arena);
   } else {
@@ -28,6 +39,15 @@ void place_tables(FloatTask& task, Arena& arena) {
   if (task.job.is_fixed_point()) tables.bits = arena.take<int32_t>(2);
   if (needs_totals(y)) tables.y_totals = arena.take<double>(y.outputs);
   if (needs_totals(x)) tables.x_totals = arena.take<double>(x.outputs);
+}
+
+void place_tables(VolumeTask& task, Arena& arena) {
+  place_tables(static_cast<FloatTask&>(task), arena);
+  if (!task.tables.volume) return;
+  const Axis& z = task.depth.axis;
+  task.planes =
+      arena.take<char>(z.out_size(), window_slots(z.taps) * real_size(task.tables.format));
+  if (needs_totals(z)) task.z_totals = arena.take<double>(z.outputs);
 }
 
 }  // namespace tvr::cuda

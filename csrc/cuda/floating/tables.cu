@@ -15,11 +15,28 @@ __device__ __forceinline__ Crew crew_of_task() {
   return {blockIdx.y * kThreads + threadIdx.x, gridDim.y * kThreads};
 }
 
+// A task's axes are numbered from the innermost.
+TVR_HD uint32_t axis_count(const FloatTask& task) { return 2 + task.tables.volume; }
+
+struct AxisTables {
+  const Axis& axis;
+  double* totals;
+  char* windows;
+};
+
+TVR_HD AxisTables tables_of(const Task& any, uint32_t axis) {
+  const auto& task = any.as<VolumeTask>();  // as far as its axes go
+  const Tables& tables = task.tables;
+  if (axis == 0) return {task.job.x, tables.x_totals, tables.columns};
+  if (axis == 1) return {task.job.y, tables.y_totals, tables.rows};
+  return {task.depth.axis, task.z_totals, task.planes};
+}
+
 template <class Tasks>
 __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant__ Tasks tasks) {
-  const auto& task = tasks.at(blockIdx.x).template as<FloatTask>();
-  const Axis& axis = blockIdx.z == 0 ? task.job.y : task.job.x;
-  double* totals = blockIdx.z == 0 ? task.tables.y_totals : task.tables.x_totals;
+  const Task& task = tasks.at(blockIdx.x);
+  if (blockIdx.z >= axis_count(task.as<FloatTask>())) return;
+  const auto [axis, totals, windows] = tables_of(task, blockIdx.z);
   if (totals == nullptr) return;
   constexpr int kTeam = 8;
   const Crew crew = crew_of_task();
@@ -55,10 +72,9 @@ __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
   } else if (funnel) {
     write_cells(known<kPlain>(task.job.x), {tables.x_totals, gain}, CellTables(task.cells),
                 task.line.left, crew);
-  } else if (tables.format != TableFormat::kNone && blockIdx.z <= kRowWeights) {
-    const Axis axis = known<kPlain>(down ? task.job.y : task.job.x);
-    const double* totals = down ? tables.y_totals : tables.x_totals;
-    char* table = down ? tables.rows : tables.columns;
+  } else if (tables.format != TableFormat::kNone && blockIdx.z < axis_count(task)) {
+    const auto [given, totals, table] = tables_of(tasks.at(blockIdx.x), blockIdx.z);
+    const Axis axis = known<kPlain>(given);
     if (tables.format == TableFormat::kDoubles) {
       write_windows(axis, Floating<double>{totals, gain}, table, 0, axis.out_size(), crew);
     } else {
@@ -94,10 +110,11 @@ void write_float_tables(const Work& work) {
   for (const Task& any : std::span(work.host, work.count)) {
     const auto& task = any.as<FloatTask>();
     if (task.tables.format == TableFormat::kNone) continue;
-    for (const Axis* axis : {&task.job.y, &task.job.x}) {
-      threads = std::max(threads, (int64_t{axis->out_size()} + kMaxDepth) << cell_team_bits(*axis));
-      totals |= needs_totals(*axis);
-      plain &= is_forward_filter(*axis);
+    for (uint32_t i = 0; i < axis_count(task); ++i) {
+      const Axis& axis = tables_of(any, i).axis;
+      threads = std::max(threads, (int64_t{axis.out_size()} + kMaxDepth) << cell_team_bits(axis));
+      totals |= needs_totals(axis);
+      plain &= is_forward_filter(axis);
     }
   }
   if (threads == 0) return;
@@ -112,7 +129,7 @@ void write_float_tables(const Work& work) {
     if (work.host->as<FloatTask>().job.is_fixed_point()) {  // then all are
       return start("tables", fixed_tables_kernel<Tasks>, geometry(kMarchParts), tasks);
     }
-    if (totals) start("totals", totals_kernel<Tasks>, geometry(2), tasks);
+    if (totals) start("totals", totals_kernel<Tasks>, geometry(3), tasks);
     start("tables", plain ? tables_kernel<Tasks, true> : tables_kernel<Tasks, false>,
           geometry(kParts), tasks);
   });

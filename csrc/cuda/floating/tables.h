@@ -146,6 +146,7 @@ enum class TableFormat : uint8_t {
 struct Tables {
   TableFormat format;
   bool gains;
+  bool volume;    // the task is a VolumeTask, and has a depth
   char* columns;  // windows
   union {
     char* rows;  // windows
@@ -162,8 +163,18 @@ struct FloatTask {
   Tables tables;
 };
 
+// And those of the families that take volumes. For an image the rest is zero.
+struct VolumeTask : FloatTask {
+  Depth depth;
+  char* planes;  // windows
+  double* z_totals;
+};
+
+VolumeTask volume_task(const Job& job, const Call& call, TableFormat format);
+
 // Gives the tables their places. For kFunnel that leaves the cells.
 void place_tables(FloatTask& task, Arena& arena);
+void place_tables(VolumeTask& task, Arena& arena);
 
 void write_float_tables(const Work& work);
 

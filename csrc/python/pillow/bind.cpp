@@ -19,7 +19,7 @@ using Sides = std::array<int32_t, 2>;  // width and height
 
 tvr_interpolation interpolation_named(std::string_view name) {
   for (tvr_interpolation id = 0; mode_of(id).name != nullptr; ++id) {
-    if (mode_of(id).name == name) return id;
+    if (id != TVR_AREA && mode_of(id).name == name) return id;
   }
   throw py::value_error("unknown interpolation");
 }

@@ -34,7 +34,7 @@ template <class Real>
 struct Output {
   Taps<Real> y, x;
   int64_t from, to;  // elements to the windows' corner, and to the output
-  int32_t channel;
+  int32_t channel, plane;
 };
 
 // A block's tile, and the tables for it.
@@ -82,12 +82,14 @@ class Tile {
         continue;
       }
       const int32_t channel = shape.channels.split(image);
+      const int32_t plane = std::is_same_v<Real, double> ? shape.depth.split(image) : 0;
       const auto n = static_cast<int64_t>(image);
       const Taps<Real> y(job.y, rows_, row, job.src.y), x(job.x, columns_, column, job.src.x);
       body(Output<Real>{
           y, x, n * job.src.n + channel * job.src.c + y.first * y.stride + x.first * x.stride,
-          n * job.dst.n + channel * job.dst.c + job.place(patches, y_ + row, x_ + column),
-          channel});
+          n * job.dst.n + channel * job.dst.c + plane * task_.depth.dst +
+              job.place(patches, y_ + row, x_ + column),
+          channel, plane});
     }
   }
 
@@ -148,23 +150,44 @@ __device__ __forceinline__ float sum_in_float(const DirectTask& task, const Outp
   return kWide && !along_rows && is_wide(task.job.x) ? total.total() : total.sum;
 }
 
-// The share of a float64 sum for one of `across` x `down` threads.
-__device__ __forceinline__ double sum_in_double(const DirectTask& task, const Store& store,
-                                                const Output<double>& output, int column,
-                                                int across, int row, int down) {
+// The taps of one axis that a thread takes.
+struct Every {
+  int first = 0, hop = 1;
+};
+
+// A thread's share of a float64 sum, in the plane whose window's corner is element `from`.
+__device__ __forceinline__ double sum_plane(const DirectTask& task, const Store& store,
+                                            const Output<double>& output, int64_t from, Every down,
+                                            Every across) {
   double total = 0;
-  for (int64_t k = column; k < output.x.count; k += across) {
+  for (int64_t k = across.first; k < output.x.count; k += across.hop) {
     const double share = output.x.weights[k];
     if (share == 0) continue;
     double sum = 0;
 #pragma unroll 2
-    for (int64_t i = row; i < output.y.count; i += down) {
-      const int64_t at = output.from + k * output.x.stride + i * output.y.stride;
+    for (int64_t i = down.first; i < output.y.count; i += down.hop) {
+      const int64_t at = from + k * output.x.stride + i * output.y.stride;
       const double weight = output.y.weights[i],
                    value = load_element(store.from, task.job.src.data, at);
       if (weight != 0) sum = fma(weight, value, sum);
     }
     total = fma(share, sum, total);
+  }
+  return total;
+}
+
+__device__ __forceinline__ double sum_in_double(const DirectTask& task, const Store& store,
+                                                const Output<double>& output, Every deep = {},
+                                                Every down = {}, Every across = {}) {
+  if (!task.tables.volume) {
+    return deep.first == 0 ? sum_plane(task, store, output, output.from, down, across) : 0;
+  }
+  const Taps<double> z(task.depth.axis, task.planes, output.plane, task.depth.src);
+  double total = 0;
+  for (int64_t k = deep.first; k < z.count; k += deep.hop) {
+    if (z.weights[k] == 0) continue;
+    const int64_t from = output.from + (z.first + k) * z.stride;
+    total = fma(z.weights[k], sum_plane(task, store, output, from, down, across), total);
   }
   return total;
 }
@@ -204,7 +227,7 @@ __global__ void __launch_bounds__(kThreads)
   const auto& task = tasks.find(block).template as<DirectTask>();
   Tile<double>(task, block)
       .for_each(threadIdx.x, kThreads, patches_of<Tasks>(store), [&](const Output<double>& output) {
-        store_double<Tasks>(task, store, output, sum_in_double(task, store, output, 0, 1, 0, 1));
+        store_double<Tasks>(task, store, output, sum_in_double(task, store, output));
       });
 }
 
@@ -215,12 +238,16 @@ __global__ void __launch_bounds__(kThreads)
   const auto& task = tasks.find(block).template as<DirectTask>();
   Tile<double>(task, block)
       .for_each(0, 1, patches_of<Tasks>(store), [&](const Output<double>& output) {
-        // Threads spread across the window first, and down it if it is narrow.
+        // Threads spread across the window first, then down it, and then through its planes.
         int across = kThreads;
         while (across / 2 >= output.x.count) across /= 2;
+        int down = kThreads / across;
+        while (down / 2 >= output.y.count) down /= 2;
+        const int thread = threadIdx.x, area = across * down;
         __shared__ double shares[kThreads];
-        shares[threadIdx.x] = sum_in_double(task, store, output, threadIdx.x % across, across,
-                                            threadIdx.x / across, kThreads / across);
+        shares[threadIdx.x] =
+            sum_in_double(task, store, output, {thread / area, kThreads / area},
+                          {thread % area / across, down}, {thread % across, across});
         __syncthreads();
         if (threadIdx.x > 0) return;
         double sum = 0;

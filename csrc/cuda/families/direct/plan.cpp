@@ -12,25 +12,27 @@ constexpr int64_t kMaxGeneralWindow = 32 * 32, kMaxDirectWindow = 128 * 128;
 
 // Whether a thread per output would leave the GPU idle while a few add up huge windows.
 bool needs_teams(const Job& job, const Call& call) {
-  const bool in_float32 = sums_in_float32(job, call);
+  const std::optional<Depth>& depth = call.request.depth;
+  const bool in_float32 = !depth && sums_in_float32(job, call);
   if (in_float32 && !should_stream(job, call)) return false;
-  return int64_t{job.y.taps} * job.x.taps > (in_float32 ? kMaxDirectWindow : kMaxGeneralWindow) &&
-         output_count(job) < 1 << 17;
+  const double window = 1.0 * job.y.taps * job.x.taps * (depth ? depth->axis.taps : 1);
+  return window > (in_float32 ? kMaxDirectWindow : kMaxGeneralWindow) &&
+         output_count(job) * call.request.out_planes() < 1 << 17;
 }
 
 template <DirectKind kKind>
 std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any, Arena& arena) {
-  DirectTask& task = any.set(DirectTask{{job, {}}, {}});
+  using enum TableFormat;
   const bool own_tables = is_small(job, call);
-  if (!own_tables) {
-    task.tables.format =
-        kKind == DirectKind::kFloat32 ? TableFormat::kFloats : TableFormat::kDoubles;
-    place_tables(task, arena);
-  }
+  const TableFormat format = own_tables                      ? kNone
+                             : kKind == DirectKind::kFloat32 ? kFloats
+                                                             : kDoubles;
+  DirectTask& task = any.set(DirectTask{volume_task(job, call, format), {}});
+  place_tables(task, arena);
   const int32_t width = job.x.out_size(), height = job.y.out_size();
   DirectShape& shape = task.direct;
   shape.along_rows_first = sums_along_rows_first(job);
-  shape.all_planes = int64_t{job.images} * job.channels;
+  shape.all_planes = int64_t{job.images} * job.channels * call.request.out_planes();
   shape.lanes_first = std::abs(job.dst.c) < job.dst.x && job.channels > 1;
 
   // The batch that wastes the fewest loads beyond the windows, and turns of the loops.
@@ -55,6 +57,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any, 
   shape.tiles_across = Divisor::of(ceil_div(width, columns));
   shape.tiles_down = Divisor::of(ceil_div(height, rows));
   shape.channels = Divisor::of(job.channels);
+  shape.depth = Divisor::of(call.request.out_planes());
   const int64_t slots = rows * window_slots(job.y.taps) + columns * window_slots(job.x.taps);
   return Grid{int64_t{shape.tiles_across.value} * shape.tiles_down.value *
                   ceil_div(shape.all_planes, planes),
@@ -64,8 +67,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any, 
 
 void reserve(const Job& job, const Call& call, Arena& arena) {
   if (!sums_in_floating_point(job, call) || is_small(job, call)) return;
-  FloatTask task{job, {}};
-  task.tables.format = TableFormat::kDoubles;
+  VolumeTask task = volume_task(job, call, TableFormat::kDoubles);
   place_tables(task, arena);
 }
 
@@ -78,7 +80,8 @@ constexpr Family family(const char* name, decltype(Family::can) can,
           plan<kKind>,
           reserve,
           TVR_LAUNCHER(write_float_tables),
-          TVR_LAUNCHER(launch_direct)};
+          TVR_LAUNCHER(launch_direct),
+          kKind != DirectKind::kFloat32};
 }
 
 }  // namespace

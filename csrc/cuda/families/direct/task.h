@@ -14,10 +14,10 @@ struct DirectShape {
   bool along_rows_first;
   int32_t batch;  // taps of each axis to load at a time; 0 if a window is wide
   SmallDivisor columns, rows, planes;
-  Divisor tiles_across, tiles_down, channels;
+  Divisor tiles_across, tiles_down, channels, depth;
 };
 
-struct DirectTask : FloatTask {
+struct DirectTask : VolumeTask {
   DirectShape direct;
 };
 

@@ -18,16 +18,22 @@ __device__ __forceinline__ int32_t pick(Axis axis, int32_t output) {
   return axis.pick_inside(output);
 }
 
-template <bool kPlain>
+template <bool kPlain, bool kMayBeVolume>
 __device__ __forceinline__ GatherLine locate_line(const GatherTask& task, int size,
                                                   uint64_t index) {
   const Job& job = task.job;
-  const uint32_t y = task.gather.height.split(index), slice = task.gather.slices.split(index);
+  const uint32_t y = task.gather.height.split(index);
+  int64_t from = 0, to = 0;
+  if (kMayBeVolume && task.depth.axis.outputs != 0) {
+    const int32_t z = task.gather.depth.split(index);
+    from = pick<kPlain>(task.depth.axis, z) * task.depth.src;
+    to = z * task.depth.dst;
+  }
+  const uint32_t slice = task.gather.slices.split(index);
   const uint32_t image = static_cast<uint32_t>(index);
   const int32_t row = pick<kPlain>(job.y, y);
-  const int64_t from =
-      image * job.src.n + slice * job.src.c + static_cast<uint32_t>(row) * job.src.y;
-  const int64_t to = image * job.dst.n + slice * job.dst.c + y * job.dst.y;
+  from += image * job.src.n + slice * job.src.c + static_cast<uint32_t>(row) * job.src.y;
+  to += image * job.dst.n + slice * job.dst.c + y * job.dst.y;
   return {!kPlain && row < 0 ? nullptr : static_cast<const char*>(job.src.data) + from * size,
           static_cast<char*>(job.dst.data) + to * size};
 }
@@ -139,7 +145,8 @@ __global__ void __launch_bounds__(kGatherThreads,
   auto* lines = reinterpret_cast<GatherLine*>(dynamic_shared());
 #pragma unroll 1
   for (int i = threadIdx.x; i < shape.lines; i += kGatherThreads) {
-    lines[i] = locate_line<kPlain>(task, size, first + min(i, count - 1));
+    lines[i] =
+        locate_line<kPlain, std::is_same_v<Tasks, OneTask>>(task, size, first + min(i, count - 1));
   }
   __syncthreads();
   if (down >= min(threads_down, static_cast<uint32_t>(count))) return;

@@ -28,12 +28,14 @@ int32_t threads_across(int32_t threads) {
 
 // Memory that is mostly written to is faster if it is read in bursts. So where an image grows and
 // the blocks pass through the source in order, each asks for its share at once.
-void plan_prefetch(const Job& job, int64_t size, bool in_order, int64_t blocks,
+void plan_prefetch(const Job& job, const Request& request, bool in_order, int64_t blocks,
                    GatherShape& shape) {
-  const int64_t elements = elements_spanned(job);
+  const int64_t size = element_size(request.store.from);
+  const int64_t elements = elements_spanned(job, request.depth);
   const int64_t begin = round_up(address_of(job.src), kChunk),
                 end = address_of(job.src) + elements * size;
-  const bool pays = in_order && !job.y.flip && elements <= output_count(job) && begin < end;
+  const bool pays = in_order && !job.y.flip &&
+                    elements <= output_count(job) * request.out_planes() && begin < end;
   shape.prefetch = reinterpret_cast<const char*>(begin);
   shape.prefetch_bytes = pays ? static_cast<int32_t>((end - begin) / blocks / kChunk * kChunk) : 0;
 }
@@ -47,16 +49,17 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& t
   const bool whole_pixels =
       job.src.c == 1 && job.dst.c == 1 && width * job.channels * size <= INT32_MAX;
   const int32_t lanes = whole_pixels ? job.channels : 1, slices = job.channels / lanes;
-  const int32_t src_alignment = slice_alignment(job, job.src, size, lanes, job.src.y);
-  const int32_t dst_alignment = slice_alignment(job, job.dst, size, lanes, job.dst.y);
+  const Depth depth = call.request.depth.value_or(Depth{});
+  const int32_t src_alignment = slice_alignment(job, job.src, size, lanes, job.src.y, depth.src);
+  const int32_t dst_alignment = slice_alignment(job, job.dst, size, lanes, job.dst.y, depth.dst);
 
-  GatherShape& shape = task.set(GatherTask{job, {}}).gather;
+  GatherShape& shape = task.set(GatherTask{job, depth, {}}).gather;
   shape.unit = common_alignment(dst_alignment,
                                 {src_alignment, job.src.x * size, job.dst.x * size, lanes * size});
   const int64_t units = lanes * size / shape.unit;
   shape.line_units = static_cast<int32_t>(width * units);
-  shape.all_lines = int64_t{job.images} * slices * job.y.out_size();
-  shape.plain = is_plain_pick(job.y) && is_plain_pick(job.x);
+  shape.all_lines = int64_t{job.images} * slices * call.request.out_planes() * job.y.out_size();
+  shape.plain = is_plain_pick(job.y) && is_plain_pick(job.x) && depth.axis.rounding == TVR_FLOOR;
 
   const int32_t pack = gather_count(kPacked, shape.unit);
   const bool far = std::max(job.src.x * job.x.in_size(), job.dst.x * width) > INT32_MAX / size;
@@ -78,9 +81,10 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& t
   shape.threads_across = Divisor::of(across);
   shape.tiles_across = Divisor::of(tiles_across);
   shape.height = Divisor::of(job.y.out_size());
+  shape.depth = Divisor::of(call.request.out_planes());
   shape.slices = Divisor::of(slices);
   const int64_t blocks = tiles_across * ceil_div(shape.all_lines, shape.lines);
-  plan_prefetch(job, size, slices == 1 || job.src.c > job.src.y, blocks, shape);
+  plan_prefetch(job, call.request, slices == 1 || job.src.c > job.src.y, blocks, shape);
   return Grid{blocks, static_cast<int32_t>(shape.lines * sizeof(GatherLine)),
               shape.unit << 3 | static_cast<int>(shape.kind) << 1 | shape.plain};
 }
@@ -94,6 +98,7 @@ extern const Family kGather{
     .plan = plan,
     .reserve = [](const Job&, const Call&, Arena&) {},
     .write_tables = nullptr,
-    .launch = TVR_LAUNCHER(launch_gather)};
+    .launch = TVR_LAUNCHER(launch_gather),
+    .takes_volumes = true};
 
 }  // namespace tvr::cuda

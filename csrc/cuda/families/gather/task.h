@@ -12,7 +12,7 @@ enum class GatherKind : uint8_t {
   kSingle,  // it has one: for little work, and for lines too long for 32-bit offsets
 };
 
-// A line is one output row of one slice: a plane, or an interleaved image.
+// A line is one output row of one slice: a channel, or all of them if they are interleaved.
 struct alignas(16) GatherLine {
   const char* from;  // null for padding
   char* to;
@@ -28,7 +28,7 @@ struct GatherShape {
   int32_t lines;       // per block
   GatherKind kind;
   bool plain;  // no output is padding, and positions are float32 and rounded down
-  Divisor units, threads_across, tiles_across, height, slices;  // `units` in a pixel
+  Divisor units, threads_across, tiles_across, height, depth, slices;  // `units` in a pixel
 };
 
 inline constexpr int kGatherThreads = 128;
@@ -42,6 +42,7 @@ TVR_HD constexpr int gather_lines(int unit) { return unit <= 2 ? 8 : 4; }
 
 struct GatherTask {
   Job job;
+  Depth depth;  // zero for an image
   GatherShape gather;
 };
 

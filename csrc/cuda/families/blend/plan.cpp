@@ -1,0 +1,124 @@
+// Which jobs the blend kernel takes, and the size of its blocks.
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "cuda/families/blend/task.h"
+
+namespace tvr::cuda {
+namespace {
+
+constexpr int32_t kMaxTerms = 1024;
+
+constexpr int32_t kLeastRows = 4 * kBlendQuads, kMostRows = 128;
+
+// What a block aims for: blended values, outputs, and weights of terms.
+constexpr int32_t kValues = 4096, kOutputs = 16384, kWeights = 2048;
+
+// A slice is no narrower than this, in bytes, unless the windows are wide.
+constexpr int32_t kSliceBytes = 64;
+
+constexpr int32_t kBlocksPerMultiprocessor = 4;
+
+int64_t terms_of(const Job& job, const Call& call) {
+  return int64_t{job.y.taps} * (call.request.depth ? call.request.depth->axis.taps : 1);
+}
+
+bool can(const Job& job, const Call& call) {
+  const Request& request = call.request;
+  return (request.depth || is_lines(job, call)) && request.jobs.size() == 1 &&
+         sums_in_float32(job, call) && !request.store.converts() && !request.store.patches &&
+         !is_wide(job.x) && terms_of(job, call) <= kMaxTerms;
+}
+
+bool should(const Job& job, const Call& call) { return call.request.depth || !is_small(job, call); }
+
+int32_t choose_lanes(const Job& job, int32_t size) {
+  if (job.dst.c != 1) return 1;
+  const int32_t usual = kSliceBytes / size;
+  int32_t lanes = job.channels < 2 * usual ? job.channels : usual;
+  while (lanes > 1 && 2 * job.x.taps * lanes > kValues / kLeastRows) {
+    lanes = static_cast<int32_t>(std::bit_floor(lanes - 1u));
+  }
+  return lanes;
+}
+
+// Whether the rows of `view` can be taken in aligned runs of `count` values.
+bool has_runs(const Job& job, const View& view, int64_t plane, int32_t width, int32_t size,
+              int32_t lanes, int32_t count) {
+  const bool in_pixels = lanes % count == 0 && view.x % count == 0;
+  const bool in_rows = view.x == lanes && int64_t{width} * lanes % count == 0;
+  const int64_t row = job.y.in_size() > 1 || job.y.out_size() > 1 ? view.y : 0;
+  return (lanes == 1 || view.c == 1) && (in_pixels || in_rows) &&
+         slice_alignment(job, view, size, lanes, row, plane) >= count * size;
+}
+
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any, Arena& arena) {
+  BlendTask& task = any.set(BlendTask{volume_task(job, call, TableFormat::kFloats), {}});
+  place_tables(task, arena);
+  BlendShape& shape = task.blend;
+  const Axis& x = job.x;
+  const int32_t size = element_size(call.request.store.from), vector = blend_vector(size);
+  const int32_t lanes = choose_lanes(job, size), width = x.out_size();
+  const int32_t slices = job.dst.c == 1 ? ceil_div(job.channels, lanes) : 1;
+  const int32_t planes = job.dst.c == 1 ? 1 : job.channels;
+  const auto terms = static_cast<int32_t>(terms_of(job, call));
+  shape.all_rows = int64_t{job.images} * planes * call.request.out_planes() * job.y.out_size();
+
+  const bool vectors = has_runs(job, job.src, task.depth.src, x.in_size(), size, lanes, vector);
+  shape.reading = is_sparse(x) ? Reading::kListed
+                  : vectors    ? Reading::kVectors
+                               : Reading::kElements;
+  shape.left_mask = shape.reading == Reading::kVectors ? vector / std::gcd(lanes, vector) - 1 : 0;
+  shape.packs = size < 4 && has_runs(job, job.dst, task.depth.dst, width, size, lanes, 4 / size);
+  const int32_t pack = shape.packs ? 4 / size : 1, grain = pack / std::gcd(lanes, pack);
+
+  // Stretches are as long as the fewest rows allow, and then a block takes more rows.
+  const auto values_for = [&](int32_t columns) {
+    if (shape.reading == Reading::kListed) return int64_t{columns} * x.taps * lanes;
+    return std::min<int64_t>(x.span(columns) + shape.left_mask, x.in_size()) * lanes;
+  };
+  int32_t columns = std::min(width, std::max(kOutputs / kLeastRows / lanes, 1));
+  while (columns > grain && values_for(columns) > kValues / kLeastRows) {
+    columns -= 1 + columns / 64;
+  }
+  columns = round_up(even_share(width, columns), grain);
+  const auto values = static_cast<int32_t>(round_up(values_for(columns), vector));
+  const int64_t stretches = ceil_div(width, columns);
+  const double sharing = kBlocksPerMultiprocessor * gpu.multiprocessors / (stretches * slices);
+  const double most_rows =
+      std::min({1.0 * kValues / values, 1.0 * kOutputs / (columns * lanes), 1.0 * kWeights / terms,
+                shape.all_rows / sharing, 1.0 * kMostRows});
+  const int32_t rows = std::max(static_cast<int32_t>(most_rows) / kLeastRows, 1) * kLeastRows;
+
+  shape.columns = static_cast<int16_t>(columns);
+  shape.slots = static_cast<int16_t>(blend_slot(values));
+  shape.terms = static_cast<int16_t>(terms);
+  shape.rows = SmallDivisor::of(rows);
+  shape.lanes = SmallDivisor::of(lanes);
+  shape.readers = SmallDivisor::of(
+      ceil_div(values, shape.reading == Reading::kVectors ? vector : kBlendElements));
+  shape.writers = SmallDivisor::of(columns * lanes / pack);
+  shape.slices = Divisor::of(slices);
+  shape.stretches = Divisor::of(stretches);
+  shape.height = Divisor::of(job.y.out_size());
+  shape.depth = Divisor::of(call.request.out_planes());
+  shape.planes = Divisor::of(planes);
+  const int64_t blocks = slices * stretches * ceil_div(shape.all_rows, rows);
+  return Grid{blocks, static_cast<int32_t>(
+                          rows * ((shape.slots + terms) * sizeof(float) + sizeof(BlendRow)))};
+}
+
+}  // namespace
+
+// The general family reserves the same tables, in float64.
+extern const Family kBlend{.name = "cuda.blend",
+                           .can = can,
+                           .should = should,
+                           .plan = plan,
+                           .reserve = [](const Job&, const Call&, Arena&) {},
+                           .write_tables = TVR_LAUNCHER(write_float_tables),
+                           .launch = TVR_LAUNCHER(launch_blend),
+                           .takes_volumes = true};
+
+}  // namespace tvr::cuda

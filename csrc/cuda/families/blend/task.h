@@ -1,0 +1,55 @@
+// What the blend kernel is told.
+//
+// A row is one output row of one plane, of one channel if the destination is planar. Rows are
+// numbered through the whole job and go in fours, called quads. A block makes some rows of one
+// stretch of columns, for one slice of `lanes` channels.
+#pragma once
+
+#include "cuda/floating/rules.h"
+
+namespace tvr::cuda {
+
+inline constexpr int kBlendThreads = 128;
+
+// Quads that a thread of the second pass makes together.
+inline constexpr int kBlendQuads = 2;
+
+// How the first pass reads a source row.
+enum class Reading : uint8_t {
+  kVectors,   // a thread loads blend_vector() neighbours at once
+  kElements,  // it loads kBlendElements, a row of threads apart
+  kListed,    // the same, but only the pixels in each output's window, one window after another
+};
+
+inline constexpr int kBlendElements = 4;
+TVR_HD constexpr int blend_vector(int size) { return size == 4 ? 4 : 8; }
+
+// A blended value has a slot in shared memory, which holds it for the rows of a quad. Every ninth
+// is left out, which keeps threads that are 2, 4 or 8 values apart in different banks.
+TVR_HD constexpr uint32_t blend_slot(uint32_t value) { return value + value / 8; }
+
+struct alignas(16) BlendRow {
+  const char* from;  // the first of its source rows
+  char* to;
+};
+
+struct BlendShape {
+  int64_t all_rows;
+  int16_t columns;    // of a block
+  int16_t slots;      // for each quad
+  int16_t terms;      // source rows in an output row
+  uint8_t left_mask;  // a stretch starts at a pixel that has none of these bits
+  Reading reading;
+  bool packs;  // a thread stores a word of neighbouring values
+  SmallDivisor rows, lanes;
+  SmallDivisor readers, writers;  // the threads along a row, in the two passes
+  Divisor slices, stretches, height, depth, planes;
+};
+
+struct BlendTask : VolumeTask {
+  BlendShape blend;
+};
+
+void launch_blend(const Work& work, const Grid& grid);
+
+}  // namespace tvr::cuda
