@@ -1,5 +1,7 @@
 """Resizing as the specification states it, in NumPy. It shares no code with the library."""
 
+import re
+
 import numpy as np
 import torch
 
@@ -55,6 +57,11 @@ def taps(src, dst, mode, antialias):
     """Indices and weights, each [dst, taps]."""
     if mode in NEAREST or src == dst:
         return nearest_indices(src, dst, NEAREST.get(mode))[:, None], np.ones((dst, 1))
+    if mode == "area":
+        x = np.arange(dst, dtype=np.int64)[:, None]
+        begin, end = x * src // dst, -(-(x + 1) * src // dst)
+        index = begin + np.arange((end - begin).max())
+        return index.clip(0, src - 1), (index < end) / (end - begin)
     dilation = max(src / dst, 1) if antialias else 1
     reach = int(np.ceil(RADIUS[mode] * dilation)) + 1
     centre = (np.arange(dst)[:, None] + 0.5) * (src / dst)
@@ -89,6 +96,27 @@ def resize(image, size, mode, antialias):
     values = _along_last_axis(image.detach().cpu().double().numpy(), size[1], mode, antialias)
     values = _along_last_axis(values.swapaxes(-1, -2), size[0], mode, antialias)
     return torch.from_numpy(values.swapaxes(-1, -2).copy())
+
+
+def resize_axes(values, size, mode, antialias, transpose=False, absolute=False):
+    """The last `len(size)` axes resized in float64, on their device. With `transpose`, the gradient
+    for an input of that size. With `absolute`, the sums of the terms' magnitudes."""
+    mode = re.sub("^(tri)?(?=linear|cubic)", "bi", mode)
+    values = values.detach().double().abs() if absolute else values.detach().double()
+    for axis, new in enumerate(size, -len(size)):
+        values = values.movedim(axis, -1)
+        sides = (new, values.shape[-1]) if transpose else (values.shape[-1], new)
+        indices, weights = (
+            torch.from_numpy(table).to(values.device).T for table in taps(*sides, mode, antialias)
+        )
+        sums = values.new_zeros(*values.shape[:-1], new)
+        for index, weight in zip(indices, weights.abs() if absolute else weights, strict=True):
+            if transpose:
+                sums.index_add_(-1, index, values * weight)
+            else:
+                sums += values[..., index] * weight
+        values = sums.movedim(-1, axis)
+    return values
 
 
 def bits(tensor):
