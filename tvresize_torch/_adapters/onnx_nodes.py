@@ -1,12 +1,13 @@
 """The ops as ONNX nodes. Opset 18 is the first whose Resize has antialias."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from onnxscript import ir, opset18
 
-from .._arguments.modes import MODES
+from .._arguments.modes import PICKING
 from .._ops.library import LINEAR, Sampling
 
 Value = Any  # a tensor in the graph being built
@@ -69,12 +70,14 @@ def _resize(input: Value, size: Sequence[Any], sampling: Sampling) -> Value:
         raise _inexpressible("the gradient of a resize")
     if sampling.rule != "none":
         raise _inexpressible(f"match={sampling.rule!r}; export without a match")
-    picks = MODES[sampling.interpolation].picks
+    if sampling.interpolation == "area":
+        raise _inexpressible("mode 'area' on this input; make it a floating [N, C, ...] tensor")
+    picks, axes = sampling.interpolation in PICKING, len(size)
     attributes = _nearest_attributes(sampling) if picks else _filter_attributes(sampling)
-    by_size = _size_says_all(input.shape[-2:], size, sampling)
+    by_size = _size_says_all(input.shape[-axes:], size, sampling)
     sides = _join(*(onnx.Reshape(side, [1]) for side in size))
 
-    def node(images: Value) -> Value:
+    def planes(images: Value, sides: Value, sampling: Sampling) -> Value:
         if by_size:
             sizes = _join(onnx.Shape(images, end=2), sides)
             return onnx.Resize(images, None, None, sizes, **attributes)
@@ -84,10 +87,24 @@ def _resize(input: Value, size: Sequence[Any], sampling: Sampling) -> Value:
             return result
         return onnx.Slice(result, [0, 0], sides, [2, 3])  # float32 can round a side up
 
+    def along(values: Value, axis: int) -> Value:
+        """One axis, as the height of images whose rows hold all the later axes."""
+        before, after = onnx.Shape(values, end=axis + 2), onnx.Shape(values, start=axis + 3)
+        old, new = onnx.Shape(values, start=axis + 2, end=axis + 3), onnx.Gather(sides, [axis])
+        row = onnx.ReduceProd(_join([1], after))
+        alone = sampling._replace(scales=() if by_size else (sampling.scales[axis], 1.0))
+        result = planes(onnx.Reshape(values, _join([-1, 1], old, row)), _join(new, row), alone)
+        return onnx.Reshape(result, _join(before, new, after))
+
+    def node(images: Value) -> Value:
+        if axes == 2:
+            return planes(images, sides, sampling)
+        return functools.reduce(along, range(axes), images)
+
     # Runtimes implement Resize for four dimensions and for few dtypes.
     images, dtype = input, input.dtype
-    if len(input.shape) != 4:
-        images = onnx.Reshape(input, _join([-1], onnx.Shape(input, start=-3)))
+    if len(input.shape) != axes + 2:
+        images = onnx.Reshape(input, _join([-1], onnx.Shape(input, start=-axes - 1)))
     if dtype == Type.FLOAT or (picks and dtype in (Type.UINT8, Type.INT8, Type.INT32)):
         result = node(images)
     elif picks and dtype.itemsize == 8:
@@ -95,8 +112,8 @@ def _resize(input: Value, size: Sequence[Any], sampling: Sampling) -> Value:
     else:
         working = Type.DOUBLE if dtype.itemsize >= 4 else Type.FLOAT
         result = _store(node(onnx.Cast(images, to=working)), working, dtype)
-    if len(input.shape) != 4:
-        result = onnx.Reshape(result, _join(onnx.Shape(input, end=-2), sides))
+    if len(input.shape) != axes + 2:
+        result = onnx.Reshape(result, _join(onnx.Shape(input, end=-axes), sides))
     return result
 
 

@@ -60,18 +60,19 @@ def check_limits(shape: list[int], itemsize: int, name: str) -> None:
         )
 
 
-def has_adjacent_channels(image: Tensor) -> bool:
-    """Whether a [..., C, H, W] tensor has several channels, and they are innermost in memory."""
-    return surely(image.stride(-3) == 1) and not surely(image.shape[-3] <= 1)
+def has_adjacent_channels(image: Tensor, axes: int = 2) -> bool:
+    """Whether a [..., C, *axes] tensor has several channels, and they are innermost in memory."""
+    return surely(image.stride(-axes - 1) == 1) and not surely(image.shape[-axes - 1] <= 1)
 
 
-def is_interleaved(image: Tensor, hwc: bool = False) -> bool:
-    """Whether the result of resizing a [..., C, H, W] tensor gets its channels innermost.
+def is_interleaved(image: Tensor, hwc: bool = False, axes: int = 2) -> bool:
+    """Whether the result of resizing a [..., C, *axes] tensor gets its channels innermost.
 
     A single pixel has adjacent channels in either format. As in torch, the stride of its width
     decides, unless the caller's layout is `hwc`.
     """
-    if not has_adjacent_channels(image):
+    if not has_adjacent_channels(image, axes):
         return False
-    height, width = image.shape[-2:]
-    return hwc or not (surely(image.stride(-1) == 1) and surely(height * width == 1))
+    if hwc or not surely(image.stride(-1) == 1):
+        return True
+    return not all(surely(side == 1) for side in image.shape[-axes:])

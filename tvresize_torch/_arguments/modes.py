@@ -3,6 +3,7 @@
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import torch
 from PIL.Image import Resampling
 from torchvision.transforms import InterpolationMode
 
@@ -27,6 +28,19 @@ MODES = {
 # What a `match` can stand for, each with the C API's number. Then Pillow's, newest first.
 RULES = {name: number for number, name in enumerate(_C.MATCHES)}
 PILLOW_RULES = tuple(name for name in reversed(RULES) if name.startswith("pillow-"))
+
+# The ops call a filter by its name for images, whatever the rank.
+FILTER_NAMES = {"linear": "bilinear", "trilinear": "bilinear", "tricubic": "bicubic"}
+PICKING = frozenset(name for name, mode in MODES.items() if mode.picks)
+# By the input's dimensions: the modes of `interpolate`, each with the ops' name for it.
+INTERPOLATE_MODES = {
+    ndim: {name: FILTER_NAMES.get(name, name) for name in (*sorted(PICKING), *filters, "area")}
+    for ndim, filters in [
+        (3, ["linear"]),
+        (4, [name for name, mode in MODES.items() if mode.in_torchvision and not mode.picks]),
+        (5, ["trilinear", "tricubic"]),
+    ]
+}
 
 COORDINATES = (
     "asymmetric",
@@ -53,6 +67,15 @@ def mode_name(interpolation: Interpolation) -> str:
         f"interpolation must be an InterpolationMode, a Pillow integer or one of {tuple(MODES)}, "
         f"got {interpolation!r}"
     )
+
+
+def torch_has(input: torch.Tensor, mode: str, antialias: bool) -> bool:
+    """Whether torch's `interpolate` takes this line or volume, or this image in "area"."""
+    if antialias:
+        return False
+    if mode in PICKING:
+        return input.is_floating_point() or input.dtype == torch.uint8
+    return input.is_floating_point() and mode in ("linear", "trilinear", "area")
 
 
 def tensor_mode(interpolation: Interpolation, antialias: bool | None) -> tuple[str, bool]:

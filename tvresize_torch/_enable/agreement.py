@@ -3,6 +3,7 @@
 import functools
 import inspect
 import math
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .. import _originals
-from .._arguments.modes import MODES
+from .._arguments.modes import FILTER_NAMES, PICKING
 from .._internals import always
 from .._ops.library import Sampling
 
@@ -27,16 +28,19 @@ class Habits(NamedTuple):
 
     def channels_last(self, batch: Tensor, converted: bool) -> bool:
         """Whether the result for `batch`, or for its copy in another dtype, has that format. torch
-        looks for strides that grow from C over W and H to N."""
-        images, channels, height, width = batch.shape
+        looks for strides that grow from C over W, H and D to N."""
+        images, channels, *sides = batch.shape
         laid_out = torch.empty_like(batch, device="meta") if converted else batch
-        image, channel, row, column = laid_out.stride()
+        image, channel, *steps = laid_out.stride()
+        least = channel * channels
+        for side, step in zip(reversed(sides), reversed(steps), strict=True):
+            if not 0 < least <= step:
+                return False
+            least = step * side
         return (
             self.keeps_channels_last
-            and 0 < channel * channels <= column
-            and column * width <= row
-            and channel != row * height
-            and (row * height <= image or (images == 1 and self.ignores_lone_stride))
+            and channel != least
+            and (least <= image or (images == 1 and self.ignores_lone_stride))
         )
 
 
@@ -48,17 +52,22 @@ def settings(image: Tensor) -> tuple[bool, bool]:
 
 def habits(batch: Tensor, dtype: torch.dtype, mode: str, antialias: bool) -> Habits | None:
     """For `batch` converted to `dtype`. None if torch refuses the call."""
-    channels = min(max(batch.shape[1], 2), 64)
-    return _observe(batch.device, dtype, channels, mode, antialias, settings(batch))
+    shape = (*[2] * (batch.ndim - 1), min(max(batch.shape[1], 2), 64))
+    return _observe(batch.device, dtype, shape, mode, antialias, settings(batch))
 
 
 @functools.cache
 def _observe(
-    device: torch.device, dtype: torch.dtype, channels: int, mode: str, antialias: bool, _: object
+    device: torch.device,
+    dtype: torch.dtype,
+    shape: tuple[int, ...],
+    mode: str,
+    antialias: bool,
+    _: object,
 ) -> Habits | None:
     """They depend on torch's release and on its settings, so we ask it with tiny images."""
     torchs = inspect.unwrap(_originals.interpolate)  # not a program's wrapper of it
-    pair = torch.zeros(2, 2, 2, channels, dtype=dtype, device=device).permute(0, 3, 1, 2)
+    pair = torch.zeros(shape, dtype=dtype, device=device).movedim(-1, 1)
     try:
         both, lone = (
             _originals.untouched(torchs, batch, 3, mode=mode, antialias=antialias)
@@ -71,13 +80,16 @@ def _observe(
 
 def might_differ(image: Tensor, size: Sequence[int], mode: str, factors: Sequence[float]) -> bool:
     """For a valid call. `factors` are those that space the samples, if `size` does not."""
-    sides = image.shape[-2:]
+    sides = image.shape[-len(size) :]
     planes = image.numel() // sides.numel()
     if max(*sides, *size) > _LONGEST or planes * max(sides.numel(), math.prod(size)) >= _TOO_MANY:
         return True
-    if size[1] == 1 or sides[1] == 1 < sides[0]:  # some kernels read a lone column's wrong rows
+    # Some kernels read a lone column's wrong rows, and "area" to one pixel has strides of its own.
+    if size[-1] == 1 or sides[-1] == 1 < sides.numel():
         return True
-    if MODES[mode].picks:
+    if mode == "area":  # torch's GPU kernels find their windows in 32 bits
+        return image.is_cuda and max(map(operator.mul, sides, size)) >= _TOO_MANY
+    if mode in PICKING:
         return not (_are_ratios(sides, size, factors) and _picks_alike(image, size, mode))
     if image.dtype == torch.uint8:
         return not _are_ratios(sides, size, factors)
@@ -85,7 +97,7 @@ def might_differ(image: Tensor, size: Sequence[int], mode: str, factors: Sequenc
 
 
 def _are_ratios(sides: Sequence[int], size: Sequence[int], factors: Sequence[float]) -> bool:
-    return not factors or (sides[0] * factors[0], sides[1] * factors[1]) == tuple(size)
+    return not factors or tuple(map(operator.mul, sides, factors)) == tuple(size)
 
 
 def may_resample_in_place(
@@ -100,7 +112,7 @@ def may_resample_in_place(
 
 
 def _picks_alike(image: Tensor, size: Sequence[int], mode: str) -> bool:
-    axes = list(zip(image.shape[-2:], size, strict=True))
+    axes = list(zip(image.shape[-len(size) :], size, strict=True))
     if image.is_cuda:
         # torch's gradient rounds the inverse ratio, so only a power of two is sure to undo a pick.
         gradient = image.requires_grad and torch.is_grad_enabled()
@@ -112,7 +124,7 @@ def _picks_alike(image: Tensor, size: Sequence[int], mode: str) -> bool:
 
 def match(image: Tensor, mode: str) -> str:
     """The arithmetic in which torch filters `image`."""
-    in_bytes = image.dtype == torch.uint8 and image.is_cpu and not MODES[mode].picks
+    in_bytes = image.dtype == torch.uint8 and image.is_cpu and mode not in PICKING
     return "torchvision" if in_bytes else "none"
 
 
@@ -120,6 +132,7 @@ def sampling(
     mode: str, antialias: bool, align_corners: bool, factors: Sequence[float], channels_last: bool
 ) -> Sampling:
     """torch's arguments as our op's."""
+    mode = FILTER_NAMES.get(mode, mode)
     if align_corners:
         return Sampling(mode, antialias, "align_corners", channels_last=channels_last)
     return Sampling(mode, antialias, scales=[1 / x for x in factors], channels_last=channels_last)

@@ -35,13 +35,14 @@ def interpolate(
     _mark_caches()
     options = (mode, align_corners, recompute_scale_factor, antialias)
     theirs = original(input, size, scale_factor, *options)
-    factors: Any = () if scale_factor is None or recompute_scale_factor else scale_factor
-    if not isinstance(factors, (list, tuple)):
-        factors = (factors, factors)
     sides = theirs.shape[2:]
+    by_size = scale_factor is None or recompute_scale_factor or mode == "area"
+    factors: Any = () if by_size else scale_factor
+    if not isinstance(factors, (list, tuple)):
+        factors = (factors,) * len(sides)
+    is_image = len(sides) == 2 and mode in speed.MODES
     if (
-        input.ndim != 4
-        or mode not in speed.MODES
+        not (is_image or (len(sides), mode) in speed.RANK_COSTS)
         or not input.is_floating_point()
         or _internals.in_func_transform()
         or _internals.in_dual_level()
@@ -50,9 +51,10 @@ def interpolate(
         or not speed.graph_wins(input, theirs, mode, antialias)
     ):
         return theirs
-    channels_last = _internals.always(theirs.stride(1) < theirs.stride(3))
+    channels_last = _internals.always(theirs.stride(1) < theirs.stride(-1))
     sampling = agreement.sampling(mode, antialias, bool(align_corners), factors, channels_last)
-    return library.resample(input.to(theirs.dtype), sides, *sampling)
+    op = library.resample if is_image else library.resample_nd
+    return op(input.to(theirs.dtype), sides, *sampling)
 
 
 def _mark_caches() -> None:

@@ -2,31 +2,26 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import Parameter
 from torch.overrides import has_torch_function_unary
 
 from .. import _originals
-from .._arguments.modes import MODES
+from .._arguments.modes import PICKING
 from .._arguments.numbers import BIG
 from .._internals import UPSAMPLE, compile_context, in_dispatch_mode, in_jit_trace, is_watched
 from .._originals import hands_off
-from . import agreement, compiled, counts, plans, speed
+from . import agreement, compiled, counts, plans, ranks, speed
 from .counts import MIGHT_DIFFER, NOT_OFFERED, SMALL, WATCHED
 from .hook import Hook
-from .plans import FLAGS, SEQUENCES
+from .plans import FLAGS, INTEGERS, REALS, SEQUENCES
 
 HOOK = Hook(
     _originals.interpolate,
     "torch.nn.functional",
     "input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias",
 )
-
-_INTEGERS = frozenset([int, np.int32, np.int64])
-_REALS = frozenset([int, float, np.float64])
-_PICKING = frozenset(name for name, mode in MODES.items() if mode.picks)
 
 
 def attempt(
@@ -50,10 +45,14 @@ def attempt(
         return _pass_on(WATCHED)
     shape = () if input.is_nested else input.shape
     if len(shape) != 4 or type(mode) is not str or mode not in speed.MODES:
-        return _pass_on(NOT_OFFERED)
+        other = ranks.plan(input, size, scale_factor, mode, align_corners, recompute, antialias)
+        if isinstance(other, str):
+            return _pass_on(other)
+        counts.taken["interpolate"] += 1
+        return other(input)
 
     scaled = size is None
-    given, allowed = (scale_factor, _REALS) if scaled else (size, _INTEGERS)
+    given, allowed = (scale_factor, REALS) if scaled else (size, INTEGERS)
     pair = given if type(given) in SEQUENCES and len(given) == 2 else (given, given)
     first, second = pair
     if not (
@@ -65,7 +64,7 @@ def attempt(
             if scaled
             else scale_factor is None and not recompute
         )
-        and (align_corners is None or (type(align_corners) is bool and mode not in _PICKING))
+        and (align_corners is None or (type(align_corners) is bool and mode not in PICKING))
         and type(antialias) is bool
     ):
         return _pass_on(NOT_OFFERED)
@@ -91,7 +90,7 @@ def attempt(
     # back the time that we took. In deterministic mode it may choose another filter.
     counts.passed["interpolate", plan] += 1
     kernel = UPSAMPLE.get((mode, antialias))
-    if kernel is not None and mode in _PICKING:
+    if kernel is not None and mode in PICKING:
         return kernel(input, None if factors else sides, factors)
     if kernel is None or torch.are_deterministic_algorithms_enabled():
         return None
@@ -111,7 +110,7 @@ def _decide(
     factors: tuple[float, ...],
 ) -> plans.Plan:
     habits = agreement.habits(input, input.dtype, mode, antialias)
-    filters_bytes = input.dtype == torch.uint8 and mode not in _PICKING
+    filters_bytes = input.dtype == torch.uint8 and mode not in PICKING
     if habits is None or (align_corners and mode == "lanczos"):
         return NOT_OFFERED
     if filters_bytes and (align_corners or input.is_cuda):

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,6 +18,8 @@ Plan = str | Callable[[Tensor], Tensor]
 
 # The types of argument that we read. The original makes what it will of any other.
 SEQUENCES = frozenset([tuple, list, torch.Size])
+INTEGERS = frozenset([int, np.int32, np.int64])
+REALS = frozenset([int, float, np.float64])
 FLAGS = frozenset([bool, type(None)])
 
 # Deciding costs as much as resizing a small photo, and most programs repeat their sizes.

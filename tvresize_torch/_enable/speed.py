@@ -5,6 +5,7 @@ value and cost more to start, so they win from some amount of work on.
 """
 
 import functools
+import math
 import re
 from collections.abc import Sequence
 from typing import cast
@@ -14,6 +15,7 @@ from torch import Tensor
 
 from .. import _C
 from .._arguments.images import is_interleaved
+from .._arguments.modes import PICKING
 from .._internals import example_size
 from .counts import NOT_OFFERED, SLOWER, SMALL, UNTUNED
 
@@ -25,7 +27,7 @@ _PLANE_IN_TURN = 20_000
 # The least work in a compiled graph, by whether on a GPU.
 LEAST_COMPILED_WORK = {False: 100_000, True: 100_000_000}
 # With neither a gradient nor antialias, these stay Inductor's, which fuses them.
-FUSED_ON_A_GPU = frozenset(["bilinear", "bicubic"])
+FUSED_ON_A_GPU = frozenset(["linear", "bilinear", "bicubic", "trilinear"])
 # For Pillow, in pixels read and written.
 LEAST_PIXELS = 2_500
 
@@ -41,6 +43,21 @@ _MOST_REDUCTION = 32
 _CPU = torch.device("cpu")
 _TAPS = {"nearest": 1, "nearest-exact": 1, "bilinear": 4, "bicubic": 16, "lanczos": 36}
 MODES = frozenset(_TAPS)
+# The calls on lines and volumes and in "area" that torch has, by their axes and mode: the work in
+# each value of the result, or in "area" of the larger tensor.
+RANK_COSTS = {
+    (1, "nearest"): 1,
+    (1, "nearest-exact"): 1,
+    (1, "linear"): 2,
+    (3, "nearest"): 4,
+    (3, "nearest-exact"): 4,
+    (3, "trilinear"): 8,
+    (1, "area"): 2,
+    (2, "area"): 2,
+    (3, "area"): 2,
+}
+# Our GPU kernels are not tuned for fewer lines.
+LEAST_LINES = 8
 DTYPES = frozenset([torch.uint8, torch.float16, torch.bfloat16, torch.float32])
 
 
@@ -118,27 +135,78 @@ def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) ->
     return None
 
 
+def _rank_work(shape: Sequence[int], new: int, mode: str) -> int:
+    values = max(math.prod(shape[2:]), new) if mode == "area" else new
+    return RANK_COSTS[len(shape) - 2, mode] * shape[0] * shape[1] * values
+
+
+def is_small_rank(input: Tensor, new: int, mode: str) -> bool:
+    """`is_small`, for a call in `RANK_COSTS` that gives `new` values for each channel."""
+    gpu, gradient = input.is_cuda, input.requires_grad and torch.is_grad_enabled()
+    if gradient and _needs_us(input, mode):
+        return False
+    in_turn = _PLANE_IN_TURN if gpu and mode.endswith("linear") else 0
+    return _rank_work(input.shape, new + in_turn, mode) < LEAST_WORK[gpu][gradient]
+
+
+def rank_objection(input: Tensor, size: Sequence[int], mode: str) -> str | None:
+    """`objection`, for a call in `RANK_COSTS`."""
+    gradient = input.requires_grad and torch.is_grad_enabled()
+    if min(size) < 1 or input.numel() == 0:
+        return NOT_OFFERED
+    if not is_tuned(input.device):
+        return UNTUNED
+    if gradient and _needs_us(input, mode):
+        return None
+    if input.dtype not in DTYPES:
+        return SLOWER if input.dtype == torch.float64 else NOT_OFFERED
+    interleaved = is_interleaved(input, axes=len(size))
+    if not (interleaved or input.stride(-1) == 1):
+        return SLOWER
+    return None if _suits_us(input, input.shape, size, mode, gradient) else SLOWER
+
+
+def _suits_us(
+    input: Tensor, shape: Sequence[int], size: Sequence[int], mode: str, gradient: bool
+) -> bool:
+    """Whether our tuned kernels take this shape of a call in `RANK_COSTS`, eager or compiled."""
+    batch, channels, *sides = shape
+    if mode == "area" and any(a > _MOST_REDUCTION * b for a, b in zip(sides, size, strict=True)):
+        return False
+    if input.is_cuda:
+        return len(size) > 1 or batch * channels >= LEAST_LINES
+    return tuple(sides) != tuple(size)
+
+
 def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> bool:
     """Whether our op beats Inductor's own code. The example's sizes decide, without a guard."""
     sizes = [example_size(size) for size in (*image.shape, *result.shape[2:])]
     if None in sizes or not is_tuned(image.device):
         return False
-    batch, channels, old_height, old_width, height, width = cast(list[int], sizes)
+    shape, size = cast(list[int], sizes[: image.ndim]), cast(list[int], sizes[image.ndim :])
     gradient = result.requires_grad
     if gradient and _needs_us(image, mode):
         return True
-    old, new = old_height * old_width, height * width
-    fused = old > new or (image.is_cuda and mode in FUSED_ON_A_GPU and not gradient)
-    if _TAPS[mode] == 1 or (fused and not antialias):
+    old, new = math.prod(shape[2:]), math.prod(size)
+    if mode == "area":
+        fused = not gradient
+    else:
+        fused = old > new or (image.is_cuda and mode in FUSED_ON_A_GPU and not gradient)
+    if mode in PICKING or (fused and not antialias):
         return False  # Inductor reads only the values that it needs, inside the next kernel
-    work = _TAPS[mode] * batch * channels * (max(old, new) if antialias else new)
+    if (len(size), mode) not in RANK_COSTS:
+        work = _TAPS[mode] * shape[0] * shape[1] * (max(old, new) if antialias else new)
+    elif _suits_us(image, shape, size, mode, gradient):
+        work = _rank_work(shape, new, mode)
+    else:
+        return False
     return image.dtype in DTYPES and work >= LEAST_COMPILED_WORK[image.is_cuda]
 
 
 def _needs_us(image: Tensor, mode: str) -> bool:
     """Whether torch's gradient raises or crawls, so that any call is worth taking."""
     deterministic = image.is_cuda and torch.are_deterministic_algorithms_enabled()
-    return deterministic and _TAPS[mode] > 1 and image.is_floating_point()
+    return deterministic and mode not in PICKING and image.is_floating_point()
 
 
 def pillow_objection(old_height: int, old_width: int, height: int, width: int) -> str | None:

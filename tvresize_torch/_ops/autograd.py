@@ -16,8 +16,8 @@ from torch.autograd import forward_ad
 from .. import _internals
 from .._arguments.images import is_interleaved
 from .._internals import Keys, Op, in_func_transform, surely
-from . import errors, library
-from .calls import is_inert, resample
+from . import calls, errors, for_onnx, library
+from .calls import is_inert
 
 
 def is_differentiated(tensors: Sequence[Tensor]) -> bool:
@@ -44,10 +44,21 @@ def redispatch(op: Op, keys: Keys, *args: Any, **kwargs: Any) -> Any:
         raise
 
 
-def _apply(sampling: library.Sampling, input: Tensor, size: Sequence[int]) -> Tensor:
-    """As from torch, the result is channels-last only if the strides grow from C over W to H."""
-    (channels, _, width), (row, column) = input.shape[-3:], input.stride()[-2:]
-    last = is_interleaved(input) and not (surely(column < channels) or surely(row < column * width))
+def _is_channels_last(input: Tensor, axes: int) -> bool:
+    """As in torch, only if the strides grow from C over W and H to D."""
+    if not is_interleaved(input, axes=axes):
+        return False
+    least = input.shape[-axes - 1]
+    for axis in range(-1, -axes - 1, -1):
+        if surely(input.stride(axis) < least):
+            return False
+        least = input.stride(axis) * input.shape[axis]
+    return True
+
+
+def _apply(op: Op, sampling: library.Sampling, input: Tensor, size: Sequence[int]) -> Tensor:
+    resample = calls.resample_nd if op is library.resample_nd else calls.resample
+    last = _is_channels_last(input, len(size))
     return resample(input, size, *sampling._replace(channels_last=last))
 
 
@@ -58,8 +69,8 @@ class Resize(_internals.Function):
 
     @staticmethod
     def forward(ctx: Any, input: Tensor, op: Op, keys: Keys, args: Any) -> Tensor:
-        ctx.input_size = input.shape[-2:]
         ctx.size, *rest = args
+        ctx.op, ctx.input_size = op, input.shape[-library.axes_of(op, ctx.size) :]
         ctx.sampling = library.LINEAR[op](*rest)
         if not in_func_transform():
             return redispatch(op, keys, input, *args)
@@ -70,14 +81,19 @@ class Resize(_internals.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         transposed = ctx.sampling._replace(transpose=not ctx.sampling.transpose)
-        return _apply(transposed, grad, ctx.input_size), None, None, None
+        return _apply(ctx.op, transposed, grad, ctx.input_size), None, None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
-        return _apply(ctx.sampling, tangent, ctx.size)
+        return _apply(ctx.op, ctx.sampling, tangent, ctx.size)
 
 
 def _differentiate(op: Op, keys: Keys, input: Tensor, *args: Any) -> Tensor:
+    if op is library.resample_nd and type(input) in _internals.TRACED_TENSORS:
+        # The ONNX exporter traces an exported program again, and this is our one hook into that.
+        same = for_onnx.restate(input, args[0], library.Sampling(*args[1:]))
+        if same is not None:
+            return same
     if is_inert(input) and not _internals.may_have_tangent(input):
         return redispatch(op, keys, input, *args)
     if not in_func_transform():
@@ -87,7 +103,7 @@ def _differentiate(op: Op, keys: Keys, input: Tensor, *args: Any) -> Tensor:
 
 
 def _vmap(op: Op, _: Any, dims: Any, input: Tensor, *args: Any) -> tuple[Tensor, int]:
-    library.check_rank(input.ndim - 1)
+    library.check_shapes(op, input.ndim - 1, args[0])
     return op(input.movedim(dims[0], 0), *args), 0
 
 

@@ -64,6 +64,7 @@ def _out_and_list_are_inert(out: Tensor | None, images: Sequence[Tensor]) -> boo
 resize = _caller(library.resize, _first_is_inert)
 resize_nearest = _caller(library.resize_nearest, _first_is_inert)
 resample = _caller(library.resample, _first_is_inert)
+resample_nd = _caller(library.resample_nd, _first_is_inert)
 resize_into = _caller(library.resize_into, _both_are_inert)
 correlate = _caller(library.correlate, _both_are_inert)
 preprocess = _caller(library.preprocess, _list_is_inert)

@@ -1,4 +1,4 @@
-"""One message for the GPUs that we have no kernels for."""
+"""The devices that we have kernels for, and one message for the other GPUs."""
 
 import functools
 import warnings
@@ -6,7 +6,14 @@ from typing import Any, NoReturn
 
 import torch
 
+from .. import _C
 from . import library
+
+_HAS_CUDA = bool(_C.cuda_architectures()) and not torch.version.hip
+
+
+def has_kernels(tensor: torch.Tensor) -> bool:
+    return tensor.is_cpu or (tensor.is_cuda and _HAS_CUDA) or tensor.is_meta
 
 
 def _refuse(kind: str, *_: Any, **__: Any) -> NoReturn:

@@ -1,4 +1,4 @@
-"""Tells DTensor that the ops work on each image plane alone."""
+"""Tells DTensor that the ops work on each line, plane or volume alone."""
 
 from typing import Any
 
@@ -8,13 +8,14 @@ from . import library
 
 
 def _strategy(call: Any) -> Any:
-    """The result is placed like the input. Split planes and partial sums are gathered first."""
+    """The result is placed like the input. Split axes and partial sums are gathered first."""
     from torch.distributed.tensor import Replicate, Shard
 
     source = call.args_strategy[0]
     given = source.strategies[0].output_spec
+    leading = given.ndim - library.axes_of(call.op, call.args_schema[1])
     placements = tuple(
-        place if isinstance(place, Shard) and place.dim < given.ndim - 2 else Replicate()
+        place if isinstance(place, Shard) and place.dim < leading else Replicate()
         for place in given.placements
     )
     needed = DTensorSpec(given.mesh, placements, given.tensor_meta)

@@ -17,22 +17,24 @@ from .._internals import Op
 from . import library
 
 
-def _dense(shape: Sequence[int], interleaved: bool, like: Tensor, dtype: torch.dtype) -> Tensor:
+def _dense(
+    shape: Sequence[int], interleaved: bool, like: Tensor, dtype: torch.dtype, axes: int = 2
+) -> Tensor:
     order = list(range(len(shape)))
     if interleaved:
-        order.append(order.pop(-3))
+        order.append(order.pop(-axes - 1))
     return torch.empty_permuted(shape, order, dtype=dtype, device=like.device)
 
 
 def _resized(input: Tensor, size: Sequence[int], interleaved: bool) -> Tensor:
-    height, width = size
-    return _dense((*input.shape[:-2], height, width), interleaved, input, input.dtype)
+    return _dense((*input.shape[: -len(size)], *size), interleaved, input, input.dtype, len(size))
 
 
 def _linear(op: Op, input: Tensor, size: Sequence[int], *rest: Any, **named: Any) -> Tensor:
-    library.check_rank(input.ndim)
+    library.check_shapes(op, input.ndim, size)
     stated = library.LINEAR[op](*rest, **named).channels_last
-    return _resized(input, size, has_adjacent_channels(input) if stated is None else stated)
+    interleaved = has_adjacent_channels(input, len(size)) if stated is None else stated
+    return _resized(input, size, interleaved)
 
 
 def _resize_eager(input: Tensor, height: int, width: int, *_: Any) -> Tensor:
@@ -52,9 +54,9 @@ def _resize_list(
     hwc, results = layout == "HWC", []
     for i, image in enumerate(images):
         planes = image.movedim(-1, -3) if hwc else image
-        size = sizes if len(sizes) == 2 else sizes[2 * i : 2 * i + 2]
+        height, width = sizes if len(sizes) == 2 else sizes[2 * i : 2 * i + 2]
         interleaved = bool(channels_last[i]) if channels_last else is_interleaved(planes, hwc)
-        result = _resized(planes, size, interleaved)
+        result = _resized(planes, (height, width), interleaved)
         result = result.movedim(-3, -1) if hwc else result
         results.append(image.new_empty_strided(result.shape, result.stride()))  # not a view
     return results

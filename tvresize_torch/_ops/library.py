@@ -19,6 +19,7 @@ resize_eager = torch.ops.tvresize._resize_eager.default
 resize_into = torch.ops.tvresize.resize_into.default
 resize_nearest = torch.ops.tvresize.resize_nearest.default
 resample = torch.ops.tvresize.resample.default
+resample_nd = torch.ops.tvresize.resample_nd.default
 resize_list = torch.ops.tvresize.resize_list.default
 preprocess = torch.ops.tvresize.preprocess.default
 preprocess_into = torch.ops.tvresize.preprocess_into.default
@@ -32,7 +33,7 @@ resize_batch_eager = torch.ops.tvresize._resize_batch_eager.default
 
 
 class Sampling(NamedTuple):
-    """The arguments of `resample` that follow `input` and `size`."""
+    """The arguments of `resample` and `resample_nd` that follow `input` and `size`."""
 
     interpolation: str
     antialias: bool
@@ -108,12 +109,13 @@ def _nearest_sampling(
 
 
 # The ops of the form op(input, size, *rest), each with the way to restate `rest` for `resample`.
-# Every one is a linear map on each image plane, which is all that autograd, vmap, DTensor and ONNX
-# need to know.
+# Every one is a linear map on its last `axes_of` dimensions, which is all that autograd, vmap,
+# DTensor and ONNX need to know.
 LINEAR: dict[Op, Callable[..., Sampling]] = {
     resize: _resize_sampling,
     resize_nearest: _nearest_sampling,
     resample: Sampling,
+    resample_nd: Sampling,
 }
 ALL = (
     *LINEAR,
@@ -129,6 +131,16 @@ ALL = (
 )
 
 
-def check_rank(ndim: int) -> None:
-    if ndim < 3:
-        raise ValueError(f"input must have shape [..., C, H, W], but has {ndim} dimensions")
+def axes_of(op: Op, size: Sequence[int]) -> int:
+    """How many dimensions this call of a `LINEAR` op resizes."""
+    return len(size) if op is resample_nd else 2
+
+
+def check_shapes(op: Op, ndim: int, size: Sequence[int]) -> None:
+    axes = axes_of(op, size)
+    if len(size) != axes or not 1 <= axes <= 3:
+        counts = "1, 2 or 3" if op is resample_nd else "2"
+        raise ValueError(f"size must hold {counts} values, got {len(size)}")
+    if ndim <= axes:
+        sides = ", ".join("DHW"[-axes:])
+        raise ValueError(f"input must have shape [..., C, {sides}], but has {ndim} dimensions")
