@@ -98,7 +98,7 @@ def any_size(monkeypatch):
     monkeypatch.setattr(speed, "LEAST_WORK", {False: (1, 1), True: (1, 1)})
     monkeypatch.setattr(speed, "LEAST_COMPILED_WORK", {False: 1, True: 1})
     monkeypatch.setattr(speed, "LEAST_PIXELS", 1)
-    for name in ["LEAST_PLANE", "LEAST_ROWS", "LEAST_COLUMNS"]:
+    for name in ["LEAST_PLANE", "LEAST_ROWS", "LEAST_COLUMNS", "LEAST_LINES"]:
         monkeypatch.setattr(speed, name, 1)
     monkeypatch.setattr(speed, "MOST_INTERLEAVED", (1024, 1024))
 

@@ -72,9 +72,9 @@ def noise(shape, dtype=torch.float32, device="cpu", seed=0):
     return values.to(dtype).to(device)
 
 
-def interleave(image):
-    """The same [..., C, H, W] values with channels innermost in memory."""
-    return image.movedim(-3, -1).contiguous().movedim(-1, -3)
+def interleave(image, axes=2):
+    """The same [..., C, *axes] values with channels innermost in memory."""
+    return image.movedim(-axes - 1, -1).contiguous().movedim(-1, -axes - 1)
 
 
 def fenced(values, at_end):

@@ -63,6 +63,46 @@ def test_every_mode():
     assert_agrees(model, function, image)
 
 
+def ranks_that_torch_has(volume):
+    line, image = volume[:, :, 0, 0], volume[:, :, 0]
+    return [
+        tvr.interpolate(line, scale_factor=1.7, mode="linear"),
+        tvr.interpolate(line, 5, mode="area"),
+        tvr.interpolate(image, (3, 4), mode="area"),
+        tvr.interpolate(volume, scale_factor=2),
+        tvr.interpolate(volume, (7, 3, 11), mode="trilinear", align_corners=True),
+        tvr.interpolate(volume, scale_factor=(1.2, 1.75, 0.7), mode="trilinear"),
+    ]
+
+
+@pytest.mark.parametrize("route", ["module", "inference mode", "program"])
+def test_other_ranks_and_area_need_no_table(route):
+    volume = noise((2, 3, 4, 6, 9))
+    model = Call(ranks_that_torch_has).eval()
+    if route == "program":
+        model = torch.export.export(model, (volume,))
+        assert "resample_nd" in model.graph_module.code
+    with torch.inference_mode(route == "inference mode"):
+        program = torch.onnx.export(model, (volume,), verbose=False)
+    assert_agrees(program.model_proto, ranks_that_torch_has, volume)
+
+
+def test_lines_and_volumes_that_torch_lacks():
+    def function(volume):
+        return [
+            tvr.interpolate(volume[:, :, 0, 0], 4, mode="linear", antialias=True),
+            tvr.interpolate(volume, (2, 9, 4), mode="trilinear", antialias=True),
+            tvr.interpolate(volume, scale_factor=(1.125, 1.75, 0.75), mode="tricubic"),
+            tvr.interpolate((volume * 99).long(), scale_factor=2),
+            tvr.interpolate(volume, scale_factor=1.75, mode="trilinear"),
+        ]
+
+    dynamic = [dict.fromkeys([2, 3, 4], Dim.DYNAMIC)]
+    model = export(function, noise((2, 3, 4, 6, 9)), dynamic_shapes=dynamic)
+    for sides in [(4, 6, 9), (9, 5, 14)]:
+        assert_agrees(model, function, noise((2, 3, *sides)))
+
+
 def test_a_side_that_float32_would_round_up():
     def function(image):
         return [tvr.interpolate(image, scale_factor=(0.29, 1), mode="bilinear")]
@@ -208,6 +248,7 @@ def test_preprocess_scales_integers():
             "align_corners",
         ),
         (lambda x: tvr.resize(x, 4, "box"), "box"),
+        (lambda x: tvr.interpolate(x.byte(), 4, mode="area"), "area"),
         (lambda x: tvr.resize(x, 4, "nearest", match="pillow"), "match"),
         (lambda x: tvr.resize_batch([x[0].byte()], 4, match="torchvision"), "match"),
         (lambda x: tvr.preprocess(x.byte(), 4, match="pillow-11.3"), "match"),

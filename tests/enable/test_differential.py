@@ -55,6 +55,18 @@ class Draw(random.Random):
             return values.mT
         return values[..., ::2] if kind == "step" else values[..., :height, :width]
 
+    def line_or_volume(self, axes, device):
+        """Likewise. Lines can be long."""
+        if axes == 1:
+            images = self.tensor([self.choice([1, 3])], device)
+            if self.random() < 0.1:
+                return images.flatten(2)
+            return images[:, :, 0] if self.random() < 0.5 else images[:, :, 0].clone()
+        clips = self.tensor([self.choice([1, 2]), self.choice([1, 2, 3, 5])], device)
+        volumes = clips[..., :20, :].transpose(1, 2)
+        layout = self.choice([torch.contiguous_format, torch.channels_last_3d] * 2 + [None])
+        return volumes if layout is None else volumes.clone(memory_format=layout)
+
     def settings(self, device):
         return device, self.random() < 0.15, self.random() < 0.15
 
@@ -136,25 +148,28 @@ def check_gradient(call, image, result, precise):
     assert_within_promise(gradient, exact, 4 * sums.max().item())
 
 
-def interpolate_case(draw, device):
+def interpolate_case(draw, device, axes=2, modes=MODES):
     leading = draw.mostly([draw.choice([1, 1, 2, 3])], [[], [0], [1, 2]], 0.06)
-    image = draw.tensor(leading, device)
+    image = draw.tensor(leading, device) if axes == 2 else draw.line_or_volume(axes, device)
     if image.is_floating_point() and draw.random() < 0.3:
         image = image.detach().requires_grad_()
     image = draw.mostly(image, [torch.nn.Parameter(image, image.requires_grad)])
-    mode = draw.mostly(draw.choice(MODES), ["area", "linear", "box", "cubic", None, 2], 0.06)
+    mode = draw.mostly(draw.choice(modes), ["area", "linear", "box", "cubic", None, 2], 0.06)
     picks = str(mode).startswith("nearest")
     named = {"mode": mode}
     if draw.random() < 0.6:
-        sides = draw.choice([tuple, list, torch.Size])([draw.side(), draw.side()])
-        named["size"] = draw.mostly(draw.mostly(sides, [draw.side(), image.shape[-2:]], 0.2))
+        kind, most = draw.choice([tuple, list, torch.Size]), 24 if axes == 3 else 999
+        sides = kind([draw.side() % most or 1 for _ in range(axes)])
+        others = [draw.side() % most or 1, image.shape[-axes:]]
+        named["size"] = draw.mostly(draw.mostly(sides, others, 0.2))
     else:
-        factors = [draw.choice([2, 2.0, 0.5, 1, 1.01, 2.01, 3, draw.uniform(0.2, 3)]) for _ in "hw"]
+        usual = [2, 2.0, 0.5, 1, 1.01, 2.01, 3]
+        factors = [draw.choice([*usual, draw.uniform(0.2, 3)]) for _ in range(axes)]
         named["scale_factor"] = draw.mostly(draw.choice([factors[0], factors]))
         named["recompute_scale_factor"] = draw.choice([None, None, False, True])
-    if not picks:
+    if not picks and mode != "area":
         named["align_corners"] = draw.choice([None, False, False, True])
-        named["antialias"] = draw.random() < 0.5
+        named["antialias"] = draw.random() < (0.5 if axes == 2 else 0.05)
     if draw.random() < 0.06:
         names = ["size", "scale_factor", "align_corners", "antialias", "recompute_scale_factor"]
         named[draw.choice([*names, "unknown"])] = draw.choice([True, False, None, 1, 2])
@@ -196,6 +211,21 @@ def test_tensors(make_case, device):
     draw = Draw(0)
     fates = [check_tensor_call(*make_case(draw, device)) for _ in range(3000)]
     assert min(fates.count(fate) for fate in ("taken", "passed", "raised")) > 300
+
+
+@pytest.mark.parametrize(
+    ("axes", "modes"),
+    [
+        (1, ["nearest", "nearest-exact", "linear", "linear", "area"]),
+        (2, ["area"]),
+        (3, ["nearest", "nearest-exact", "area", "trilinear"] * 3 + ["trilinear", "tricubic"]),
+    ],
+    ids=["lines", "area", "volumes"],
+)
+def test_other_ranks_and_area(axes, modes, device):
+    draw = Draw(axes)
+    fates = [check_tensor_call(*interpolate_case(draw, device, axes, modes)) for _ in range(600)]
+    assert min(fates.count(fate) for fate in ("taken", "passed", "raised")) > 60
 
 
 def test_calls_that_are_too_small(device, monkeypatch):

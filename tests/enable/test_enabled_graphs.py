@@ -39,6 +39,21 @@ def test_a_floating_call_and_its_gradient_become_our_op(dynamic, device):
     assert not calls.taken and not calls.passed
 
 
+@pytest.mark.parametrize(("axes", "mode"), [(1, "linear"), (2, "area"), (3, "trilinear")])
+def test_so_do_other_ranks_and_area(axes, mode, device):
+    def function(x):
+        return F.interpolate(x, scale_factor=1.7, mode=mode)
+
+    graphs, input = [], noise((2, 4, *(5, 9, 12)[-axes:]), device=device)
+    input = (interleave(input, axes) if axes > 1 else input).requires_grad_()
+    with tvr.enable():
+        ours = torch.compile(function, backend=recording(graphs), fullgraph=True)(input)
+    theirs, upstream = function(input), torch.randn_like(ours)
+    torch.testing.assert_close(ours, theirs, check_stride=True)
+    torch.testing.assert_close(*(torch.autograd.grad(y, input, upstream) for y in (ours, theirs)))
+    assert [ours_in([graph]) for graph in graphs] == [1, 1]
+
+
 @pytest.mark.parametrize("layout", [torch.clone, interleave])
 @pytest.mark.parametrize("channels", [1, 3, 32])
 def test_compiled_results_keep_their_dtype_and_strides(layout, channels, device):
@@ -95,6 +110,7 @@ def test_these_compiled_transforms_stay_the_originals(resize, dtype, switches, d
         lambda x: F.interpolate(x, scale_factor=(1.01, 2), mode="bicubic"),
         lambda x: F.interpolate(x, 4, mode="area"),
         lambda x: F.interpolate(x[0], 4, mode="linear"),
+        lambda x: F.interpolate(x[:, :, None], scale_factor=(1.2, 2, 2), mode="trilinear"),
         lambda x: torch.vmap(enlarge)(x[None]),
     ],
 )

@@ -87,7 +87,7 @@ def test_each_entry_point_has_its_switch(entry):
 def test_the_counts_say_why(device):
     calls = tvr.enable()
     F.interpolate(FEATURES[:, :3, :4, :4].to(device), 8)
-    F.interpolate(FEATURES, 8, mode="area")
+    F.interpolate(FEATURES, torch.tensor(8))
     F.interpolate(FEATURES.to("meta"), 64, mode="bicubic")
     v1.resize(PHOTO, 256)
     v2.resize(PHOTO, 256)
@@ -191,7 +191,8 @@ def test_our_own_calls_of_the_originals_are_left_alone():
 def test_it_works_where_our_function_has_replaced_torchs(monkeypatch):
     monkeypatch.setattr(F, "interpolate", tvr.interpolate)
     tvr.enable()
-    assert torch.equal(F.interpolate(FEATURES, 8, mode="area"), F.adaptive_avg_pool2d(FEATURES, 8))
+    pooled = F.adaptive_avg_pool2d(FEATURES, 8)
+    torch.testing.assert_close(F.interpolate(FEATURES, 8, mode="area"), pooled)
 
 
 def test_a_function_that_has_changed_is_left_alone():

@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
-from support import FILTERS, MODES, ROOT, interleave, noise, probe
+from support import FILTERS, MODES, ROOT, interleave, noise
 
 import tvresize_torch as tvr
 
@@ -176,18 +176,6 @@ def test_autocast_gives_torchs_dtype(device, dtype, mode):
     assert image.grad.dtype == dtype
 
 
-@pytest.mark.parametrize(
-    ("shape", "mode"),
-    [((2, 3, 8), "linear"), ((1, 2, 4, 5, 6), "trilinear"), ((1, 2, 8, 9), "area")],
-)
-def test_other_ranks_and_area_go_to_torch(shape, mode):
-    image = noise(shape)
-    with probe() as ran:
-        result = tvr.interpolate(image, scale_factor=0.6, mode=mode)
-    assert not ran
-    assert torch.equal(result, F.interpolate(image, scale_factor=0.6, mode=mode))
-
-
 def test_signature_is_torchs():
     def defaults(function):
         return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
@@ -263,8 +251,9 @@ def test_the_segmentation_example_learns_and_repeats():
     assert min(accuracies) > 90
 
 
-@pytest.mark.parametrize(("shape", "mode"), [((1, 2, 8, 8), "area"), ((1, 2, 8), "linear")])
-def test_it_may_take_the_place_of_torchs(monkeypatch, shape, mode):
-    expected = F.interpolate(noise(shape), 3, mode=mode)
+@pytest.mark.filterwarnings("ignore")
+def test_it_may_take_the_place_of_torchs(monkeypatch):
+    image = torch.quantize_per_tensor(noise((1, 2, 8, 8)), 0.1, 9, torch.quint8)
+    expected = F.interpolate(image, 3)
     monkeypatch.setattr(F, "interpolate", tvr.interpolate)
-    assert torch.equal(F.interpolate(noise(shape), 3, mode=mode), expected)
+    assert torch.equal(F.interpolate(image, 3), expected)

@@ -25,7 +25,13 @@ RESIZES = [
     lambda image: tvr.resize(image, (6, 5), "nearest", match="pillow"),
     lambda image: tvr.resize_nearest(image, (9, 9), rounding="ceil"),
     lambda image: tvr.interpolate(image, scale_factor=1.3, mode="bilinear"),
+    lambda image: tvr.interpolate(image, (3, 4), mode="area"),
 ]
+# By the input's dimensions.
+OTHER_RANKS = {
+    3: [lambda line: tvr.interpolate(line, 13, mode="linear")],
+    5: [lambda volume: tvr.interpolate(volume, (5, 3, 7), mode="tricubic")],
+}
 
 
 def check_data_parallel(rank):
@@ -44,7 +50,7 @@ def check_data_parallel(rank):
 def check_shards_stay_put(mesh, shape, placement):
     whole = noise(shape).requires_grad_()
     image = distribute_tensor(whole.detach(), mesh, [placement]).requires_grad_()
-    for resize in RESIZES:
+    for resize in OTHER_RANKS.get(len(shape), RESIZES):
         expected = resize(whole)
         upstream = noise(expected.shape, seed=1)
         sharded_upstream = distribute_tensor(upstream, mesh, [placement])
@@ -62,12 +68,13 @@ def check_shards_stay_put(mesh, shape, placement):
 
 
 def check_split_planes_are_exchanged(mesh):
-    whole = noise((2, 4, 8, 10))
-    image = distribute_tensor(whole, mesh, [Shard(2)])
-    with CommDebugMode() as traffic:
-        result = RESIZES[0](image)
-    assert traffic.get_total_counts() > 0
-    torch.testing.assert_close(result.full_tensor(), RESIZES[0](whole))
+    for shape in [(2, 4, 8, 10), (2, 4, 8), (2, 4, 6, 4, 5)]:
+        whole, resize = noise(shape), OTHER_RANKS.get(len(shape), RESIZES)[0]
+        image = distribute_tensor(whole, mesh, [Shard(2)])
+        with CommDebugMode() as traffic:
+            result = resize(image)
+        assert traffic.get_total_counts() > 0
+        torch.testing.assert_close(result.full_tensor(), resize(whole))
 
 
 def check_compiled(mesh):
@@ -90,6 +97,8 @@ def work(rank, store):
             for placement in [Shard(0), Shard(1), Replicate()]:
                 check_shards_stay_put(mesh, shape, placement)
         check_shards_stay_put(mesh, (1, 3, 8, 10), Shard(0))  # one process holds nothing
+        for shape in [(2, 4, 8), (2, 4, 3, 4, 5)]:
+            check_shards_stay_put(mesh, shape, Shard(1))
         check_split_planes_are_exchanged(mesh)
         check_compiled(mesh)
         dist.barrier()

@@ -19,6 +19,7 @@ CALLS = {
     "with a gradient": lambda x, size: ops.resize(x.requires_grad_(), size),
     "resize_nearest": lambda x, size: ops.resize_nearest(x, size),
     "resample": lambda x, size: ops.resample(x, size, *MODE, "default", "floor", [], False),
+    "resample_nd": lambda x, size: ops.resample_nd(x, size, *MODE, "default", "floor", [], False),
     "resize_list": lambda x, size: ops.resize_list([x], size, *MODE, "CHW", None),
     "resize_batch": lambda x, size: ops.resize_batch([x], size, *MODE, "CHW"),
     "preprocess": lambda x, size: ops.preprocess([x], size, 0, *MODE, *NO_STEPS),

@@ -41,6 +41,9 @@ CALLS = {
     "interpolate": lambda x: [
         tvr.interpolate(x, scale_factor=1.5, mode="bilinear"),
         tvr.interpolate(x, x.shape[-1] + 1),
+        tvr.interpolate(x, scale_factor=0.7, mode="area"),
+        tvr.interpolate(x[:, :, 0], x.shape[-1] + 2, mode="linear", antialias=True),
+        tvr.interpolate(x[:, :, None], scale_factor=(3, 1.5, 0.6), mode="tricubic"),
     ],
     "resize_batch": lambda x: [
         *tvr.resize_batch([x[0], x[1, :, 1:]], [(3, 4), (8, 2)]),

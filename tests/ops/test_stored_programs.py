@@ -77,6 +77,18 @@ def whole_inputs(image):
     ]
 
 
+def ranks(image):
+    """Lines, volumes and `area`."""
+    volume, transposed = image.transpose(0, 1)[None], ("area", False, "default", "floor", [], True)
+    return [
+        tvr.interpolate(image[:, :, 0], 13, mode="linear", align_corners=True),
+        tvr.interpolate(image, (3, 4), mode="area"),
+        tvr.interpolate(volume, scale_factor=(2, 0.7, 1.3), mode="tricubic", antialias=True),
+        tvr.interpolate(volume, (3, 5, 4), mode="nearest-exact"),
+        ops.resample_nd(volume, (5, 4, 11), *transposed),
+    ]
+
+
 # Each file's function, and how its example lay in memory.
 PROGRAMS = {
     "exported_by_0.1.pt2": (resizes, torch.clone),
@@ -84,6 +96,7 @@ PROGRAMS = {
     "exported_with_stated_formats.pt2": (stated_formats, interleave),
     "exported_with_matches.pt2": (matches, interleave),
     "exported_with_canvases.pt2": (whole_inputs, interleave),
+    "exported_with_ranks.pt2": (ranks, interleave),
     "traced_by_0.1.pt": (traced, interleave),
 }
 EXPORTED = [name for name in PROGRAMS if name.endswith(".pt2")]
