@@ -31,20 +31,23 @@ def plan(
     values = given if type(given) in SEQUENCES else (given,) * axes
     if not (
         len(values) == axes
-        and all(type(value) in allowed and 0 < value < BIG for value in values)
         and type(recompute) in FLAGS
         and (scaled or (scale_factor is None and not recompute))
         and (align_corners is None or (type(align_corners) is bool and mode.endswith("linear")))
         and antialias is False
     ):
         return NOT_OFFERED
-    sides = tuple([int(shape[2 + i] * x if scaled else x) for i, x in enumerate(values)])
-    if speed.is_small_rank(input, math.prod(sides), mode):
+    sides = []
+    for axis, value in enumerate(values, 2):
+        if type(value) not in allowed or not 0 < value < BIG:
+            return NOT_OFFERED
+        sides.append(int(shape[axis] * value if scaled else value))
+    if speed.is_small_rank(input, shape, math.prod(sides), mode):
         return SMALL
     if is_watched():
         return WATCHED
     factors = tuple(values) if scaled and not recompute and mode != "area" else ()
-    return plans.recall(_decide, input, sides, mode, bool(align_corners), factors)
+    return plans.recall(_decide, input, tuple(sides), mode, bool(align_corners), factors)
 
 
 def _decide(

@@ -140,13 +140,13 @@ def _rank_work(shape: Sequence[int], new: int, mode: str) -> int:
     return RANK_COSTS[len(shape) - 2, mode] * shape[0] * shape[1] * values
 
 
-def is_small_rank(input: Tensor, new: int, mode: str) -> bool:
+def is_small_rank(input: Tensor, shape: Sequence[int], new: int, mode: str) -> bool:
     """`is_small`, for a call in `RANK_COSTS` that gives `new` values for each channel."""
     gpu, gradient = input.is_cuda, input.requires_grad and torch.is_grad_enabled()
     if gradient and _needs_us(input, mode):
         return False
     in_turn = _PLANE_IN_TURN if gpu and mode.endswith("linear") else 0
-    return _rank_work(input.shape, new + in_turn, mode) < LEAST_WORK[gpu][gradient]
+    return _rank_work(shape, new + in_turn, mode) < LEAST_WORK[gpu][gradient]
 
 
 def rank_objection(input: Tensor, size: Sequence[int], mode: str) -> str | None:
