@@ -97,8 +97,9 @@ def any_size(monkeypatch):
     monkeypatch.setattr(plans, "remembered", {})
     monkeypatch.setattr(speed, "LEAST_WORK", {False: (1, 1), True: (1, 1)})
     monkeypatch.setattr(speed, "LEAST_COMPILED_WORK", {False: 1, True: 1})
+    monkeypatch.setattr(speed, "LEAST_LINES", {False: 1, True: 1})
     monkeypatch.setattr(speed, "LEAST_PIXELS", 1)
-    for name in ["LEAST_PLANE", "LEAST_ROWS", "LEAST_COLUMNS", "LEAST_LINES"]:
+    for name in ["LEAST_PLANE", "LEAST_ROWS", "LEAST_COLUMNS"]:
         monkeypatch.setattr(speed, name, 1)
     monkeypatch.setattr(speed, "MOST_INTERLEAVED", (1024, 1024))
 

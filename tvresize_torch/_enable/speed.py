@@ -56,8 +56,8 @@ RANK_COSTS = {
     (2, "area"): 2,
     (3, "area"): 2,
 }
-# Our GPU kernels are not tuned for fewer lines.
-LEAST_LINES = 8
+# The least lines, by whether on a GPU. Fewer do not repay a table of weights as long as a line.
+LEAST_LINES = {False: 32, True: 8}
 DTYPES = frozenset([torch.uint8, torch.float16, torch.bfloat16, torch.float32])
 
 
@@ -163,19 +163,29 @@ def rank_objection(input: Tensor, size: Sequence[int], mode: str) -> str | None:
     interleaved = is_interleaved(input, axes=len(size))
     if not (interleaved or input.stride(-1) == 1):
         return SLOWER
-    return None if _suits_us(input, input.shape, size, mode, gradient) else SLOWER
+    if interleaved and input.is_cpu:
+        many = input.shape[1] > MOST_INTERLEAVED[0]
+        if (len(size) == 1 or many) if mode in PICKING else (many and len(size) < 3):
+            return SLOWER
+    return None if _suits_us(input.is_cuda, input.shape, size, mode) else SLOWER
 
 
-def _suits_us(
-    input: Tensor, shape: Sequence[int], size: Sequence[int], mode: str, gradient: bool
-) -> bool:
-    """Whether our tuned kernels take this shape of a call in `RANK_COSTS`, eager or compiled."""
+def _suits_us(gpu: bool, shape: Sequence[int], size: Sequence[int], mode: str) -> bool:
+    """Whether our kernels win at these sizes of a call in `RANK_COSTS`, eager or compiled."""
     batch, channels, *sides = shape
     if mode == "area" and any(a > _MOST_REDUCTION * b for a, b in zip(sides, size, strict=True)):
         return False
-    if input.is_cuda:
-        return len(size) > 1 or batch * channels >= LEAST_LINES
-    return tuple(sides) != tuple(size)
+    if len(size) == 1 and batch * channels < LEAST_LINES[gpu]:
+        return False
+    if gpu:
+        return True
+    old, new = math.prod(sides), math.prod(size)
+    if mode != "area" and old > new * (1 if mode in PICKING else 2 ** len(size)):
+        return False  # torch visits only the inputs that it needs
+    if size[-1] < LEAST_COLUMNS and old > new:
+        return False
+    least = LEAST_PLANE // 4 if len(size) == 1 else LEAST_PLANE
+    return max(old, new) >= least and sides != list(size)
 
 
 def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> bool:
@@ -196,7 +206,7 @@ def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> boo
         return False  # Inductor reads only the values that it needs, inside the next kernel
     if (len(size), mode) not in RANK_COSTS:
         work = _TAPS[mode] * shape[0] * shape[1] * (max(old, new) if antialias else new)
-    elif _suits_us(image, shape, size, mode, gradient):
+    elif _suits_us(image.is_cuda, shape, size, mode):
         work = _rank_work(shape, new, mode)
     else:
         return False
