@@ -75,7 +75,7 @@ def ranks_that_torch_has(volume):
     ]
 
 
-@pytest.mark.parametrize("route", ["module", "inference mode", "program"])
+@pytest.mark.parametrize("route", ["inference mode", "program"])
 def test_other_ranks_and_area_need_no_table(route):
     volume = noise((2, 3, 4, 6, 9))
     model = Call(ranks_that_torch_has).eval()

@@ -103,6 +103,25 @@ def test_the_counts_say_why(device):
 
 
 @pytest.mark.parametrize(
+    ("shape", "size", "mode", "reason"),
+    [
+        ((1, 4, 16, 16, 16), 32, "trilinear", None),
+        ((2, 64, 1000), 2000, "linear", None),
+        ((1, 3, 256, 256), 100, "area", None),
+        ((1, 1, 4, 4, 4), 8, "trilinear", "too small"),
+        ((1, 2, 100_000), 200_000, "linear", "no faster"),
+        ((1, 3, 256, 256), 4, "area", "no faster"),
+    ],
+    ids=str,
+)
+def test_other_ranks_and_area_are_taken_where_we_win(shape, size, mode, reason):
+    calls = tvr.enable()
+    F.interpolate(torch.ones(shape), size, mode=mode)
+    assert calls.passed == ({("interpolate", reason): 1} if reason else {})
+    assert calls.taken == ({} if reason else {"interpolate": 1})
+
+
+@pytest.mark.parametrize(
     ("built", "capability", "runs"),
     [
         ("", (9, 0), False),

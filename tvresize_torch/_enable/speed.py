@@ -57,7 +57,7 @@ RANK_COSTS = {
     (3, "area"): 2,
 }
 # The least lines, by whether on a GPU. Fewer do not repay a table of weights as long as a line.
-LEAST_LINES = {False: 32, True: 8}
+LEAST_LINES = {False: 48, True: 8}
 DTYPES = frozenset([torch.uint8, torch.float16, torch.bfloat16, torch.float32])
 
 
@@ -163,10 +163,9 @@ def rank_objection(input: Tensor, size: Sequence[int], mode: str) -> str | None:
     interleaved = is_interleaved(input, axes=len(size))
     if not (interleaved or input.stride(-1) == 1):
         return SLOWER
-    if interleaved and input.is_cpu:
-        many = input.shape[1] > MOST_INTERLEAVED[0]
-        if (len(size) == 1 or many) if mode in PICKING else (many and len(size) < 3):
-            return SLOWER
+    transposes = len(size) == 1 and mode != "area"  # torch's result is contiguous
+    if interleaved and input.is_cpu and (transposes or input.shape[1] > MOST_INTERLEAVED[0]):
+        return SLOWER
     return None if _suits_us(input.is_cuda, input.shape, size, mode) else SLOWER
 
 
@@ -184,8 +183,8 @@ def _suits_us(gpu: bool, shape: Sequence[int], size: Sequence[int], mode: str) -
         return False  # torch visits only the inputs that it needs
     if size[-1] < LEAST_COLUMNS and old > new:
         return False
-    least = LEAST_PLANE // 4 if len(size) == 1 else LEAST_PLANE
-    return max(old, new) >= least and sides != list(size)
+    plane = max(math.prod(sides[-2:]), math.prod(size[-2:]))
+    return 2 * plane >= LEAST_PLANE and sides != list(size)
 
 
 def graph_wins(image: Tensor, result: Tensor, mode: str, antialias: bool) -> bool:
