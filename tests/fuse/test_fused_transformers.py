@@ -185,7 +185,7 @@ def test_qwens_video_processor(count, device):
         in_one_call(fused, processor, [clips, arrays, frames][i % 3], on=device)
     clip = noise((9, 3, 60, 60), torch.uint8)
     in_one_call(fused, processor, clip, on=device, do_sample_frames=True, num_frames=4)
-    compare(fused, processor, [clip[:, :1], clip.float()], on=device, return_tensors="pt")
+    compare(fused, processor, [clip[:5, :1], clip.float()], on=device, return_tensors="pt")
 
 
 @pytest.mark.gpu
@@ -353,3 +353,21 @@ def test_another_default_device_leaves_the_tables_on_the_cpu(back_end):
     with torch.device("meta"):
         fused(image, **options)
     in_one_call(fused, processor, image, **options)
+
+
+@back_ends
+@pytest.mark.parametrize("data_format", ["channels_first", "channels_last"])
+def test_a_data_format_with_pil_images(back_end, data_format):
+    processor = make("CLIP", back_end, **CROPPED)
+    options = {"input_data_format": data_format, "may_raise": True}
+    compare(tvr.fuse(processor), processor, photo(60, 80), **options)
+
+
+@pytest.mark.parametrize("kept", [2, 3])
+def test_a_subclass_that_slices_the_channels(kept):
+    class Sliced(transformers.ViTImageProcessor):
+        def resize(self, image, **options):
+            return super().resize(image[..., :kept, 2:, :-3], **options)
+
+    processor = Sliced(**SQUARE, do_normalize=False)
+    assert compare(tvr.fuse(processor), processor, photo(60, 80)) == (kept == 3)

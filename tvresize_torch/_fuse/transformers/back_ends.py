@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 from transformers.image_processing_backends import PilBackend, TorchvisionBackend
-from transformers.image_utils import ChannelDimension, infer_channel_dimension_format
+from transformers.image_utils import ChannelDimension, get_image_size, infer_channel_dimension_format
 
 from .. import methods
 from ..plan import Plan
@@ -25,6 +25,8 @@ from .stand_ins import ONE, StandIn
 from .tensors import TensorStandIn
 
 CPU = torch.device("cpu")
+# Some releases, such as 5.17, take a PIL image's width for its height, and its height for its width.
+_SWAPS_SIDES = get_image_size(Image.new("L", (2, 1))) == (2, 1)
 
 
 def _plan_for(pixels: Any, channels_last: bool) -> Plan:
@@ -39,7 +41,8 @@ def _as_it_lies(image: Any, ndim: int, data_format: Any, channels: tuple[int, ..
     """For an RGB image, which needs no conversion and so no copy."""
     if isinstance(image, Image.Image):
         is_rgb = is_plain_pil(image) and image.mode == "RGB" and "transparency" not in image.info
-        return Plan.of(image) if is_rgb else None
+        # Releases differ in what a `data_format` does to a PIL image.
+        return Plan.of(image) if is_rgb and data_format is None else None
     if image.ndim != ndim:
         return None
     data_format = data_format or infer_channel_dimension_format(image, num_channels=channels)
@@ -127,7 +130,9 @@ class _Listener(Image.Image):
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.shape[-1], self.shape[-2]
+        """Such that transformers finds the sides of the array that this replaces."""
+        height, width = self.shape[-2:]
+        return (height, width) if _SWAPS_SIDES else (width, height)
 
     def resize(self, size: Any, resample: Any, reducing_gap: Any) -> Any:  # type: ignore[override]
         if reducing_gap is not None:

@@ -50,11 +50,14 @@ class StandIn:
             return self.of([self.plans[key]], ONE, self.place)
         if key is None:
             return self.unsqueeze(0)
-        is_crop = type(key) is tuple and len(key) == 3 and key[0] is Ellipsis
+        is_crop = type(key) is tuple and len(key) in (3, 4) and key[0] is Ellipsis
         if not (is_crop and all(type(cut) is slice and cut.step is None for cut in key[1:])):
             raise Unfit("it indexes the pixels")
+        channels = range(self.plans[0].channels)
+        if len(key) == 4 and channels[key[1]] != channels:
+            raise Unfit("it drops channels")
         height, width = self.plans[0].sides()
-        rows, columns = range(height)[key[1]], range(width)[key[2]]
+        rows, columns = range(height)[key[-2]], range(width)[key[-1]]
         return self.each(lambda plan: plan.crop(rows.start, columns.start, len(rows), len(columns)))
 
     def unsqueeze(self, dim: int) -> Any:

@@ -78,6 +78,18 @@ def _pad(image: StandIn, padding: Any, fill: Any, padding_mode: str) -> Any:
     return image.padded(_internals.margins_of(padding), fill, padding_mode)
 
 
-_KERNELS = {F.resize: _resize, F.crop: _crop, F.center_crop: _center_crop, F.pad: _pad}
+def _grayscale_to_rgb(image: StandIn) -> Any:
+    if image.plans[0].channels != 3:
+        raise Unfit("it changes the number of channels")
+    return image
+
+
+_KERNELS = {
+    F.resize: _resize,
+    F.crop: _crop,
+    F.center_crop: _center_crop,
+    F.pad: _pad,
+    F.grayscale_to_rgb: _grayscale_to_rgb,
+}
 for _functional, _kernel in _KERNELS.items():
     F.register_kernel(_functional, TensorStandIn)(_kernel)
