@@ -135,6 +135,7 @@ sanitize: build
 
 # With torch's cache on, an overrun would land inside some larger allocation and go unseen.
 GPU_TESTS ?= tests/cuda/test_every_kernel.py tests/cuda/test_fixed_point_kernels.py \
+	tests/cuda/test_volume_kernels.py \
 	tests/core/test_strides.py::test_a_crop_that_ends_where_its_allocation_does
 $(GPU_CHECKS): build
 	PYTORCH_NO_CUDA_MEMORY_CACHING=1 TVRESIZE_REQUIRE_GPU=1 \

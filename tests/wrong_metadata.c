@@ -76,7 +76,7 @@ static Call draw(tvr_handle handle) {
     call.items[i].in = shaped(like, sources, n, c, sides[0], sides[1]);
     call.items[i].out = shaped(like, written[i], n, c, sides[2], sides[3]);
   }
-  call.options.interpolation = below(TVR_HAMMING + 1);
+  call.options.interpolation = below(TVR_AREA + 1);
   call.options.antialias = call.options.interpolation >= TVR_LANCZOS || below(2);
   /* The size claimed is never used, for no GPU is reached. */
   call.workspace.data = (void*)(((uintptr_t)written[MOST_ITEMS] + 255) / 256 * 256);
@@ -158,7 +158,7 @@ static const char* spoil(Call* call) {
     case 1: FAULT(true, call->null_argument = 1 + below(2));
     case 2: FAULT(!on_gpu, call->stream = sources);
     case 3: FAULT(several, call->count = ONE_OF(int32_t, -1, INT32_MIN));
-    case 4: FAULT(call->entry != CORRELATE, call->options.interpolation = unknown(TVR_HAMMING));
+    case 4: FAULT(call->entry != CORRELATE, call->options.interpolation = unknown(TVR_AREA));
     case 5: FAULT(on_gpu && several, call->workspace.data = NULL);
     case 6: FAULT(on_gpu && several, call->workspace.size = (size_t)below(32));
     case 7:
@@ -216,7 +216,7 @@ static const char* check_a_query(tvr_handle handle) {
     small = small && v[i] >= 1 && v[i] <= 9;
   }
   tvr_workspace_requirements needs = {7, 0};
-  const tvr_interpolation mode = below(TVR_HAMMING + 1);
+  const tvr_interpolation mode = below(TVR_AREA + 1);
   const bool antialias = below(2), batch = v[0] > 0 && below(2);
   const tvr_status status = batch ? tvr_resize_batch_workspace(handle, 1, v + 1, v + 2, v + 3,
                                                                v + 4, v[5], mode, antialias, &needs)
@@ -225,7 +225,7 @@ static const char* check_a_query(tvr_handle handle) {
   const bool answered =
       status == TVR_SUCCESS && positive && needs.alignment > 0 && needs.size <= (uint64_t)POWER(61);
   const bool refused = status == TVR_ERROR_INVALID_ARGUMENT && needs.size == 7;
-  const bool legal = small && (mode < TVR_LANCZOS || antialias);
+  const bool legal = small && (mode < TVR_LANCZOS || mode == TVR_AREA || antialias);
   return answered || (refused && !legal) ? NULL : "a workspace query";
 }
 

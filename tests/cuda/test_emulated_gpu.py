@@ -16,6 +16,7 @@ from support import ROOT
     [
         ["tests/cuda/test_cuda_kernels.py"],
         ["tests/cuda/test_every_kernel.py"],
+        ["tests/cuda/test_volume_kernels.py"],
         ["tests/cuda/test_fixed_point_kernels.py"],
         ["tests/core/test_non_finite.py", "-k", "large and (box or overflows)"],
         ["tests/core/test_numerics.py", "-k", "any_size and (uint8 or bfloat16) or keep_every_bit"],

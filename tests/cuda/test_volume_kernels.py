@@ -1,0 +1,132 @@
+"""The GPU's kernels for volumes and lines, on little data. compute-sanitizer runs this file."""
+
+import math
+import random
+
+import pytest
+import reference
+import torch
+from support import AS_LARGE, EMULATED, TUNED, fenced, interleave, noise, probe
+
+DEVICE = "cpu" if EMULATED else "cuda"
+pytestmark = [] if EMULATED else [pytest.mark.gpu]
+tuned = pytest.mark.parametrize("dtype", TUNED, ids=str)
+
+
+def source(shape, dtype, last):
+    values = noise(shape, dtype, DEVICE)
+    values = interleave(values, len(shape) - 2) if last else values
+    return fenced(values, at_end=shape[-1] % 2 == 0) if EMULATED else values
+
+
+def resample(kernel, input, size, mode, antialias=False, transpose=False, last=None, force=None):
+    sampling = (mode, antialias, "default", "floor", [], transpose, last)
+    with probe(kernel if force is None else force) as ran:
+        result = torch.ops.tvresize.resample_nd(input, size, *sampling)
+    assert ran - {"cuda.tables"} == {kernel}
+    return result
+
+
+def check(kernel, input, size, mode, antialias=False, transpose=False, **options):
+    result = resample(kernel, input, size, mode, antialias, transpose, **options)
+    values = input.cpu().double()
+    exact = reference.resize_axes(values, size, mode, antialias, transpose)
+    largest = values.abs()
+    if transpose:
+        largest = reference.resize_axes(values, size, mode, antialias, True, True)
+    reference.assert_within_promise(result, exact, largest.max().item())
+    return result
+
+
+def assert_same_bits(first, second):
+    assert torch.equal(reference.bits(first), reference.bits(second))
+
+
+@tuned
+@pytest.mark.parametrize(
+    ("shape", "size", "mode"),
+    [
+        pytest.param((1, 2, 3, 4, 16), (5, 7, 32), "bilinear", id="vectors and words"),
+        pytest.param((1, 3, 3, 2, 13), (2, 3, 9), "bicubic", id="elements"),
+        pytest.param((1, 2, 3, 2, 90), (2, 3, 7), "bilinear", id="listed"),
+        pytest.param((1, 3, 2, 1, 1400), (3, 2, 1000), "bilinear", id="stretches"),
+        pytest.param((1, 136, 2, 2, 3), (3, 1, 5), "bilinear", id="slices"),
+        pytest.param((1, 133, 2, 2, 3), (3, 1, 5), "bilinear", id="odd slices"),
+        pytest.param((1, 2, 21, 25, 8), (2, 2, 3), "area", id="blocks of terms"),
+        pytest.param((1, 40, 3, 2, 120), (2, 1, 2), "area", id="wide windows"),
+        pytest.param((2, 9, 48), (100,), "bilinear", id="lines"),
+    ],
+)
+def test_blend(dtype, shape, size, mode):
+    results = [
+        check("cuda.blend", source(shape, dtype, last), size, mode) for last in (False, True)
+    ]
+    assert_same_bits(*results)
+
+
+def test_blend_at_any_sizes_strides_and_formats():
+    draw = random.Random(0)
+    kinds = [("bilinear", False), ("bilinear", True), ("bicubic", False), ("area", False)]
+    for _ in range(80):
+        mode, antialias = draw.choice(kinds)
+        dtype = draw.choice(TUNED)
+        transpose = dtype.is_floating_point and draw.random() < 0.5
+        depths = draw.sample(range(1, 8), 2)
+        widths = [draw.choice([8, 24, 64, draw.randint(7, 70)]) for _ in "12"]
+        sides, size = ((depths[i], draw.randint(1, 6), widths[i]) for i in (0, 1))
+        channels, left = draw.choice([1, 2, 3, 4, 8, 20]), draw.choice([0, 0, 1, 8])
+        shape = (draw.randint(1, 2), channels, *sides[:2], sides[2] + left)
+        view = source(shape, dtype, draw.random() < 0.5)[..., left:]
+        arguments = (size, mode, antialias, transpose)
+        result = check("cuda.blend", view, *arguments, last=draw.random() < 0.5)
+        assert_same_bits(result[-1], resample("cuda.blend", view[-1].contiguous(), *arguments))
+
+
+@pytest.mark.parametrize("kernel", ["cuda.blend", "cuda.general", "cuda.team"])
+def test_a_nan_reaches_only_the_outputs_that_weigh_it(kernel):
+    volume = source((1, 1, 4, 4, 8), torch.float32, False)
+    volume[0, 0, 1, 2, 5] = math.nan
+    size = (3, 3, 5)
+    reached = reference.resize_axes(volume.isnan().cpu().double(), size, "area", False) != 0
+    assert torch.equal(resample(kernel, volume, size, "area").isnan().cpu(), reached)
+
+
+@pytest.mark.parametrize("kernel", ["cuda.general", "cuda.team"])
+@pytest.mark.parametrize("transpose", [False, True])
+def test_volumes_in_float64(kernel, transpose):
+    volume = source((1, 2, 9, 4, 5), torch.float64, True)
+    check(kernel, volume, (2, 3, 3), "bicubic", True, transpose)
+
+
+def test_windows_too_large_to_blend():
+    check("cuda.team", source((1, 1, 40, 40, 3), torch.uint8, False), (1, 1, 2), "area", force="")
+
+
+@pytest.mark.parametrize("channels", [1, 2, 16])
+@pytest.mark.parametrize("width", [7, 128])
+def test_gather(channels, width):
+    volume = source((2, channels, 3, 4, 20), torch.uint8, True)
+    check("cuda.gather", volume, (5, 3, width), "nearest-exact")
+
+
+@pytest.mark.parametrize("dtype", [*TUNED, torch.float64, torch.int32], ids=str)
+@pytest.mark.parametrize("leading", [(1, 2), (2, 11), (5, 1)], ids=str)
+def test_lines_have_the_same_bits_without_tables(dtype, leading):
+    lines = source((*leading, 150), dtype, False)
+    with_tables = "cuda.blend" if dtype in TUNED else "cuda.general"
+    cases = [(mode, False) for mode in ("bilinear", "bicubic", "area")]
+    if dtype.is_floating_point:
+        cases += [(mode, True) for mode in ("bilinear", "area", "nearest")]
+    for mode, transpose in cases:
+        for size in [(37,), (200,)]:
+            arguments = (lines, size, mode, False, transpose)
+            result = check("cuda.line", *arguments, force="")
+            assert_same_bits(result, resample(with_tables, *arguments, force=AS_LARGE))
+
+
+def test_a_volume_that_keeps_its_depth_is_images():
+    whole = source((2, 3, 5, 6, 7), torch.float32, False)
+    for volume in [whole, interleave(whole, 3), whole[:, :, 1:], whole[:1, :, 1:]]:
+        result = check("cuda.direct", volume, (volume.shape[2], 9, 4), "bicubic")
+        planes = resample("cuda.direct", volume.transpose(1, 2), (9, 4), "bicubic")
+        assert_same_bits(result, planes.transpose(1, 2))
