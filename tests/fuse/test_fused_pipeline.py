@@ -127,7 +127,7 @@ def test_a_gpu_in_a_forked_worker_is_an_error_that_says_what_to_do():
         ([[v1.Resize(9)]], TypeError, "pipeline must be a transform or an image processor"),
         ([v1.ToTensor], TypeError, "pipeline .* call it first"),
         ([models.ResNet50_Weights.DEFAULT.transforms], TypeError, r"weights.transforms\(\)"),
-        ([v1.ToTensor(), "gpu"], ValueError, "device must be the CPU or a CUDA device"),
+        ([v1.ToTensor(), "gpu"], ValueError, "device 'gpu'"),
         ([v1.ToTensor(), "meta"], ValueError, "device must be the CPU or a CUDA device"),
         ([v1.ToTensor(), 1.5], TypeError, "device must be a torch.device"),
     ],

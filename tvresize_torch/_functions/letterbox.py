@@ -8,13 +8,14 @@ from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
 from .._arguments import numbers
+from .._arguments.devices import Device
 from .._arguments.modes import Interpolation
 from .._arguments.sizes import larger, smaller
 from .._internals import surely
 from .._ops.library import Preprocessing
 from . import steps
 from .inputs import Images, read
-from .running import Device, run
+from .running import run
 from .steps import Flags, PerChannel, Rows
 
 

@@ -7,11 +7,12 @@ from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
 from .._arguments import batches, numbers
+from .._arguments.devices import Device
 from .._arguments.modes import Interpolation
 from .._ops.library import Preprocessing
 from . import steps
 from .inputs import Images, read
-from .running import Device, run
+from .running import run
 from .steps import Flags, PerChannel, Rows
 
 

@@ -6,12 +6,13 @@ import torch
 from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
+from .._arguments.devices import Device
 from .._arguments.modes import Interpolation
 from .._arguments.sizes import Size
 from .._ops.library import Preprocessing
 from . import steps
 from .inputs import Images, read
-from .running import Device, run
+from .running import run
 from .steps import Flags, PerChannel, Rows
 
 

@@ -1,23 +1,19 @@
 """Runs a `Preprocessing` where `device` and `out` say."""
 
-from typing import Any
-
-import numpy as np
 import torch
 from torch import Tensor
 
+from .._arguments.devices import Device, resolve
 from .._arguments.images import check_writable
 from .._internals import in_dispatch_mode, in_jit_trace
 from .._ops import calls
 from .._ops.library import Preprocessing
 from . import stepwise, upload
 
-Device = torch.device | str | int
-
 
 def run(call: Preprocessing, device: Device | None, out: Tensor | None) -> Tensor:
     source = call.images[0].device
-    target = source if device is None else _resolve(device)
+    target = source if device is None else resolve(device)
     if call.lookup is not None and not call.lookup.is_cpu and call.lookup.device != target:
         raise ValueError(f"lookup is on {call.lookup.device}, but the images are on {target}")
     if out is not None:
@@ -34,22 +30,6 @@ def run(call: Preprocessing, device: Device | None, out: Tensor | None) -> Tenso
     calls.preprocess_into(out, *call)
     torch.autograd.graph.increment_version(out)
     return out
-
-
-def _resolve(device: Any) -> torch.device:
-    """With the index that a tensor there would have."""
-    device = int(device) if isinstance(device, np.integer) else device
-    if not isinstance(device, (torch.device, str, int)):
-        raise TypeError(f"device must be a torch.device, a string or an index, got {device!r}")
-    try:
-        target = torch.device("cuda", device) if isinstance(device, int) else torch.device(device)
-    except RuntimeError as error:
-        raise ValueError(f"device {device!r}: {error}") from None
-    if target.type != "cuda":
-        return torch.device("cpu") if target.type == "cpu" else target
-    if not torch.cuda.is_available() or (target.index or 0) >= torch.cuda.device_count():
-        raise ValueError(f"device is {device!r}, but torch finds no such GPU")
-    return torch.device("cuda", torch.cuda.current_device()) if target.index is None else target
 
 
 def _moved(call: Preprocessing, target: torch.device, out: Tensor | None) -> list[Tensor]:

@@ -7,19 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-Device = torch.device | str | int | None
+from .._arguments.devices import Device, parse
 
 
-def parse(device: Device) -> torch.device | None:
-    if device is None:
-        return None
-    if not isinstance(device, (torch.device, str, int)):
-        raise TypeError(f"device must be a torch.device, its name or None, got {device!r}")
-    try:
-        parsed = torch.device("cuda", device) if isinstance(device, int) else torch.device(device)
-    except RuntimeError:
-        parsed = None
-    if parsed is None or parsed.type not in ("cpu", "cuda"):
+def destination(device: Device | None) -> torch.device | None:
+    """Whether it exists is found out when it is used, which may be in another process."""
+    parsed = None if device is None else parse(device)
+    if parsed is not None and parsed.type not in ("cpu", "cuda"):
         raise ValueError(f"device must be the CPU or a CUDA device, got {device!r}")
     return parsed
 

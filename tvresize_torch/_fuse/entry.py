@@ -3,11 +3,12 @@
 import functools
 from typing import Any
 
+from .._arguments.devices import Device
 from . import devices
 from .pipeline import FusedPipeline
 
 
-def fuse(pipeline: Any, device: devices.Device = None) -> Any:
+def fuse(pipeline: Any, device: Device | None = None) -> Any:
     """A faster `pipeline` that gives equal results. The original is left alone.
 
     Runs of crop, resize, flip, pad, convert and normalise become one pass. Any other step, sample
@@ -22,7 +23,7 @@ def fuse(pipeline: Any, device: devices.Device = None) -> Any:
         For a transform, a callable with a `batch(images)` method, which stacks the results. For a
         processor, an instance of its class.
     """
-    target = devices.parse(device)
+    target = devices.destination(device)
     if any(kind.__module__.startswith("transformers.") for kind in type(pipeline).__mro__):
         from .transformers.processors import fuse_processor
 

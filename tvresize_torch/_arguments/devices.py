@@ -1,0 +1,29 @@
+"""The `device` argument."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+Device = torch.device | str | int
+
+
+def parse(device: Any) -> torch.device:
+    """An index is that of a CUDA device."""
+    device = int(device) if isinstance(device, np.integer) else device
+    if not isinstance(device, (torch.device, str, int)):
+        raise TypeError(f"device must be a torch.device, a string or an index, got {device!r}")
+    try:
+        return torch.device("cuda", device) if isinstance(device, int) else torch.device(device)
+    except RuntimeError as error:
+        raise ValueError(f"device {device!r}: {error}") from None
+
+
+def resolve(device: Any) -> torch.device:
+    """With the index that a tensor there would have."""
+    target = parse(device)
+    if target.type != "cuda":
+        return torch.device("cpu") if target.type == "cpu" else target
+    if not torch.cuda.is_available() or (target.index or 0) >= torch.cuda.device_count():
+        raise ValueError(f"device is {device!r}, but torch finds no such GPU")
+    return torch.device("cuda", torch.cuda.current_device()) if target.index is None else target
