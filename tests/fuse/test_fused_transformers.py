@@ -371,3 +371,37 @@ def test_a_subclass_that_slices_the_channels(kept):
 
     processor = Sliced(**SQUARE, do_normalize=False)
     assert compare(tvr.fuse(processor), processor, photo(60, 80)) == (kept == 3)
+
+
+class Calls(torch.overrides.TorchFunctionMode):
+    def __init__(self):
+        self.functions = []
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        self.functions.append(function)
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("name", ["Detr", "GroundingDino", "RTDetr", "Yolos"])
+@pytest.mark.parametrize("options", [{}, {"pad_size": {"height": 112, "width": 101}}])
+def test_detrs_masks_are_written_once(name, options, device):
+    """One image is as large as the batch. `disable_grouping=False` is the default on a GPU."""
+    processor = make(name, do_resize=False, do_pad=True)
+    fused = tvr.fuse(processor, device)
+    images = [photo(*sides) for sides in [(90, 70), (90, 80), (40, 80), (90, 70), (5, 6)]]
+    for grouping in [{}, {"disable_grouping": False}]:
+        in_one_call(fused, processor, images, on=device, **options, **grouping)
+    fused = tvr.fuse(processor)
+    with Calls() as calls:
+        masks = fused(images, return_tensors="pt", **options).pixel_mask
+    assert masks.is_contiguous() and calls.functions and torch.zeros not in calls.functions
+
+
+def test_a_subclass_may_compute_with_detrs_masks():
+    class Inverted(transformers.DetrImageProcessor):
+        def pad(self, *arguments, **options):
+            image, mask, annotation = super().pad(*arguments, **options)
+            return image, 1 - mask, annotation
+
+    processor = Inverted(**BOUNDED)
+    in_one_call(tvr.fuse(processor), processor, [photo(90, 70), photo(70, 90)])

@@ -21,7 +21,7 @@ def fates(steps: Sequence[Step]) -> list[str]:
 def _fates(steps: Sequence[Step], kind: type) -> Iterator[str]:
     """For a large RGB image, if the steps that are not fused keep its form."""
     blank = torch.empty(3, 3000, 4000, dtype=torch.uint8, device="meta")
-    plan, is_open = Plan.of(blank)._replace(kind=kind), False
+    plan, is_open = Plan.of(blank).but(kind=kind), False
     for step in steps:
         try:
             plan, fate = _extended(plan, step, is_open)
@@ -39,5 +39,5 @@ def _extended(plan: Plan, step: Step, is_open: bool) -> tuple[Plan, str]:
         return longer, "fused"
     if not plan.table.is_identity:
         raise Unfit("its input is no longer bytes")
-    fresh = Plan.of(methods.blank(plan))._replace(kind=plan.kind)
+    fresh = Plan.of(methods.blank(plan)).but(kind=plan.kind)
     return record(fresh), "fused, in a new pass" if is_open else "fused"

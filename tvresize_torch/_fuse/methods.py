@@ -28,10 +28,11 @@ def torchvisions(
     interpolation: Interpolation, antialias: bool | None, plan: Plan, size: Sides
 ) -> Method:
     """That of v2, for a uint8 tensor on the CPU."""
-    method = Method(mode_name(interpolation), bool(antialias), "torchvision")
-    if not _is_reproduced(method):
-        raise Unfit(f"no match gives this torchvision's {method.interpolation} on this CPU")
-    if _might_differ(plan.shape, size, method.interpolation):
+    mode = mode_name(interpolation)
+    method = _reproducing(mode, bool(antialias))
+    if method is None:
+        raise Unfit(f"no match gives this torchvision's {mode} on this CPU")
+    if _might_differ(plan.shape, size, mode):
         raise Unfit("torch departs from its own rule at these sizes")
     return method
 
@@ -49,14 +50,14 @@ def _might_differ(shape: tuple[int, ...], size: Sides, mode: str) -> bool:
 
 
 @functools.cache
-def _is_reproduced(method: Method) -> bool:
-    mode, antialias, match = method
+def _reproducing(mode: str, antialias: bool) -> Method | None:
     if not MODES[mode].in_torchvision:
-        return False
+        return None
     image = (torch.arange(3 * 19 * 23, device="cpu") ** 2 % 251).byte().view(3, 19, 23)
     named = InterpolationMode(mode)
     try:
         theirs = _originals.untouched(_originals.resize, image, [11, 31], named, None, antialias)
     except (NotImplementedError, ValueError):
-        return False
-    return torch.equal(theirs, resize(image, [11, 31], mode, None, antialias, match=match))
+        return None
+    ours = resize(image, [11, 31], mode, None, antialias, match="torchvision")
+    return Method(mode, antialias, "torchvision") if torch.equal(theirs, ours) else None

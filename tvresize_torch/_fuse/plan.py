@@ -4,6 +4,7 @@ Every adapter describes its library's steps through these methods. Nothing here 
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from math import prod
 from operator import index
 from typing import Any, NamedTuple
@@ -37,14 +38,17 @@ class Patches(NamedTuple):
     order: str = "CHW"
 
 
-class Plan(NamedTuple):
-    """From `box` on, the fields are in the order in which a pass applies them."""
+@dataclass(eq=False)
+class Plan:
+    """From `box` on, the fields are in the order in which a pass applies them. A plan is never
+    changed: a step gives a new one."""
 
     source: Any  # a PIL image, a [..., C, H, W] tensor or a [..., H, W, C] array, of bytes
     leading: tuple[int, ...]  # the dimensions that "..." stands for
     whole: Box  # all of the source
     kind: type  # what the library would hold by now
     interleaved: bool  # and whether its channels would be innermost
+    shape: tuple[int, ...]  # of the result
     box: Box
     size: Sides
     method: Method | None  # None until a resize
@@ -59,39 +63,37 @@ class Plan(NamedTuple):
     @staticmethod
     def of(source: Image.Image | Tensor | np.ndarray) -> "Plan":
         kind: type
+        shape: tuple[int, ...]
         if isinstance(source, Image.Image):
-            shape = [len(source.getbands()), source.height, source.width]
+            shape = len(source.getbands()), *source.size[::-1]
             kind, interleaved = Image.Image, True
         elif isinstance(source, Tensor):
-            shape, kind, interleaved = list(source.shape), type(source), source.stride(-3) == 1
+            shape, kind, interleaved = tuple(source.shape), type(source), source.stride(-3) == 1
         else:
-            shape = [*source.shape[:-3], source.shape[-1], *source.shape[-3:-1]]
+            shape = *source.shape[:-3], source.shape[-1], *source.shape[-3:-1]
             kind, interleaved = np.ndarray, True
         if 0 in shape:
             raise Unfit("the image is empty")
-        *leading, channels, height, width = shape
-        sides, table = (height, width), identity(channels)
-        whole = 0, 0, height, width
-        geometry = whole, sides, None, False, sides, (0, 0), None
-        return Plan(source, tuple(leading), whole, kind, interleaved, *geometry, table)
+        sides, table = shape[-2:], identity(shape[-3])
+        whole = 0, 0, shape[-2], shape[-1]
+        steps = whole, sides, None, False, sides, (0, 0), None, table
+        return Plan(source, shape[:-3], whole, kind, interleaved, shape, *steps)
+
+    def but(self, **changes: Any) -> "Plan":
+        """Every step of every image pays for this, and `dataclasses.replace` is far slower."""
+        plan = object.__new__(Plan)
+        plan.__dict__ = self.__dict__ | changes
+        return plan
 
     @property
     def channels(self) -> int:
         return self.table.channels
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        if self.patches is None:
-            return (*self.leading, self.table.channels, *self.canvas)
-        row = self.channels * self.patches.frames * self.patches.patch**2
-        return prod(self.grid) + self.spare_rows, row
-
-    @property
     def grid(self) -> tuple[int, int, int]:
         """How many patches there are along time, height and width."""
         assert self.patches is not None
-        patch, _, frames, _ = self.patches
-        return -(-prod(self.leading) // frames), self.size[0] // patch, self.size[1] // patch
+        return _grid(self, self.patches)
 
     @property
     def margins(self) -> Margins:
@@ -101,22 +103,24 @@ class Plan(NamedTuple):
 
     @property
     def is_padded(self) -> bool:
-        return max(self.margins) > 0
+        (top, left), (height, width), (rows, columns) = self.offset, self.size, self.canvas
+        return top > 0 or left > 0 or rows - top > height or columns - left > width
 
     def crop(self, top: int, left: int, height: int, width: int) -> "Plan":
         rows, columns = self.sides()
         if not (0 <= top < top + height <= rows and 0 <= left < left + width <= columns):
             raise Unfit("the crop is empty or reaches outside the image")
         offset = self.offset[0] - index(top), self.offset[1] - index(left)
-        return self._replace(canvas=(index(height), index(width)), offset=offset)
+        canvas = index(height), index(width)
+        return self.but(shape=self.shape[:-2] + canvas, canvas=canvas, offset=offset)
 
     def mirror(self) -> "Plan":
         if self.flip:  # the two would cancel into a view, where the library gives a copy
             raise Unfit("a pass flips once")
-        return self._replace(flip=True, offset=(self.offset[0], self.margins[1]))
+        return self.but(flip=True, offset=(self.offset[0], self.margins[1]))
 
     def pad(self, margins: Sequence[int], fill: Any = 0, mode: str = "constant") -> "Plan":
-        left, right, top, bottom = added = [index(margin) for margin in margins]
+        left, right, top, bottom = added = tuple(map(index, margins))
         if not any(added):
             return self
         if mode != "constant" or min(added) < 0:
@@ -127,12 +131,13 @@ class Plan(NamedTuple):
         stored = pixel if self.table.is_identity else None
         if self.is_padded and stored != self.fill:
             raise Unfit("a pass has one fill")
-        uncovers = any(new > 0 > old for new, old in zip(added, self.margins, strict=True))
+        old = self.margins
+        uncovers = min(old) < 0 and any(a > 0 > b for a, b in zip(added, old, strict=True))
         plan = _trimmed(self) if uncovers else self
         rows, columns = self.sides()
         canvas = top + rows + bottom, left + columns + right
         offset = plan.offset[0] + top, plan.offset[1] + left
-        return plan._replace(canvas=canvas, offset=offset, fill=stored)
+        return plan.but(shape=self.shape[:-2] + canvas, canvas=canvas, offset=offset, fill=stored)
 
     def resize(self, size: Sequence[int], choose: Callable[["Plan", Sides], Method]) -> "Plan":
         """`choose` is asked only if the size changes."""
@@ -146,23 +151,32 @@ class Plan(NamedTuple):
         if min(sides) < 1:
             raise Unfit("the result is empty")
         box = self.box if self.canvas == self.size and self.offset == (0, 0) else _as_box(self)
-        method = choose(self, sides)
-        return self._replace(box=box, size=sides, method=method, canvas=sides, offset=(0, 0))
+        method, shape = choose(self, sides), self.shape[:-2] + sides
+        return self.but(
+            shape=shape, box=box, size=sides, method=method, canvas=sides, offset=(0, 0)
+        )
 
     def convert(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Plan":
         """Applies a `function` of single values. Equal keys must mean equal functions."""
         self.sides()
         if self.fill is None and self.is_padded:
             raise Unfit("it converts padding that followed a conversion")
-        return self._replace(table=self.table.then(key, function))
+        return self.but(table=self.table.then(key, function))
 
     def cut(self, patches: Patches) -> "Plan":
-        block = patches.patch * patches.merge
-        if any(side % block for side in self.sides()) or len(self.leading) > 1:
+        patch, merge, frames, _ = patches
+        height, width = self.sides()
+        if height % (patch * merge) or width % (patch * merge) or len(self.leading) > 1:
             raise Unfit("the patches do not fit the image")
-        if self.flip or any(self.margins) or self.box != self.whole:
+        if self.flip or any(self.offset) or self.canvas != self.size or self.box != self.whole:
             raise Unfit("only whole images are cut into patches")
-        return self._replace(patches=patches)
+        shape = prod(_grid(self, patches)), self.channels * frames * patch**2
+        return self.but(shape=shape, patches=patches)
+
+    def add_rows(self, count: int) -> "Plan":
+        """Of zeros, after the patches."""
+        rows, length = self.shape
+        return self.but(shape=(rows + count, length), spare_rows=self.spare_rows + count)
 
     def sides(self) -> Sides:
         if self.patches is not None:
@@ -170,7 +184,14 @@ class Plan(NamedTuple):
         return self.canvas
 
 
+def _grid(plan: Plan, patches: Patches) -> tuple[int, int, int]:
+    patch, _, frames, _ = patches
+    return -(-prod(plan.leading) // frames), plan.size[0] // patch, plan.size[1] // patch
+
+
 def _pixel(fill: Any, channels: int) -> tuple[int, ...]:
+    if type(fill) is int and 0 <= fill < 256:
+        return (fill,) * channels
     values = list(fill) if isinstance(fill, (list, tuple)) else [fill or 0]
     if len(values) not in (1, channels) or any(value not in range(256) for value in values):
         raise Unfit("the fill is not a byte, or one for each channel")
@@ -184,7 +205,7 @@ def _trimmed(plan: Plan) -> Plan:
     if plan.method is not None or min(size) < 1:
         raise Unfit("it pads where a crop has cut")
     box = plan.box[0] + top, plan.box[1] + (right if plan.flip else left), *size
-    return plan._replace(box=box, size=size, offset=(plan.offset[0] + top, plan.offset[1] + left))
+    return plan.but(box=box, size=size, offset=(plan.offset[0] + top, plan.offset[1] + left))
 
 
 def _as_box(plan: Plan) -> Box:

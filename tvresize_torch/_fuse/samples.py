@@ -34,7 +34,7 @@ def begin(sample: Any) -> Plan | None:
     if isinstance(sample, Plan):
         return sample
     if is_plain_tensor(sample):
-        return Plan.of(sample.as_subclass(Tensor))._replace(kind=type(sample))
+        return Plan.of(sample.as_subclass(Tensor)).but(kind=type(sample))
     return Plan.of(sample) if is_plain_pil(sample) else None
 
 

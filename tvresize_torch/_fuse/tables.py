@@ -12,6 +12,7 @@ from .unfit import Unfit
 
 _MOST_KEPT = 256
 _DTYPES = (torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_SCALARS = frozenset([bool, int, float, type(None)])
 _derived: dict[tuple["Table", Hashable], "Table"] = {}
 
 
@@ -48,6 +49,8 @@ def identity(channels: int) -> Table:
 
 def frozen(value: Any) -> tuple[Any, ...]:
     """An argument as part of a key. It keeps the type, since `* 1` and `* 1.0` differ."""
+    if type(value) in _SCALARS:
+        return type(value), value
     if isinstance(value, (list, tuple)):
         return tuple(value)
     if isinstance(value, (Tensor, np.ndarray)):

@@ -94,7 +94,7 @@ def pad(plan: Plan, padding: Any, fill: Any, mode: str, takes_colours: bool = Fa
         raise Unfit("v1 pads tensors with one number only")
     padded = plan.pad(_internals.margins_of(padding), fill, mode)
     if padded.fill is None and padded.table.is_identity:  # padding by 0 makes a new image too
-        return padded._replace(fill=(0,) * plan.channels)
+        return padded.but(fill=(0,) * plan.channels)
     return padded
 
 
@@ -109,7 +109,7 @@ def center_crop(plan: Plan, size: Any, fill: Any = 0, mode: str = "constant") ->
 def _v1_random_crop(t: Any, plan: Plan) -> Move:
     """v1 has no function for the padding that it adds to an image that is too small."""
     if t.padding is not None:
-        plan = _padded(t, Plan.of(methods.blank(plan))._replace(kind=plan.kind), t.padding)
+        plan = _padded(t, Plan.of(methods.blank(plan)).but(kind=plan.kind), t.padding)
     if t.pad_if_needed and (plan.canvas[0] < t.size[0] or plan.canvas[1] < t.size[1]):
         raise Unfit("the image is smaller than the crop")
     box = t.get_params(methods.blank(plan), t.size)
@@ -159,7 +159,7 @@ def _converted(plan: Plan, run: Callable[[Any], Tensor], *key: Any) -> Plan:
 def to_tensor(plan: Plan) -> Plan:
     """`ToTensor`, for a PIL image."""
     plan = _converted(plan, F.to_tensor, F.to_tensor, torch.get_default_dtype())
-    return plan._replace(kind=Tensor, interleaved=False)
+    return plan.but(kind=Tensor, interleaved=False)
 
 
 def if_pil(record: Callable[[Plan], Plan]) -> Adapter:
@@ -169,7 +169,7 @@ def if_pil(record: Callable[[Plan], Plan]) -> Adapter:
 
 def as_tensor(plan: Plan) -> Plan:
     """`PILToTensor`, for a PIL image."""
-    return plan._replace(kind=Tensor)
+    return plan.but(kind=Tensor)
 
 
 def _v1_pil_to_tensor(_: Any, plan: Plan) -> Plan:
@@ -272,7 +272,7 @@ ADAPTERS: dict[type, Adapter] = {
     v2.ToTensor: if_pil(to_tensor),
     v1.PILToTensor: recorded_by(_v1_pil_to_tensor),
     v2.PILToTensor: if_pil(as_tensor),
-    v2.ToImage: recorded_by(lambda _, plan: plan._replace(kind=tv_tensors.Image)),
+    v2.ToImage: recorded_by(lambda _, plan: plan.but(kind=tv_tensors.Image)),
     v2.ToPureTensor: recorded_by(_to_pure_tensor),
     **dict.fromkeys([v1.ConvertImageDtype, v2.ConvertImageDtype], _pointwise("dtype")),
     v2.ToDtype: _pointwise("dtype", "scale"),

@@ -13,7 +13,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 from transformers.image_processing_backends import PilBackend, TorchvisionBackend
-from transformers.image_utils import ChannelDimension, get_image_size, infer_channel_dimension_format
+from transformers.image_utils import (
+    ChannelDimension,
+    get_image_size,
+    infer_channel_dimension_format,
+)
 
 from .. import methods
 from ..plan import Plan
@@ -25,7 +29,7 @@ from .stand_ins import ONE, StandIn
 from .tensors import TensorStandIn
 
 CPU = torch.device("cpu")
-# Some releases, such as 5.17, take a PIL image's width for its height, and its height for its width.
+# Some releases, such as 5.17, read a PIL image's `size` as its height and width.
 _SWAPS_SIDES = get_image_size(Image.new("L", (2, 1))) == (2, 1)
 
 
@@ -50,6 +54,13 @@ def _as_it_lies(image: Any, ndim: int, data_format: Any, channels: tuple[int, ..
     return plan if plan.channels == 3 else None
 
 
+def _on_table(
+    method: Callable[..., Any], image: StandIn, arguments: Any, options: Any, ramp: Tensor
+) -> Tensor:
+    values = ramp if isinstance(image, Tensor) else ramp.numpy()
+    return torch.as_tensor(method(values, *arguments, **options), device=CPU)
+
+
 class _Tracing:
     """`destination` is the device for the result, if one was asked for."""
 
@@ -57,8 +68,8 @@ class _Tracing:
     stand_in: type[StandIn]
 
     def begin(self, plan: Plan) -> Any:
-        home = plan.source.device if isinstance(plan.source, Tensor) else CPU
-        return self.stand_in.of([plan], ONE, self.destination or home)
+        place = self.destination or (plan.source.device if plan.kind is Tensor else CPU)
+        return self.stand_in.of([plan], ONE, place)
 
     def process_image(
         self, image: Any, do_convert_rgb: Any = None, input_data_format: Any = None, **options: Any
@@ -74,15 +85,13 @@ class _Tracing:
         method = getattr(super(), name)
         if not isinstance(image, StandIn):
             return method(image, *arguments, **options)
-        if options.get("inplace"):
-            raise Unfit("it changes the pixels in place")
-
-        def on_table(ramp: Tensor) -> Tensor:
-            values = ramp if isinstance(image, Tensor) else ramp.numpy()
-            return torch.as_tensor(method(values, *arguments, **options), device=CPU)
-
-        key: Any = type(self), name, *options, *map(frozen, (*arguments, *options.values()))
-        return image.each(lambda plan: plan.convert(key, on_table))
+        key = type(self), name, *map(frozen, arguments)
+        if options:
+            if options.get("inplace"):
+                raise Unfit("it changes the pixels in place")
+            key += *options, *map(frozen, options.values())
+        on_table = partial(_on_table, method, image, arguments, options)
+        return image.each(Plan.convert, key, on_table)
 
     def rescale(self, image: Any, *arguments: Any, **options: Any) -> Any:
         return self.pointwise("rescale", image, arguments, options)
@@ -96,10 +105,15 @@ class TracingTorchvision(_Tracing, TorchvisionBackend):
 
     def resize(self, image: Any, *arguments: Any, **options: Any) -> Any:
         """The back end would choose another filter than Lanczos for an image on a GPU."""
-        if not isinstance(image, StandIn) or image.place == CPU:
+        if not isinstance(image, StandIn):
             return super().resize(image, *arguments, **options)
-        result = super().resize(image.of(image.plans, image.joined, CPU), *arguments, **options)
-        return image.of(result.plans, result.joined, image.place)
+        place, image.place = image.place, CPU
+        try:
+            result = super().resize(image, *arguments, **options)
+        finally:
+            image.place = place
+        result.place = place
+        return result
 
     def rescale_and_normalize(self, images: Any, *arguments: Any, **options: Any) -> Any:
         kind = type(self)

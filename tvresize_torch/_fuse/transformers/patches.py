@@ -5,12 +5,12 @@ from typing import Any
 
 import torch
 
-from ..plan import Patches
+from ..plan import Patches, Plan
 from .stand_ins import StandIn
 
 
 def _cut(images: StandIn, patch: int, merge: int, frames: int) -> tuple[Any, int, int, int]:
-    patches = images.each(lambda plan: plan.cut(Patches(patch, merge, frames)))
+    patches = images.each(Plan.cut, Patches(patch, merge, frames))
     return patches, *patches.plans[0].grid
 
 
@@ -20,7 +20,7 @@ def _stills(_: Any, images: Any, patch_size: int, merge_size: int, temporal_patc
 
 
 def _float_stills(self: Any, image: StandIn, *sizes: int, **named: int) -> Any:
-    floats = image.each(lambda plan: plan.convert(torch.float32, torch.Tensor.float))
+    floats = image.each(Plan.convert, torch.float32, torch.Tensor.float)
     return _stills(self, floats, *sizes, **named)
 
 

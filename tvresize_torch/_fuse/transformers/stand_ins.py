@@ -24,23 +24,29 @@ class StandIn:
         stand_in.plans, stand_in.joined, stand_in.place = plans, joined, place
         return stand_in
 
-    def each(self, record: Callable[[Plan], Plan]) -> Any:
-        if self.joined is CONCATENATED:
+    def each(self, step: Callable[..., Plan], *arguments: Any) -> Any:
+        """With `step(plan, *arguments)` for each plan."""
+        plans, joined = self.plans, self.joined
+        if joined is CONCATENATED:
             raise Unfit("a step follows the patches")
-        return self.of([record(plan) for plan in self.plans], self.joined, self.place)
+        if len(plans) == 1:  # the usual case, and worth sparing a comprehension
+            return self.of([step(plans[0], *arguments)], joined, self.place)
+        return self.of([step(plan, *arguments) for plan in plans], joined, self.place)
 
     def extent(self) -> tuple[int, ...]:
         first = self.plans[0].shape
-        if self.joined is CONCATENATED:
-            return sum(plan.shape[0] for plan in self.plans), first[1]
-        return first if self.joined is ONE else (len(self.plans), *first)
+        if self.joined is ONE:
+            return first
+        if self.joined is STACKED:
+            return len(self.plans), *first
+        return sum(plan.shape[0] for plan in self.plans), first[1]
 
     @property
     def ndim(self) -> int:
         return len(self.extent())
 
     def __len__(self) -> int:
-        return self.extent()[0]
+        return len(self.plans) if self.joined is STACKED else self.extent()[0]
 
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
@@ -58,7 +64,7 @@ class StandIn:
             raise Unfit("it drops channels")
         height, width = self.plans[0].sides()
         rows, columns = range(height)[key[-2]], range(width)[key[-1]]
-        return self.each(lambda plan: plan.crop(rows.start, columns.start, len(rows), len(columns)))
+        return self.each(Plan.crop, rows.start, columns.start, len(rows), len(columns))
 
     def unsqueeze(self, dim: int) -> Any:
         if dim != 0 or self.joined is not ONE:
@@ -71,20 +77,20 @@ class StandIn:
     def padded(self, margins: Sequence[int], fill: Any, mode: str) -> Any:
         """`margins` are those of the last two dimensions, as `Plan.pad` takes them."""
         if self.plans[0].patches is None:
-            return self.each(lambda plan: plan.pad(margins, fill, mode))
+            return self.each(Plan.pad, margins, fill, mode)
         if any(margins[:3]) or margins[3] < 0 or fill or mode != "constant":
             raise Unfit("only rows of zeros can follow the patches")
-        return self.each(lambda plan: plan._replace(spare_rows=plan.spare_rows + margins[3]))
+        return self.each(Plan.add_rows, margins[3])
 
 
 class Tiles:
     """An image part of the way through SigLIP 2's cut: reshape, put channels last, flatten."""
 
     def __init__(self, image: StandIn, shape: Sequence[int]) -> None:
-        channels, height, width = image.extent()[-3:]
+        *leading, channels, height, width = image.extent()
         self.image, self.patch, self.ordered = image, shape[-1], False
         expected = channels, height / self.patch, self.patch, width / self.patch, self.patch
-        if image.ndim != 3 or tuple(shape) != expected:
+        if leading or tuple(shape) != expected:
             raise Unfit("it reshapes the pixels")
 
     def permute(self, *order: int) -> "Tiles":
@@ -96,7 +102,7 @@ class Tiles:
     transpose = permute
 
     def reshape(self, *shape: int) -> Any:
-        patches = self.image.each(lambda plan: plan.cut(Patches(self.patch, order="HWC")))
+        patches = self.image.each(Plan.cut, Patches(self.patch, order="HWC"))
         if not self.ordered or shape != (len(patches), -1):
             raise Unfit("it reshapes the pixels")
         return patches

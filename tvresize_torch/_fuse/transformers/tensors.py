@@ -10,6 +10,7 @@ from torchvision.transforms.v2 import functional as F
 
 from ... import _internals
 from .. import methods
+from ..plan import Plan
 from ..torchvision import center_crop, resized
 from ..unfit import Unfit
 from .stand_ins import StandIn, concatenate, stack
@@ -63,15 +64,15 @@ def _resize(
     image: StandIn, size: Any, interpolation: Any, max_size: int | None, antialias: bool | None
 ) -> Any:
     choose = partial(methods.torchvisions, interpolation, antialias)
-    return image.each(lambda plan: resized(plan, size, choose, max_size))
+    return image.each(resized, size, choose, max_size)
 
 
-def _crop(image: StandIn, **box: int) -> Any:
-    return image.each(lambda plan: plan.crop(**box))
+def _crop(image: StandIn, top: int, left: int, height: int, width: int) -> Any:
+    return image.each(Plan.crop, top, left, height, width)
 
 
 def _center_crop(image: StandIn, output_size: Any) -> Any:
-    return image.each(lambda plan: center_crop(plan, output_size))
+    return image.each(center_crop, output_size)
 
 
 def _pad(image: StandIn, padding: Any, fill: Any, padding_mode: str) -> Any:

@@ -11,7 +11,7 @@ from transformers.image_processing_backends import PilBackend, TorchvisionBacken
 from ... import _internals
 from .. import render
 from ..unfit import Unfit
-from . import patches
+from . import masks, patches
 from .arrays import ArrayStandIn
 from .back_ends import CPU, TracingPil, TracingTorchvision, prepare_videos
 from .stand_ins import CONCATENATED, ONE, StandIn, can_stack, stack
@@ -57,7 +57,8 @@ def _tracer_class(kind: type) -> type:
     if not issubclass(kind, (TorchvisionBackend, PilBackend)):
         raise Unfit("it has neither the torchvision nor the PIL back end")
     back_end = TracingPil if issubclass(kind, PilBackend) else TracingTorchvision
-    members: dict[str, Any] = {"__slots__": ("destination",), **patches.overrides(kind)}
+    members: dict[str, Any] = {"__slots__": ("destination",)}
+    members |= patches.overrides(kind) | masks.overrides(kind)
     prepares = getattr(kind, _internals.PREPARE_VIDEOS, None)
     if prepares and prepares is getattr(BaseVideoProcessor, _internals.PREPARE_VIDEOS, None):
         members[_internals.PREPARE_VIDEOS] = prepare_videos
@@ -66,11 +67,16 @@ def _tracer_class(kind: type) -> type:
 
 
 def _has_stand_ins(value: Any) -> bool:
+    if isinstance(value, StandIn):
+        return True
+    if isinstance(value, (list, tuple)):
+        items = [item for item in value if type(item) not in (int, torch.Tensor)]
+        return sum(map(_has_stand_ins, items)) > 0  # `any` would not look at them all
+    if isinstance(value, masks.Mask):
+        raise Unfit("it does not stack its masks")
     if isinstance(value, Mapping) and _has_stand_ins(list(value.values())):
         raise Unfit("it nests its pixels in a dictionary")
-    if isinstance(value, (list, tuple)):
-        return sum(map(_has_stand_ins, value)) > 0  # `any` would not look at them all
-    return isinstance(value, StandIn)
+    return False
 
 
 def _real(value: Any, device: torch.device | None, as_tensor: bool = False) -> Any:
