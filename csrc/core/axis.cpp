@@ -63,9 +63,26 @@ int32_t longest_run(const Axis& axis) {
   return longest;
 }
 
+// No fewer, without a look at every output. The runs at the ends, which clamping may have
+// lengthened, are searched for. The others allow for four roundings of each position.
+int32_t bound_on_runs(const Axis& axis) {
+  const auto up_to = [&](int32_t pixel) {
+    return axis.first_where(
+        0, [&](int64_t i) { return axis.nearest(static_cast<int32_t>(i)) > pixel; });
+  };
+  const int32_t first = up_to(axis.nearest(0));
+  const int32_t last = axis.resized - up_to(axis.nearest(axis.resized - 1) - 1);
+  const double between = (1 + 0x1p-20) / axis.step + 0x1p-21 * axis.resized + 1;
+  return std::max({first, last, static_cast<int32_t>(std::min<double>(between, axis.resized))});
+}
+
 int32_t widest_window(const Axis& axis) {
   if (axis.picks()) return 1;
-  if (axis.sampler == Sampler::kNearest) return longest_run(axis);
+  if (axis.sampler == Sampler::kNearest) {
+    // A short axis is quickly looked at, and on a vast one the bound would multiply the tables.
+    const bool is_bounded = axis.resized > 1 << 12 && axis.resized <= 1 << 25;
+    return is_bounded ? bound_on_runs(axis) : longest_run(axis);
+  }
   // Rounding can put a pixel on the closed end of one window and the open end of the next.
   const double width =
       axis.transposed ? 2 * axis.support / axis.scale + axis.closed : 2 * axis.support;

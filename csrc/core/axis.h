@@ -120,6 +120,7 @@ struct Axis {
     const int64_t i = resized_index(o);
     if (!antialias || !is_resized(i)) return part == 0;
     const Range in_box = box_range(static_cast<int32_t>(i));
+    if (interpolation == TVR_AREA) return part == 0 ? in_box.end - in_box.begin : 0;
     const double middle = centre(static_cast<int32_t>(i));
     double sum = 0;
     TVR_ROLLED
@@ -156,6 +157,30 @@ struct Axis {
   }
   TVR_HD int32_t closest_resized(int64_t i) const {
     return is_resized(i) ? static_cast<int32_t>(i) : (i < 0 ? 0 : resized - 1);
+  }
+
+  // The first resized index at which `holds`, which changes once from false to true, is true. The
+  // search gallops out from `guess`.
+  template <class Predicate>
+  TVR_HD int32_t first_where(double guess, Predicate holds) const {
+    int64_t high = static_cast<int64_t>(fmin(fmax(guess, 0.0), 1.0 * resized)), low = high;
+    for (int64_t hop = 1; high < resized && !holds(high); hop *= 2) {
+      low = high + 1;
+      high = high + hop < resized ? high + hop : resized;
+    }
+    for (int64_t hop = 1; low > 0 && holds(low - 1); hop *= 2) {
+      high = low - 1;
+      low = low > hop ? low - hop : 0;
+    }
+    while (low < high) {
+      const int64_t middle = (low + high) / 2;
+      if (holds(middle)) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return static_cast<int32_t>(low);
   }
 
  private:
@@ -206,30 +231,6 @@ struct Axis {
     const Range in_box = box_range(closest_resized(i));
     const int32_t begin = in_source(in_box.begin), end = in_source(in_box.end);
     return {begin < source ? begin : source - 1, is_resized(i) ? end - begin : 0};
-  }
-
-  // The first resized index at which `holds`, which changes once from false to true, is true. The
-  // search gallops out from `guess`.
-  template <class Predicate>
-  TVR_HD int32_t first_where(double guess, Predicate holds) const {
-    int64_t high = static_cast<int64_t>(fmin(fmax(guess, 0.0), 1.0 * resized)), low = high;
-    for (int64_t hop = 1; high < resized && !holds(high); hop *= 2) {
-      low = high + 1;
-      high = high + hop < resized ? high + hop : resized;
-    }
-    for (int64_t hop = 1; low > 0 && holds(low - 1); hop *= 2) {
-      high = low - 1;
-      low = low > hop ? low - hop : 0;
-    }
-    while (low < high) {
-      const int64_t middle = (low + high) / 2;
-      if (holds(middle)) {
-        high = middle;
-      } else {
-        low = middle + 1;
-      }
-    }
-    return static_cast<int32_t>(low);
   }
 
   // The forward outputs that read source pixel `j`. More than `taps` can arise only from rounding

@@ -114,6 +114,24 @@ def test_more_than_one_tile(device, last, leading, source, size, mode):
     assert_resized(tvr.interpolate(input, size, mode=mode), input, mode, False)
 
 
+@pytest.mark.parametrize("mode", reference.NEAREST)
+@pytest.mark.parametrize(
+    ("length", "factor"), [(2500, 2.0), (3001, 1.7), (9000, 0.73), (7, 1000.9), (1, 5000.0)]
+)
+def test_the_gradient_of_a_long_nearest_line_counts_every_output(device, mode, length, factor):
+    line = torch.arange(float(length), device=device)[None, None].requires_grad_()
+    result = tvr.interpolate(line, scale_factor=factor, mode=mode)
+    result.sum().backward()
+    assert torch.equal(line.grad[0, 0], result[0, 0].long().bincount(minlength=length).float())
+
+
+def test_the_gradient_of_the_mean_of_a_long_line(device):
+    length = 1 << (24 if device == "cuda" else 18)
+    line = torch.zeros(1, 1, length, device=device, requires_grad=True)
+    tvr.interpolate(line, 1, mode="area").sum().backward()
+    assert (line.grad == 1 / length).all()
+
+
 @cases([(3, "tricubic", True), (3, "nearest", False), (1, "linear", False), (2, "area", False)])
 def test_any_strides(device, axes, mode, antialias):
     whole = batch((7, 8, 12)[-axes:], device=device)
@@ -232,6 +250,14 @@ def test_results_are_laid_out_like_torchs(device, axes, mode, antialias, last):
             assert tvr.interpolate(input, 6, mode=mode).stride() == expected
         assert ran
         assert tvr.interpolate(input.to("meta"), 6, mode=mode).stride() == expected
+
+
+@cases(IN_TORCH)
+def test_a_time_major_input_gives_a_contiguous_result(device, axes, mode, antialias):
+    sides = (3, 4, 5)[-axes:]
+    input = noise((sides[0], 2, *sides[1:], 3), device=device).movedim((1, -1), (0, 1))
+    assert F.interpolate(input, 6, mode=mode).is_contiguous()
+    assert tvr.interpolate(input, 6, mode=mode).is_contiguous()
 
 
 @cases([*LINEAR, *AREAS, (3, "nearest", False)])

@@ -65,6 +65,14 @@ def has_adjacent_channels(image: Tensor, axes: int = 2) -> bool:
     return surely(image.stride(-axes - 1) == 1) and not surely(image.shape[-axes - 1] <= 1)
 
 
+def is_channels_last(batch: Tensor) -> bool:
+    """Whether a [N, C, *axes] tensor is interleaved, with its other dimensions in their order."""
+    dims = [0, *range(2, batch.ndim)]
+    strides = [batch.stride(dim) for dim in dims if not surely(batch.shape[dim] == 1)]
+    is_permuted = any(surely(strides[i] < strides[i + 1]) for i in range(len(strides) - 1))
+    return is_interleaved(batch, axes=batch.ndim - 2) and not is_permuted
+
+
 def is_interleaved(image: Tensor, hwc: bool = False, axes: int = 2) -> bool:
     """Whether the result of resizing a [..., C, *axes] tensor gets its channels innermost.
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import _originals
 from .._arguments import numbers
-from .._arguments.images import is_interleaved
+from .._arguments.images import is_channels_last, is_interleaved
 from .._arguments.modes import INTERPOLATE_MODES, MODES, torch_has
 from .._internals import surely
 from .._ops import calls, devices, for_onnx
@@ -85,8 +85,7 @@ def interpolate(
         return same
     # torch makes lines contiguous except in "area", and volumes only in "area".
     keeps_format = axes < 3 if mode == "area" else axes == 3
-    channels_last = keeps_format and is_interleaved(input, axes=axes)
-    return calls.resample_nd(input, sides, *sampling, channels_last)
+    return calls.resample_nd(input, sides, *sampling, keeps_format and is_channels_last(input))
 
 
 def _is_left_to_torch(input: Tensor, mode: str, antialias: bool) -> bool:
