@@ -391,7 +391,7 @@ def test_detrs_masks_are_written_once(name, options, device):
     images = [photo(*sides) for sides in [(90, 70), (90, 80), (40, 80), (90, 70), (5, 6)]]
     for grouping in [{}, {"disable_grouping": False}]:
         in_one_call(fused, processor, images, on=device, **options, **grouping)
-    fused = tvr.fuse(processor)
+    fused = tvr.fuse(processor, "cpu:0")  # like "cuda", not how a tensor names its device
     with Calls() as calls:
         masks = fused(images, return_tensors="pt", **options).pixel_mask
     assert masks.is_contiguous() and calls.functions and torch.zeros not in calls.functions

@@ -74,8 +74,8 @@ class Plan:
             kind, interleaved = np.ndarray, True
         if 0 in shape:
             raise Unfit("the image is empty")
-        sides, table = shape[-2:], identity(shape[-3])
-        whole = 0, 0, shape[-2], shape[-1]
+        sides, table = (shape[-2], shape[-1]), identity(shape[-3])
+        whole = 0, 0, *sides
         steps = whole, sides, None, False, sides, (0, 0), None, table
         return Plan(source, shape[:-3], whole, kind, interleaved, shape, *steps)
 

@@ -50,7 +50,7 @@ class Mask:
 def _stack(masks: Sequence[Any], dim: int = 0) -> Tensor:
     """Some may be tensors, for images that were not padded."""
     shape, device = masks[0].shape, masks[0].device
-    if dim != 0 or len(shape) != 2 or any((m.shape, m.device) != (shape, device) for m in masks):
+    if dim != 0 or len(shape) != 2 or any(mask.shape != shape for mask in masks):
         raise Unfit("it stacks masks that are not alike")
     corners = [getattr(mask, "corner", None) or (0, 0) for mask in masks]
     ends = torch.tensor(corners, device="cpu").to(device, non_blocking=True)
