@@ -52,6 +52,7 @@ def assert_same_bits(first, second):
         pytest.param((1, 3, 2, 1, 1400), (3, 2, 1000), "bilinear", id="stretches"),
         pytest.param((1, 136, 2, 2, 3), (3, 1, 5), "bilinear", id="slices"),
         pytest.param((1, 133, 2, 2, 3), (3, 1, 5), "bilinear", id="odd slices"),
+        pytest.param((1, 127, 3, 1, 48), (2, 1, 8), "bilinear", id="too many lanes for words"),
         pytest.param((1, 2, 21, 25, 8), (2, 2, 3), "area", id="blocks of terms"),
         pytest.param((1, 40, 3, 2, 120), (2, 1, 2), "area", id="wide windows"),
         pytest.param((2, 9, 48), (100,), "bilinear", id="lines"),
@@ -80,6 +81,49 @@ def test_blend_at_any_sizes_strides_and_formats():
         arguments = (size, mode, antialias, transpose)
         result = check("cuda.blend", view, *arguments, last=draw.random() < 0.5)
         assert_same_bits(result[-1], resample("cuda.blend", view[-1].contiguous(), *arguments))
+
+
+@tuned
+@pytest.mark.parametrize("last", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        ((2, 3, 3, 4, 5), (7, 9, 11)),
+        ((1, 1, 9, 14, 40), (2, 5, 3)),
+        ((1, 2, 1, 1, 1), (2, 3, 4)),
+        ((1, 2, 3, 4, 5), (5, 4, 5)),
+        pytest.param((1, 3, 2, 2, 2), (1, 1, 1), id="one voxel"),
+    ],
+    ids=str,
+)
+def test_trilinear_has_the_same_bits_without_tables(dtype, last, shape, size):
+    arguments = (source(shape, dtype, last), size, "bilinear")
+    assert_same_bits(
+        check("cuda.trilinear", *arguments, force=""), resample("cuda.blend", *arguments)
+    )
+
+
+@pytest.mark.skipif(EMULATED, reason="it takes many threads")
+@pytest.mark.parametrize("shape", [(3, 7, 9, 9, 9), (11, 17, 40, 30, 20)], ids=str)
+def test_trilinear_with_several_volumes_in_a_thread(shape):
+    arguments = (source(shape, torch.float16, False), (35, 37, 39), "bilinear")
+    assert_same_bits(resample("cuda.trilinear", *arguments), resample("cuda.blend", *arguments))
+
+
+@pytest.mark.parametrize("kernel", ["cuda.blend", "cuda.trilinear"])
+def test_trilinear_does_not_read_what_has_no_weight(kernel):
+    volume = source((1, 1, 6, 6, 6), torch.float32, False)
+    expected = volume[..., 1::3, 1::3, 1::3].clone()
+    volume.fill_(math.nan)[..., 1::3, 1::3, 1::3] = expected
+    assert torch.equal(resample(kernel, volume, (2, 2, 2), "bilinear"), expected)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "size"),
+    [("cuda.march", (50, 70)), ("cuda.march", (31, 40)), ("cuda.funnel", (5, 2))],
+)
+def test_images_in_area(kernel, size):
+    check(kernel, source((1, 2, 37, 48), torch.float32, False), size, "area")
 
 
 @pytest.mark.parametrize("kernel", ["cuda.blend", "cuda.general", "cuda.team"])

@@ -43,6 +43,7 @@ struct cudaLaunchConfig_t {
   cudaStream_t stream;
 };
 
+void grant_shared_bytes(size_t bytes);  // to the next grid
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
 char* dynamic_shared();
 void __syncthreads();
@@ -65,7 +66,9 @@ void cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const A
 
 constexpr int cudaFuncAttributeMaxDynamicSharedMemorySize = 0;
 template <class Kernel>
-void cudaFuncSetAttribute(Kernel, int, int) {}
+void cudaFuncSetAttribute(Kernel, int, int bytes) {
+  grant_shared_bytes(bytes);
+}
 
 template <class T>
 T __shfl_sync(unsigned, T value, int lane, int width = 32) {

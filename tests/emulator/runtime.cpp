@@ -7,6 +7,7 @@
 
 #include <mutex>
 #include <utility>
+#include <utility>
 #include <vector>
 
 #include "cpu/backend.h"
@@ -17,7 +18,8 @@ dim3 threadIdx, blockIdx, gridDim;
 namespace {
 
 constexpr int kMaxThreads = 256;
-constexpr size_t kStackBytes = 256 << 10, kSharedLimit = 98 << 10;
+constexpr size_t kStackBytes = 256 << 10, kSharedUnasked = 48 << 10, kSharedLimit = 98 << 10;
+size_t granted = kSharedUnasked;
 constexpr char kPoison = -1;  // a NaN in any floating type
 
 struct Copy {
@@ -94,8 +96,11 @@ void run_block(unsigned size, size_t shared_bytes) {
 
 }  // namespace
 
+void grant_shared_bytes(size_t bytes) { granted = std::min(bytes, kSharedLimit); }
+
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
-  if (config.dynamicSmemBytes > kSharedLimit || config.blockDim.x > kMaxThreads) std::abort();
+  const size_t limit = std::exchange(granted, kSharedUnasked);
+  if (config.dynamicSmemBytes > limit || config.blockDim.x > kMaxThreads) std::abort();
   body = &thread;
   gridDim = config.gridDim;
   for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z) {

@@ -87,6 +87,15 @@ inline int64_t elements_spanned(const Job& job, const std::optional<Depth>& dept
   return elements_spanned(job) + (depth ? (depth->axis.in_size() - 1) * depth->src : 0);
 }
 
+// Memory that is also being written to is faster if it is read in bursts. So where `blocks` pass
+// through the source in order, each can ask for this many bytes at once: see prefetch_share().
+inline int32_t source_share(const Job& job, const Request& request, int64_t blocks) {
+  const int64_t bytes = elements_spanned(job, request.depth) * element_size(request.store.from);
+  const int64_t whole = std::max<int64_t>(bytes - (-address_of(job.src) & (kChunk - 1)), 0);
+  const int64_t share = whole / blocks / kChunk * kChunk;
+  return share <= 40 << 10 ? static_cast<int32_t>(share) : 0;  // more would crowd the cache
+}
+
 // The size of the fewest equal parts of `total` that are no larger than `at_most`.
 inline int32_t even_share(int32_t total, int32_t at_most) {
   return ceil_div(total, ceil_div(total, at_most));

@@ -117,10 +117,15 @@ __device__ __forceinline__ void copy_async(SharedAddress to, const char* from, b
 #endif
 }
 
-// Asks for aligned chunks to be brought into L2. Only a hint, and only from sm_90 on.
-__device__ __forceinline__ void prefetch([[maybe_unused]] const char* from,
-                                         [[maybe_unused]] uint32_t bytes) {
+// Asks for a block's `bytes` of `source` to be brought into L2. The shares start at its first
+// aligned chunk. Only a hint, and only from sm_90 on.
+__device__ __forceinline__ void prefetch_share([[maybe_unused]] const void* source,
+                                               [[maybe_unused]] uint32_t block,
+                                               [[maybe_unused]] uint32_t bytes) {
 #if __CUDA_ARCH__ >= 900
+  if (bytes == 0 || threadIdx.x > 0) return;
+  const uint64_t from =
+      (reinterpret_cast<uint64_t>(source) + kChunk - 1) / kChunk * kChunk + uint64_t{block} * bytes;
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes));
 #endif
 }

@@ -32,7 +32,8 @@ bool goes_without_tables(const Job& job, const Call& call) {
   const bool exact_totals = !x.antialias || x.interpolation == TVR_AREA;
   return call.may_be_small && is_lines(job, call) && !x.picks() && !job.is_fixed_point() &&
          !store.converts() && !store.patches && exact_totals && !is_wide(x) &&
-         (int64_t{job.images} * job.channels < kFewLines || output_count(job) <= kFewLineOutputs);
+         (int64_t{job.images} * job.channels < kFewLines || output_count(job) <= kFewLineOutputs ||
+          is_sparse(x));
 }
 
 bool sums_in_float32(const Job& job, const Call& call) {

@@ -10,8 +10,8 @@ inline bool is_lines(const Job& job, const Call& call) {
   return job.is_lines() && !call.request.depth;
 }
 
-// A filter along lines that are too few, or too short, to pay for a table of their weights. Only
-// sizes count, as in is_small().
+// A filter along lines that are too few, too short or too sparsely read to pay for a table of their
+// weights. Only sizes count, as in is_small().
 bool goes_without_tables(const Job& job, const Call& call);
 
 // The job is a floating filter, or needs a conversion; and it takes its weights from tables.

@@ -238,6 +238,7 @@ template <class T>
 __global__ void __launch_bounds__(kBlendThreads, 6)
     blend_kernel(const __grid_constant__ BlendTask task) {
   const BlendShape& shape = task.blend;
+  prefetch_share(task.job.src.data, blockIdx.x, shape.prefetch_bytes);
   const Block<T> block(task);
   block.locate_rows();
   __syncthreads();

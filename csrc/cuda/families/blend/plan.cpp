@@ -15,6 +15,12 @@ constexpr int32_t kLeastRows = 4 * kBlendQuads, kMostRows = 128;
 // What a block aims for: blended values, outputs, and weights of terms.
 constexpr int32_t kValues = 4096, kOutputs = 16384, kWeights = 2048;
 
+// Whole vectors and words may take a row beyond its aim, but no further than this.
+constexpr int32_t kMostRowValues = 768;
+static_assert(kLeastRows *
+                  ((blend_slot(kMostRowValues) + kMaxTerms) * sizeof(float) + sizeof(BlendRow)) <=
+              kMaxSharedBytes);
+
 // A slice is no narrower than this, in bytes, unless the windows are wide.
 constexpr int32_t kSliceBytes = 64;
 
@@ -53,6 +59,18 @@ bool has_runs(const Job& job, const View& view, int64_t plane, int32_t width, in
          slice_alignment(job, view, size, lanes, row, plane) >= count * size;
 }
 
+// Whether the blocks, in their order, read all of the source from its start to its end.
+bool reads_in_order(const Job& job, const Request& request) {
+  const auto reads_all = [](const Axis& axis) {
+    return axis.stride() <= axis.taps && axis.span(axis.out_size()) == axis.in_size() && !axis.flip;
+  };
+  const std::optional<Depth>& depth = request.depth;
+  const int64_t values = int64_t{job.images} * job.channels * job.y.in_size() * job.x.in_size() *
+                         (depth ? depth->axis.in_size() : 1);
+  return reads_all(job.y) && reads_all(job.x) && (!depth || reads_all(depth->axis)) &&
+         elements_spanned(job, depth) == values && (job.src.c == 1) == (job.dst.c == 1);
+}
+
 std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any, Arena& arena) {
   BlendTask& task = any.set(BlendTask{volume_task(job, call, TableFormat::kFloats), {}});
   place_tables(task, arena);
@@ -65,24 +83,28 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   const auto terms = static_cast<int32_t>(terms_of(job, call));
   shape.all_rows = int64_t{job.images} * planes * call.request.out_planes() * job.y.out_size();
 
-  const bool vectors = has_runs(job, job.src, task.depth.src, x.in_size(), size, lanes, vector);
+  const int32_t vector_pixels = vector / std::gcd(lanes, vector);
+  const bool vectors = has_runs(job, job.src, task.depth.src, x.in_size(), size, lanes, vector) &&
+                       (x.taps + vector_pixels - 1) * lanes <= kMostRowValues;
   shape.reading = is_sparse(x) ? Reading::kListed
                   : vectors    ? Reading::kVectors
                                : Reading::kElements;
-  shape.left_mask = shape.reading == Reading::kVectors ? vector / std::gcd(lanes, vector) - 1 : 0;
-  shape.packs = size < 4 && has_runs(job, job.dst, task.depth.dst, width, size, lanes, 4 / size);
-  const int32_t pack = shape.packs ? 4 / size : 1, grain = pack / std::gcd(lanes, pack);
-
-  // Stretches are as long as the fewest rows allow, and then a block takes more rows.
+  shape.left_mask = shape.reading == Reading::kVectors ? vector_pixels - 1 : 0;
   const auto values_for = [&](int32_t columns) {
     if (shape.reading == Reading::kListed) return int64_t{columns} * x.taps * lanes;
     return std::min<int64_t>(x.span(columns) + shape.left_mask, x.in_size()) * lanes;
   };
+  const int32_t word = 4 / size, word_pixels = word / std::gcd(lanes, word);
+  shape.packs = word > 1 && has_runs(job, job.dst, task.depth.dst, width, size, lanes, word) &&
+                values_for(word_pixels) <= kMostRowValues;
+  const int32_t pack = shape.packs ? word : 1, grain = shape.packs ? word_pixels : 1;
+
+  // Stretches are as long as the fewest rows allow, and then a block takes more rows.
   int32_t columns = std::min(width, std::max(kOutputs / kLeastRows / lanes, 1));
   while (columns > grain && values_for(columns) > kValues / kLeastRows) {
     columns -= 1 + columns / 64;
   }
-  columns = round_up(even_share(width, columns), grain);
+  columns = round_up(even_share(width, std::max(columns - columns % grain, grain)), grain);
   const auto values = static_cast<int32_t>(round_up(values_for(columns), vector));
   const int64_t stretches = ceil_div(width, columns);
   const double sharing = kBlocksPerMultiprocessor * gpu.multiprocessors / (stretches * slices);
@@ -105,6 +127,8 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   shape.depth = Divisor::of(call.request.out_planes());
   shape.planes = Divisor::of(planes);
   const int64_t blocks = slices * stretches * ceil_div(shape.all_rows, rows);
+  shape.prefetch_bytes =
+      reads_in_order(job, call.request) ? source_share(job, call.request, blocks) : 0;
   return Grid{blocks, static_cast<int32_t>(
                           rows * ((shape.slots + terms) * sizeof(float) + sizeof(BlendRow)))};
 }

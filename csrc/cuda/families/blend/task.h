@@ -35,6 +35,7 @@ struct alignas(16) BlendRow {
 
 struct BlendShape {
   int64_t all_rows;
+  int32_t prefetch_bytes;
   int16_t columns;    // of a block
   int16_t slots;      // for each quad
   int16_t terms;      // source rows in an output row

@@ -131,9 +131,7 @@ __global__ void __launch_bounds__(kGatherThreads,
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<GatherTask>();
   const GatherShape& shape = task.gather;
-  if (shape.prefetch_bytes > 0 && threadIdx.x == 0) {
-    prefetch(shape.prefetch + int64_t{block} * shape.prefetch_bytes, shape.prefetch_bytes);
-  }
+  prefetch_share(task.job.src.data, block, shape.prefetch_bytes);
   uint32_t down = threadIdx.x, threads_down = kGatherThreads;
   const uint32_t tile = shape.tiles_across.split(block), column = shape.threads_across.split(down);
   shape.threads_across.split(threads_down);

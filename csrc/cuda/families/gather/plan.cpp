@@ -26,20 +26,6 @@ int32_t threads_across(int32_t threads) {
   return best;
 }
 
-// Memory that is mostly written to is faster if it is read in bursts. So where an image grows and
-// the blocks pass through the source in order, each asks for its share at once.
-void plan_prefetch(const Job& job, const Request& request, bool in_order, int64_t blocks,
-                   GatherShape& shape) {
-  const int64_t size = element_size(request.store.from);
-  const int64_t elements = elements_spanned(job, request.depth);
-  const int64_t begin = round_up(address_of(job.src), kChunk),
-                end = address_of(job.src) + elements * size;
-  const bool pays = in_order && !job.y.flip &&
-                    elements <= output_count(job) * request.out_planes() && begin < end;
-  shape.prefetch = reinterpret_cast<const char*>(begin);
-  shape.prefetch_bytes = pays ? static_cast<int32_t>((end - begin) / blocks / kChunk * kChunk) : 0;
-}
-
 std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& task, Arena&) {
   using enum GatherKind;
   const Store& store = call.request.store;
@@ -84,7 +70,10 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& t
   shape.depth = Divisor::of(call.request.out_planes());
   shape.slices = Divisor::of(slices);
   const int64_t blocks = tiles_across * ceil_div(shape.all_lines, shape.lines);
-  plan_prefetch(job, call.request, slices == 1 || job.src.c > job.src.y, blocks, shape);
+  const bool in_order = (slices == 1 || job.src.c > job.src.y) && !job.y.flip;
+  const bool grows =
+      elements_spanned(job, call.request.depth) <= output_count(job) * call.request.out_planes();
+  shape.prefetch_bytes = in_order && grows ? source_share(job, call.request, blocks) : 0;
   return Grid{blocks, static_cast<int32_t>(shape.lines * sizeof(GatherLine)),
               shape.unit << 3 | static_cast<int>(shape.kind) << 1 | shape.plain};
 }

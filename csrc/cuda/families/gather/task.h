@@ -21,7 +21,6 @@ struct alignas(16) GatherLine {
 // A thread moves a few units, at the same places in several lines.
 struct GatherShape {
   int64_t all_lines;
-  const char* prefetch;  // block i asks for the ith share of `prefetch_bytes` from here
   int32_t prefetch_bytes;
   int32_t unit;        // bytes in one load
   int32_t line_units;  // in a line

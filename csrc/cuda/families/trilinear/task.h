@@ -1,0 +1,21 @@
+// What the trilinear kernel is told.
+#pragma once
+
+#include "cuda/floating/rules.h"
+
+namespace tvr::cuda {
+
+inline constexpr int kTrilinearThreads = 128;
+
+// A volume is one channel of one image. A thread makes the same voxel of several.
+struct TrilinearTask {
+  Job job;
+  Depth depth;
+  int32_t voxels;  // of a resized volume
+  int32_t volumes, volumes_per_thread;
+  Divisor width, height, tiles, channels;
+};
+
+void launch_trilinear(const Work& work, const Grid& grid);
+
+}  // namespace tvr::cuda
