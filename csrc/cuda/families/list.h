@@ -8,7 +8,7 @@ namespace tvr::cuda {
 #define TVR_FAMILIES(FAMILY)                                                      \
   FAMILY(kGather)    /* moves bits */                                             \
   FAMILY(kLine)      /* a few lines, with no tables */                            \
-  FAMILY(kTrilinear) /* small or shrinking volumes, with no tables */             \
+  FAMILY(kTrilinear) /* small or sparsely read volumes, with no tables */         \
   FAMILY(kBlend)     /* volumes, and many lines */                                \
   FAMILY(kMarch)     /* narrow filters: along the rows, then down in registers */ \
   FAMILY(kMma)       /* fixed point on the tensor cores */                        \

@@ -39,8 +39,14 @@ bool can(const Job& job, const Call& call) {
 
 bool should(const Job& job, const Call& call) { return call.request.depth || !is_small(job, call); }
 
+// Whether neighbouring threads take a pixel's channels. Where the two tensors' formats differ, one
+// is read or written with a stride, and that had better be the smaller.
+bool goes_by_lanes(const Job& job, const Request& request) {
+  const double deep = request.depth ? request.depth->axis.stride() : 1;
+  return (deep * job.y.stride() * job.x.stride() > 1 ? job.src.c : job.dst.c) == 1;
+}
+
 int32_t choose_lanes(const Job& job, int32_t size) {
-  if (job.dst.c != 1) return 1;
   const int32_t usual = kSliceBytes / size;
   int32_t lanes = job.channels < 2 * usual ? job.channels : usual;
   while (lanes > 1 && 2 * job.x.taps * lanes > kValues / kLeastRows) {
@@ -77,9 +83,10 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   BlendShape& shape = task.blend;
   const Axis& x = job.x;
   const int32_t size = element_size(call.request.store.from), vector = blend_vector(size);
-  const int32_t lanes = choose_lanes(job, size), width = x.out_size();
-  const int32_t slices = job.dst.c == 1 ? ceil_div(job.channels, lanes) : 1;
-  const int32_t planes = job.dst.c == 1 ? 1 : job.channels;
+  const bool by_lanes = goes_by_lanes(job, call.request);
+  const int32_t lanes = by_lanes ? choose_lanes(job, size) : 1, width = x.out_size();
+  const int32_t slices = by_lanes ? ceil_div(job.channels, lanes) : 1;
+  const int32_t planes = by_lanes ? 1 : job.channels;
   const auto terms = static_cast<int32_t>(terms_of(job, call));
   shape.all_rows = int64_t{job.images} * planes * call.request.out_planes() * job.y.out_size();
 
@@ -135,7 +142,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
 
 }  // namespace
 
-// The general family reserves the same tables, in float64.
+// It reserves nothing, since the general family reserves the same tables in float64.
 extern const Family kBlend{.name = "cuda.blend",
                            .can = can,
                            .should = should,

@@ -1,6 +1,6 @@
 // What the blend kernel is told.
 //
-// A row is one output row of one plane, of one channel if the destination is planar. Rows are
+// A row is one output row of one plane, of one channel if the larger tensor is planar. Rows are
 // numbered through the whole job and go in fours, called quads. A block makes some rows of one
 // stretch of columns, for one slice of `lanes` channels.
 #pragma once

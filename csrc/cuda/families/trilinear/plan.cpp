@@ -1,21 +1,24 @@
 // Which jobs the trilinear kernel takes, and how many volumes share a thread's weights.
 #include <algorithm>
+#include <cmath>
 
 #include "cuda/families/trilinear/task.h"
 
 namespace tvr::cuda {
 namespace {
 
-// Up to this many outputs, the blend kernel's tables and two passes take longer than the work.
-constexpr double kFewOutputs = 1 << 21;
+// A thread's weights take as long as six outputs, and far longer on a card that is slow at float64.
+// So it makes several, and there are few threads.
+constexpr int32_t kMostVolumesPerThread = 16, kThreadsPerMultiprocessor = 768;
 
-// Weights are worked out in float64, which most cards are slow at, so they need sharing.
-constexpr int32_t kLeastVolumes = 8, kMostVolumesPerThread = 16;
+// Below both, that is still quicker than the blend kernel's tables and two passes.
+constexpr double kFewThreads = 1 << 17, kFewOutputs = 1 << 20;
 
-// The blend kernel locates each row, which short ones do not repay.
-constexpr int32_t kShortRow = 64;
+// So it is where the blend kernel would blend mostly columns that no output reads.
+constexpr double kLeastReduction = 6, kLeastVolumes = 8;
 
-constexpr int32_t kThreadsPerMultiprocessor = 2048;
+// With more channels side by side, a warp uses little of what it loads.
+constexpr int32_t kMostAdjacentChannels = 4;
 
 double volumes_of(const Job& job) { return 1.0 * job.images * job.channels; }
 
@@ -35,10 +38,12 @@ bool can(const Job& job, const Call& call) {
 }
 
 bool should(const Job& job, const Call& call) {
-  if (call.may_be_small && volumes_of(job) * voxels_of(job, call) <= kFewOutputs) return true;
-  const bool shrinks = call.request.depth->axis.stride() * job.y.stride() * job.x.stride() >= 1;
-  return shrinks && job.dst.x == 1 && job.x.out_size() <= kShortRow &&
-         volumes_of(job) >= kLeastVolumes;
+  const double volumes = volumes_of(job), voxels = voxels_of(job, call);
+  const double reduction = call.request.depth->axis.stride() * job.y.stride() * job.x.stride();
+  const bool few = call.may_be_small && volumes * voxels <= kFewOutputs &&
+                   voxels * std::ceil(volumes / kMostVolumesPerThread) <= kFewThreads;
+  return adjacent_channels(job) <= kMostAdjacentChannels &&
+         (few || (reduction >= kLeastReduction && volumes >= kLeastVolumes));
 }
 
 std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& task, Arena&) {
@@ -46,7 +51,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& t
   const int32_t volumes = job.images * job.channels;
   const double threads = kThreadsPerMultiprocessor * gpu.multiprocessors;
   const double most =
-      std::clamp<double>(1.0 * volumes * voxels / threads, 1, kMostVolumesPerThread);
+      std::min<double>(std::ceil(1.0 * volumes * voxels / threads), kMostVolumesPerThread);
   const int32_t per_thread = even_share(volumes, static_cast<int32_t>(most));
   const int64_t tiles = ceil_div(voxels, kTrilinearThreads);
   task.set(TrilinearTask{job, *call.request.depth, voxels, volumes, per_thread,
