@@ -53,10 +53,12 @@ class Case:
         return n * c * (math.prod(sides) + math.prod(self.size)) * self.dtype.itemsize
 
     def functions(self, operand: Tensor) -> dict[str, Callable[[Tensor], Tensor]]:
-        """Ours, checked on `operand`, and torch's if it has the mode."""
+        """Ours, checked on `operand`, and torch's if it can do the case."""
         functions = {OURS: self._function(tvr.interpolate, operand.device.type)}
         self._check(operand, functions[OURS](operand))
-        if not self.antialias and self.mode != "tricubic":
+        # There torch 2.11's windows overflow 32 bits on a GPU, and it reads outside its input.
+        overflows = self.mode == "area" and self.shape[-1] * self.size[-1] >= 1 << 31
+        if not (self.antialias or self.mode == "tricubic" or overflows):
             functions["torch"] = self._function(F.interpolate, operand.device.type)
         return functions
 

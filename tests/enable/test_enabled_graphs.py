@@ -48,7 +48,9 @@ def test_so_do_other_ranks_and_area(axes, mode, device):
     input = (interleave(input, axes) if axes > 1 else input).requires_grad_()
     with tvr.enable():
         ours = torch.compile(function, backend=recording(graphs), fullgraph=True)(input)
-    theirs, upstream = function(input), torch.randn_like(ours)
+    # Compiled, since on a GPU torch then chooses other strides than it does eagerly.
+    theirs = torch.compile(lambda x: function(x), backend="aot_eager")(input)
+    upstream = torch.randn_like(ours)
     torch.testing.assert_close(ours, theirs, check_stride=True)
     torch.testing.assert_close(*(torch.autograd.grad(y, input, upstream) for y in (ours, theirs)))
     assert [ours_in([graph]) for graph in graphs] == [1, 1]
