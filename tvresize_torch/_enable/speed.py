@@ -164,7 +164,7 @@ def rank_objection(input: Tensor, size: Sequence[int], mode: str) -> str | None:
     if not (interleaved or input.stride(-1) == 1):
         return SLOWER
     transposes = len(size) == 1 and mode != "area"  # torch's result is contiguous
-    if interleaved and input.is_cpu and (transposes or input.shape[1] > MOST_INTERLEAVED[0]):
+    if interleaved and (transposes or (input.is_cpu and input.shape[1] > MOST_INTERLEAVED[0])):
         return SLOWER
     return None if _suits_us(input.is_cuda, input.shape, size, mode) else SLOWER
 
