@@ -172,7 +172,7 @@ def test_bad_arguments_are_refused_before_any_upload(monkeypatch):
 
 
 def test_fake_tensors_stay_away_from_the_buffers(monkeypatch):
-    monkeypatch.setattr(running, "_resolve", lambda _: torch.device("cuda", 0))
+    monkeypatch.setattr(running, "resolve", lambda _: torch.device("cuda", 0))
     monkeypatch.setattr(upload, "to_gpu", None)
     with FakeTensorMode():
         assert tvr.preprocess([torch.zeros(3, 8, 8)], 4, device="cuda").is_cuda
