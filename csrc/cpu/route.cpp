@@ -5,6 +5,7 @@
 
 #include "core/probe.h"
 #include "cpu/filter/kernels.h"
+#include "cpu/gather/gather.h"
 
 namespace tvr::cpu {
 namespace {
@@ -69,7 +70,9 @@ RoutedPart route_job(const Job& job, const Request& request) {
     part.repeats = job.repeats;
   }
   if (request.depth) part.depth = &*request.depth;
-  if (request.picks(job) && (!store.converts() || store.lookup != nullptr)) return part;
+  const bool moves =
+      only_moves(job.y) && only_moves(job.x) && (!request.depth || request.depth->axis.picks());
+  if (moves && (!store.converts() || store.lookup != nullptr || is_floating(store.to))) return part;
 
   // The filter always goes down columns first. For the other order it is shown the image on its
   // side.

@@ -1,5 +1,5 @@
-// Jobs that only move values: nearest, copies, crops and flips. They keep every bit, unless the
-// store has a lookup.
+// Jobs that only move values: nearest, copies, crops and flips, and the gradient of a nearest mode
+// that takes no value twice. They keep every bit, unless the store converts them.
 //
 // The unit that moves is a whole pixel if both images are interleaved, and else one element.
 #pragma once
@@ -14,6 +14,11 @@
 #include "cpu/scratch.h"
 
 namespace tvr::cpu {
+
+// Whether each output along `axis` is one input or zero.
+inline bool only_moves(const Axis& axis) {
+  return axis.picks() || (axis.sampler == Sampler::kNearest && axis.taps == 1);
+}
 
 // One thread's tables.
 class Gatherer {
@@ -32,14 +37,15 @@ class Gatherer {
   static constexpr int64_t kBandRows = 8;
 
   void plan_shuffles();
-  void run_with_lookup(const Tile& tile);
+  void place_columns();
+  void run_converting(const Tile& tile);
   void gather_row(const char* source, char* target) const;
   void clear(char* target, int64_t begin, int64_t end) const;
 
   ShuffleKernel kernel_;
-  tvr_dtype to_;
-  std::optional<Lookup> lookup_;  // if the store has one. Each row of a channel then goes to `row_`
-  Scratch<uint8_t> row_;
+  Store store_;
+  std::optional<Lookup> lookup_;  // if the store has one
+  Scratch<char> row_;             // of one channel, if the store converts
 
   // Sizes and offsets are in bytes.
   int64_t element_;
@@ -48,6 +54,7 @@ class Gatherer {
   std::vector<int32_t> rows_;     // the source of each output row, or -1 for padding
   int64_t left_ = 0;              // the outputs of a row that are not padding start here...
   std::vector<int64_t> offsets_;  // ...and come from these places in the source row
+  std::vector<int64_t> targets_;  // where they go, if there are gaps between them
   bool one_copy_ = false;         // they are contiguous on both sides
   std::vector<Shuffle> shuffles_;
   int64_t shuffled_ = 0;  // how many of them the shuffles move
