@@ -1,6 +1,7 @@
 """Each instruction set of the CPU back end: what it computes and which memory it touches."""
 
 import contextlib
+import random
 
 import pytest
 import reference
@@ -122,12 +123,77 @@ def test_work_that_is_split_or_reordered(isa, shape, size):
 @pytest.mark.parametrize(
     ("dtype", "width"), [*((dtype, 40) for dtype in GENERAL), (torch.float32, 3000)], ids=str
 )
-def test_general_types_and_the_widest_windows_are_summed_in_float64(dtype, width):
+def test_general_types_and_the_widest_windows_are_summed_in_float64(isa, dtype, width):
     image = noise((1, 2, 9, width), dtype)
+    for size in [(5, 3), (9, 2)]:
+        with probe(isa) as ran:
+            result = op(image, size)
+        assert ran == {f"filter_float64_{isa}"}
+        reference.assert_resized(result, image, "bilinear", True)
+
+
+@pytest.mark.skipif("avx512_vnni" not in CPU_SETS, reason="this processor has no AVX-512")
+@pytest.mark.parametrize("dtype", TUNED, ids=str)
+def test_avx512_gives_the_bits_of_avx2(dtype):
+    draw = random.Random(str(dtype))
+    for _ in range(40):
+        mode, antialias = draw.choice(FILTERS)
+        size = draw.choice([13, 32, 47, 90]), draw.choice([61, 128, 250])
+        height = draw.choice([size[0], 5, 70, 600])
+        channels, width = draw.choice([1, 1, 3, 4, 16, 21]), draw.choice([58, 120, 255])
+        image = noise((1, channels, height, width), dtype)
+        image = fenced(draw.choice([torch.clone, interleave])(image), draw.random() < 0.5)
+        options = {"interpolation": mode, "antialias": antialias, "dtype": dtype}
+        if draw.random() < 0.3:
+            statistics = {"mean": [0.4] * channels, "std": [0.3] * channels}
+            options |= statistics | {"dtype": draw.choice(FLOATING[:3])}
+        results = []
+        for isa in ("avx2", "avx512_vnni"):
+            with probe(isa) as ran:
+                results.append(tvr.preprocess(image, size, **options))
+            assert f"filter_{isa}" in ran
+        assert same_bits(*results)
+
+
+@pytest.mark.parametrize("dtype", TUNED, ids=str)
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+def test_rows_that_are_only_picked(isa, dtype, arrange):
+    image = fenced(arrange(noise((2, 3, 19, 301), dtype)), at_end=True)
+    with running(isa, "filter"):
+        result = op(image, (19, 70), "bicubic")
+    reference.assert_resized(result, image, "bicubic", True)
+
+
+@pytest.mark.parametrize("source", TUNED + GENERAL, ids=str)
+@pytest.mark.parametrize("target", FLOATING, ids=str)
+def test_picked_values_are_converted_without_a_filter(source, target):
+    image = noise((2, 3, 9, 600), source)
+    mean, std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+    wide = torch.float64 if target == torch.float64 else torch.float32
+    for size, crop in [((9, 600), (5, 550)), ((9, 600), (13, 610)), ((4, 77), (4, 77))]:
+        picked = TF.center_crop(op(image, size, "nearest"), crop)
+        scaled = picked.to(wide) if source == torch.bool else TF.to_dtype(picked, wide, scale=True)
+        expected = TF.normalize(scaled, mean, std).to(target)
+        options = {"center_crop": crop, "mean": mean, "std": std, "dtype": target}
+        for arrange, memory_format in [(torch.clone, None), (interleave, torch.channels_last)]:
+            options |= {"memory_format": memory_format} if memory_format else {}
+            with probe() as ran:
+                result = tvr.preprocess(arrange(image), size, interpolation="nearest", **options)
+            assert all(name.startswith("gather") for name in ran)
+            assert same_bits(result, expected)
+
+
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+@pytest.mark.parametrize("size", [(7, 11), (40, 11), (7, 50)])
+def test_the_gradient_of_a_nearest_reduction_only_moves_values(arrange, size):
+    image = arrange(noise((2, 3, 40, 50))).requires_grad_()
+    upstream = arrange(noise((2, 3, *size), seed=1))
+    ours = tvr.interpolate(image, size, mode="nearest-exact")
+    theirs = torch.nn.functional.interpolate(image, size, mode="nearest-exact")
     with probe() as ran:
-        result = op(image, (5, 3))
-    assert ran == {"filter_float64"}
-    reference.assert_resized(result, image, "bilinear", True)
+        (gradient,) = torch.autograd.grad(ours, image, upstream)
+    assert ran and all(name.startswith("gather") for name in ran)
+    assert torch.equal(gradient, torch.autograd.grad(theirs, image, upstream)[0])
 
 
 @pytest.mark.parametrize("pixel_bytes", [1, 2, 3, 4, 5, 6, 8, 12, 16, 31, 32, 100, 128, 200])
@@ -194,7 +260,7 @@ def test_centre_crops_and_flips_change_no_bit(isa, dtype, mode, antialias, sides
 def test_picked_zeros_keep_their_sign_and_padding_ignores_infinities(isa):
     image = torch.full((1, 2, 5, 6), -0.0)
     image[:, 1] = torch.inf
-    with running(isa, "filter"):
+    with probe(isa):
         result = tvr.preprocess(image, (5, 6), center_crop=(11, 12), dtype=torch.float16)
     assert same_bits(result, TF.center_crop(image, (11, 12)).half())
 

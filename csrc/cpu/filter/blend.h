@@ -27,7 +27,7 @@ class Blend {
 
  private:
   [[gnu::always_inline]] static Vec load(const T* elements) {
-    if constexpr (std::is_integral_v<T>) {
+    if constexpr (std::is_integral_v<T> && std::is_same_v<Real, float>) {
       Real numbers[kLanes];
       for (int k = 0; k < kLanes; ++k) numbers[k] = static_cast<Real>(elements[k]);
       return Simd::load(numbers);

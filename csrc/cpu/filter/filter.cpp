@@ -8,14 +8,15 @@
 namespace tvr::cpu {
 namespace {
 
-// The vectors in a strip after the vertical pass: half of a 512 KB cache.
-// Strips that fit the first-level cache are slower, because they read rows in short pieces.
-constexpr int64_t kStripVectors = 8192;
+// A strip after the vertical pass. The large one, in vectors, is half of a second-level cache. The
+// small one fits the first level, but reads rows in short pieces. That pays only if they are few
+// and interleaved.
+constexpr int64_t kLargeStripVectors = 8192, kSmallStripBytes = 24 << 10, kMostSmallStripTaps = 4;
 // A strip is widened until the columns that it shares with the next are this small a part of it.
 constexpr int64_t kOverlapShare = 16;
 constexpr int64_t kMostStripPixels = 1 << 16;
-// The vectors that the horizontal pass makes before they are written.
-constexpr int64_t kPieceVectors = 1024;
+// The bytes that the horizontal pass makes before they are written.
+constexpr int64_t kPieceBytes = 8 << 10;
 // Fewer channels go in a patch, down to one, if its vectors would take more than this.
 constexpr int64_t kMostBufferBytes = 2 << 20;
 
@@ -48,14 +49,21 @@ int64_t channels_read(const View& view, int64_t channels) {
   return view.c == 1 && view.x > channels && view.x <= kMostChannelsWithGaps ? view.x : channels;
 }
 
+// Whether the widest vectors would go largely unused, down the bands or along the rows.
+bool is_small(const Part& part) {
+  const int64_t row = int64_t{std::max(part.x.axis.in_size(), part.x.count)} *
+                      (part.src.c == 1 ? part.channels : 1);
+  const auto wastes = [](int64_t count, int64_t unit) {
+    return 5 * round_up(count, unit / 2) < 4 * round_up(count, unit);
+  };
+  return wastes(part.y.count, kMostLanes) || wastes(row, kChunkVectors * kMostLanes);
+}
+
 }  // namespace
 
 template <class Real>
-Filterer<Real>::Filterer(const Isa& isa, const Store& store)
-    : store_(store),
-      kernels_(choose_kernels<Real>(isa, store.lookup != nullptr ? kKeepBytes : store)) {
+Filterer<Real>::Filterer(const Isa& isa, const Store& store) : isa_(isa), store_(store) {
   if (store.lookup != nullptr) lookup_.emplace(isa, store);
-  probe::note(kernels_.name);
 }
 
 template <class Real>
@@ -66,6 +74,8 @@ int64_t Filterer<Real>::band_rows(const Isa& isa, const Part&) {
 template <class Real>
 void Filterer<Real>::prepare(const Part& part) {
   part_ = &part;
+  kernels_ = choose_kernels<Real>(isa_, lookup_ ? kKeepBytes : store_, is_small(part));
+  probe::note(kernels_.name);
   fetch_table(rows_, part.y);
   fetch_table(columns_, part.x);
   choose_first_passes();
@@ -87,7 +97,9 @@ void Filterer<Real>::choose_first_passes() {
   }
   const bool by_units = kernels_.vertical_by_units != nullptr && !rows_->units.empty();
   source_ = store_.from;
-  vertical_ = by_units ? kernels_.vertical_by_units : kernels_.vertical;
+  vertical_ = part_->y.axis.picks() ? kernels_.vertical_picking
+              : by_units            ? kernels_.vertical_by_units
+                                    : kernels_.vertical;
   deep_vertical_ = kernels_.deep_vertical;
   if (by_units) probe::note("filter_integer");
 }
@@ -97,14 +109,18 @@ void Filterer<Real>::cut_strips() {
   const int64_t width = part_->x.count;
   const std::vector<Window>& windows = columns_->windows;
   const double ratio = std::max(hull(windows.data(), width).count, 1) / static_cast<double>(width);
-  const double fitting = kStripVectors / (group_ * ratio);
+  const int64_t pixel_bytes = group_ * kernels_.lanes * sizeof(Real);
+  const bool small = part_->y.axis.taps <= kMostSmallStripTaps && part_->src.c == 1;
+  const double fitting =
+      (small ? kSmallStripBytes / (1.0 * pixel_bytes) : kLargeStripVectors / (1.0 * group_)) /
+      ratio;
   const double overlap = part_->x.axis.taps / ratio - 1;
   const double widened = std::min(kOverlapShare * overlap, kMostStripPixels / ratio);
   const auto most = static_cast<int64_t>(std::clamp(std::max(fitting, widened), 1.0, 1.0 * width));
   const int multiple = std::max(kernels_.lanes, kPixelsAtOnce);
   const int64_t pixels = round_up(ceil_div(width, ceil_div(width, most)), multiple);
 
-  piece_ = std::min(pixels, round_up(ceil_div(kPieceVectors, group_), multiple));
+  piece_ = std::min(pixels, round_up(ceil_div(kPieceBytes, pixel_bytes), multiple));
   strips_.clear();
   widest_ = 0;
   strip_windows_.resize(windows.size());
@@ -139,8 +155,13 @@ void Filterer<Real>::reserve_buffers() {
 
 template <class Real>
 Taps<Real> Filterer<Real>::row_taps(int64_t y) const {
-  return {&rows_->windows[y], &rows_->weights[y * part_->y.axis.taps], part_->y.axis.taps,
-          rows_->units.empty() ? nullptr : &rows_->units[y]};
+  const int64_t taps = part_->y.axis.taps;
+  Taps<Real> rows{&rows_->windows[y], &rows_->weights[y * taps], taps};
+  if (!rows_->units.empty()) {
+    rows.units = &rows_->units[y];
+    rows.multiples = &rows_->multiples[y * round_up(taps, 2)];
+  }
+  return rows;
 }
 
 template <class Real>

@@ -33,9 +33,9 @@ template <class Real>
 inline constexpr tvr_dtype kDtypeOf = std::is_same_v<Real, float> ? TVR_FLOAT32 : TVR_FLOAT64;
 
 template <class Real>
-FilterKernels<Real> choose_kernels(const Isa& isa, const Store& store) {
+FilterKernels<Real> choose_kernels(const Isa& isa, const Store& store, bool small = false) {
   if constexpr (std::is_same_v<Real, float>) {
-    return isa.filter(store);
+    return (small ? isa.small_filter : isa.filter)(store);
   } else {
     return isa.filter_float64(store);
   }
@@ -76,8 +76,9 @@ class Filterer {
   bool is_deep(const Patch& patch) const;
   void run_deep(const Patch& patch, const Strip& strip);
 
+  const Isa& isa_;
   Store store_;
-  FilterKernels<Real> kernels_;
+  FilterKernels<Real> kernels_{};
   const Part* part_ = nullptr;
   tvr_dtype source_ = 0;  // the dtype that the first pass reads
   typename FilterKernels<Real>::VerticalPass* vertical_ = nullptr;

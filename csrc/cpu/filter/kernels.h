@@ -50,6 +50,7 @@ struct Taps {
   const Real* weights;
   int64_t taps;
   const Real* units = nullptr;
+  const int16_t* multiples = nullptr;
 };
 
 template <class Real>
@@ -63,6 +64,7 @@ struct FilterKernels {
   using VerticalPass = void(const Run& source, int64_t loadable, const Taps<Real>& rows,
                             Real* columns);
   VerticalPass* vertical;
+  VerticalPass* vertical_picking;   // faster for an axis that picks()
   VerticalPass* vertical_by_units;  // null, or faster for a table that has units
 
   // Sums pixels of `in` for `pixels` outputs, rounded up to a multiple of kPixelsAtOnce. It reads

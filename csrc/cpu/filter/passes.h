@@ -36,6 +36,7 @@ class Passes {
     kernels.deep_vertical_of_sums = Deep<Simd, Real, Real>::run;
     const auto set_source = [&]<class T>(T) {
       kernels.vertical = Vertical<Simd, T>::run;
+      kernels.vertical_picking = Vertical<Simd, T>::pick;
       kernels.blend = Blend<Simd, T>::run;
     };
     const auto set_target = [&]<class T>(T) {

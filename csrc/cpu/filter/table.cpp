@@ -20,7 +20,11 @@ int32_t denominator(const Axis& axis) {
 template <class Real>
 [[gnu::flatten]] void fill_forward(const Axis axis, Table<Real>& table) {
   const int32_t parts = denominator(axis);
-  if (parts > 0) table.units.resize(table.windows.size());
+  const int32_t pitch = round_up(axis.taps, 2);
+  if (parts > 0) {
+    table.units.resize(table.windows.size());
+    table.multiples.resize(table.windows.size() * pitch);
+  }
   Real* weights = table.weights.data();
   std::vector<double> raw(axis.taps);
   for (int32_t i = 0; i < table.key.count; ++i, weights += axis.taps) {
@@ -33,25 +37,33 @@ template <class Real>
     const bool whole = axis.antialias && window.first > 0 && window.end() < axis.source;
     const double reciprocal = 1 / (whole ? sum : axis.total(o));
     for (int32_t k = 0; k < window.count; ++k) weights[k] = raw[k] * reciprocal;
-    if (parts > 0) table.units[i] = reciprocal / parts;
+    if (parts == 0) continue;
+    table.units[i] = reciprocal / parts;
+    for (int32_t k = 0; k < window.count; ++k)
+      table.multiples[i * pitch + k] = raw[k] * parts + 0.5;
   }
 }
 
+// Goes through the forward outputs, which is quicker than searching for those of each input.
 template <class Real>
-void fill_transposed(const Axis axis, Table<Real>& table) {
+[[gnu::flatten]] void fill_transposed(Axis axis, Table<Real>& table) {
+  const auto [_, begin, count] = table.key;
+  const int32_t first = axis.window(begin).first, taps = axis.taps;
+  axis.transposed = false;
   thread_local Totals totals;  // the parts of a long axis may all need the same few
   if (totals.axis() != axis) totals = Totals(axis);
-  const auto [_, begin, count] = table.key;
-  for (int32_t i = 0; i < count; ++i) table.windows[i] = axis.window(begin + i);
-  const Window reads = hull(table.windows.data(), count);
-  std::vector<double> reciprocals(reads.count);
-  for (int32_t k = 0; k < reads.count; ++k) reciprocals[k] = totals.reciprocal(reads.first + k);
-
+  Window* windows = table.windows.data();
   Real* weights = table.weights.data();
-  for (int32_t i = 0; i < count; ++i, weights += axis.taps) {
-    const Window window = table.windows[i];
-    for (int32_t j = window.first; j < window.end(); ++j) {
-      weights[j - window.first] = axis.raw_weight(begin + i, j) * reciprocals[j - reads.first];
+  for (int32_t o = first; o < axis.outputs; ++o) {
+    const Window reads = axis.window(o);
+    if (reads.first >= begin + count) break;
+    const double reciprocal = axis.antialias ? totals.reciprocal(o) : 1;
+    const int32_t end = std::min(reads.end(), begin + count);
+    for (int32_t j = std::max(reads.first, begin); j < end; ++j) {
+      Window& window = windows[j - begin];
+      if (window.count == 0) window.first = o;
+      if (window.count == taps) continue;  // see Axis::transposed_window
+      weights[int64_t{j - begin} * taps + window.count++] = axis.raw_weight(o, j) * reciprocal;
     }
   }
 }

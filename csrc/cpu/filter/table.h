@@ -19,15 +19,17 @@ struct Table {
   explicit Table(const Outputs& outputs);
 
   size_t bytes() const {
-    return windows.size() * sizeof(Window) + (weights.size() + units.size()) * sizeof(Real);
+    return windows.size() * sizeof(Window) + (weights.size() + units.size()) * sizeof(Real) +
+           multiples.size() * sizeof(int16_t);
   }
 
   Outputs key;
   std::vector<Window> windows;
   std::vector<Real> weights;
-  // Empty, or for each output a number of which its weights are multiples, from 0 to 2^15 - 1
-  // times.
+  // Both empty, or for each output a number of which its weights are whole multiples, and those.
+  // Each output has an even count of them.
   std::vector<Real> units;
+  std::vector<int16_t> multiples;
 };
 
 }  // namespace tvr::cpu

@@ -34,10 +34,35 @@ class Vertical {
     }
   }
 
+  // Where each window is one row or none, the words are transposed before they are taken apart.
+  static void pick(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
+    Vec* out = reinterpret_cast<Vec*>(columns);
+    T* const data = static_cast<T*>(source.data);
+    const int64_t whole = std::min(round_up(source.length, kChunk), loadable / kChunk * kChunk);
+    for (int64_t i = 0; i < std::min(whole, source.length); i += kWays * kLanes) {
+      Vec block[kLanes], turned[kLanes];
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const Window window = rows.windows[lane];
+        const T* row = data + window.first * source.row_stride + i;
+        __builtin_prefetch(reinterpret_cast<const char*>(row) + kPrefetchBytes);
+        block[lane] = window.count > 0 ? load_words(row) : Vec{};
+      }
+      Simd::transpose(block, 1, turned);
+      for (int k = 0; k < kLanes; ++k) {
+        for (int way = 0; way < kWays; ++way) {
+          out[i + k * kWays + way] = take_apart(turned[k], way) * unit(way);
+        }
+      }
+    }
+    if (whole >= source.length) return;
+    run({data + whole * source.step, source.length - whole, source.step, source.row_stride}, 0,
+        rows, columns + whole * kLanes);
+  }
+
  private:
   static constexpr int kChunk = kChunkVectors * kLanes;
   // More rows are read side by side than a processor prefetches by itself.
-  static constexpr int kPrefetchBytes = 64;
+  static constexpr int kPrefetchBytes = std::max<int>(64, 2 * sizeof(Vec));
 
   // Narrow elements are cut out of 32-bit words with masks, which is faster than shuffling them
   // apart. That deals them out to kWays vectors in turn:
@@ -55,16 +80,25 @@ class Vertical {
   // changes no rounding.
   static constexpr Real unit(int v) { return kWays == 4 && v < 3 ? Real{1} / (1 << 8 * v) : 1; }
 
-  [[gnu::always_inline]] static Vec load(const T* chunk, int v) {
+  // kLanes words of kWays elements. If that is one, the words are already numbers.
+  [[gnu::always_inline]] static Vec load_words(const T* elements) {
     if constexpr (kWays == 1) {
-      return Simd::load(chunk + v * kLanes);
+      return Simd::load(elements);
+    } else {
+      Vec words;
+      std::memcpy(&words, elements, sizeof words);
+      return words;
+    }
+  }
+
+  [[gnu::always_inline]] static Vec take_apart(Vec loaded, int way) {
+    if constexpr (kWays == 1) {
+      return loaded;
     } else {
       static_assert(std::endian::native == std::endian::little);
       using Words [[gnu::vector_size(sizeof(Vec))]] = uint32_t;
       using Ints [[gnu::vector_size(sizeof(Vec))]] = int32_t;
-      Words words;
-      std::memcpy(&words, chunk + v / kWays * kWays * kLanes, sizeof words);
-      const int way = v % kWays;
+      const Words words = Words(loaded);
       if constexpr (std::is_same_v<T, BFloat16>) {
         return Vec(way == 0 ? words << 16 : words & 0xffff0000);
       } else if constexpr (std::is_same_v<T, int16_t>) {
@@ -75,6 +109,10 @@ class Vertical {
         return __builtin_convertvector(Ints(way == kWays - 1 ? words >> shift : words & mask), Vec);
       }
     }
+  }
+
+  [[gnu::always_inline]] static Vec load(const T* chunk, int v) {
+    return take_apart(load_words(chunk + v / kWays * kWays * kLanes), v % kWays);
   }
 
   // One block of taps for each of two output rows. The last `shared` source rows of the first are

@@ -12,6 +12,7 @@ namespace tvr::cpu {
 struct Isa {
   const char* name;
   FilterKernels<float> (*filter)(const Store& store);
+  FilterKernels<float> (*small_filter)(const Store& store);  // the same bits, in up to 8 lanes
   FilterKernels<double> (*filter_float64)(const Store& store);
   FixedKernels fixed;
   ShuffleKernel gather;

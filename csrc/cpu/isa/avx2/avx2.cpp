@@ -11,7 +11,8 @@ bool extend(Isa& isa) {
   const bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C) != 0;
   if (!f16c || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return false;
   isa.name = "avx2";
-  isa.filter = filter_kernels;
+  isa.filter = isa.small_filter = filter_kernels;
+  isa.filter_float64 = filter_float64_kernels;
   isa.fixed = fixed_kernels();
   isa.gather = {"gather_avx2", shuffle};
   isa.correlate = {"correlate_avx2", correlate};

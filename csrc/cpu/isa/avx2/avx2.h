@@ -11,6 +11,7 @@ namespace tvr::cpu::avx2 {
 bool extend(Isa& isa);
 
 FilterKernels<float> filter_kernels(const Store& store);
+FilterKernels<double> filter_float64_kernels(const Store& store);
 FixedKernels fixed_kernels();
 void shuffle(const Shuffle* shuffles, size_t count, const char* source, char* target);
 void correlate(const CorrelationPlan& plan, Queue& tiles);

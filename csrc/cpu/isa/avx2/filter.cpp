@@ -7,7 +7,7 @@
 TVR_BEGIN_TARGET(TVR_AVX2)
 
 #include "cpu/filter/passes.h"
-#include "cpu/isa/avx2/vertical_bytes.h"
+#include "cpu/filter/vertical_bytes.h"
 
 namespace tvr::cpu::avx2 {
 namespace {
@@ -15,12 +15,23 @@ namespace {
 struct Avx2 {
   using Real = float;
   using Vec = __m256;
+  using Ints [[gnu::vector_size(32)]] = int32_t;
   static constexpr int kLanes = 8;
   template <class T>
   static constexpr int kStoreColumns = sizeof(T) == 1 ? 16 : 8;
 
   static Vec splat(float value) { return _mm256_set1_ps(value); }
   static Vec multiply_add(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
+
+  static Ints zip_low(Ints a, Ints b) {
+    return Ints(_mm256_unpacklo_epi16(__m256i(a), __m256i(b)));
+  }
+  static Ints zip_high(Ints a, Ints b) {
+    return Ints(_mm256_unpackhi_epi16(__m256i(a), __m256i(b)));
+  }
+  static Ints add_products(Ints sums, Ints a, Ints b) {
+    return sums + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+  }
 
   static Vec load(const float* elements) { return _mm256_loadu_ps(elements); }
   template <class T>
@@ -48,16 +59,16 @@ struct Avx2 {
   }
 
   static void transpose(const Vec* block, int stride, Vec* rows) {
-    transpose(block, block + 4 * stride, stride, rows);
+    transpose(block, stride, 4 * stride, rows);
   }
 
   // Loads and blends, which need no shuffle unit, swap the off-diagonal quarters. That leaves a 4x4
   // transpose in each half.
-  static void transpose(const Vec* first_four, const Vec* last_four, int stride, Vec* rows) {
+  static void transpose(const Vec* block, int stride, int fours, Vec* rows) {
     for (int half = 0; half < 2; ++half) {
       Vec v[4];
       for (int i = 0; i < 4; ++i) {
-        const Vec *low = first_four + i * stride, *high = last_four + i * stride;
+        const Vec *low = block + i * stride, *high = low + fours;
         v[i] = _mm256_blend_ps(half == 0 ? *low : both_halves(low, 1),
                                half == 0 ? both_halves(high, 0) : *high, 0xf0);
       }

@@ -10,6 +10,7 @@ bool extend(Isa& isa) {
   if (!__builtin_cpu_supports("avx512vnni")) return false;
 #endif
   isa.name = "avx512_vnni";
+  isa.filter = filter_kernels;
   isa.fixed = fixed_kernels();
   isa.lookup = lookup_kernel();
   return true;

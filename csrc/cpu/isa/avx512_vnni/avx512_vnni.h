@@ -15,6 +15,7 @@ namespace tvr::cpu::avx512_vnni {
 
 bool extend(Isa& isa);
 
+FilterKernels<float> filter_kernels(const Store& store);
 FixedKernels fixed_kernels();
 LookupKernel lookup_kernel();
 

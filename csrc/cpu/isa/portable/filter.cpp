@@ -112,7 +112,7 @@ struct Portable {
 
 template <class Real>
 FilterKernels<Real> filter_kernels(const Store& store) {
-  const char* name = std::is_same_v<Real, float> ? "filter_portable" : "filter_float64";
+  const char* name = std::is_same_v<Real, float> ? "filter_portable" : "filter_float64_portable";
   return Passes<Portable<Real>>::select(name, store);
 }
 

@@ -4,7 +4,7 @@ namespace tvr::cpu::portable {
 
 bool extend(Isa& isa) {
   isa.name = "portable";
-  isa.filter = filter_kernels<float>;
+  isa.filter = isa.small_filter = filter_kernels<float>;
   isa.filter_float64 = filter_kernels<double>;
   isa.fixed = fixed_kernels();
   isa.gather = {"gather_portable", nullptr};
