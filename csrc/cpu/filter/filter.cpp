@@ -51,12 +51,14 @@ int64_t channels_read(const View& view, int64_t channels) {
 
 // Whether the widest vectors would go largely unused, down the bands or along the rows.
 bool is_small(const Part& part) {
-  const int64_t row = int64_t{std::max(part.x.axis.in_size(), part.x.count)} *
-                      (part.src.c == 1 ? part.channels : 1);
+  constexpr int64_t kChunk = kChunkVectors * kMostLanes;
   const auto wastes = [](int64_t count, int64_t unit) {
     return 5 * round_up(count, unit / 2) < 4 * round_up(count, unit);
   };
-  return wastes(part.y.count, kMostLanes) || wastes(row, kChunkVectors * kMostLanes);
+  const int64_t pixel = part.src.c == 1 ? part.channels : 1;
+  const int64_t read = part.x.axis.in_size() * pixel, written = part.x.count * pixel;
+  return wastes(part.y.count, kMostLanes) || wastes(std::max(read, written), kChunk) ||
+         2 * read <= kChunk;
 }
 
 }  // namespace
