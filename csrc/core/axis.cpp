@@ -64,7 +64,8 @@ int32_t longest_run(const Axis& axis) {
 }
 
 // No fewer, without a look at every output. The runs at the ends, which clamping may have
-// lengthened, are searched for. The others allow for four roundings of each position.
+// lengthened, are searched for. The others allow for four roundings of each position, unless the
+// positions are exact and all ties go the same way.
 int32_t bound_on_runs(const Axis& axis) {
   const auto up_to = [&](int32_t pixel) {
     return axis.first_where(
@@ -72,7 +73,11 @@ int32_t bound_on_runs(const Axis& axis) {
   };
   const int32_t first = up_to(axis.nearest(0));
   const int32_t last = axis.resized - up_to(axis.nearest(axis.resized - 1) - 1);
-  const double between = (1 + 0x1p-20) / axis.step + 0x1p-21 * axis.resized + 1;
+  int exponent;
+  const bool exact = std::frexp(axis.step, &exponent) == 0.5f && axis.rounding != TVR_ROUND &&
+                     axis.resized * std::max(axis.step, 1.0f) <= 0x1p22f;
+  const double between =
+      exact ? 1 / axis.step : (1 + 0x1p-20) / axis.step + 0x1p-21 * axis.resized + 1;
   return std::max({first, last, static_cast<int32_t>(std::min<double>(between, axis.resized))});
 }
 

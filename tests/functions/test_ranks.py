@@ -125,6 +125,17 @@ def test_the_gradient_of_a_long_nearest_line_counts_every_output(device, mode, l
     assert torch.equal(line.grad[0, 0], result[0, 0].long().bincount(minlength=length).float())
 
 
+@pytest.mark.parametrize("factor", [0.5, 2, 4])
+def test_an_infinity_in_a_long_nearest_gradient_reaches_one_input(factor):
+    line = torch.zeros(1, 1, 10_000, requires_grad=True)
+    upstream = torch.ones(1, 1, int(10_000 * factor)).index_fill(2, torch.tensor(4000), math.inf)
+    ours, theirs = (
+        torch.autograd.grad(interpolate(line, scale_factor=factor), line, upstream)[0]
+        for interpolate in (tvr.interpolate, F.interpolate)
+    )
+    assert torch.equal(ours, theirs)
+
+
 def test_the_gradient_of_the_mean_of_a_long_line(device):
     length = 1 << (24 if device == "cuda" else 18)
     line = torch.zeros(1, 1, length, device=device, requires_grad=True)
