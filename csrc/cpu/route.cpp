@@ -59,6 +59,16 @@ Job with_lines_as_rows(Job job, const Request& request) {
   return job;
 }
 
+// Whether the gather can do the store step, and sooner than the filter. It converts one channel at
+// a time, and has no instructions for 16-bit floats.
+bool gather_suits(const Job& job, const Store& store) {
+  if (!store.converts() || store.lookup != nullptr) return true;
+  if (!is_floating(store.to)) return false;
+  const bool planar = job.src.x == 1 && job.dst.x == 1;
+  return !is_tuned(store.from) || !is_tuned(store.to) ||
+         (planar && store.from != TVR_FLOAT16 && store.to == TVR_FLOAT32);
+}
+
 RoutedPart route_job(const Job& job, const Request& request) {
   RoutedPart part{{job.src, job.dst, job.images, job.channels, all_outputs(job.y),
                    all_outputs(job.x), job.is_fixed_point(), job.first_pass, job.owns_gaps},
@@ -72,7 +82,7 @@ RoutedPart route_job(const Job& job, const Request& request) {
   if (request.depth) part.depth = &*request.depth;
   const bool moves =
       only_moves(job.y) && only_moves(job.x) && (!request.depth || request.depth->axis.picks());
-  if (moves && (!store.converts() || store.lookup != nullptr || is_floating(store.to))) return part;
+  if (moves && gather_suits(job, store)) return part;
 
   // The filter always goes down columns first. For the other order it is shown the image on its
   // side.
