@@ -1,4 +1,3 @@
-// Each loop does one thing, which lets the compiler vectorise it.
 #include "cpu/gather/convert.h"
 
 #include <algorithm>
@@ -9,20 +8,17 @@ namespace {
 
 constexpr int64_t kPiece = 512;
 
+// `store` is a copy, so that the compiler can take its test of `mean` out of the loop.
 template <class Real>
-void normalise(const Store& store, const void* elements, int64_t first, int64_t count,
+void normalise(const Store store, const void* elements, int64_t first, int64_t count,
                int32_t channel, Real* __restrict numbers) {
-  const auto scale = static_cast<Real>(store.scale);
   visit(store.from, [&]<class T>(T) {
     const T* from = static_cast<const T*>(elements) + first;
     using Exact = std::conditional_t<sizeof(T) <= 2, Real, double>;
-    for (int64_t i = 0; i < count; ++i)
-      numbers[i] = static_cast<Real>(widen<Exact>(from[i])) * scale;
+    for (int64_t i = 0; i < count; ++i) {
+      numbers[i] = store.normalise(static_cast<Real>(widen<Exact>(from[i])), channel);
+    }
   });
-  if (store.mean == nullptr) return;
-  const auto mean = static_cast<Real>(store.mean[channel]);
-  const auto std = static_cast<Real>(store.std[channel]);
-  for (int64_t i = 0; i < count; ++i) numbers[i] = (numbers[i] - mean) / std;
 }
 
 template <class T>
