@@ -7,7 +7,6 @@
 
 #include <mutex>
 #include <utility>
-#include <utility>
 #include <vector>
 
 #include "cpu/backend.h"
