@@ -1,4 +1,8 @@
-"""Image resize for PyTorch at the speed of memory."""
+"""Image resize for PyTorch at the speed of memory.
+
+`enable` speeds up a program as it stands, and `fuse` the preprocessing that came with a checkpoint.
+The examples in these docstrings assume `import torch` and `import tvresize_torch as tvr`.
+"""
 
 from . import capi
 from ._adapters.onnx import onnx_translations

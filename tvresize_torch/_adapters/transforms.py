@@ -54,8 +54,16 @@ class _Ours(v2.Transform):
 
 
 class Resize(_Ours, v2.Resize):
-    """`torchvision.transforms.v2.Resize`, faster. It takes the same arguments and samples, and
-    `match` as in `resize`."""
+    """`torchvision.transforms.v2.Resize`, faster. It takes the same samples.
+
+    Args:
+        size, interpolation, max_size, antialias, match: As in `resize`.
+
+    Example:
+        >>> sample = {"image": torch.rand(3, 480, 640), "label": 7}
+        >>> tvr.Resize(240)(sample)["image"].shape
+        torch.Size([3, 240, 320])
+    """
 
     def __init__(
         self,
@@ -86,7 +94,17 @@ class Resize(_Ours, v2.Resize):
 
 class RandomResizedCrop(_Ours, v2.RandomResizedCrop):
     """`torchvision.transforms.v2.RandomResizedCrop`, faster. The same seed gives the same crops.
-    `match` is as in `resize`."""
+
+    Args:
+        size: The result's side, or its `(height, width)`.
+        scale: The least and the greatest share of the image's area that a crop covers.
+        ratio: The bounds of a crop's width over its height.
+        interpolation, antialias, match: As in `resize`.
+
+    Example:
+        >>> tvr.RandomResizedCrop(224)(torch.rand(3, 480, 640)).shape
+        torch.Size([3, 224, 224])
+    """
 
     def __init__(
         self,

@@ -61,6 +61,13 @@ def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool =
 
     Returns:
         The counts of calls, in `taken` and `passed`. They run until `disable`.
+
+    Example:
+        >>> upsample = torch.nn.Upsample(scale_factor=8, mode="bilinear")
+        >>> with tvr.enable() as calls:
+        ...     logits = upsample(torch.rand(1, 21, 64, 64))
+        >>> calls.taken.total() + calls.passed.total()
+        1
     """
     wanted = {"interpolate": interpolate, "torchvision": torchvision, "pillow": pillow}
     entries = frozenset(entry for entry, routed in wanted.items() if routed)
@@ -72,7 +79,16 @@ def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool =
 
 
 def disable() -> None:
-    """Undoes `enable`, however often it was called."""
+    """Undoes `enable`, however often it was called.
+
+    Example:
+        >>> calls = tvr.enable()
+        >>> tvr.disable()
+        >>> larger = torch.nn.functional.interpolate(torch.rand(1, 21, 64, 64), scale_factor=8)
+        >>> print(calls)
+        taken: 0
+        passed on: 0
+    """
     with _lock:
         _install(None)
 

@@ -15,6 +15,11 @@ def correlate(input: Tensor, kernel: Tensor) -> Tensor:
 
     Returns:
         A contiguous tensor in which each filtered dimension has shrunk to `size - k + 1`.
+
+    Example:
+        >>> signal = torch.tensor([1.0, 4.0, 9.0, 16.0])
+        >>> tvr.correlate(signal, torch.tensor([-1.0, 1.0]))
+        tensor([3., 5., 7.])
     """
     for name, tensor in (("input", input), ("kernel", kernel)):
         if not isinstance(tensor, Tensor):

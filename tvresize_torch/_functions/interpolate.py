@@ -42,6 +42,11 @@ def interpolate(
             of their outer edges.
         recompute_scale_factor: Whether `scale_factor` sets only the size.
         antialias: Whether a filter widens to cover every source pixel when shrinking.
+
+    Example:
+        >>> features = torch.rand(2, 64, 16, 16, requires_grad=True)
+        >>> tvr.interpolate(features, scale_factor=2, mode="bilinear").shape
+        torch.Size([2, 64, 32, 32])
     """
     arguments: Any = (size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
     if not isinstance(input, Tensor):

@@ -45,19 +45,25 @@ def letterbox(
 ) -> tuple[Tensor, Tensor]:
     """Fits each image into `size` and pads it, in one pass.
 
-    >>> batch, boxes = letterbox(photos, 640, fill=114, antialias=False)
-
     Args:
+        images: As in `preprocess`.
         size: A side or `(H, W)`. Each image is scaled by r = min(H/h, W/w), and its sides rounded.
         align: "center", with offsets rounded down, or "top-left".
         enlarge: Whether r may exceed 1.
         multiple: If given, the canvas is the smallest that holds every image and whose sides are
             multiples of this.
-
-    The other arguments are those of `preprocess`.
+        interpolation, antialias, match, layout: As in `resize`.
+        boxes, flip, fill, channels, scale, mean, std, lookup, dtype: The steps of `preprocess`.
+        memory_format, device, out: As in `preprocess`.
 
     Returns:
         The batch, and an int64 CPU tensor with each image's `(top, left, height, width)` in it.
+
+    Example:
+        >>> frame = torch.randint(256, (3, 720, 1280), dtype=torch.uint8)
+        >>> batch, placed = tvr.letterbox([frame], 640, fill=114, antialias=False)
+        >>> batch.shape, placed.tolist()
+        (torch.Size([1, 3, 640, 640]), [[140, 0, 360, 640]])
     """
     numbers.refuse_jit_trace("letterbox's boxes")
     numbers.check_flag(enlarge, "enlarge")

@@ -43,6 +43,11 @@ def resize_nearest(
         rounding: How that becomes an index, which is then clamped to the image: "floor", "ceil",
             "round" (ties to even), "round_prefer_floor" or "round_prefer_ceil".
         layout: As in `resize`; "NCHW8c" means `[N, C/8, H, W, 8]`.
+
+    Example:
+        >>> row = torch.tensor([[[10, 20, 30]]])
+        >>> tvr.resize_nearest(row, (1, 5), coordinates="align_corners", rounding="ceil")
+        tensor([[[10, 20, 20, 30, 30]]])
     """
     check_image(input, "input")
     if coordinates not in COORDINATES:

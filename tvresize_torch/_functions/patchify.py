@@ -42,9 +42,8 @@ def patchify(
 ) -> tuple[Tensor, Tensor]:
     """Resizes each still or clip and cuts it into square patches, in one pass.
 
-    >>> patches, grids = patchify(photos, sizes, 14, merge=2, frames=2, mean=MEAN, std=STD)
-
     Args:
+        images: As in `preprocess`.
         size: One `(height, width)` for all or one for each, in multiples of `patch * merge`.
         patch: A patch's side.
         merge: Rows go by time, then by block of `merge` x `merge` patches, then within the block.
@@ -52,12 +51,19 @@ def patchify(
             frame, and the last frame repeats up to a multiple of this.
         order: A row is `(C, frames, patch, patch)` flattened, or with "HWC" has the channels last.
         pad_to: If given, the result is `[N, pad_to, row]`, padded with zeros.
-
-    The other arguments are those of `preprocess`.
+        interpolation, antialias, match, layout: As in `resize`.
+        boxes, flip, channels, scale, mean, std, lookup, dtype: The steps of `preprocess`.
+        device, out: As in `preprocess`.
 
     Returns:
         One row per patch, image after image, and an int64 CPU tensor with each image's number of
         patches in time, height and width.
+
+    Example:
+        >>> photo = torch.randint(256, (3, 480, 640), dtype=torch.uint8)
+        >>> patches, grids = tvr.patchify([photo], (224, 320), 16, mean=0.5, std=0.5)
+        >>> patches.shape, grids.tolist()
+        (torch.Size([280, 768]), [[1, 14, 20]])
     """
     numbers.refuse_jit_trace("patchify's grids")
     if order not in ("CHW", "HWC"):

@@ -43,15 +43,14 @@ def preprocess(
 ) -> Tensor:
     """From images of different sizes to a model's `[N, C, h, w]` input, in one pass.
 
-    >>> preprocess(photos, 256, center_crop=224, mean=MEAN, std=STD, device="cuda")
-
     The arguments from `boxes` to `lookup` are steps. Cropping to `boxes` comes before the resize,
     and the others follow it in this order.
 
     Args:
         images: A list of tensors, of NumPy arrays, or of L or RGB PIL images; or one 4-D batch.
             Clips are a list of 4-D items or one 5-D batch, and give `[N, T, C, h, w]`.
-        size: As in `resize`, as are the next four; or one `(height, width)` per image.
+        size: As in `resize`, or one `(height, width)` per image.
+        interpolation, max_size, antialias, match: As in `resize`.
         boxes: One `(top, left, height, width)` per image. Outside the image it reads zeros.
         center_crop: A side or `(height, width)`. A larger crop pads with zeros.
         flip: One flag per image, to mirror it.
@@ -59,14 +58,21 @@ def preprocess(
         offsets: Each image's `(top, left)` on the canvas, which may be negative.
         fill: The rest of the canvas: a pixel in the input's units, or None for zero in the result.
         channels: The input channel that each result channel takes, such as `(2, 1, 0)`.
-        scale: Whether converting to `dtype`, by default float32, scales as `to_dtype` does.
+        scale: Whether converting to `dtype` scales as `to_dtype` does.
         mean: Subtracted: one number, or one per channel of the result.
         std: Divided by, likewise.
         lookup: For uint8, a `[256]` or `[C, 256]` table in place of converting and normalising.
+        dtype: The result's: by default float32, or that of `lookup`.
         memory_format: The result's.
         layout: As in `resize`.
         device: Where to compute and leave the result. Host images are uploaded together.
         out: Where to write the result, with any strides.
+
+    Example:
+        >>> sides = [(375, 500), (640, 427)]
+        >>> photos = [torch.randint(256, (3, h, w), dtype=torch.uint8) for h, w in sides]
+        >>> tvr.preprocess(photos, 256, center_crop=224, mean=0.5, std=0.25).shape
+        torch.Size([2, 3, 224, 224])
     """
     inputs = read(images, layout, interpolation)
     call = Preprocessing(

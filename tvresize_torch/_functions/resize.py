@@ -63,6 +63,11 @@ def resize(
             channels first, and an array has them last or is `[H, W]`.
         out: Where to write the result. It must not overlap `inpt`.
         stream: The CUDA stream to run on, or its raw handle. The caller orders the work around it.
+
+    Example:
+        >>> frames = torch.randint(256, (8, 3, 480, 640), dtype=torch.uint8)
+        >>> tvr.resize(frames, 224).shape
+        torch.Size([8, 3, 224, 298])
     """
     if type(inpt) is Tensor and layout in (None, "NCHW") and out is None and stream is None:
         result = eager.resize(inpt, size, interpolation, max_size, antialias, match)
@@ -96,7 +101,18 @@ def resized_crop(
     """Resizes a part of an image, with the arguments of torchvision's `resized_crop`.
 
     The crop is read where it lies. One that reaches outside the image is first padded with zeros.
-    `match` is as in `resize`. Pixels beside the crop never count, unlike with Pillow's `box`.
+    Pixels beside the crop never count, unlike with Pillow's `box`.
+
+    Args:
+        inpt: A `[..., C, H, W]` tensor, a tv_tensor or a PIL image.
+        top, left: The crop's first row and column, which may be negative.
+        height, width: The crop's sides.
+        size, interpolation, antialias, match: As in `resize`.
+
+    Example:
+        >>> image = torch.arange(16).reshape(1, 4, 4)
+        >>> tvr.resized_crop(image, 2, 1, 1, 2, (1, 4), "nearest")
+        tensor([[[ 9,  9, 10, 10]]])
     """
     pil = isinstance(inpt, PIL.Image.Image)
     if not (pil or is_image(inpt, _originals.resized_crop)):

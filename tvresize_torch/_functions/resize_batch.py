@@ -33,9 +33,17 @@ def resize_batch(
 ) -> list[Image]:
     """`resize` for each of a list of tensors or NumPy arrays, in a few kernel launches for all.
 
-    The images share a device, dtype and channel count. `size` is one size for all, as in `resize`,
-    or a list with one `(height, width)` per image. Each result is new. When a gradient is needed,
-    each image is resized by itself. `match` and `layout` are as in `resize`.
+    Each result is new. When a gradient is needed, each image is resized by itself.
+
+    Args:
+        images: Tensors of three dimensions, or arrays, of one device, dtype and channel count.
+        size: One for all, as in `resize`, or a list with one `(height, width)` per image.
+        interpolation, max_size, antialias, match, layout, stream: As in `resize`.
+
+    Example:
+        >>> images = [torch.rand(3, 300, 400), torch.rand(3, 500, 250)]
+        >>> [result.shape for result in tvr.resize_batch(images, 100)]
+        [torch.Size([3, 100, 133]), torch.Size([3, 200, 100])]
     """
     if not isinstance(images, Iterable):
         raise TypeError(f"images must be a list of tensors or arrays, got {type(images).__name__}")

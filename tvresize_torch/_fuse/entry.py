@@ -22,6 +22,14 @@ def fuse(pipeline: Any, device: Device | None = None) -> Any:
     Returns:
         For a transform, a callable with a `batch(images)` method, which stacks the results. For a
         processor, an instance of its class.
+
+    Example:
+        >>> from PIL import Image
+        >>> from torchvision.models import ResNet50_Weights
+        >>> transform = ResNet50_Weights.DEFAULT.transforms()
+        >>> photo = Image.effect_noise((500, 375), 60).convert("RGB")
+        >>> torch.equal(tvr.fuse(transform)(photo), transform(photo))
+        True
     """
     target = devices.destination(device)
     if any(kind.__module__.startswith("transformers.") for kind in type(pipeline).__mro__):
