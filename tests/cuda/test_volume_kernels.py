@@ -63,6 +63,9 @@ def test_blend(dtype, shape, size, mode):
         check("cuda.blend", source(shape, dtype, last), size, mode) for last in (False, True)
     ]
     assert_same_bits(*results)
+    for last in (False, True):  # from one memory format to the other
+        other = resample("cuda.blend", source(shape, dtype, last), size, mode, last=not last)
+        assert_same_bits(other, results[0])
 
 
 def test_blend_at_any_sizes_strides_and_formats():

@@ -97,11 +97,14 @@ class Block {
   template <int kPack>
   __device__ __forceinline__ void filter() const {
     const uint32_t lanes = shape_.lanes.value, taps = job_.x.taps;
-    const uint32_t items = shape_.rows.value / (4 * kBlendQuads) * shape_.writers.value;
+    const bool to_planes = kPack == 1 && shape_.to_planes;
+    const uint32_t items =
+        shape_.rows.value / (4 * kBlendQuads) * shape_.writers.value * (to_planes ? lanes : 1);
     TVR_ROLLED
     for (uint32_t i = threadIdx.x; i < items; i += kBlendThreads) {
       uint32_t group = i;
-      const uint32_t first = shape_.writers.split(group) * kPack;
+      uint32_t first = shape_.writers.split(group) * kPack;
+      if (to_planes) first = first * lanes + shape_.lanes.split(group);
       if (first >= columns_ * lanes) continue;
       const float* weights[kPack];
       uint32_t starts[kPack];

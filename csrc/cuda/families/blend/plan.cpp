@@ -21,7 +21,8 @@ static_assert(kLeastRows *
                   ((blend_slot(kMostRowValues) + kMaxTerms) * sizeof(float) + sizeof(BlendRow)) <=
               kMaxSharedBytes);
 
-// A slice is no narrower than this, in bytes, unless the windows are wide.
+// A slice is no narrower than this, in bytes, unless the windows are wide. For a planar
+// destination it is half as wide, which leaves longer rows to store.
 constexpr int32_t kSliceBytes = 64;
 
 constexpr int32_t kBlocksPerMultiprocessor = 4;
@@ -39,15 +40,8 @@ bool can(const Job& job, const Call& call) {
 
 bool should(const Job& job, const Call& call) { return call.request.depth || !is_small(job, call); }
 
-// Whether neighbouring threads take a pixel's channels. Where the two tensors' formats differ, one
-// is read or written with a stride, and that had better be the smaller.
-bool goes_by_lanes(const Job& job, const Request& request) {
-  const double deep = request.depth ? request.depth->axis.stride() : 1;
-  return (deep * job.y.stride() * job.x.stride() > 1 ? job.src.c : job.dst.c) == 1;
-}
-
 int32_t choose_lanes(const Job& job, int32_t size) {
-  const int32_t usual = kSliceBytes / size;
+  const int32_t usual = (job.dst.c == 1 ? kSliceBytes : kSliceBytes / 2) / size;
   int32_t lanes = job.channels < 2 * usual ? job.channels : usual;
   while (lanes > 1 && 2 * job.x.taps * lanes > kValues / kLeastRows) {
     lanes = static_cast<int32_t>(std::bit_floor(lanes - 1u));
@@ -83,7 +77,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   BlendShape& shape = task.blend;
   const Axis& x = job.x;
   const int32_t size = element_size(call.request.store.from), vector = blend_vector(size);
-  const bool by_lanes = goes_by_lanes(job, call.request);
+  const bool by_lanes = job.src.c == 1 || job.dst.c == 1;
   const int32_t lanes = by_lanes ? choose_lanes(job, size) : 1, width = x.out_size();
   const int32_t slices = by_lanes ? ceil_div(job.channels, lanes) : 1;
   const int32_t planes = by_lanes ? 1 : job.channels;
@@ -127,7 +121,8 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   shape.lanes = SmallDivisor::of(lanes);
   shape.readers = SmallDivisor::of(
       ceil_div(values, shape.reading == Reading::kVectors ? vector : kBlendElements));
-  shape.writers = SmallDivisor::of(columns * lanes / pack);
+  shape.to_planes = lanes > 1 && job.dst.c != 1;
+  shape.writers = SmallDivisor::of(shape.to_planes ? columns : columns * lanes / pack);
   shape.slices = Divisor::of(slices);
   shape.stretches = Divisor::of(stretches);
   shape.height = Divisor::of(job.y.out_size());

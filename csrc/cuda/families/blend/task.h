@@ -1,6 +1,6 @@
 // What the blend kernel is told.
 //
-// A row is one output row of one plane, of one channel if the larger tensor is planar. Rows are
+// A row is one output row of one plane, of one channel if both tensors are planar. Rows are
 // numbered through the whole job and go in fours, called quads. A block makes some rows of one
 // stretch of columns, for one slice of `lanes` channels.
 #pragma once
@@ -41,7 +41,8 @@ struct BlendShape {
   int16_t terms;      // source rows in an output row
   uint8_t left_mask;  // a stretch starts at a pixel that has none of these bits
   Reading reading;
-  bool packs;  // a thread stores a word of neighbouring values
+  bool packs;      // a thread stores a word of neighbouring values
+  bool to_planes;  // neighbouring threads store neighbouring pixels of one lane
   SmallDivisor rows, lanes;
   SmallDivisor readers, writers;  // the threads along a row, in the two passes
   Divisor slices, stretches, height, depth, planes;
