@@ -33,6 +33,15 @@ __device__ void stage_inputs(const T* corner, const View& view, Zyx available, c
   const int planes = min(box.z.value, available.z), rows = min(box.y.value, available.y);
   const bool aligned = view.x == 1 && reinterpret_cast<uintptr_t>(corner) % kQuadBytes == 0 &&
                        (rows == 1 || view.y % 4 == 0) && (planes == 1 || view.c % 4 == 0);
+  if (aligned && planes == 1 && available.x >= 4 * box.x.value) {  // most tiles of most images
+#pragma unroll 2
+    for (int index = threadIdx.x; index < rows * box.x.value; index += kCorrelateThreads) {
+      uint32_t y = index;
+      const uint32_t x = 4 * box.x.split(y);
+      __pipeline_memcpy_async(shared + index, corner + (y * view.y + x), kQuadBytes);
+    }
+    return;
+  }
 #pragma unroll 1
   for (int index = threadIdx.x; index < rows * box.x.value; index += kCorrelateThreads) {
     uint32_t y = index;
