@@ -72,6 +72,11 @@ def noise(shape, dtype=torch.float32, device="cpu", seed=0):
     return values.to(dtype).to(device)
 
 
+def transpose(image):
+    """The same values, with each column in one run of memory."""
+    return image.mT.contiguous().mT
+
+
 def interleave(image, axes=2):
     """The same [..., C, *axes] values with channels innermost in memory."""
     return image.movedim(-axes - 1, -1).contiguous().movedim(-1, -axes - 1)

@@ -68,8 +68,7 @@ int32_t longest_run(const Axis& axis) {
 // positions are exact and all ties go the same way.
 int32_t bound_on_runs(const Axis& axis) {
   const auto up_to = [&](int32_t pixel) {
-    return axis.first_where(
-        0, [&](int64_t i) { return axis.nearest(static_cast<int32_t>(i)) > pixel; });
+    return axis.first_where(0, [&](int32_t i) { return axis.nearest(i) > pixel; });
   };
   const int32_t first = up_to(axis.nearest(0));
   const int32_t last = axis.resized - up_to(axis.nearest(axis.resized - 1) - 1);
@@ -89,8 +88,7 @@ int32_t widest_window(const Axis& axis) {
     return is_bounded ? bound_on_runs(axis) : longest_run(axis);
   }
   // Rounding can put a pixel on the closed end of one window and the open end of the next.
-  const double width =
-      axis.transposed ? 2 * axis.support / axis.scale + axis.closed : 2 * axis.support;
+  const double width = axis.transposed ? 2 * axis.support / axis.scale + axis.closed : axis.width();
   const int32_t most = axis.transposed ? axis.resized : std::min(axis.box_size, axis.source);
   return static_cast<int32_t>(std::min<double>(std::ceil(width), most));
 }
@@ -100,6 +98,13 @@ int32_t widest_window(const Axis& axis) {
 double Axis::origin() const {
   if (transposed) return (0.5 - support - shift) / scale + 0.5;
   return centre(offset) - support + 0.5 + box_start;
+}
+
+double Axis::width() const {
+  // Shrinking by an odd whole number centres each window on a pixel, and its ends on two more.
+  const bool centred =
+      antialias && !closed && interpolation != TVR_AREA && scale > 1 && std::fmod(scale, 2) == 1;
+  return std::ceil(2 * support) - centred;
 }
 
 int64_t Axis::span(int32_t n) const {
@@ -135,6 +140,8 @@ Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, const S
   if (axis.box_size == axis.resized && !resample) {
     axis.sampler = Sampler::kCopy;
     axis.scale = 1;
+  } else if (axis.box_size == 1) {  // every filter's weights add up to 1
+    set_nearest(axis, TVR_ASYMMETRIC, 0);
   } else if (options.interpolation == TVR_AREA) {
     set_area(axis);
   } else if (const Mode mode = mode_of(options.interpolation); mode.radius > 0) {

@@ -74,6 +74,9 @@ struct Axis {
   double origin() const;
   double stride() const { return transposed ? 1 / scale : scale; }
 
+  // For a forward filter: no window is wider, however far the box goes.
+  double width() const;
+
   // For an axis that picks(): the input index for output `o`, or -1 for padding.
   TVR_HD int32_t pick(int32_t o) const {
     const int64_t i = resized_index(o);
@@ -163,24 +166,24 @@ struct Axis {
   // search gallops out from `guess`.
   template <class Predicate>
   TVR_HD int32_t first_where(double guess, Predicate holds) const {
-    int64_t high = static_cast<int64_t>(fmin(fmax(guess, 0.0), 1.0 * resized)), low = high;
-    for (int64_t hop = 1; high < resized && !holds(high); hop *= 2) {
-      low = high + 1;
-      high = high + hop < resized ? high + hop : resized;
-    }
-    for (int64_t hop = 1; low > 0 && holds(low - 1); hop *= 2) {
-      high = low - 1;
-      low = low > hop ? low - hop : 0;
-    }
-    while (low < high) {
-      const int64_t middle = (low + high) / 2;
-      if (holds(middle)) {
-        high = middle;
+    int32_t low = 0, high = resized, probe = clamp(saturated(fmax(guess, 0.0)), 0, resized - 1);
+    TVR_ROLLED
+    for (uint32_t hop = 1; low < high;) {
+      const bool downwards = holds(probe);
+      if (downwards) {
+        high = probe;
       } else {
-        low = middle + 1;
+        low = probe + 1;
+      }
+      const uint32_t left = high - low;
+      if (hop > left) {  // it has been overtaken, so the search halves from here on
+        probe = low + left / 2;
+      } else {
+        probe = downwards ? probe - hop : probe + hop;
+        hop *= 2;
       }
     }
-    return static_cast<int32_t>(low);
+    return low;
   }
 
  private:
@@ -237,12 +240,15 @@ struct Axis {
   // at the very edge of the support, where the weight is zero.
   TVR_HD Window transposed_window(int32_t j) const {
     const double middle = (j + 0.5 - shift) / scale, radius = support / scale;
-    const int32_t begin = first_where(middle - radius + 0.5, [&](int64_t i) {
-      return box_range(static_cast<int32_t>(i)).end > j;
-    });
-    const int32_t end = first_where(middle + radius + 0.5, [&](int64_t i) {
-      return box_range(static_cast<int32_t>(i)).begin > j;
-    });
+    int32_t begin = 0, end = 0;
+    TVR_ROLLED
+    for (int is_end = 0; is_end <= 1; ++is_end) {
+      begin = end;
+      end = first_where((is_end ? middle + radius : middle - radius) + 0.5, [&](int32_t i) {
+        const Range reads = box_range(i);
+        return (is_end ? reads.begin : reads.end) > j;
+      });
+    }
     return {begin < resized ? begin : resized - 1, clamp(end - begin, 0, taps)};
   }
 

@@ -7,6 +7,7 @@
 #include "core/probe.h"
 #include "cuda/common/bands.h"
 #include "cuda/families/list.h"
+#include "cuda/families/tile/task.h"
 
 namespace tvr::cuda {
 
@@ -20,10 +21,21 @@ int forced_family() {
   return static_cast<int>(std::ranges::find_if(kFamilies, forced) - kFamilies);
 }
 
+// In the tile kernel, if the columns are filtered first. The other order takes about as many.
+double products_of(const Job& job) {
+  const double rows =
+      1.0 * round_up(int64_t{job.images} * job.channels, kQuadPlanes) * job.y.out_size();
+  return rows *
+         (1.0 * job.x.span(job.x.out_size()) * job.y.taps + 1.0 * job.x.out_size() * job.x.taps);
+}
+
 Call call_for(const Request& request, Gpu gpu) {
-  return {
-      request, gpu,
-      request.jobs.size() == 1 && !probe::forced("cuda.tables") && forced_family() == kFamilyCount};
+  if (probe::forced("cuda.tables") || forced_family() < kFamilyCount) {
+    return {request, gpu, false, INFINITY};
+  }
+  double products = 0;
+  for (const Job& job : request.jobs) products += products_of(job);
+  return {request, gpu, request.jobs.size() == 1, products};
 }
 
 bool applies(const Family& family, const Call& call) {

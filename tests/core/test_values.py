@@ -38,6 +38,23 @@ def test_a_flat_image_stays_flat(device, mode, antialias, value):
     assert op(image, (20, 31), mode, antialias).flatten().tolist() == [value] * 620
 
 
+@pytest.mark.parametrize(("mode", "antialias"), FILTERS)
+def test_a_single_pixel_is_repeated_and_gets_the_sum_of_the_gradient(device, mode, antialias):
+    pixel = noise((2, 5, 1, 1), device=device).requires_grad_()
+    result = op(pixel, (9, 70), mode, antialias)
+    assert torch.equal(result, pixel.expand_as(result))
+    result.backward(torch.ones_like(result))
+    assert (pixel.grad == 9 * 70).all()
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic", "lanczos", "box", "hamming"])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32], ids=str)
+@pytest.mark.parametrize("ratios", [(3, 3), (5, 3), (2, 7)], ids=str)
+def test_an_odd_whole_ratio_loses_no_tap(device, mode, dtype, ratios):
+    image = noise((2, 3, 11 * ratios[0], 40 * ratios[1]), dtype, device)
+    reference.assert_resized(op(image, (11, 40), mode, True), image, mode, True)
+
+
 @pytest.mark.parametrize("dtype", [d for d in DTYPES[:-1] if not d.is_floating_point], ids=str)
 def test_overshoot_saturates(device, dtype):
     low, high = torch.iinfo(dtype).min, torch.iinfo(dtype).max

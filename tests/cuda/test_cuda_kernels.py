@@ -7,7 +7,7 @@ import reference
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from support import AS_LARGE, EMULATED, FILTERS, TUNED, interleave, noise, probe
+from support import AS_LARGE, EMULATED, FILTERS, TUNED, interleave, noise, probe, transpose
 
 import tvresize_torch as tvr
 
@@ -32,7 +32,9 @@ def forced(kernel, function, *args, **kwargs):
         ((1, 3, 720, 960), torch.uint8, (448, 640), "bilinear", {"tables", "march"}),
         ((2, 3, 120, 160), torch.float32, (420, 420), "bicubic", {"tables", "march"}),
         ((1, 96, 64, 64), torch.float16, (128, 128), "bilinear", {"tables", "march"}),
-        ((2, 3, 120, 160), torch.float32, (20, 20), "bicubic", {"tables", "funnel"}),
+        ((2, 3, 120, 160), torch.float32, (20, 20), "bicubic", {"tile"}),
+        ((1, 64, 20, 20), torch.float16, (40, 40), "bilinear", {"tile"}),
+        ((2, 3, 720, 960), torch.float32, (120, 120), "bicubic", {"tables", "funnel"}),
         ((1, 1, 900, 900), torch.uint8, (7, 7), "bilinear", {"tables", "funnel"}),
         ((1, 3, 120, 160), torch.int64, (56, 56), "nearest", {"gather"}),
         ((1, 3, 56, 56), torch.float64, (56, 56), "lanczos", {"gather"}),
@@ -97,6 +99,50 @@ def test_streaming_at_any_ratio_and_alignment(dtype, kernel, data, mode, channel
     assert_streamed(kernel, cropped((3, channels, *source), dtype, arrange, left), size, mode)
 
 
+@pytest.mark.parametrize("dtype", TUNED, ids=str)
+@settings(max_examples=50)
+@given(
+    data=st.data(),
+    mode=st.sampled_from(FILTERS),
+    channels=st.sampled_from([1, 3, 4, 5, 37]),
+    arrange=st.sampled_from([torch.clone, interleave, transpose]),
+    left=st.integers(0, 3),
+)
+def test_tiles_at_any_ratio_and_layout(dtype, data, mode, channels, arrange, left):
+    sides = st.integers(1, 200 if channels < 5 else 40)
+    source, size = data.draw(st.tuples(sides, sides)), data.draw(st.tuples(sides, sides))
+    assume(source != size)
+    assert_streamed("cuda.tile", cropped((3, channels, *source), dtype, arrange, left), size, mode)
+
+
+def test_a_large_transposed_batch_goes_in_tiles_with_the_bits_of_a_contiguous_one():
+    image = noise((7, 10, 12, 9), torch.float16, DEVICE)
+    with probe(AS_LARGE) as ran:
+        result = op(transpose(image), (17, 11), "bicubic")
+    assert ran == {"cuda.tile"}
+    assert torch.equal(result, forced("cuda.march", op, image, (17, 11), "bicubic"))
+
+
+@pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
+@pytest.mark.parametrize("size", [(40, 40), (7, 33), (20, 9)])
+def test_a_small_gradient_takes_one_launch_and_has_the_bits_of_a_large_one(mode, size):
+    arguments = (noise((2, 5, *size), device=DEVICE), (20, 20), mode, False)
+    arguments += ("default", "floor", [], True)
+    with probe() as ran:
+        result = torch.ops.tvresize.resample(*arguments)
+    assert ran == {"cuda.tile"}
+    assert torch.equal(result, forced(AS_LARGE, torch.ops.tvresize.resample, *arguments))
+
+
+def test_a_few_photos_take_one_kernel_whatever_their_ratios():
+    images = [noise((3, *sides), torch.uint8, DEVICE) for sides in [(24, 72), (150, 90), (9, 9)]]
+    with probe() as ran:
+        results = tvr.resize_batch(images, (22, 22), "bicubic")
+    assert ran == {"cuda.tile"}
+    large = forced(AS_LARGE, tvr.resize_batch, images, (22, 22), "bicubic")
+    assert torch.equal(torch.stack(results), torch.stack(large))
+
+
 @pytest.mark.parametrize(("mode", "antialias"), [*FILTERS, ("nearest", False)])
 @pytest.mark.parametrize("kernel", [AS_LARGE, "cuda.direct", "cuda.general"])
 @pytest.mark.parametrize(
@@ -119,7 +165,7 @@ def test_the_transpose(kernel, mode, antialias, source, size):
     ("kernel", "size"),
     [
         ("cuda.funnel", (5, 6)),
-        *[(f"cuda.{k}", (10, 8)) for k in ["march", "direct", "general", "team"]],
+        *[(f"cuda.{k}", (10, 8)) for k in ["march", "tile", "direct", "general", "team"]],
     ],
 )
 @pytest.mark.parametrize("poison", [float("nan"), float("inf")])
@@ -168,7 +214,7 @@ def test_a_short_row_under_a_wide_filter_has_the_same_bits_in_a_batch():
 
 def test_a_batch_of_landscapes_and_portraits_needs_one_kernel():
     images = [noise((3, *sides), torch.uint8, DEVICE) for sides in [(24, 72), (72, 24), (50, 50)]]
-    with probe() as ran:
+    with probe(AS_LARGE) as ran:
         tvr.resize_batch(images, (22, 22))
     assert ran == {"cuda.tables", "cuda.march"}
 
@@ -178,8 +224,8 @@ def test_a_batch_takes_one_launch_per_kernel_and_finds_every_image():
     images[17] = noise((1, 4, 12), torch.uint8, DEVICE)
     images[99] = noise((1, 200, 30), torch.uint8, DEVICE).mT
     images[170] = noise((1, 300, 400), torch.uint8, DEVICE)
-    with probe() as ran:
+    with probe(AS_LARGE) as ran:
         results = tvr.resize_batch(images, (4, 12))
-    assert ran == {"cuda.tables", "cuda.gather", "cuda.march", "cuda.funnel", "cuda.direct"}
+    assert ran == {f"cuda.{k}" for k in ["tables", "gather", "march", "funnel", "tile"]}
     for image, result in zip(images, results, strict=True):
         reference.assert_resized(result, image, "bilinear", True)

@@ -8,7 +8,7 @@ import itertools
 import pytest
 import reference
 import torch
-from support import EMULATED, TUNED, fenced, interleave, noise, probe
+from support import EMULATED, TUNED, fenced, interleave, noise, probe, transpose
 
 import tvresize_torch as tvr
 
@@ -29,7 +29,7 @@ def check(kernel, image, size, mode, antialias=True):
         alone = tvr.resize(image, size, **sampling)
         batch = tvr.resize_batch(list(image), size, **sampling)
         converted = tvr.preprocess(image, size, mean=0.0, std=2.0, **sampling)
-    assert ran == {kernel, "cuda.tables"}
+    assert ran == ({kernel} if kernel == "cuda.tile" else {kernel, "cuda.tables"})
     reference.assert_resized(alone, image, mode, antialias)
     assert torch.equal(reference.bits(torch.stack(batch)), reference.bits(alone))
     scale = 1 if image.is_floating_point() else 1 / torch.iinfo(image.dtype).max
@@ -78,6 +78,20 @@ def test_lines_with_gaps(dtype, kernel, shape, size, antialias):
 @pytest.mark.parametrize("width", [7, 13, 18, 400])
 def test_direct(dtype, width):
     check("cuda.direct", source((2, 3, width % 60, width), dtype), (9, 9), "bilinear")
+
+
+@tuned
+@pytest.mark.parametrize("arrange", [interleave, transpose])
+@pytest.mark.parametrize(
+    ("shape", "size", "antialias"),
+    [
+        ((2, 3, 21, 45), (37, 33), True),
+        ((1, 9, 90, 70), (7, 8), False),  # outputs list their lines
+        ((2, 1, 150, 140), (3, 3), True),  # sums in blocks
+    ],
+)
+def test_tile(dtype, arrange, shape, size, antialias):
+    check("cuda.tile", source(shape, dtype, arrange), size, "bicubic", antialias)
 
 
 @pytest.mark.parametrize("kernel", ["cuda.general", "cuda.team"])

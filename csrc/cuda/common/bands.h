@@ -34,6 +34,12 @@ struct Bands {
   TVR_HD Band operator[](int32_t band) const { return {start(band), start(band + 1)}; }
 };
 
+// The bands of one image of a batch, where `at_once` fill its share of the GPU. If that makes them
+// short, a second wave would cost more in start-ups than it gains by an even end.
+inline double bands_in_batch(int32_t height, double at_once) {
+  return clamp(height / 14.0, at_once, kWaves * at_once);
+}
+
 // About `count` bands, of a few rows at least. The last has `last_share` of their average height.
 inline Bands plan_bands(int32_t height, double count, double last_share) {
   constexpr int32_t kLeastRows = 4;

@@ -117,6 +117,26 @@ __device__ __forceinline__ void copy_async(SharedAddress to, const char* from, b
 #endif
 }
 
+// The same for what lies in [begin, end) of a chunk. The rest of its place is left undefined.
+__device__ __forceinline__ void copy_clipped(SharedAddress to, const char* from, const char* begin,
+                                             const char* end) {
+  if (from >= end || from + kChunk <= begin) return;
+#if __CUDA_ARCH__ >= 800
+  // Byte by byte, the warp that ends a tensor would outlast the others by 10 microseconds.
+  if (from >= begin) {
+    const auto bytes = static_cast<uint32_t>(min(end - from, int64_t{kChunk}));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
+    return;
+  }
+#else
+  if (from >= begin && from + kChunk <= end) return copy_async(to, from);
+#endif
+#pragma unroll 1
+  for (int i = 0; i < kChunk; ++i) {
+    if (from + i >= begin && from + i < end) *shared_pointer<char>(to + i) = __ldg(from + i);
+  }
+}
+
 // Asks for a block's `bytes` of `source` to be brought into L2. The shares start at its first
 // aligned chunk. Only a hint, and only from sm_90 on.
 __device__ __forceinline__ void prefetch_share([[maybe_unused]] const void* source,

@@ -7,8 +7,8 @@
 
 namespace tvr::cuda {
 
-// Kernels are templates on one of these two. find() is called once, by every thread of the block,
-// and turns `block` into the index among the task's own blocks.
+// Kernels are templates on one of these two. One of find() and at() is called, once, by every
+// thread of the block. find() turns `block` into the index among the task's own blocks.
 
 struct OneTask {
   static constexpr bool kMayConvert = false;  // nor store patches
@@ -25,7 +25,7 @@ struct ManyTasks {
   int32_t count;
 
   // A search in which a whole warp probes at once.
-  __device__ const Task& find(uint32_t& block) const {
+  __device__ uint32_t search(uint32_t& block) const {
     uint32_t low = 0;
     for (uint32_t range = count; range > 1;) {
       range = ceil_div(range, kWarp);
@@ -34,12 +34,28 @@ struct ManyTasks {
       low += (__popc(__ballot_sync(~0u, started)) - 1) * range;
     }
     block -= first_blocks[low];
-    return tasks[low];
+    return low;
   }
-  __device__ const Task& at(uint32_t index) const { return tasks[index]; }
+
+  __device__ const Task& find(uint32_t& block) const { return at(search(block)); }
+
+  // A copy. In place, each field would be a wait of its own, and be read again after every store.
+  __device__ const Task& at(uint32_t index) const {
+    constexpr int kChunks = sizeof(Task) / kChunk;
+    alignas(kCacheLine) __shared__ int4 copy[round_up(kChunks, kCacheLine / kChunk)];
+    const auto* from = reinterpret_cast<const int4*>(tasks + index);
+    if (threadIdx.x < kWarp) {  // no block has fewer threads
+#pragma unroll
+      for (int i = 0; i < kChunks; i += kWarp) {
+        if (i + threadIdx.x < kChunks) copy[i + threadIdx.x] = __ldg(from + i + threadIdx.x);
+      }
+    }
+    __syncthreads();
+    return *reinterpret_cast<const Task*>(copy);
+  }
 };
 
-// Either of the two, for a kernel that is too long to compile twice.
+// Either of the two, for a kernel that is too long to compile twice. It makes its own copy.
 struct AnyTasks {
   OneTask one;
   ManyTasks many;
@@ -48,7 +64,7 @@ struct AnyTasks {
       : one{*work.host}, many{work.device, work.first_blocks, work.count} {}
 
   __device__ const Task& find(uint32_t& block) const {
-    return many.tasks == nullptr ? one.task : many.find(block);
+    return many.tasks == nullptr ? one.task : many.tasks[many.search(block)];
   }
 };
 

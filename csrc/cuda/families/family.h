@@ -15,6 +15,7 @@ struct Call {
   const Request& request;
   Gpu gpu;
   bool may_be_small;  // it has one job, and no test wants little work treated as much
+  double products;    // the multiply-adds of all its jobs; for such a test, infinity
 };
 
 // Tasks to launch together. `device` is null if the one task is to travel as a kernel argument.

@@ -15,6 +15,7 @@ namespace tvr::cuda {
   FAMILY(kInteger)   /* fixed point for any card, strides and windows */          \
   FAMILY(kFunnel)    /* wide filters: down in registers, then along the rows */   \
   FAMILY(kTeam)      /* a block per output: few outputs with huge windows */      \
+  FAMILY(kTile)      /* little work in one launch, and transposed images */       \
   FAMILY(kDirect)    /* a thread per output: small jobs, gaps and odd strides */  \
   FAMILY(kGeneral)   /* the same in float64, for any dtype */
 

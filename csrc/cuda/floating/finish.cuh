@@ -13,6 +13,13 @@ __device__ __forceinline__ Sum take(Sum& sum, Sum start = 0) {
   return value;
 }
 
+struct PlainSum {
+  float sum = 0;
+
+  __device__ __forceinline__ void add(float weight, float value) { sum = fmaf(weight, value, sum); }
+  __device__ __forceinline__ float total() const { return sum; }
+};
+
 // A sum that also keeps what its roundings lost. A term of zero leaves it as it is.
 struct CompensatedSum {
   float sum = 0, lost = 0;
@@ -28,6 +35,12 @@ struct CompensatedSum {
 
 template <class T>
 inline constexpr bool kHasNaN = !std::is_integral_v<T>;
+
+// Zero in place of a value that has no weight, so that a NaN outside a window stays outside.
+template <class T>
+__device__ __forceinline__ float term(float weight, float value) {
+  return kHasNaN<T> && weight == 0 ? 0 : value;
+}
 
 // narrow(), in one instruction.
 template <class T>

@@ -15,7 +15,7 @@ int32_t pixel_slack(const Job& job, int32_t size, int32_t lanes) {
 
 int32_t box_taps(const Axis& axis) {
   if (axis.transposed || axis.picks()) return axis.taps;
-  return static_cast<int32_t>(std::min<double>(std::ceil(2 * axis.support), axis.box_size));
+  return static_cast<int32_t>(std::min<double>(axis.width(), axis.box_size));
 }
 
 int32_t overlap(const Axis& axis) {
@@ -44,7 +44,8 @@ std::optional<LineShape> lay_out_pixels(const Job& job, int32_t size, int32_t la
   const int64_t pixel = job.src.x * size, used = int64_t{lanes} * size;
   const int64_t spare = pixel - (used + line.shift + pixel_slack(job, size, lanes));
   line.skip = static_cast<int32_t>(std::max<int64_t>(spare, 0) / kChunk * kChunk);
-  if (pixel - line.skip > 4 * used) return std::nullopt;
+  const bool transposed = job.src.y < job.src.x && job.y.in_size() > 1;
+  if (pixel - line.skip > 4 * used || (transposed && used < 2 * kChunk)) return std::nullopt;
 
   line.src_end = reinterpret_cast<const char*>(address_of(job.src) + elements_spanned(job) * size);
   line.lanes = Divisor::of(lanes);

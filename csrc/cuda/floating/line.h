@@ -71,7 +71,8 @@ inline int32_t slice_lanes(const Job& job, int32_t size, int32_t most) {
   return adjacent <= most ? adjacent : round_up(even_share(adjacent, most), kChunk / size);
 }
 
-// All of a line but its extent. Nothing if it would be mostly gaps.
+// All of a line but its extent. Nothing if it would be mostly gaps, or scraps of a transposed
+// image.
 std::optional<LineShape> lay_out_pixels(const Job& job, int32_t size, int32_t lanes);
 
 // The bytes that a slice of `pixels` takes in that line.

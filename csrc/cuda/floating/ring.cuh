@@ -68,14 +68,8 @@ inline __device__ __attribute__((noinline)) void copy_within(SharedAddress first
 #pragma unroll
   for (int r = 0; r < kStageRows; ++r) {
     if (fetch.rows[r] > last) continue;
-    const SharedAddress to = first + r * pitch + phase_of(fetch.rows[r]);
-    const char* from = advanced(chunk, fetch.rows[r], kChunk);
-    const bool whole = from >= begin && from + kChunk <= end;
-    copy_async(to, from, whole);
-#pragma unroll 1
-    for (int i = 0; i < kChunk && !whole; ++i) {
-      if (from + i >= begin && from + i < end) *shared_pointer<char>(to + i) = __ldg(from + i);
-    }
+    copy_clipped(first + r * pitch + phase_of(fetch.rows[r]),
+                 advanced(chunk, fetch.rows[r], kChunk), begin, end);
   }
 }
 

@@ -12,6 +12,8 @@ constexpr int32_t kMaxFloatTaps = 2048;
 
 constexpr int32_t kMaxSmallTaps = 16, kMaxSmallLoads = 8'000'000;
 
+constexpr int32_t kMaxLittleTaps = 64;
+
 constexpr int64_t kFewLines = 8, kFewLineOutputs = 1 << 20;
 
 // Finisher's short way of dividing needs the reciprocal and the quotient to be ordinary floats.
@@ -53,11 +55,20 @@ bool is_small(const Job& job, const Call& call) {
          output_count(job) <= kMaxSmallLoads / ((down + 1) * (across + 1));
 }
 
+bool is_little(const Job& job, const Call& call) {
+  // What it would take instead starts soonest for march, later for funnel or a gradient's tables,
+  // and last for a batch, which may need several kernels.
+  const bool marches = !job.y.transposed && sums_along_rows_first(job);
+  const double most = !call.may_be_small ? 12e6 : (marches ? 2e6 : 7e6);
+  return call.products <= most && !call.request.depth && has_own_totals(job) &&
+         std::max(job.y.taps, job.x.taps) <= kMaxLittleTaps;
+}
+
 // The streaming kernels read every column, which is a waste between sparse windows. And they
 // multiply some by zero, which would spread a NaN where a plain copy must not.
 bool should_stream(const Job& job, const Call& call) {
   const bool copies_floats = job.y.picks() && job.x.picks() && is_floating(call.request.store.from);
-  return !is_sparse(job.x) && !copies_floats && !is_small(job, call);
+  return !is_sparse(job.x) && !copies_floats && !is_small(job, call) && !is_little(job, call);
 }
 
 }  // namespace tvr::cuda

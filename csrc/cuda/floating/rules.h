@@ -30,6 +30,12 @@ bool sums_along_rows_first(const Job& job);
 // workspace query may know nothing else.
 bool is_small(const Job& job, const Call& call);
 
+// Whether a block can work out its weights without a pass over the whole of an axis.
+inline bool has_own_totals(const Job& job) { return !needs_totals(job.y) && !needs_totals(job.x); }
+
+// More than that, or a batch or a gradient; but the tile kernel would end before tables paid.
+bool is_little(const Job& job, const Call& call);
+
 // Whether the march or the funnel kernel is the way to go, if its strides suit.
 bool should_stream(const Job& job, const Call& call);
 

@@ -50,10 +50,11 @@ __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant_
 
 enum Part { kColumns, kRowWeights, kProgress, kRows, kSlots, kParts, kMarchParts = kSlots };
 
-template <class Tasks, bool kPlain>
-__global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
+template <class Tasks, Known kKnown>
+__global__ void __launch_bounds__(kThreads, kKnown == Known::kNothing ? 1 : 4)
     tables_kernel(const __grid_constant__ Tasks tasks) {
-  const auto& task = tasks.at(blockIdx.x).template as<StreamTask>();  // as far as its format says
+  const Task& any = tasks.at(blockIdx.x);
+  const auto& task = any.as<StreamTask>();  // as far as its format says
   const Tables& tables = task.tables;
   const Crew crew = crew_of_task();
   const bool funnel = tables.format == TableFormat::kFunnel;
@@ -63,18 +64,18 @@ __global__ void __launch_bounds__(kThreads, kPlain ? 4 : 1)
   if (blockIdx.z == kSlots) {
     if (funnel) write_slots(task.cells, crew);
   } else if (down && streams) {
-    const Axis y = known<kPlain>(task.job.y);
+    const Axis y = known<kKnown>(task.job.y);
     const Steps steps = tables.steps;
     if (blockIdx.z == kRowWeights)
       write_step_weights({y, steps}, Floating<float>{tables.y_totals, gain}, crew);
     if (blockIdx.z == kProgress) write_progress({y, steps}, crew);
     if (blockIdx.z == kRows) write_rows({y, steps}, crew);
   } else if (funnel) {
-    write_cells(known<kPlain>(task.job.x), {tables.x_totals, gain}, CellTables(task.cells),
+    write_cells(known<kKnown>(task.job.x), {tables.x_totals, gain}, CellTables(task.cells),
                 task.line.left, crew);
   } else if (tables.format != TableFormat::kNone && blockIdx.z < axis_count(task)) {
-    const auto [given, totals, table] = tables_of(tasks.at(blockIdx.x), blockIdx.z);
-    const Axis axis = known<kPlain>(given);
+    const auto [given, totals, table] = tables_of(any, blockIdx.z);
+    const Axis axis = known<kKnown>(given);
     if (tables.format == TableFormat::kDoubles) {
       write_windows(axis, Floating<double>{totals, gain}, table, 0, axis.out_size(), crew);
     } else {
@@ -106,7 +107,7 @@ __global__ void __launch_bounds__(kThreads, 2)
 
 void write_float_tables(const Work& work) {
   int64_t threads = 0;
-  bool totals = false, plain = true;
+  bool totals = false, filters = true, gradients = true;
   for (const Task& any : std::span(work.host, work.count)) {
     const auto& task = any.as<FloatTask>();
     if (task.tables.format == TableFormat::kNone) continue;
@@ -114,7 +115,8 @@ void write_float_tables(const Work& work) {
       const Axis& axis = tables_of(any, i).axis;
       threads = std::max(threads, (int64_t{axis.out_size()} + kMaxDepth) << cell_team_bits(axis));
       totals |= needs_totals(axis);
-      plain &= is_forward_filter(axis);
+      filters &= is_forward_filter(axis);
+      gradients &= is_usual_gradient(axis);
     }
   }
   if (threads == 0) return;
@@ -130,8 +132,12 @@ void write_float_tables(const Work& work) {
       return start("tables", fixed_tables_kernel<Tasks>, geometry(kMarchParts), tasks);
     }
     if (totals) start("totals", totals_kernel<Tasks>, geometry(3), tasks);
-    start("tables", plain ? tables_kernel<Tasks, true> : tables_kernel<Tasks, false>,
-          geometry(kParts), tasks);
+    auto kernel = filters ? tables_kernel<Tasks, Known::kForwardFilter>
+                          : tables_kernel<Tasks, Known::kNothing>;
+    if constexpr (std::is_same_v<Tasks, OneTask>) {
+      if (gradients) kernel = tables_kernel<Tasks, Known::kUsualGradient>;
+    }
+    start("tables", kernel, geometry(kParts), tasks);
   });
 }
 

@@ -32,14 +32,22 @@ TVR_HD int team_bits(const Axis& axis) {
   return 1 + (width > 2) + (width > 4) + (width > 8) + (width > 16);
 }
 
-// A copy of `axis`. If kPlain the compiler knows that it is a forward filter, which leaves a tenth
-// of the code.
-template <bool kPlain>
+enum class Known { kNothing, kForwardFilter, kUsualGradient };
+
+// A copy of `axis`, of which the compiler knows that much. It leaves a fraction of the code.
+template <Known kKnown>
 __device__ __forceinline__ Axis known(const Axis& axis) {
   Axis copy = axis;
-  if (kPlain) {
+  if (kKnown == Known::kForwardFilter) {
     copy.transposed = false;
     if (copy.sampler != Sampler::kFilter) __builtin_unreachable();
+  } else if (kKnown == Known::kUsualGradient) {
+    copy.transposed = true;
+    copy.arithmetic = Arithmetic::kFloat;
+    copy.rounding = TVR_FLOOR;
+    copy.offset = copy.box_start = 0;  // no gradient has a crop or a flip
+    copy.flip = false;
+    if (copy.sampler == Sampler::kCopy) __builtin_unreachable();
   }
   return copy;
 }

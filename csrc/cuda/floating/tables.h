@@ -179,7 +179,13 @@ void place_tables(VolumeTask& task, Arena& arena);
 void write_float_tables(const Work& work);
 
 // A forward filter: the usual axis, for which the writers have short code.
-inline bool is_forward_filter(const Axis& axis) { return !axis.transposed && !axis.picks(); }
+TVR_HD bool is_forward_filter(const Axis& axis) { return !axis.transposed && !axis.picks(); }
+
+// The gradient of any resize but a copy or a match.
+TVR_HD bool is_usual_gradient(const Axis& axis) {
+  return axis.transposed && axis.sampler != Sampler::kCopy &&
+         axis.arithmetic == Arithmetic::kFloat && axis.rounding == TVR_FLOOR;
+}
 
 TVR_HD bool needs_totals(const Axis& axis) { return axis.transposed && axis.antialias; }
 

@@ -58,7 +58,7 @@ class Tile {
     columns_ = rows_ + shape.rows.value * window_slots(job.y.taps) * sizeof(Real);
     constexpr int kHalf = kThreads / 2;
     const bool down = threadIdx.x < kHalf;
-    write_windows(known<true>(down ? job.y : job.x), Floating<Real>{nullptr, 1},
+    write_windows(known<Known::kForwardFilter>(down ? job.y : job.x), Floating<Real>{nullptr, 1},
                   down ? rows_ : columns_, down ? y_ : x_,
                   down ? shape.rows.value : shape.columns.value, {threadIdx.x % kHalf, kHalf});
     __syncthreads();
@@ -101,8 +101,7 @@ class Tile {
 };
 
 // The sum in the order that tables.h lays down. kBatch x kBatch loads are in flight at a time;
-// those beyond a window repeat its last. Zero weights are skipped, so that a NaN outside it stays
-// outside.
+// those beyond a window repeat its last.
 template <int kBatch, bool kWide, class T>
 __device__ __forceinline__ float sum_in_float(const DirectTask& task, const Output<float>& output) {
   const bool along_rows = task.direct.along_rows_first;
@@ -112,7 +111,6 @@ __device__ __forceinline__ float sum_in_float(const DirectTask& task, const Outp
   const int32_t phase =
       in_blocks ? (inner.first - int64_t{task.job.y.box_start}) & (kSumBlock - 1) : 0;
   const T* corner = static_cast<const T*>(task.job.src.data) + output.from;
-  const auto term = [](float weight, float value) { return kHasNaN<T> && weight == 0 ? 0 : value; };
   CompensatedSum total;
 #pragma unroll 1
   for (int32_t i = 0; i < outer.count; i += kBatch) {
@@ -138,13 +136,13 @@ __device__ __forceinline__ float sum_in_float(const DirectTask& task, const Outp
         const float weight = inner.weight(k + b);
 #pragma unroll
         for (int a = 0; a < kBatch; ++a)
-          sums[a] = fmaf(weight, term(weight, widen<float>(values[a][b])), sums[a]);
+          sums[a] = fmaf(weight, term<T>(weight, widen<float>(values[a][b])), sums[a]);
       }
     }
 #pragma unroll
     for (int a = 0; a < kBatch; ++a) {
       const float weight = outer.weight(i + a);
-      total.add(weight, term(weight, kWide ? earlier_blocks[a] + sums[a] : sums[a]));
+      total.add(weight, term<T>(weight, kWide ? earlier_blocks[a] + sums[a] : sums[a]));
     }
   }
   return kWide && !along_rows && is_wide(task.job.x) ? total.total() : total.sum;

@@ -134,13 +134,6 @@ __device__ __forceinline__ int32_t slot_of_value(const FunnelTask& task, const S
   return read ? bytes : -1;
 }
 
-struct PlainSum {
-  float sum = 0;
-
-  __device__ __forceinline__ void add(float weight, float value) { sum = fmaf(weight, value, sum); }
-  __device__ __forceinline__ float total() const { return sum; }
-};
-
 template <class Sum>
 __device__ __forceinline__ Quad filter_window(const Items& items, FunnelItem item) {
   Sum sums[kGroup];

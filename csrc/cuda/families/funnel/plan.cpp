@@ -160,7 +160,7 @@ void keep_cheapest(Block block, const Job& job, const Store& store, GpuShare gpu
 // `at_once` bands fill the GPU. More end more evenly, but neighbours read some of the same
 // rows, which over tall windows costs more than that gains.
 Bands choose_bands(const Axis& y, double at_once, bool alone) {
-  if (!alone) return plan_bands(y.out_size(), kWaves * at_once, kEven);
+  if (!alone) return plan_bands(y.out_size(), bands_in_batch(y.out_size(), at_once), kEven);
   const double read_again = (overlap(y) - 1) * at_once / y.out_size(), whole = std::floor(at_once);
   const bool one_wave = read_again > 0.04 && whole > 0.7 * at_once;
   return one_wave ? plan_bands(y.out_size(), whole, kEven)

@@ -13,6 +13,9 @@ constexpr int32_t kMaxGatheredRows = 64;
 
 constexpr int32_t kMaxLanes = 128;
 
+// A block is one warp, and starts up sooner than other kernels' do.
+constexpr double kMarchWaves = 1.3 * kWaves;
+
 bool scatters(const Axis& y) { return !y.picks() && !has_gaps(y) && overlap(y) < box_taps(y); }
 
 // The cheapest variant that is large enough, or kMarchVariantCount.
@@ -157,8 +160,11 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   lay_out_ring(steps, size, row_bytes);
   const double resident = gpu.resident(steps.ring_bytes + 1024, kMarchWarps) * gpu.multiprocessors;
   const double fewest = variant.scatters ? 1 : 1.0 * job->y.out_size() / kMaxGatheredRows + 0.5;
-  const Bands bands = plan_bands(job->y.out_size(), std::max(kWaves * resident / strips, fewest),
-                                 gpu.alone ? kTapered : kEven);
+  const double at_once = resident / strips;
+  const double count =
+      gpu.alone ? kMarchWaves * at_once : bands_in_batch(job->y.out_size(), at_once);
+  const Bands bands =
+      plan_bands(job->y.out_size(), std::max(count, fewest), gpu.alone ? kTapered : kEven);
   const int32_t tallest = bands.start(1) + 8 + (bands.height >> 20);
 
   MarchTask& task =

@@ -9,15 +9,10 @@
 namespace tvr::cuda {
 
 // Copies a chunk, or as much of it as lies in the source.
-inline __device__ __attribute__((noinline)) void copy_clipped(SharedAddress memory,
+inline __device__ __attribute__((noinline)) void copy_at_edge(SharedAddress memory,
                                                               SharedAddress to, const char* from) {
   const MmaTask& task = shared_pointer<Block>(memory)->task;
-  const char *begin = static_cast<const char*>(task.job.src.data), *end = task.src_end;
-  if (from >= begin && from + kChunk <= end) return copy_async(to, from);
-#pragma unroll 1
-  for (int i = 0; i < kChunk; ++i) {
-    if (from + i >= begin && from + i < end) *shared_pointer<char>(to + i) = __ldg(from + i);
-  }
+  copy_clipped(to, from, static_cast<const char*>(task.job.src.data), task.src_end);
 }
 
 template <bool kVerticalFirst>
@@ -53,7 +48,7 @@ class Source {
                                              });
     } else {
       for_each_chunk<1>(line, lines, stage, [&](SharedAddress to, const char* from, bool wanted) {
-        if (wanted) copy_clipped(memory_, to, from);
+        if (wanted) copy_at_edge(memory_, to, from);
       });
     }
   }

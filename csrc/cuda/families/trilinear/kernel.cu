@@ -14,7 +14,8 @@ struct Pair {
   float weights[2] = {};
 
   __device__ __forceinline__ Pair(Axis axis, int32_t output) {
-    if (axis.sampler != Sampler::kCopy) axis.sampler = Sampler::kFilter;  // for the compiler
+    // For the compiler. A copy also repeats a side of one pixel.
+    axis.sampler = axis.sampler == Sampler::kFilter ? Sampler::kFilter : Sampler::kCopy;
     axis.interpolation = TVR_LINEAR;
     axis.antialias = axis.closed = axis.transposed = false;
     const Window window = axis.window(output);

@@ -28,7 +28,8 @@ double voxels_of(const Job& job, const Call& call) {
 
 bool is_linear(const Axis& axis) {
   const bool filters = axis.sampler == Sampler::kFilter && axis.interpolation == TVR_LINEAR;
-  return !axis.transposed && (axis.sampler == Sampler::kCopy || (filters && !axis.antialias));
+  return !axis.transposed &&
+         (axis.sampler == Sampler::kCopy || axis.box_size == 1 || (filters && !axis.antialias));
 }
 
 bool can(const Job& job, const Call& call) {
