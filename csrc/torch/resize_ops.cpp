@@ -22,6 +22,11 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def(
       "_resize_eager(Tensor input, int height, int width, int interpolation, bool antialias, "
       "int rule=0, bool? channels_last=None, bool threads=True) -> Tensor");
+  // And `resample` likewise. A scale of 0 is the ratio of the sizes.
+  m.def(
+      "_resample_eager(Tensor input, int height, int width, int interpolation, bool antialias, "
+      "bool align_corners, float scale_y, float scale_x, bool transpose, bool? channels_last) "
+      "-> Tensor");
   m.def(
       "resize_into(Tensor input, Tensor(a!) out, str interpolation=\"bilinear\", "
       "bool antialias=True, str rule=\"none\") -> ()");
@@ -154,6 +159,19 @@ Tensor resize_eager(const Tensor& input, int64_t height, int64_t width, int64_t 
   return out;
 }
 
+Tensor resample_eager(const Tensor& input, int64_t height, int64_t width, int64_t interpolation,
+                      bool antialias, bool align_corners, double scale_y, double scale_x,
+                      bool transpose, std::optional<bool> channels_last) {
+  tvr_request request =
+      make_request(static_cast<tvr_interpolation>(interpolation), antialias, TVR_MATCH_NONE);
+  if (align_corners) request.options.coordinates = TVR_ALIGN_CORNERS;
+  request.options.transpose = transpose;
+  Tensor out = allocate_result(input, std::array{height, width},
+                               channels_last ? *channels_last : is_interleaved(input));
+  run(input, out, request, {2, {scale_x, scale_y}});
+  return out;
+}
+
 // kAxes is 0 if `size` says how many there are.
 template <size_t kAxes>
 Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation, bool antialias,
@@ -202,6 +220,7 @@ void resize_into(const Tensor& input, const Tensor& out, const Text& interpolati
 void register_kernels(torch::stable::detail::StableLibrary& m) {
   m.impl("resize", boxed<resize>);
   m.impl("_resize_eager", boxed<resize_eager>);
+  m.impl("_resample_eager", boxed<resample_eager>);
   m.impl("resize_into", boxed<resize_into>);
   m.impl("resize_nearest", boxed<resize_nearest>);
   m.impl("resample", boxed<resample<2>>);

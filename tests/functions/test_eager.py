@@ -1,14 +1,14 @@
-"""The short cut in `resize` is taken only where nothing could tell."""
+"""The short cuts in `resize` and `interpolate` are taken only where nothing could tell."""
 
 import pytest
 import torch
-from support import MODES, needs_torchscript, noise
+from support import MODES, interleave, needs_torchscript, noise
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import tvresize_torch as tvr
-from tvresize_torch._functions import eager
+from tvresize_torch._functions import eager, eager_interpolate
 
 OP = torch.ops.tvresize.resize.default
 
@@ -24,8 +24,52 @@ def test_the_short_cut_gives_the_ops_result(device, mode, antialias):
     assert torch.equal(result, OP(image, (6, 9), mode, antialias))
 
 
+def interpolate(image):
+    return tvr.interpolate(image[None], (4, 5), mode="bilinear")
+
+
+@pytest.mark.parametrize("arrange", [torch.clone, interleave])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ((7, 20), None, "nearest", None, None, False),
+        (None, 1.7, "nearest-exact", None, None, False),
+        (None, [1.7, 0.6], "bilinear", False, None, False),
+        (None, (1.7, 2), "bicubic", None, True, True),
+        (6, None, "bicubic", True, None, False),
+    ],
+    ids=str,
+)
+def test_interpolate_gives_the_general_routes_result_and_gradient(device, arguments, arrange):
+    image = arrange(noise((2, 3, 9, 14), device=device)).requires_grad_()
+    short = eager_interpolate.attempt(image, *arguments)
+    general = tvr.interpolate(parameter := torch.nn.Parameter(image), *arguments)
+    assert type(short.grad_fn) is not type(general.grad_fn)
+    upstream = arrange(noise(short.shape, device=device))
+    gradients = torch.autograd.grad([short, general], [image, parameter], [upstream, upstream])
+    for ours, expected in [(short, general), gradients]:
+        assert torch.equal(ours, expected)
+        assert ours.stride() == expected.stride()
+
+
+def test_a_remembered_size_does_not_excuse_an_equal_float():
+    image = noise((1, 1, 3, 3))
+    tvr.interpolate(image, (4, 4))
+    with pytest.raises(TypeError, match="size takes integers"):
+        tvr.interpolate(image, (4, 4.0))
+
+
+def test_a_mode_that_starts_after_the_forward_pass_sees_the_public_op():
+    result = interpolate(image := noise((3, 8, 8)).requires_grad_())
+    traced = make_fx(lambda upstream: torch.autograd.grad(result, image, upstream))(result.detach())
+    assert "tvresize.resample" in traced.code
+
+
+@pytest.mark.parametrize(
+    ("function", "op"), [(resize, OP), (interpolate, torch.ops.tvresize.resample.default)]
+)
 @pytest.mark.parametrize("base", [TorchFunctionMode, TorchDispatchMode])
-def test_modes_see_the_public_op(base):
+def test_modes_see_the_public_op(base, function, op):
     image, seen = noise((3, 8, 8)), []
 
     def watch(self, func, types, args=(), kwargs=None):
@@ -34,20 +78,21 @@ def test_modes_see_the_public_op(base):
 
     hook = "__torch_function__" if base is TorchFunctionMode else "__torch_dispatch__"
     with type("Watcher", (base,), {hook: watch})():
-        resize(image)
-    assert OP in seen
+        function(image)
+    assert op in seen
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "tracer", [pytest.param("jit", marks=needs_torchscript), "make_fx", "pre_dispatch"]
 )
-def test_traced_graphs_hold_the_public_op(tracer):
+@pytest.mark.parametrize("function", [resize, interpolate])
+def test_traced_graphs_hold_the_public_op(tracer, function):
     image = noise((3, 8, 8))
     if tracer == "jit":
-        traced = torch.jit.trace(resize, image)
+        traced = torch.jit.trace(function, image)
     else:
-        traced = make_fx(resize, pre_dispatch=tracer == "pre_dispatch")(image)
+        traced = make_fx(function, pre_dispatch=tracer == "pre_dispatch")(image)
     assert "tvresize" in traced.code
     assert "eager" not in traced.code
     assert traced(image.requires_grad_()).requires_grad

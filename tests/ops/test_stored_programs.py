@@ -119,7 +119,13 @@ def test_every_op_that_export_records_is_stored():
         name for name in torch._C._dispatch_get_all_op_names() if name.startswith("tvresize::")
     ]
     missing = {name for name in names if f"{name.replace('::', '.')}.default" not in stored}
-    eager = ["_resize_eager", "_resize_batch_eager", "_check_preprocess", "_pack"]
+    eager = [
+        "_resize_eager",
+        "_resample_eager",
+        "_resize_batch_eager",
+        "_check_preprocess",
+        "_pack",
+    ]
     assert missing == {f"tvresize::{name}" for name in eager}
 
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from .. import _originals
-from .._arguments import numbers
+from .._arguments import interpolation, numbers
 from .._arguments.images import is_channels_last, is_interleaved
-from .._arguments.modes import INTERPOLATE_MODES, MODES, torch_has
-from .._internals import surely
+from .._arguments.modes import torch_has
 from .._ops import calls, devices, for_onnx
 from .._ops.library import Sampling
+from . import eager_interpolate
 from .stepwise import is_for_onnx
 
 
@@ -49,7 +49,10 @@ def interpolate(
         torch.Size([2, 64, 32, 32])
     """
     arguments: Any = (size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
-    if not isinstance(input, Tensor):
+    if type(input) is Tensor:
+        if (result := eager_interpolate.attempt(input, *arguments)) is not None:
+            return result
+    elif not isinstance(input, Tensor):
         if torch.overrides.has_torch_function_unary(input):  # a torch.fx proxy
             return torch.overrides.handle_torch_function(interpolate, (input,), input, *arguments)
         raise TypeError(f"input must be a tensor, got {type(input).__name__}")
@@ -59,30 +62,11 @@ def interpolate(
         size = size if numbers.is_jit_tracing() else numbers.plain(size)
         return _originals.interpolate(input, size, *arguments[1:])
 
-    interpolation = _interpolation(input.ndim, mode, align_corners, antialias)
-    if (size is None) == (scale_factor is None):
-        raise ValueError("exactly one of size and scale_factor must be given")
-    scales = []
-    if size is not None:
-        if recompute_scale_factor:
-            raise ValueError("recompute_scale_factor applies to scale_factor, but size was given")
-        sides = [numbers.integer(side, "size") for side in _per_axis(size, axes, "size")]
-        numbers.check_magnitude(sides, "size")
-    else:
-        numbers.check_not_traced(input.shape[2], "the size that scale_factor gives")
-        factors = [_factor(factor) for factor in _per_axis(scale_factor, axes, "scale_factor")]
-        sides = [torch.sym_int(input.shape[2 + axis] * factors[axis]) for axis in range(axes)]
-        if not (recompute_scale_factor or align_corners or mode == "area"):
-            scales = [1 / factor for factor in factors]
-    for side in sides:
-        if surely(side < 1):
-            given = f"size {size}" if size is not None else f"scale_factor {scale_factor}"
-            raise ValueError(f"with {given}, the result would be {'x'.join(map(str, sides))}")
-
+    sides, name, scales = interpolation.read(input.shape, *arguments)
     if input.dtype in (torch.float16, torch.bfloat16) and _is_autocast(input, mode):
         input = input.float()
     coordinates = "align_corners" if align_corners else "default"
-    sampling = (interpolation, bool(antialias), coordinates, "floor", scales, False)
+    sampling = (name, bool(antialias), coordinates, "floor", scales, False)
     if is_image:
         return calls.resample(input, sides, *sampling, is_interleaved(input))
     # The Autograd kernel restates it too, but inference mode skips that.
@@ -105,38 +89,3 @@ def _is_autocast(input: Tensor, mode: str) -> bool:
     if mode == "area":
         return input.ndim == 5 and input.is_cpu and torch.is_autocast_enabled("cpu")
     return input.is_cuda and torch.is_autocast_enabled("cuda")
-
-
-def _interpolation(ndim: int, mode: str, align_corners: bool | None, antialias: bool) -> str:
-    """The ops' name for `mode`."""
-    if ndim not in INTERPOLATE_MODES:
-        raise NotImplementedError(f"input must have 3, 4 or 5 dimensions, but has {ndim}")
-    modes = INTERPOLATE_MODES[ndim]
-    if not isinstance(mode, str) or mode not in modes:
-        raise NotImplementedError(
-            f"mode must be one of {tuple(modes)} for {ndim}-D input, got {mode!r}"
-        )
-    name = modes[mode]
-    if name == "area" or MODES[name].picks:
-        if align_corners is not None or antialias:
-            raise ValueError(f"align_corners and antialias apply to the filters, not to {mode!r}")
-    elif MODES[name].needs_antialias and (align_corners or not antialias):
-        raise ValueError(f"mode {mode!r} requires antialias=True, and no align_corners")
-    return name
-
-
-def _per_axis(value: Any, axes: int, name: str) -> Sequence[Any]:
-    is_array = numbers.rank(value) > 0 and (len(value) > 1 or axes == 1)
-    if not (is_array or isinstance(value, (list, tuple))):
-        return (value,) * axes
-    if len(value) != axes:
-        counts = ("one number", "one number or two", "one number or three")[axes - 1]
-        raise ValueError(f"{name} must be {counts} for {axes + 2}-D input, got {value!r}")
-    return value
-
-
-def _factor(value: Any) -> float:
-    factor = numbers.real(value, "scale_factor")
-    if not 0 < factor < 2**31:
-        raise ValueError(f"scale_factor must be positive and below 2^31, got {value!r}")
-    return factor

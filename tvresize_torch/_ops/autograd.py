@@ -44,7 +44,7 @@ def redispatch(op: Op, keys: Keys, *args: Any, **kwargs: Any) -> Any:
         raise
 
 
-def _is_channels_last(input: Tensor, axes: int) -> bool:
+def is_channels_last(input: Tensor, axes: int) -> bool:
     """As in torch, only if the strides grow from C over W and H to D."""
     if not is_interleaved(input, axes=axes):
         return False
@@ -56,9 +56,9 @@ def _is_channels_last(input: Tensor, axes: int) -> bool:
     return True
 
 
-def _apply(op: Op, sampling: library.Sampling, input: Tensor, size: Sequence[int]) -> Tensor:
+def apply(op: Op, sampling: library.Sampling, input: Tensor, size: Sequence[int]) -> Tensor:
     resample = calls.resample_nd if op is library.resample_nd else calls.resample
-    last = _is_channels_last(input, len(size))
+    last = is_channels_last(input, len(size))
     return resample(input, size, *sampling._replace(channels_last=last))
 
 
@@ -81,11 +81,11 @@ class Resize(_internals.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         transposed = ctx.sampling._replace(transpose=not ctx.sampling.transpose)
-        return _apply(ctx.op, transposed, grad, ctx.input_size), None, None, None
+        return apply(ctx.op, transposed, grad, ctx.input_size), None, None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
-        return _apply(ctx.op, ctx.sampling, tangent, ctx.size)
+        return apply(ctx.op, ctx.sampling, tangent, ctx.size)
 
 
 def _differentiate(op: Op, keys: Keys, input: Tensor, *args: Any) -> Tensor:
@@ -127,4 +127,5 @@ for _op in (library.resize_list, library.resize_batch, library.resize_batch_eage
     _refuse_gradients(_op, "this op gives none; tvresize_torch.resize_batch does")
 for _op in (library.preprocess, library.preprocess_into, library.check_preprocess):
     _refuse_gradients(_op, "preprocess gives none; detach it, or use resize_batch")
-library.registry.impl(library.resize_eager, torch.library.fallthrough_kernel, "Autograd")
+for _op in (library.resize_eager, library.resample_eager):
+    library.registry.impl(_op, torch.library.fallthrough_kernel, "Autograd")

@@ -16,6 +16,7 @@ registry = torch.library.Library("tvresize", "FRAGMENT")
 
 resize = torch.ops.tvresize.resize.default
 resize_eager = torch.ops.tvresize._resize_eager.default
+resample_eager = torch.ops.tvresize._resample_eager.default
 resize_into = torch.ops.tvresize.resize_into.default
 resize_nearest = torch.ops.tvresize.resize_nearest.default
 resample = torch.ops.tvresize.resample.default
@@ -120,6 +121,7 @@ LINEAR: dict[Op, Callable[..., Sampling]] = {
 ALL = (
     *LINEAR,
     resize_eager,
+    resample_eager,
     resize_into,
     resize_list,
     preprocess,
