@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from . import report
+from . import pipelines, report
 from .measure import OURS
 
 MODULES = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
@@ -34,6 +34,7 @@ def run_suite(suite: str, only: str | None, results: Path) -> None:
 
 def update_docs() -> None:
     report.rewrite_docs()
+    pipelines.plot()
     for saved in report.RESULTS.glob("*.json"):
         if plot := getattr(importlib.import_module(f"{__package__}.{saved.stem}"), "plot", None):
             plot(report.load(saved)[1])

@@ -42,6 +42,3 @@ def run(wanted: Callable[[str], bool]) -> Iterator[Row]:
     with cpu_threads(1):
         for compared in (beside_pillow, beside_torchvision):
             yield from (compared(case) for case in cases if wanted(case.name))
-    for row in cpu_pil.run(wanted):
-        times = {OURS: row.time[OURS], "Pillow, for PIL images": row.time[cpu_pil.PILLOW]}
-        yield Row(f"{row.name}, PIL image", times)

@@ -10,7 +10,7 @@ from .gpu_ranks import measure_case
 from .measure import Row
 from .ranks import Case
 
-COUNT = 50
+COUNT = 51
 BYTES = (4e6, 200e6)  # input plus output
 DTYPES = [torch.float32, torch.float16, torch.bfloat16]
 # By the number of axes: the range of a side, where it is the larger of its two.

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import torch
 
@@ -10,7 +11,7 @@ from .gpu_resize import measure_case
 from .measure import Row
 from .workloads import RADIUS, Workload
 
-COUNT, MATCHED = 108, 36
+COUNT, MATCHED, TRANSPOSED, POINTS = 108, 36, 14, 4
 BYTES = 160e6  # input plus output: several times any L2
 DTYPES = [torch.uint8, torch.uint16, torch.int16, torch.float16, torch.bfloat16, torch.float32]
 MODES = [(mode, True) for mode in RADIUS] + [("bilinear", False), ("bicubic", False)]
@@ -50,8 +51,29 @@ def draw(index: int, rng: random.Random, match: str | None = None) -> Workload:
     )
 
 
-def run(wanted: Callable[[str], bool]) -> Iterator[Row]:
+def transposed(case: Workload) -> Workload:
+    return replace(case, name=f"transposed {case.name}", transposed=True)
+
+
+def point(index: int, rng: random.Random) -> Workload:
+    """From one pixel, as after a network's global pooling."""
+    dtype, channels, side = DTYPES[-1 - index % 3], rng.choice([64, 256, 512]), rng.randint(32, 130)
+    shape = (round(BYTES / (channels * side * side * dtype.itemsize)), channels, 1, 1)
+    memory, mode = ["nchw", "nhwc"][index % 2], ["bilinear", "bicubic"][index // 2 % 2]
+    name = f"{str(dtype).removeprefix('torch.')} {memory} {'x'.join(map(str, shape))}"
+    name += f" to {side}x{side} {mode}"
+    return Workload(name, "cuda", dtype, memory == "nhwc", shape, (side, side), mode, False)
+
+
+def cases() -> list[Workload]:
     rng = random.Random(0)
-    cases = [draw(index, rng) for index in range(COUNT)]
-    cases += [draw(index, rng, list(MATCHED_MODES)[index % 3]) for index in range(MATCHED)]
-    return (measure_case(case, all_peers=False) for case in cases if wanted(case.name))
+    return [
+        *(draw(index, rng) for index in range(COUNT)),
+        *(draw(index, rng, list(MATCHED_MODES)[index % 3]) for index in range(MATCHED)),
+        *(transposed(draw(index, rng)) for index in range(TRANSPOSED)),
+        *(point(index, rng) for index in range(POINTS)),
+    ]
+
+
+def run(wanted: Callable[[str], bool]) -> Iterator[Row]:
+    return (measure_case(case, all_peers=False) for case in cases() if wanted(case.name))

@@ -28,6 +28,7 @@ class Workload:
     antialias: bool
     margin: int = 0  # the input is a crop that leaves out this many pixels on the left
     match: str | None = None
+    transposed: bool = False  # the input's columns lie along memory
 
     @property
     def interpolation(self) -> InterpolationMode:
@@ -38,18 +39,22 @@ class Workload:
         n, c = self.shape[:2]
         h, w = sides or self.shape[2:]
         w += self.margin
+        stored = (w, h) if self.transposed else (h, w)
         if self.interleaved:
-            whole = noise((n, h, w, c), self.dtype, self.device).permute(0, 3, 1, 2)
+            whole = noise((n, *stored, c), self.dtype, self.device).permute(0, 3, 1, 2)
         else:
-            whole = noise((n, c, h, w), self.dtype, self.device)
+            whole = noise((n, c, *stored), self.dtype, self.device)
+        if self.transposed:
+            whole = whole.mT
         return whole[..., self.margin :]
 
     def bytes_moved(self) -> int:
-        """The source rows that some output needs, plus the output."""
-        n, c, h, w = self.shape
+        """The source's rows in memory that some output needs, plus the output."""
+        n, c, *sides = self.shape
         if not (self.antialias and self.mode in RADIUS):
-            h = min(h, self.size[0] * (2 * RADIUS[self.mode] if self.mode in RADIUS else 1))
-        return n * c * (h * w + self.size[0] * self.size[1]) * self.dtype.itemsize
+            taps = 2 * RADIUS[self.mode] if self.mode in RADIUS else 1
+            sides[self.transposed] = min(sides[self.transposed], self.size[self.transposed] * taps)
+        return n * c * (sides[0] * sides[1] + self.size[0] * self.size[1]) * self.dtype.itemsize
 
 
 def load(device: str) -> list[Workload]:
