@@ -35,6 +35,11 @@ def test_the_c_samples_run(tmp_path, sample):
     assert subprocess.run(["sh", "-c", script], cwd=tmp_path).returncode == 0
 
 
+def test_one_page_leads_to_every_public_name():
+    named = re.findall(r"`(\w+)`", (ROOT / "docs" / "choosing.md").read_text())
+    assert set(tvr.__all__) <= set(named)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_resolve(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
