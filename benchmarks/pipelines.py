@@ -39,10 +39,9 @@ def plot() -> None:
         times = [milliseconds(suite, name) for _, suite, name in rows]
         grey = panel.barh(labels, 1, color="0.87", label="before")
         blue = panel.barh(labels, [after / before for before, after in times], label="after")
-        panel.bar_label(grey, [f"{before:.0f} ms" for before, _ in times], padding=4)
-        panel.bar_label(blue, [f"{after:.1f} ms" for _, after in times], padding=4)
+        panel.bar_label(grey, [f"{old:.1f} → {new:.1f} ms" for old, new in times], padding=6)
         panel.set_title(line, loc="left", family="monospace")
-        panel.set(xlim=(0, 1.12), xticks=[], frame_on=False)
+        panel.set(xlim=(0, 1.3), xticks=[], frame_on=False)
         panel.tick_params(length=0)
         panel.invert_yaxis()
     figure.legend(handles=[grey, blue], loc="outside upper right", ncols=2, frameon=False)

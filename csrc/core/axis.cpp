@@ -102,8 +102,9 @@ double Axis::origin() const {
 
 double Axis::width() const {
   // Shrinking by an odd whole number centres each window on a pixel, and its ends on two more.
-  const bool centred =
-      antialias && !closed && interpolation != TVR_AREA && scale > 1 && std::fmod(scale, 2) == 1;
+  const auto whole = static_cast<int64_t>(scale);
+  const bool centred = whole == scale && whole > 1 && whole % 2 == 1 && antialias && !closed &&
+                       interpolation != TVR_AREA;
   return std::ceil(2 * support) - centred;
 }
 
