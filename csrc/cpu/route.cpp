@@ -94,7 +94,7 @@ RoutedPart route_job(const Job& job, const Request& request) {
     part.route = Route::kFixed;
   } else {
     const int32_t planes = request.depth ? request.depth->axis.taps : 1;
-    const bool float32 = is_tuned(store.from) && std::max(taps, planes) <= kMostFloatTaps;
+    const bool float32 = is_tuned(store.from) && planes <= kTapsPerStretch;
     part.route = float32 ? Route::kFilter : Route::kFilterFloat64;
   }
   return part;

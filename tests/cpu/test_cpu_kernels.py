@@ -120,10 +120,9 @@ def test_work_that_is_split_or_reordered(isa, shape, size):
     assert same_bits(planar, interleaved)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "width"), [*((dtype, 40) for dtype in GENERAL), (torch.float32, 3000)], ids=str
-)
-def test_general_types_and_the_widest_windows_are_summed_in_float64(isa, dtype, width):
+@pytest.mark.parametrize("dtype", GENERAL, ids=str)
+@pytest.mark.parametrize("width", [40, 3000])
+def test_general_types_are_summed_in_float64(isa, dtype, width):
     image = noise((1, 2, 9, width), dtype)
     for size in [(5, 3), (9, 2)]:
         with probe(isa) as ran:

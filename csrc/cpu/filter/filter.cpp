@@ -8,15 +8,18 @@
 namespace tvr::cpu {
 namespace {
 
-// A strip after the vertical pass. The large one, in vectors, is half of a second-level cache. The
-// small one fits the first level, but reads rows in short pieces. That pays only if they are few
-// and interleaved.
-constexpr int64_t kLargeStripVectors = 8192, kSmallStripBytes = 24 << 10, kMostSmallStripTaps = 4;
+// A strip after the vertical pass, in vectors: half of a second-level cache.
+constexpr int64_t kStripVectors = 8192;
+// The vertical pass makes a strip in slices. Small ones are still in the first-level cache when
+// they are transposed, but read rows in short pieces. That pays only if the rows are few.
+constexpr int64_t kSmallSliceBytes = 32 << 10, kLargeSliceBytes = 1 << 20, kMostSmallSliceTaps = 4;
+// How far along a row the vertical pass prefetches, where it does not look to the rows below.
+constexpr int64_t kBytesAhead = 256;
 // A strip is widened until the columns that it shares with the next are this small a part of it.
 constexpr int64_t kOverlapShare = 16;
 constexpr int64_t kMostStripPixels = 1 << 16;
 // The bytes that the horizontal pass makes before they are written.
-constexpr int64_t kPieceBytes = 8 << 10;
+constexpr int64_t kPieceBytes = 16 << 10;
 // Fewer channels go in a patch, down to one, if its vectors would take more than this.
 constexpr int64_t kMostBufferBytes = 2 << 20;
 
@@ -112,10 +115,7 @@ void Filterer<Real>::cut_strips() {
   const std::vector<Window>& windows = columns_->windows;
   const double ratio = std::max(hull(windows.data(), width).count, 1) / static_cast<double>(width);
   const int64_t pixel_bytes = group_ * kernels_.lanes * sizeof(Real);
-  const bool small = part_->y.axis.taps <= kMostSmallStripTaps && part_->src.c == 1;
-  const double fitting =
-      (small ? kSmallStripBytes / (1.0 * pixel_bytes) : kLargeStripVectors / (1.0 * group_)) /
-      ratio;
+  const double fitting = kStripVectors / (group_ * ratio);
   const double overlap = part_->x.axis.taps / ratio - 1;
   const double widened = std::min(kOverlapShare * overlap, kMostStripPixels / ratio);
   const auto most = static_cast<int64_t>(std::clamp(std::max(fitting, widened), 1.0, 1.0 * width));
@@ -158,7 +158,7 @@ void Filterer<Real>::reserve_buffers() {
 template <class Real>
 Taps<Real> Filterer<Real>::row_taps(int64_t y) const {
   const int64_t taps = part_->y.axis.taps;
-  Taps<Real> rows{&rows_->windows[y], &rows_->weights[y * taps], taps};
+  Taps<Real> rows{&rows_->windows[y], &rows_->weights[y * taps], taps, {}};
   if (!rows_->units.empty()) {
     rows.units = &rows_->units[y];
     rows.multiples = &rows_->multiples[y * round_up(taps, 2)];
@@ -168,7 +168,24 @@ Taps<Real> Filterer<Real>::row_taps(int64_t y) const {
 
 template <class Real>
 Taps<Real> Filterer<Real>::column_taps(int64_t x) const {
-  return {&strip_windows_[x], &columns_->weights[x * part_->x.axis.taps], part_->x.axis.taps};
+  const int64_t taps = part_->x.axis.taps;
+  return {&strip_windows_[x], &columns_->weights[x * taps], taps, {0, taps}};
+}
+
+// Calls pass(taps), which fills `sums`: once, or for each stretch of windows too wide for float32.
+template <class Real>
+template <class Pass>
+void Filterer<Real>::sum_stretches(Taps<Real> taps, std::span<Real> sums, Pass pass) {
+  if (std::is_same_v<Real, double> || taps.taps <= kTapsPerStretch) return pass(taps);
+  probe::note("filter_stretches");
+  totals_.assign(sums.size(), 0);
+  const Stretch all = taps.stretch;
+  for (int64_t begin = all.begin; begin < all.end; begin += kTapsPerStretch) {
+    taps.stretch = {begin, std::min(begin + kTapsPerStretch, all.end)};
+    pass(taps);
+    for (size_t i = 0; i < sums.size(); ++i) totals_[i] += sums[i];
+  }
+  std::ranges::copy(totals_, sums.begin());
 }
 
 template <class Real>
@@ -193,13 +210,47 @@ void Filterer<Real>::run(const Tile& tile) {
   }
 }
 
+// More rows are read side by side than a processor prefetches by itself. The rows to ask for are
+// those of the outputs that are made next, but a block of tall windows has too many for that.
+template <class Real>
+int64_t Filterer<Real>::read_ahead() const {
+  const Axis& y = part_->y.axis;
+  if (y.taps > kTapsPerSum) return kBytesAhead / element_size(source_);
+  const int at_once = y.picks() ? kernels_.lanes : 2;
+  const auto rows = static_cast<int64_t>(at_once * y.stride()) + !y.picks();
+  return (y.flip ? -rows : rows) * part_->src.y;
+}
+
+// The vertical pass over one run, in slices of about equal length.
+template <class Real>
+void Filterer<Real>::sum_rows(Run source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
+  const int64_t lanes = kernels_.lanes, length = source.length;
+  const int64_t bytes = rows.taps <= kMostSmallSliceTaps ? kSmallSliceBytes : kLargeSliceBytes;
+  const int64_t slices = length * lanes * int64_t{sizeof(Real)} / bytes + 1;
+  const int64_t slice = round_up(ceil_div(length, slices), kChunkVectors * lanes);
+  char* const first = static_cast<char*>(source.data);
+  for (int64_t at = 0; at < length; at += slice) {
+    source.data = first + at * source.step * element_size(source_);
+    source.length = std::min(slice, length - at);
+    const std::span<Real> sums(columns + at * lanes, source.length * lanes);
+    sum_stretches(rows, sums, [&](const Taps<Real>& taps) {
+      vertical_(source, std::max<int64_t>(loadable - at, 0), taps, sums.data());
+    });
+  }
+}
+
 // The vertical pass. It leaves `taps` pixels of zeros after the strip, for padded windows to read.
 template <class Real>
 Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   const Part& part = *part_;
   const View& src = part.src;
   const int lanes = kernels_.lanes;
-  const Taps<Real> rows = row_taps(patch.row);
+  Taps<Real> rows = row_taps(patch.row);
+  const Window band = hull(rows.windows, lanes);
+  // Counted from the top of the box, blocks and stretches are the same in any band.
+  const int64_t below_top = int64_t{band.first} - part.y.axis.box_start;
+  const int64_t unit = rows.taps > kTapsPerStretch ? kTapsPerStretch : kTapsPerSum;
+  rows.stretch = {band.first - below_top % unit, band.end()};
   const int chunk = kChunkVectors * lanes;
   const int64_t channels = channels_read(src, patch.channels);
   Runs runs = runs_of(src, pixels.count, channels, part.x.axis.taps, chunk);
@@ -209,12 +260,13 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   const int64_t view_end = (part.images - 1) * src.n + (part.channels - 1) * src.c +
                            (part.y.axis.in_size() - 1) * src.y +
                            (part.x.axis.in_size() - 1) * src.x + 1;
-  const int64_t last_row = std::max(hull(rows.windows, lanes).end() - 1, 0) * src.y;
+  const int64_t last_row = std::max(band.end() - 1, 0) * src.y;
+  const int64_t ahead = read_ahead();
   int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
   for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
     const int64_t loadable = runs.step == 1 ? view_end - start - last_row : 0;
-    vertical_({element(src, source_, start), runs.length, runs.step, src.y}, loadable, rows,
-              in_ + i * runs.pitch * lanes);
+    sum_rows({element(src, source_, start), runs.length, runs.step, src.y, ahead}, loadable, rows,
+             in_ + i * runs.pitch * lanes);
   }
 
   const Order order = runs.order;
@@ -234,7 +286,11 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
   constexpr View kPlanes{nullptr, 0, 0, 0, 1};
   const Runs runs = runs_of(lookup_ ? kPlanes : dst, pixels, patch.channels, kPixelsAtOnce, lanes);
   const Order order = runs.order;
-  kernels_.horizontal(in_, in_order, column_taps(begin), pixels, patch.channels, out_, order);
+  const int64_t last = (pixels - 1) * order.pixel + (patch.channels - 1) * order.channel;
+  const std::span<Real> sums(out_, (last + 1) * lanes);
+  sum_stretches(column_taps(begin), sums, [&](const Taps<Real>& taps) {
+    kernels_.horizontal(in_, in_order, taps, pixels, patch.channels, out_, order);
+  });
 
   const int64_t start =
       patch.image * dst.n + patch.channel * dst.c + patch.row * dst.y + begin * dst.x;

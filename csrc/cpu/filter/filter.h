@@ -18,6 +18,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "cpu/filter/kernels.h"
@@ -71,6 +72,10 @@ class Filterer {
   void reserve_buffers();
   Taps<Real> row_taps(int64_t y) const;
   Taps<Real> column_taps(int64_t x) const;
+  template <class Pass>
+  void sum_stretches(Taps<Real> taps, std::span<Real> sums, Pass pass);
+  int64_t read_ahead() const;
+  void sum_rows(Run source, int64_t loadable, const Taps<Real>& rows, Real* columns);
   Order read(const Patch& patch, Window pixels);
   void finish(const Patch& patch, int64_t begin, int64_t pixels, Order in_order);
   bool is_deep(const Patch& patch) const;
@@ -91,6 +96,7 @@ class Filterer {
   std::vector<Window> strip_windows_;  // those of columns_, each counted from its strip's first
   Scratch<Real> memory_;
   Real *in_ = nullptr, *out_ = nullptr;  // before and after the horizontal pass
+  std::vector<double> totals_;           // of stretches
   std::optional<Lookup> lookup_;         // if the store has one. The kernels then write `bytes_`
   Scratch<uint8_t> bytes_;
 };

@@ -40,8 +40,17 @@ class Horizontal {
       if (taps.taps == 4) return enlarge<kChannels, 4>(in, from, taps, pixels, out, to);
     }
     constexpr auto by_taps = unrolled<kChannels>(std::make_index_sequence<kMostUnrolled + 1>{});
-    const auto sum = by_taps[taps.taps <= kMostUnrolled ? taps.taps : kAnyTaps];
-    for (int64_t k = 0; k < taps.taps; k += kTapsPerSum) sum(in, from, taps, k, pixels, out, to);
+    if (taps.taps <= kTapsPerSum) {
+      const auto sum = by_taps[taps.taps <= kMostUnrolled ? taps.taps : kAnyTaps];
+      return sum(in, from, taps, 0, pixels, out, to);
+    }
+    // A few pixels take all their blocks at once, while their inputs are in the cache.
+    for (int64_t x = 0; x < pixels; x += kPixelsAtOnce) {
+      const Taps<Real> few{taps.windows + x, taps.weights + x * taps.taps, taps.taps, taps.stretch};
+      for (int64_t k = taps.stretch.begin; k < taps.stretch.end; k += kTapsPerSum) {
+        sum_pixels<kChannels, kAnyTaps>(in, from, few, k, kPixelsAtOnce, out + x * to.pixel, to);
+      }
+    }
   }
 
   // Moves a pointer out of the optimiser's sight. It would otherwise keep an offset for each sum
@@ -109,7 +118,7 @@ class Horizontal {
         }
       } while (++k < count);
       for (int p = 0; p < kPixels; ++p) {
-        if (kTaps == kAnyTaps && begin > 0) [[unlikely]] {
+        if (kTaps == kAnyTaps && begin > taps.stretch.begin) [[unlikely]] {
           for (int c = 0; c < kChannels; ++c) sums[p][c] += out[c * to.channel];
         }
         for (int c = 0; c < kChannels; ++c) out[c * to.channel] = sums[p][c];

@@ -18,13 +18,14 @@
 #include "core/axis.h"
 #include "core/store.h"
 #include "cpu/filter/table.h"
+#include "cpu/scratch.h"
 
 namespace tvr::cpu {
 
-// Longer sums are made in blocks of this many terms, and the longest in float64.
-// That keeps float32 rounding errors within the numerical promise.
+// Longer sums are made in blocks of this many terms. The blocks of a stretch are added in float32,
+// and stretches in float64. That keeps rounding errors within the numerical promise.
 inline constexpr int kTapsPerSum = 40;
-inline constexpr int kMostFloatTaps = 32 * kTapsPerSum;
+inline constexpr int kTapsPerStretch = 32 * kTapsPerSum;
 
 // The vertical pass makes a chunk of this many vectors of a row at a time.
 inline constexpr int kChunkVectors = 4;
@@ -36,11 +37,18 @@ inline constexpr int kPixelsAtOnce = 4;
 struct Run {
   void* data;
   int64_t length, step, row_stride;
+  int64_t ahead = 0;  // from an element that the vertical pass reads to one that it soon will
 };
 
 // Pixel x of channel c is vector x * pixel + c * channel of a buffer.
 struct Order {
   int64_t pixel, channel;
+};
+
+// The terms that a pass sums if its windows have several blocks, the first of which starts at
+// `begin`. They are rows of the source for the vertical pass, and taps of a window for the other.
+struct Stretch {
+  int64_t begin, end;
 };
 
 // Consecutive outputs of a Table.
@@ -49,6 +57,7 @@ struct Taps {
   const Window* windows;
   const Real* weights;
   int64_t taps;
+  Stretch stretch;
   const Real* units = nullptr;
   const int16_t* multiples = nullptr;
 };

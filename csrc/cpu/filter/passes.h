@@ -5,7 +5,7 @@
 //   splat(x), multiply_add(a, b, c)
 //   load(elements), store(v, elements)   kLanes elements; integers only if Real is double
 //   rounded<T>(v)                        the numbers that storing as T and loading again would give
-//   transpose(block, stride, rows)       kLanes vectors, `stride` apart
+//   transpose(at, rows)                  the kLanes vectors at(0), at(1)..., which may be unaligned
 //   store_columns(v, elements, stride)   kStoreColumns<T> vectors, as columns of kLanes rows
 //
 // Every function here is a template of Simd, so the linker cannot mix code for different targets.
@@ -76,9 +76,9 @@ class Passes {
 
   template <class T>
   static void write(const Real* columns, const Run& run, int rows) {
-    const auto [data, length, step, row_stride] = run;
+    const int64_t length = run.length, step = run.step, row_stride = run.row_stride;
     const Vec* in = reinterpret_cast<const Vec*>(columns);
-    T* target = static_cast<T*>(data);
+    T* target = static_cast<T*>(run.data);
     constexpr int kColumns = Simd::template kStoreColumns<T>;
     if (step == 1 && length >= kColumns && rows == kLanes) {
       for (int64_t next = 0; next < length; next += kColumns) {

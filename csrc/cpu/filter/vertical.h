@@ -15,20 +15,30 @@ class Vertical {
   static void run(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
     Vec* out = reinterpret_cast<Vec*>(columns);
     const int64_t whole = std::min(source.length, loadable / kChunk * kChunk);
-    for (int lane = 0; lane < kLanes; lane += 2) {
-      const int64_t longest = std::max(rows.windows[lane].count, rows.windows[lane + 1].count);
-      for (int64_t k = 0; k == 0 || k < longest; k += kTapsPerSum) {
-        const Pair pair = pair_at(source, rows, lane, k);
+    const auto sum_block = [&](Stretch block, bool adds) {
+      for (int lane = 0; lane < kLanes; lane += 2) {
+        const Pair pair = pair_at(source, rows, lane, block, adds);
+        if (adds && pair.counts[0] + pair.counts[1] == 0) continue;
         if (whole > 0) sum_pair<true>(pair, source, 0, whole, out + lane * kWays);
         if (whole < source.length) {
           sum_pair<false>(pair, source, whole, source.length, out + lane * kWays);
         }
       }
+    };
+    if (rows.taps <= kTapsPerSum) {
+      sum_block({0, INT32_MAX}, false);
+    } else {
+      // Every window takes its share of a block of rows while that is in the cache.
+      std::fill_n(columns, round_up(source.length, kChunk) * kLanes, 0);
+      for (int64_t row = rows.stretch.begin; row < rows.stretch.end; row += kTapsPerSum) {
+        sum_block({row, row + kTapsPerSum}, true);
+      }
     }
     for (Vec *chunk = out, *end = out + source.length; chunk < end; chunk += kChunk) {
+#pragma GCC unroll 4
       for (int v = 0; v < kChunkVectors; ++v) {
         Vec turned[kLanes];
-        Simd::transpose(chunk + place(v), kWays, turned);
+        Simd::transpose([=](int i) { return chunk + place(v) + i * kWays; }, turned);
         for (int i = 0; i < kLanes; ++i) chunk[place(v) + i * kWays] = turned[i] * unit(v);
       }
     }
@@ -39,18 +49,28 @@ class Vertical {
     Vec* out = reinterpret_cast<Vec*>(columns);
     T* const data = static_cast<T*>(source.data);
     const int64_t whole = std::min(round_up(source.length, kChunk), loadable / kChunk * kChunk);
-    for (int64_t i = 0; i < std::min(whole, source.length); i += kWays * kLanes) {
+    const T* picked[kLanes];
+    Vec counts{};
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const Window window = rows.windows[lane];
+      picked[lane] = data + (window.count > 0 ? window.first : 0) * source.row_stride;
+      counts[lane] = window.count;
+    }
+    const auto filled = counts > 0;
+    for (int64_t i = 0, end = std::min(whole, source.length); i < end; i += kWays * kLanes) {
       Vec block[kLanes], turned[kLanes];
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const Window window = rows.windows[lane];
-        const T* row = data + window.first * source.row_stride + i;
-        __builtin_prefetch(reinterpret_cast<const char*>(row) + kPrefetchBytes);
-        block[lane] = window.count > 0 ? load_words(row) : Vec{};
+      for (const T* row : picked) __builtin_prefetch(row + i + source.ahead);
+      if constexpr (kWays > 1 || std::is_same_v<T, Real>) {
+        Simd::transpose([&](int lane) { return picked[lane] + i; }, turned);
+      } else {
+        for (int lane = 0; lane < kLanes; ++lane) block[lane] = load_words(picked[lane] + i);
+        Simd::transpose([&](int lane) { return block + lane; }, turned);
       }
-      Simd::transpose(block, 1, turned);
+#pragma GCC unroll 16
       for (int k = 0; k < kLanes; ++k) {
+        const Vec words = filled ? turned[k] : Vec{};
         for (int way = 0; way < kWays; ++way) {
-          out[i + k * kWays + way] = take_apart(turned[k], way) * unit(way);
+          out[i + k * kWays + way] = take_apart(words, way) * unit(way);
         }
       }
     }
@@ -61,8 +81,6 @@ class Vertical {
 
  private:
   static constexpr int kChunk = kChunkVectors * kLanes;
-  // More rows are read side by side than a processor prefetches by itself.
-  static constexpr int kPrefetchBytes = std::max<int>(64, 2 * sizeof(Vec));
 
   // Narrow elements are cut out of 32-bit words with masks, which is faster than shuffling them
   // apart. That deals them out to kWays vectors in turn:
@@ -122,24 +140,26 @@ class Vertical {
     const Real* weights[2];
     int64_t counts[2], shared;
     Real zeros[2];
-    bool first_block;
+    bool adds;  // to the sums of earlier blocks
   };
 
-  static Pair pair_at(const Run& source, const Taps<Real>& rows, int lane, int64_t k) {
+  [[gnu::always_inline]] static Pair pair_at(const Run& source, const Taps<Real>& rows, int lane,
+                                             Stretch block, bool adds) {
     const Window* windows = rows.windows + lane;
     Pair pair;
+    int64_t firsts[2];
     for (int r = 0; r < 2; ++r) {
-      const int64_t skipped = k < windows[r].count ? k : 0;
-      pair.rows[r] =
-          static_cast<T*>(source.data) + (windows[r].first + skipped) * source.row_stride;
-      pair.weights[r] = rows.weights + (lane + r) * rows.taps + skipped;
-      pair.counts[r] = std::clamp<int64_t>(windows[r].count - k, 0, kTapsPerSum);
+      const int64_t first = std::max<int64_t>(windows[r].first, block.begin);
+      pair.counts[r] = std::max(std::min<int64_t>(windows[r].end(), block.end) - first, int64_t{0});
+      firsts[r] = pair.counts[r] > 0 ? first : windows[r].first;
+      pair.rows[r] = static_cast<T*>(source.data) + firsts[r] * source.row_stride;
+      pair.weights[r] = rows.weights + (lane + r) * rows.taps + (firsts[r] - windows[r].first);
       // Adding to -0 changes nothing, so a row that is only picked keeps the sign of its zeros.
       pair.zeros[r] = windows[r].count > 0 ? -0.0 : 0.0;
     }
-    const int64_t shared = windows[0].first + pair.counts[0] - windows[1].first;
+    const int64_t shared = firsts[0] + pair.counts[0] - firsts[1];
     pair.shared = shared > 0 && shared <= std::min(pair.counts[0], pair.counts[1]) ? shared : 0;
-    pair.first_block = k == 0;
+    pair.adds = adds;
     return pair;
   }
 
@@ -155,7 +175,9 @@ class Vertical {
     for (int64_t k = 0; k < count; ++k, row += source.row_stride) {
       T copy[kChunk];
       if constexpr (kWhole) {
-        __builtin_prefetch(reinterpret_cast<const char*>(row) + kPrefetchBytes);
+        for (int i = 0; i < kChunk; i += kCacheLine / sizeof(T)) {
+          __builtin_prefetch(row + i + source.ahead);
+        }
       } else {
         std::memset(copy, 0, sizeof copy);
         for (int i = 0; i < kChunk && i < length; ++i) copy[i] = row[i * source.step];
@@ -169,7 +191,7 @@ class Vertical {
     }
   }
 
-  // Elements [begin, end) of the two rows. Blocks after the first add to what is there.
+  // Elements [begin, end) of the two rows.
   template <bool kWhole>
   [[gnu::noinline]] static void sum_pair(const Pair& pair, const Run source, int64_t begin,
                                          int64_t end, Vec* out) {
@@ -185,7 +207,7 @@ class Vertical {
                        Sum{pair.weights[1], b});
       add_rows<kWhole>(pair.rows[1] + at + shared * source.row_stride, source, end - i, after,
                        Sum{pair.weights[1] + shared, b});
-      if (!pair.first_block) [[unlikely]] {
+      if (pair.adds) [[unlikely]] {
         for (int v = 0; v < kChunkVectors; ++v) {
           a[v] += out[i + place(v)];
           b[v] += out[i + place(v) + kWays];

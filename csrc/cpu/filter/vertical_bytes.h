@@ -5,7 +5,6 @@
 //   Ints                           a vector of kLanes 32-bit integers
 //   zip_low(a, b), zip_high(a, b)  the 16-bit words from one half of each 16 bytes, taking turns
 //   add_products(sums, a, b)       to each lane, the two products of its 16-bit words
-//   transpose(block, stride, fours, rows)   where every fourth vector is `fours` from the last
 #pragma once
 
 #include "cpu/filter/kernels.h"
@@ -26,25 +25,22 @@ class VerticalBytes {
       const Window window = rows.windows[lane];
       const int16_t* weights = rows.multiples + lane * round_up(rows.taps, 2);
       const uint8_t* row = static_cast<uint8_t*>(source.data) + window.first * source.row_stride;
-      // About the last row of the next window, half of whose rows will be new.
-      const Window* step = rows.windows + std::min(lane, kLanes - 2);
-      const uint8_t* ahead =
-          row + (step[1].first - step[0].first + window.count - 1) * source.row_stride;
       constexpr decltype(&sum_row<true, 0>) by_pairs[] = {
           sum_row<true, 0>, sum_row<true, 1>, sum_row<true, 2>, sum_row<true, 3>, sum_row<true, 4>};
       const int pairs = ceil_div(window.count, 2);
-      by_pairs[pairs < std::ssize(by_pairs) ? pairs : 0](row, ahead, source, weights, window.count,
-                                                         0, whole, out + place(0, lane));
+      by_pairs[pairs < std::ssize(by_pairs) ? pairs : 0](row, source, weights, window.count, 0,
+                                                         whole, out + place(0, lane));
       if (whole < source.length) {
-        sum_row<false, 0>(row, ahead, source, weights, window.count, whole, source.length,
+        sum_row<false, 0>(row, source, weights, window.count, whole, source.length,
                           out + place(0, lane));
       }
     }
     const Vec units = Simd::load(rows.units);
     for (Vec *chunk = out, *end = out + source.length; chunk < end; chunk += kChunk) {
+#pragma GCC unroll 4
       for (int v = 0; v < kChunkVectors; ++v) {
         Vec turned[kLanes];
-        Simd::transpose(chunk + place(v, 0), place(0, 1), place(0, 4), turned);
+        Simd::transpose([=](int i) { return chunk + place(v, i); }, turned);
         for (int i = 0; i < kLanes; ++i) chunk[place(v, i)] = turned[i] * units;
       }
     }
@@ -68,9 +64,8 @@ class VerticalBytes {
 
   // Elements [begin, end) of one output row. kPairs is half the count, rounded up, or 0 for any.
   template <bool kWhole, int kPairs>
-  static void sum_row(const uint8_t* first, const uint8_t* ahead, const Run source,
-                      const int16_t* __restrict weights, int64_t count, int64_t begin, int64_t end,
-                      Vec* out) {
+  static void sum_row(const uint8_t* first, const Run source, const int16_t* __restrict weights,
+                      int64_t count, int64_t begin, int64_t end, Vec* out) {
     using Words [[gnu::vector_size(sizeof(Vec))]] = uint16_t;
     const int64_t padded = kPairs > 0 ? 2 * kPairs : count;
     for (int64_t i = begin; i < end; i += kChunk) {
@@ -81,7 +76,10 @@ class VerticalBytes {
         const uint8_t* next = k + 2 < padded || k + 1 < count ? row + source.row_stride : row;
         const Ints a = load<kWhole>(row, source.step, end - i);
         const Ints b = load<kWhole>(next, source.step, end - i);
-        if (kWhole) __builtin_prefetch(ahead + i - k / 2 * source.row_stride, 0, 2);
+        if (kWhole) {
+          __builtin_prefetch(row + source.ahead);
+          __builtin_prefetch(next + source.ahead);
+        }
         int32_t both;
         std::memcpy(&both, weights + k, sizeof both);
         // Each 32-bit lane is a0 a1 b0 b1, which gives the 16-bit pairs a0 b0 and a1 b1.

@@ -58,19 +58,19 @@ struct Avx2 {
     }
   }
 
-  static void transpose(const Vec* block, int stride, Vec* rows) {
-    transpose(block, stride, 4 * stride, rows);
-  }
-
   // Loads and blends, which need no shuffle unit, swap the off-diagonal quarters. That leaves a 4x4
   // transpose in each half.
-  static void transpose(const Vec* block, int stride, int fours, Vec* rows) {
+  template <class At>
+  [[gnu::always_inline]] static void transpose(At at, Vec* rows) {
+#pragma GCC unroll 2
     for (int half = 0; half < 2; ++half) {
       Vec v[4];
+#pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) {
-        const Vec *low = block + i * stride, *high = low + fours;
-        v[i] = _mm256_blend_ps(half == 0 ? *low : both_halves(low, 1),
-                               half == 0 ? both_halves(high, 0) : *high, 0xf0);
+        const auto *low = reinterpret_cast<const float*>(at(i)),
+                   *high = reinterpret_cast<const float*>(at(i + 4));
+        v[i] = _mm256_blend_ps(half == 0 ? load(low) : in_both_halves(low + 4),
+                               half == 0 ? in_both_halves(high) : load(high), 0xf0);
       }
       transpose_halves(v, rows + 4 * half);
     }
@@ -79,7 +79,7 @@ struct Avx2 {
   template <class T>
   static void store_columns(const Vec* columns, T* target, int64_t stride) {
     Vec rows[8];
-    transpose(columns, 1, rows);
+    transpose([=](int i) { return columns + i; }, rows);
     for (int i = 0; i < 8; i += 2, target += 2 * stride) {
       if constexpr (std::is_same_v<T, float> || std::is_same_v<T, Half>) {
         store(rows[i], target);
@@ -112,8 +112,8 @@ struct Avx2 {
  private:
   static __m256i integers(Vec values) { return _mm256_cvtps_epi32(values); }
 
-  static Vec both_halves(const Vec* vector, int half) {
-    return _mm256_broadcast_ps(reinterpret_cast<const __m128*>(vector) + half);
+  static Vec in_both_halves(const float* four) {
+    return _mm256_broadcast_ps(reinterpret_cast<const __m128*>(four));
   }
 
   static void transpose_halves(const Vec* v, Vec* rows) {

@@ -46,8 +46,10 @@ struct Avx2Float64 {
     for (int i = 0; i < kLanes; ++i) elements[i] = narrow<T>(values[i]);
   }
 
-  static void transpose(const Vec* block, int stride, Vec* rows) {
-    const Vec a = block[0], b = block[stride], c = block[2 * stride], d = block[3 * stride];
+  template <class At>
+  static void transpose(At at, Vec* rows) {
+    const auto of = [&](int i) { return _mm256_loadu_pd(reinterpret_cast<const double*>(at(i))); };
+    const Vec a = of(0), b = of(1), c = of(2), d = of(3);
     const Vec ab02 = _mm256_unpacklo_pd(a, b), ab13 = _mm256_unpackhi_pd(a, b);
     const Vec cd02 = _mm256_unpacklo_pd(c, d), cd13 = _mm256_unpackhi_pd(c, d);
     rows[0] = _mm256_permute2f128_pd(ab02, cd02, 0x20);
@@ -59,7 +61,7 @@ struct Avx2Float64 {
   template <class T>
   static void store_columns(const Vec* columns, T* target, int64_t stride) {
     Vec rows[kLanes];
-    transpose(columns, 1, rows);
+    transpose([=](int i) { return columns + i; }, rows);
     for (int i = 0; i < kLanes; ++i) store(rows[i], target + i * stride);
   }
 

@@ -57,25 +57,22 @@ struct Avx512 {
     }
   }
 
-  [[gnu::always_inline]] static void transpose(const Vec* block, int stride, Vec* rows) {
-    transpose(block, stride, 4 * stride, rows);
-  }
-
   // Masked loads, which leave the shuffle unit free, bring each quarter of a vector to its place.
   // That leaves a 4x4 transpose in each quarter.
-  [[gnu::always_inline]] static void transpose(const Vec* block, int stride, int fours, Vec* rows) {
+  template <class At>
+  [[gnu::always_inline]] static void transpose(At at, Vec* rows) {
 #pragma GCC unroll 4
     for (int quarter = 0; quarter < 4; ++quarter) {
       Vec v[4];
 #pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) {
         const auto of = [&](int four) {
-          return reinterpret_cast<const __m128*>(block + four * fours + i * stride) + quarter;
+          return _mm_loadu_ps(reinterpret_cast<const float*>(at(4 * four + i)) + 4 * quarter);
         };
-        v[i] = _mm512_broadcast_f32x4(*of(0));
-        v[i] = _mm512_mask_broadcast_f32x4(v[i], 0x00f0, *of(1));
-        v[i] = _mm512_mask_broadcast_f32x4(v[i], 0x0f00, *of(2));
-        v[i] = _mm512_mask_broadcast_f32x4(v[i], 0xf000, *of(3));
+        v[i] = _mm512_broadcast_f32x4(of(0));
+        v[i] = _mm512_mask_broadcast_f32x4(v[i], 0x00f0, of(1));
+        v[i] = _mm512_mask_broadcast_f32x4(v[i], 0x0f00, of(2));
+        v[i] = _mm512_mask_broadcast_f32x4(v[i], 0xf000, of(3));
       }
       transpose_quarters(v, rows + 4 * quarter);
     }
@@ -84,7 +81,7 @@ struct Avx512 {
   template <class T>
   static void store_columns(const Vec* columns, T* target, int64_t stride) {
     Vec rows[kLanes];
-    transpose(columns, 1, rows);
+    transpose([=](int i) { return columns + i; }, rows);
 #pragma GCC unroll 16
     for (int i = 0; i < kLanes; ++i) store(rows[i], target + i * stride);
   }

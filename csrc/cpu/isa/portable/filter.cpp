@@ -64,15 +64,21 @@ struct Portable {
     }
   }
 
-  static void transpose(const Vec* block, int stride, Vec* rows) {
-    const Vec a = block[0], b = block[stride];
+  template <class At>
+  static void transpose(At at, Vec* rows) {
+    const auto of = [&](int i) {
+      Vec vector;
+      std::memcpy(&vector, static_cast<const void*>(at(i)), sizeof vector);
+      return vector;
+    };
+    const Vec a = of(0), b = of(1);
     if constexpr (kLanes == 2) {
       rows[0] = Vec{a[0], b[0]};
       rows[1] = Vec{a[1], b[1]};
     } else {
       const auto low = [](Vec p, Vec q) { return Vec{p[0], q[0], p[1], q[1]}; };
       const auto high = [](Vec p, Vec q) { return Vec{p[2], q[2], p[3], q[3]}; };
-      const Vec c = block[2 * stride], d = block[3 * stride];
+      const Vec c = of(2), d = of(3);
       rows[0] = low(low(a, c), low(b, d));
       rows[1] = high(low(a, c), low(b, d));
       rows[2] = low(high(a, c), high(b, d));
@@ -83,7 +89,7 @@ struct Portable {
   template <class T>
   static void store_columns(const Vec* columns, T* target, int64_t stride) {
     Vec rows[kLanes];
-    transpose(columns, 1, rows);
+    transpose([=](int i) { return columns + i; }, rows);
     if constexpr (kSmallInteger<T>) {
       for (Vec& row : rows) row = rounded<T>(row);
     }
