@@ -107,6 +107,7 @@ def test_the_alpha_beside_a_view_has_no_effect(isa, at_end):
     ("shape", "size"),
     [
         ((1, 3, 12, 9000), (9, 2500)),  # several strips
+        ((1, 1, 5, 3001), (11, 2000)),  # several slices of a strip
         ((1, 600, 9, 20), (11, 13)),  # several groups of channels
         ((1, 2, 300, 400), (7, 9)),  # windows of several blocks
         ((1, 3, 3, 900), (200, 5)),  # along rows first
@@ -165,7 +166,7 @@ def test_rows_that_are_only_picked(isa, dtype, arrange):
 
 @pytest.mark.parametrize("source", TUNED + GENERAL, ids=str)
 @pytest.mark.parametrize("target", FLOATING, ids=str)
-def test_picked_values_are_converted_as_by_torchvision(source, target):
+def test_picked_values_are_converted_as_by_torchvision(isa, source, target):
     image = noise((2, 3, 9, 600), source)
     mean, std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
     wide = torch.float64 if target == torch.float64 else torch.float32
@@ -176,10 +177,10 @@ def test_picked_values_are_converted_as_by_torchvision(source, target):
         options = {"center_crop": crop, "mean": mean, "std": std, "dtype": target}
         for arrange, memory_format in [(torch.clone, None), (interleave, torch.channels_last)]:
             options |= {"memory_format": memory_format} if memory_format else {}
-            with probe() as ran:
+            with probe(isa) as ran:
                 result = tvr.preprocess(arrange(image), size, interpolation="nearest", **options)
             if source in GENERAL or (source, target, memory_format) == (torch.int16, wide, None):
-                assert ran and all(name.startswith("gather") for name in ran)
+                assert ran == {f"gather_{isa}"}
             assert same_bits(result, expected)
 
 
@@ -194,6 +195,16 @@ def test_the_gradient_of_a_nearest_reduction_only_moves_values(arrange, size):
         (gradient,) = torch.autograd.grad(ours, image, upstream)
     assert ran and all(name.startswith("gather") for name in ran)
     assert torch.equal(gradient, torch.autograd.grad(theirs, image, upstream)[0])
+
+
+@pytest.mark.parametrize("width", [1, 63, 64, 65, 128, 1000, 4096, 4097])
+@pytest.mark.parametrize("at_end", [False, True])
+def test_rows_of_any_length_are_copied(isa, width, at_end):
+    image = fenced(noise((1, 2, 5, width), torch.uint8), at_end)
+    out = fenced(torch.zeros(1, 2, 9, width, dtype=torch.uint8), at_end)
+    with running(isa, "gather"):
+        tvr.resize(image, (9, width), "nearest", out=out)
+    reference.assert_resized(out, image, "nearest", False)
 
 
 @pytest.mark.parametrize("pixel_bytes", [1, 2, 3, 4, 5, 6, 8, 12, 16, 31, 32, 100, 128, 200])
@@ -314,3 +325,13 @@ def test_kept_tables_serve_only_their_own_axis():
     cases = [((side, 31 - side), *mode) for side in range(12, 20) for mode in FILTERS]
     for size, mode, antialias in cases + cases[::-1]:
         reference.assert_resized(op(image, size, mode, antialias), image, mode, antialias)
+
+
+def test_kept_tables_of_the_gather_serve_only_their_own_strides():
+    for dtype in (torch.uint8, torch.int16, torch.float32):
+        wide = noise((1, 3, 20, 120), dtype)
+        for image in (wide[..., :60], wide[..., ::2], interleave(wide[..., :60])):
+            expected = op(image, (25, 47), "nearest")
+            reference.assert_resized(expected, image, "nearest", False)
+            for out in (torch.empty_like(expected), wide.new_empty(1, 3, 25, 94)[..., ::2]):
+                assert same_bits(tvr.resize(image, (25, 47), "nearest", out=out), expected)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/probe.h"
+#include "cpu/clear.h"
 #include "cpu/kept.h"
 
 namespace tvr::cpu {
@@ -81,7 +82,7 @@ void Filterer<Real>::prepare(const Part& part) {
   part_ = &part;
   kernels_ = choose_kernels<Real>(isa_, lookup_ ? kKeepBytes : store_, is_small(part));
   probe::note(kernels_.name);
-  fetch_table(rows_, part.y);
+  fetch_rows();
   fetch_table(columns_, part.x);
   choose_first_passes();
   group_ = std::min<int64_t>(tile_channels(part), kMostChannels);
@@ -90,6 +91,18 @@ void Filterer<Real>::prepare(const Part& part) {
   const int64_t channel_bytes = (widest_ + part.x.axis.taps) * kernels_.lanes * sizeof(Real);
   group_ = std::clamp<int64_t>(kMostBufferBytes / channel_bytes, 1, group_);
   reserve_buffers();
+}
+
+template <class Real>
+void Filterer<Real>::fetch_rows() {
+  if (is_sparse(*part_, store_)) {
+    probe::note("filter_sparse");
+    fetch_table(sparse_, part_->y);
+    rows_ = sparse_;
+    return;
+  }
+  if (sparse_) rows_ = sparse_ = nullptr;  // it may have the key of the table that is wanted
+  fetch_table(rows_, part_->y);
 }
 
 template <class Real>
@@ -190,21 +203,40 @@ void Filterer<Real>::sum_stretches(Taps<Real> taps, std::span<Real> sums, Pass p
 
 template <class Real>
 void Filterer<Real>::run(const Tile& tile) {
+  if (sparse_) return run_sparse(tile);
   for (int64_t row = tile.row_begin; row < tile.row_end; row += kernels_.lanes) {
-    const int64_t rows = std::min<int64_t>(kernels_.lanes, tile.row_end - row);
-    for (const Strip& strip : strips_) {
-      for (int64_t channel = tile.channel_begin; channel < tile.channel_end; channel += group_) {
-        const int64_t channels = std::min(group_, tile.channel_end - channel);
-        const Patch patch{tile.image, channel, channels, row, rows};
-        if (is_deep(patch)) {
-          run_deep(patch, strip);
-          continue;
-        }
-        const Order order = read(patch, strip.reads);
-        const int64_t end = strip.begin + strip.pixels;
-        for (int64_t x = strip.begin; x < end; x += piece_) {
-          finish(patch, x, std::min(piece_, end - x), order);
-        }
+    run_band(tile, row, std::min<int64_t>(kernels_.lanes, tile.row_end - row));
+  }
+}
+
+// Rows are cleared a band at a time, so that the band's own find them in the cache.
+template <class Real>
+void Filterer<Real>::run_sparse(const Tile& tile) {
+  int64_t row = sparse_->before(tile.row_begin);
+  const int64_t end = sparse_->before(tile.row_end);
+  for (Tile blank = tile; blank.row_begin < tile.row_end; blank.row_begin = blank.row_end) {
+    const int64_t rows = std::min<int64_t>(kernels_.lanes, end - row);
+    blank.row_end = row + rows < end ? place_of(row + rows) : tile.row_end;
+    clear_rows(*part_, store_.to, blank);
+    if (rows > 0) run_band(tile, row, rows);
+    row += rows;
+  }
+}
+
+template <class Real>
+void Filterer<Real>::run_band(const Tile& tile, int64_t row, int64_t rows) {
+  for (const Strip& strip : strips_) {
+    for (int64_t channel = tile.channel_begin; channel < tile.channel_end; channel += group_) {
+      const int64_t channels = std::min(group_, tile.channel_end - channel);
+      const Patch patch{tile.image, channel, channels, row, rows};
+      if (is_deep(patch)) {
+        run_deep(patch, strip);
+        continue;
+      }
+      const Order order = read(patch, strip.reads);
+      const int64_t end = strip.begin + strip.pixels;
+      for (int64_t x = strip.begin; x < end; x += piece_) {
+        finish(patch, x, std::min(piece_, end - x), order);
       }
     }
   }
@@ -293,11 +325,11 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
   });
 
   const int64_t start =
-      patch.image * dst.n + patch.channel * dst.c + patch.row * dst.y + begin * dst.x;
+      patch.image * dst.n + patch.channel * dst.c + place_of(patch.row) * dst.y + begin * dst.x;
   if (lookup_) {
     uint8_t* bytes = bytes_.reserve(lanes * pixels);
     for (int64_t c = 0; c < patch.channels; ++c) {
-      kernels_.write(out_ + c * order.channel * lanes, {bytes, pixels, 1, pixels}, lanes);
+      kernels_.write(out_ + c * order.channel * lanes, {bytes, pixels, 1, pixels}, lanes, nullptr);
       for (int64_t y = 0; y < patch.rows; ++y) {
         lookup_->write(bytes + y * pixels, pixels, patch.channel + c,
                        element(dst, store_.to, start + c * dst.c + y * dst.y), dst.x);
@@ -323,7 +355,7 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
   for (int64_t i = 0; i < runs.count; ++i) {
     void* target = element(dst, store_.to, start + i * runs.stride);
     kernels_.write(out_ + i * runs.pitch * lanes, {target, runs.length, runs.step, dst.y},
-                   patch.rows);
+                   patch.rows, sparse_ ? &sparse_->places[patch.row] : nullptr);
   }
 }
 
@@ -350,9 +382,10 @@ void Filterer<Real>::run_deep(const Patch& patch, const Strip& strip) {
                      row_taps(y), 1, -0.0, {in_ + i * runs.pitch, runs.length, 1, 0});
     }
     // The sums start from the same zeros as in the other kernels, and so end on the same bits.
-    kernels_.deep_horizontal({in_, channels, 1, channels}, column_taps(strip.begin), strip.pixels,
-                             part.x.axis.taps == 1 ? -0.0 : 0.0,
-                             {element(dst, store_.to, to + y * dst.y), channels, 1, dst.x});
+    kernels_.deep_horizontal(
+        {in_, channels, 1, channels}, column_taps(strip.begin), strip.pixels,
+        part.x.axis.taps == 1 ? -0.0 : 0.0,
+        {element(dst, store_.to, to + place_of(y) * dst.y), channels, 1, dst.x});
   }
 }
 

@@ -22,6 +22,7 @@
 #include <vector>
 
 #include "cpu/filter/kernels.h"
+#include "cpu/filter/sparse.h"
 #include "cpu/filter/table.h"
 #include "cpu/isa/isa.h"
 #include "cpu/lookup/lookup.h"
@@ -62,16 +63,20 @@ class Filterer {
     Window reads;
   };
 
-  // The part of an image that is in a buffer at one time.
+  // The part of an image that is in a buffer at one time. Its rows are entries of `rows_`.
   struct Patch {
     int64_t image, channel, channels, row, rows;
   };
 
+  void fetch_rows();
   void choose_first_passes();
   void cut_strips();
   void reserve_buffers();
   Taps<Real> row_taps(int64_t y) const;
   Taps<Real> column_taps(int64_t x) const;
+  int64_t place_of(int64_t row) const { return sparse_ ? sparse_->places[row] : row; }
+  void run_sparse(const Tile& tile);
+  void run_band(const Tile& tile, int64_t row, int64_t rows);
   template <class Pass>
   void sum_stretches(Taps<Real> taps, std::span<Real> sums, Pass pass);
   int64_t read_ahead() const;
@@ -92,6 +97,7 @@ class Filterer {
   int64_t widest_ = 0;  // the most pixels that a strip reads
   int64_t group_ = 0;   // channels in a patch
   std::shared_ptr<const Table<Real>> rows_, columns_;
+  std::shared_ptr<const SparseTable<Real>> sparse_;  // null, or the same as `rows_`
   std::vector<Strip> strips_;
   std::vector<Window> strip_windows_;  // those of columns_, each counted from its strip's first
   Scratch<Real> memory_;

@@ -86,9 +86,10 @@ struct FilterKernels {
   void (*normalise)(Real* columns, int64_t count, int64_t stride, const Store& store,
                     int32_t channel);
 
-  // Rounds columns into the first `rows` rows of `target`. Null for the conversions that are left
-  // to Store itself.
-  void (*write)(const Real* columns, const Run& target, int rows);
+  // Rounds columns into the first `rows` rows of `target`, or if there are `places`, into rows that
+  // lie as far from its first as they do from theirs. Null for the conversions left to Store
+  // itself.
+  void (*write)(const Real* columns, const Run& target, int rows, const int32_t* places);
 
   // The passes for deep pixels: from the source to numbers, and from numbers to the target. Row o
   // of `to` is `zero` plus the rows of `from` in window o, which must fit in one block. Rows are

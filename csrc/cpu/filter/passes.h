@@ -75,12 +75,12 @@ class Passes {
   }
 
   template <class T>
-  static void write(const Real* columns, const Run& run, int rows) {
+  static void write(const Real* columns, const Run& run, int rows, const int32_t* places) {
     const int64_t length = run.length, step = run.step, row_stride = run.row_stride;
     const Vec* in = reinterpret_cast<const Vec*>(columns);
     T* target = static_cast<T*>(run.data);
     constexpr int kColumns = Simd::template kStoreColumns<T>;
-    if (step == 1 && length >= kColumns && rows == kLanes) {
+    if (step == 1 && length >= kColumns && rows == kLanes && places == nullptr) {
       for (int64_t next = 0; next < length; next += kColumns) {
         const int64_t i =
             std::min(next, length - kColumns);  // the last block overlaps the one before
@@ -88,17 +88,23 @@ class Passes {
       }
       return;
     }
+    T* starts[kLanes];
+    for (int row = 0; row < kLanes && row < rows; ++row) {
+      starts[row] = target + (places != nullptr ? places[row] - places[0] : row) * row_stride;
+    }
     for (int64_t i = 0; i < length; i += kColumns) {
       T block[kLanes][kColumns];
       Simd::store_columns(in + i, block[0], kColumns);
       const int64_t count = std::min<int64_t>(kColumns, length - i);
-      for (int row = 0; row < kLanes && row < rows; ++row) {
-        T* to = target + row * row_stride + i * step;
-        if (step == 1 && count == kColumns) {
-          std::memcpy(to, block[row], sizeof block[row]);
-        } else {
-          for (int k = 0; k < kColumns && k < count; ++k) to[k * step] = block[row][k];
+      if (step == 1 && count == kColumns) {
+        for (int row = 0; row < kLanes && row < rows; ++row) {
+          std::memcpy(starts[row] + i, block[row], sizeof block[row]);
         }
+        continue;
+      }
+      for (int row = 0; row < kLanes && row < rows; ++row) {
+        T* to = starts[row] + i * step;
+        for (int k = 0; k < kColumns && k < count; ++k) to[k * step] = block[row][k];
       }
     }
   }

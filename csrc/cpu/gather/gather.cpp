@@ -5,14 +5,18 @@
 #include <cstring>
 
 #include "core/probe.h"
-#include "cpu/gather/convert.h"
+#include "cpu/clear.h"
+#include "cpu/kept.h"
 
 namespace tvr::cpu {
 namespace {
 
-constexpr int64_t kShuffleBytes = sizeof Shuffle{}.order;
 // With fewer rows than this, shuffles take longer to plan than they save.
 constexpr int64_t kRowsWorthPlanning = 16;
+// A copy prefetches the source row that is this far below.
+constexpr int64_t kRowsAhead = 3;
+// A gradient is cleared this much at a time, so that its values find their places in the cache.
+constexpr int64_t kClearedBytes = 256 << 10;
 
 // Places in the target that are `step` bytes apart.
 struct Every {
@@ -45,18 +49,15 @@ void move(const char* source, const int64_t* offsets, int64_t count, int64_t uni
   for (int64_t i = 0; i < count; ++i) std::memcpy(target + places[i], source + offsets[i], unit);
 }
 
-// The input that output `i` takes, or -1 if it is zero.
-[[gnu::always_inline]] inline int32_t source_of(const Outputs& outputs, int32_t i) {
-  if (outputs.axis.picks()) return outputs.axis.pick(outputs.begin + i);
-  const Window window = outputs.window(i);
-  return window.count > 0 ? window.first : -1;
-}
-
 }  // namespace
 
 Gatherer::Gatherer(const Isa& isa, const Store& store)
-    : kernel_(isa.gather), store_(store), element_(element_size(store.from)) {
-  if (store.lookup != nullptr) lookup_.emplace(isa, store);
+    : kernels_(isa.gather), store_(store), element_(element_size(store.from)) {
+  if (store.lookup != nullptr) {
+    lookup_.emplace(isa, store);
+  } else if (store.converts()) {
+    convert_ = kernels_.converter(store);
+  }
 }
 
 void Gatherer::prepare(const Part& part) {
@@ -64,64 +65,13 @@ void Gatherer::prepare(const Part& part) {
   const bool converts = store_.converts();
   unit_ = part.src.c == 1 && part.dst.c == 1 && !converts ? element_ * part.channels : element_;
   target_step_ = converts ? element_ : part.dst.x * element_;
-  rows_.resize(part.y.count);
-  for (int32_t y = 0; y < part.y.count; ++y) rows_[y] = source_of(part.y, y);
-  place_columns();
-
-  const bool dense = target_step_ == unit_ && !offsets_.empty() && targets_.empty();
-  const auto apart = [&](int64_t a, int64_t b) { return b - a != unit_; };
-  one_copy_ = dense && std::ranges::adjacent_find(offsets_, apart) == offsets_.end();
-  shuffles_.clear();
-  shuffled_ = 0;
   const int64_t rows = int64_t{part.images} * part.y.count * (part.channels * element_ / unit_);
-  if (dense && !one_copy_ && 2 * unit_ <= kShuffleBytes && rows >= kRowsWorthPlanning &&
-      kernel_.run != nullptr) {
-    plan_shuffles();
-  }
-  probe::note(shuffles_.empty() ? "gather_portable" : kernel_.name);
-}
-
-// Padding lies only at the two ends of a row. A gradient can have zeros anywhere.
-[[gnu::flatten]] void Gatherer::place_columns() {
-  const Outputs columns = part_->x;
-  const int64_t step = part_->src.x * element_;
-  offsets_.resize(columns.count);
-  targets_.resize(columns.axis.picks() ? 0 : columns.count);
-  int64_t count = 0, left = 0;
-  for (int32_t x = 0; x < columns.count; ++x) {
-    const int32_t column = source_of(columns, x);
-    if (column < 0) {
-      left += count == 0;
-      continue;
-    }
-    if (!columns.axis.picks()) targets_[count] = x * target_step_;
-    offsets_[count++] = column * step;
-  }
-  offsets_.resize(count);
-  left_ = left;
-}
-
-// Each shuffle takes as many outputs as lie within its reach. None loads outside the part of the
-// row that is used or stores past its end, so the last few outputs are left to move().
-void Gatherer::plan_shuffles() {
-  const auto count = static_cast<int64_t>(offsets_.size());
-  const int64_t last_load = std::max(offsets_.front(), offsets_.back()) + unit_ - kShuffleBytes;
-  if (last_load < 0) return;
-  const int64_t most = kShuffleBytes / unit_;
-  shuffles_.reserve(count / most + 1);
-  int64_t x = 0;
-  while ((count - x) * unit_ >= kShuffleBytes) {
-    int64_t taken = 1;
-    while (taken < most && std::abs(offsets_[x + taken] - offsets_[x]) + unit_ <= kShuffleBytes) {
-      ++taken;
-    }
-    Shuffle shuffle{{}, std::min({offsets_[x], offsets_[x + taken - 1], last_load}), x * unit_};
-    for (uint8_t* byte = shuffle.order; taken > 0; --taken, ++x) {
-      for (int64_t i = 0; i < unit_; ++i) *byte++ = offsets_[x] - shuffle.from + i;
-    }
-    shuffles_.push_back(shuffle);
-  }
-  shuffled_ = x;
+  const bool may_shuffle = kernels_.shuffle != nullptr && rows >= kRowsWorthPlanning;
+  fetch_table(rows_, part.y);
+  fetch_table(columns_, {part.x, unit_, part.src.x * element_, target_step_, may_shuffle});
+  cleared_ = part.y.axis.transposed && !converts && has_dense_rows(part);
+  const bool uses_kernel = !columns_->shuffles.empty() || columns_->copies_all() || convert_;
+  probe::note(uses_kernel ? kernels_.name : "gather_portable");
 }
 
 void Gatherer::clear(char* target, int64_t begin, int64_t end) const {
@@ -134,70 +84,101 @@ void Gatherer::clear(char* target, int64_t begin, int64_t end) const {
 }
 
 void Gatherer::gather_row(const char* source, char* target) const {
-  const auto count = static_cast<int64_t>(offsets_.size());
-  if (!targets_.empty()) {
-    clear(target, 0, part_->x.count);
-    return move(source, offsets_.data(), count, unit_, target, targets_.data());
+  const ColumnTable& table = *columns_;
+  const int64_t* offsets = table.offsets.data();
+  const int64_t count = std::ssize(table.offsets), shuffled = table.shuffled;
+  if (!table.targets.empty()) {
+    if (!cleared_) clear(target, 0, part_->x.count);
+    return move(source, offsets, count, unit_, target, table.targets.data());
   }
-  clear(target, 0, left_);
-  clear(target, left_ + count, part_->x.count);
-  target += left_ * target_step_;
-  if (one_copy_) {
-    std::memcpy(target, source + offsets_[0], count * unit_);
+  clear(target, 0, table.left);
+  clear(target, table.left + count, part_->x.count);
+  target += table.left * target_step_;
+  if (table.one_copy) {
+    std::memcpy(target, source + offsets[0], count * unit_);
     return;
   }
-  if (shuffled_ > 0) kernel_.run(shuffles_.data(), shuffles_.size(), source, target);
-  move(source, offsets_.data() + shuffled_, count - shuffled_, unit_,
-       target + shuffled_ * target_step_, Every{target_step_});
+  if (shuffled > 0) kernels_.shuffle(table.shuffles.data(), table.shuffles.size(), source, target);
+  move(source, offsets + shuffled, count - shuffled, unit_, target + shuffled * target_step_,
+       Every{target_step_});
 }
 
-void Gatherer::run_converting(const Tile& tile) {
+void Gatherer::convert_band(const Tile& band) {
   const View &src = part_->src, &dst = part_->dst;
+  const std::vector<int32_t>& rows = rows_->sources;
   const int64_t width = part_->x.count;
-  const bool in_place = one_copy_ && std::ssize(offsets_) == width;
+  const int64_t source_pitch = src.y * element_, target_pitch = dst.y * element_size(store_.to);
+  const bool in_place = columns_->copies_all();
+  const int64_t left = in_place ? columns_->offsets[0] : 0;
   char* copy = row_.reserve(width * element_);
-  const auto row_of = [&](int64_t y, int64_t c) -> const char* {
-    if (rows_[y] < 0) {
+  const auto row_of = [&](const char* plane, int64_t y) -> const char* {
+    if (rows[y] < 0) {
       clear(copy, 0, width);
       return copy;
     }
-    const auto* source = static_cast<const char*>(
-        element(src, store_.from, tile.image * src.n + c * src.c + rows_[y] * src.y));
-    if (in_place) return source + offsets_[0];
+    const char* source = plane + rows[y] * source_pitch;
+    if (in_place) return source + left;
     gather_row(source, copy);
     return copy;
   };
-  for (int64_t y = tile.row_begin; y < tile.row_end; ++y) {
-    for (int64_t c = tile.channel_begin; c < tile.channel_end; ++c) {
-      void* target = element(dst, store_.to, tile.image * dst.n + c * dst.c + y * dst.y);
+  for (int64_t c = band.channel_begin; c < band.channel_end; ++c) {
+    const auto* from =
+        static_cast<char*>(element(src, store_.from, band.image * src.n + c * src.c));
+    auto* to = static_cast<char*>(element(dst, store_.to, band.image * dst.n + c * dst.c));
+    for (int64_t y = band.row_begin; y < band.row_end; ++y) {
+      const char* row = row_of(from, y);
       if (lookup_) {
-        lookup_->write(reinterpret_cast<const uint8_t*>(row_of(y, c)), width, c, target, dst.x);
+        lookup_->write(reinterpret_cast<const uint8_t*>(row), width, c, to + y * target_pitch,
+                       dst.x);
       } else {
-        convert_row(store_, row_of(y, c), width, c, target, dst.x);
+        convert_(store_, row, width, c, to + y * target_pitch, dst.x);
       }
     }
   }
 }
 
-void Gatherer::run(const Tile& tile) {
-  if (store_.converts()) return run_converting(tile);
+// The rows from `first_row` to the band have been written, and may be copied.
+void Gatherer::move_band(const Tile& band, int64_t first_row) const {
   const View &src = part_->src, &dst = part_->dst;
+  const std::vector<int32_t>& rows = rows_->sources;
   const int64_t width = part_->x.count, channels_in_unit = unit_ / element_;
-  for (int64_t band = tile.row_begin; band < tile.row_end; band += kBandRows) {
-    for (int64_t c = tile.channel_begin; c < tile.channel_end; c += channels_in_unit) {
-      const char* source =
-          static_cast<char*>(src.data) + (tile.image * src.n + c * src.c) * element_;
-      char* plane = static_cast<char*>(dst.data) + (tile.image * dst.n + c * dst.c) * element_;
-      for (int64_t y = band; y < std::min(band + kBandRows, tile.row_end); ++y) {
-        char* target = plane + y * dst.y * element_;
-        if (rows_[y] < 0) {
-          clear(target, 0, width);
-        } else if (y > tile.row_begin && rows_[y] == rows_[y - 1] && target_step_ == unit_) {
-          std::memcpy(target, target - dst.y * element_, width * unit_);
-        } else {
-          gather_row(source + rows_[y] * src.y * element_, target);
-        }
+  const bool copies = columns_->copies_all();
+  const int64_t left = copies ? columns_->offsets[0] : 0, pitch = src.y * element_;
+  if (cleared_) clear_rows(*part_, store_.to, band);
+  for (int64_t c = band.channel_begin; c < band.channel_end; c += channels_in_unit) {
+    const char* source = static_cast<char*>(src.data) + (band.image * src.n + c * src.c) * element_;
+    char* plane = static_cast<char*>(dst.data) + (band.image * dst.n + c * dst.c) * element_;
+    for (int64_t y = band.row_begin; y < band.row_end; ++y) {
+      char* target = plane + y * dst.y * element_;
+      if (rows[y] < 0) {
+        if (!cleared_) clear(target, 0, width);
+      } else if (copies) {
+        kernels_.copy(source + rows[y] * pitch + left, target, width * unit_, kRowsAhead * pitch);
+      } else if (y > first_row && rows[y] == rows[y - 1] && target_step_ == unit_) {
+        std::memcpy(target, target - dst.y * element_, width * unit_);
+      } else {
+        gather_row(source + rows[y] * pitch, target);
       }
+    }
+  }
+}
+
+// Where channels share cache lines, they take turns while the rows are still in the cache.
+int64_t Gatherer::rows_at_a_time() const {
+  const Part& part = *part_;
+  if (cleared_) return kClearedBytes / (element_ * part.x.count * tile_channels(part)) + 1;
+  if (part.src.x == 1 && part.dst.x == 1) return part.y.count;
+  return store_.converts() ? 1 : kBandRows;
+}
+
+void Gatherer::run(const Tile& tile) {
+  const int64_t rows = rows_at_a_time();
+  for (Tile band = tile; band.row_begin < tile.row_end; band.row_begin = band.row_end) {
+    band.row_end = std::min(band.row_begin + rows, tile.row_end);
+    if (store_.converts()) {
+      convert_band(band);
+    } else {
+      move_band(band, tile.row_begin);
     }
   }
 }

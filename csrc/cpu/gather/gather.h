@@ -5,9 +5,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <vector>
 
+#include "cpu/gather/tables.h"
 #include "cpu/isa/isa.h"
 #include "cpu/lookup/lookup.h"
 #include "cpu/part.h"
@@ -25,8 +26,7 @@ class Gatherer {
  public:
   Gatherer(const Isa& isa, const Store& store);
 
-  // Tiles had best have a multiple of this many rows. Channels take turns after as many, while the
-  // rows are still in the cache.
+  // Tiles had best have a multiple of this many rows.
   static int64_t band_rows(const Isa&, const Part&) { return kBandRows; }
 
   // `part` must outlive the calls of run() that follow.
@@ -36,28 +36,25 @@ class Gatherer {
  private:
   static constexpr int64_t kBandRows = 8;
 
-  void plan_shuffles();
-  void place_columns();
-  void run_converting(const Tile& tile);
+  int64_t rows_at_a_time() const;
+  void move_band(const Tile& band, int64_t first_row) const;
+  void convert_band(const Tile& band);
   void gather_row(const char* source, char* target) const;
   void clear(char* target, int64_t begin, int64_t end) const;
 
-  ShuffleKernel kernel_;
+  GatherKernels kernels_;
   Store store_;
-  std::optional<Lookup> lookup_;  // if the store has one
-  Scratch<char> row_;             // of one channel, if the store converts
+  std::optional<Lookup> lookup_;   // if the store has one
+  ConvertRow* convert_ = nullptr;  // if it converts without
+  Scratch<char> row_;              // of one channel, if the store converts
 
-  // Sizes and offsets are in bytes.
+  // Sizes are in bytes.
   int64_t element_;
   const Part* part_ = nullptr;
   int64_t unit_ = 0, target_step_ = 0;
-  std::vector<int32_t> rows_;     // the source of each output row, or -1 for padding
-  int64_t left_ = 0;              // the outputs of a row that are not padding start here...
-  std::vector<int64_t> offsets_;  // ...and come from these places in the source row
-  std::vector<int64_t> targets_;  // where they go, if there are gaps between them
-  bool one_copy_ = false;         // they are contiguous on both sides
-  std::vector<Shuffle> shuffles_;
-  int64_t shuffled_ = 0;  // how many of them the shuffles move
+  bool cleared_ = false;  // a band is cleared before its values are moved
+  std::shared_ptr<const RowTable> rows_;
+  std::shared_ptr<const ColumnTable> columns_;
 };
 
 }  // namespace tvr::cpu

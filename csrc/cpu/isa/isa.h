@@ -4,7 +4,7 @@
 #include "cpu/correlate/plan.h"
 #include "cpu/filter/kernels.h"
 #include "cpu/fixed/kernels.h"
-#include "cpu/gather/shuffle.h"
+#include "cpu/gather/kernels.h"
 #include "cpu/lookup/kernel.h"
 
 namespace tvr::cpu {
@@ -15,7 +15,7 @@ struct Isa {
   FilterKernels<float> (*small_filter)(const Store& store);  // the same bits, in up to 8 lanes
   FilterKernels<double> (*filter_float64)(const Store& store);
   FixedKernels fixed;
-  ShuffleKernel gather;
+  GatherKernels gather;
   LookupKernel lookup;
   CorrelateKernel correlate;
 };

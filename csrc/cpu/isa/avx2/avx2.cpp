@@ -14,7 +14,7 @@ bool extend(Isa& isa) {
   isa.filter = isa.small_filter = filter_kernels;
   isa.filter_float64 = filter_float64_kernels;
   isa.fixed = fixed_kernels();
-  isa.gather = {"gather_avx2", shuffle};
+  isa.gather = gather_kernels();
   isa.correlate = {"correlate_avx2", correlate};
   return true;
 }

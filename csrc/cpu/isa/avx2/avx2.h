@@ -13,7 +13,7 @@ bool extend(Isa& isa);
 FilterKernels<float> filter_kernels(const Store& store);
 FilterKernels<double> filter_float64_kernels(const Store& store);
 FixedKernels fixed_kernels();
-void shuffle(const Shuffle* shuffles, size_t count, const char* source, char* target);
+GatherKernels gather_kernels();
 void correlate(const CorrelationPlan& plan, Queue& tiles);
 
 }  // namespace tvr::cpu::avx2

@@ -1,13 +1,20 @@
-// Nearest for small pixels, 16 bytes at a time.
 #ifdef __x86_64__
 
 #include <immintrin.h>
 
+#include <cstring>
+
 #include "cpu/isa/avx2/avx2.h"
+#include "cpu/scratch.h"
 
 TVR_BEGIN_TARGET(TVR_AVX2)
 
+#include "cpu/gather/convert.h"
+
 namespace tvr::cpu::avx2 {
+namespace {
+
+struct Avx2;
 
 void shuffle(const Shuffle* shuffles, size_t count, const char* source, char* target) {
 #pragma GCC unroll 4
@@ -17,6 +24,24 @@ void shuffle(const Shuffle* shuffles, size_t count, const char* source, char* ta
     _mm_storeu_si128(reinterpret_cast<__m128i*>(target + one->to), _mm_shuffle_epi8(bytes, order));
   }
 }
+
+void copy(const char* source, char* target, int64_t bytes, int64_t ahead) {
+  constexpr int64_t kPage = 4096;
+  if (bytes < kCacheLine || bytes > kPage) return void(std::memcpy(target, source, bytes));
+  const auto copy_line = [=](int64_t at) {
+    __builtin_prefetch(source + at + ahead);
+    const auto* from = reinterpret_cast<const __m256i*>(source + at);
+    auto* to = reinterpret_cast<__m256i*>(target + at);
+    _mm256_storeu_si256(to, _mm256_loadu_si256(from));
+    _mm256_storeu_si256(to + 1, _mm256_loadu_si256(from + 1));
+  };
+  for (int64_t at = 0; at < bytes - kCacheLine; at += kCacheLine) copy_line(at);
+  copy_line(bytes - kCacheLine);
+}
+
+}  // namespace
+
+GatherKernels gather_kernels() { return {"gather_avx2", shuffle, copy, Converter<Avx2>::select}; }
 
 }  // namespace tvr::cpu::avx2
 

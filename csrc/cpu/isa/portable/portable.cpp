@@ -7,7 +7,7 @@ bool extend(Isa& isa) {
   isa.filter = isa.small_filter = filter_kernels<float>;
   isa.filter_float64 = filter_kernels<double>;
   isa.fixed = fixed_kernels();
-  isa.gather = {"gather_portable", nullptr};
+  isa.gather = gather_kernels();
   isa.lookup = {"lookup_portable", {}};
   isa.correlate = {"correlate_portable", correlate};
   return true;

@@ -12,6 +12,7 @@ template <class Real>
 FilterKernels<Real> filter_kernels(const Store& store);
 
 FixedKernels fixed_kernels();
+GatherKernels gather_kernels();
 void correlate(const CorrelationPlan& plan, Queue& tiles);
 
 }  // namespace tvr::cpu::portable
