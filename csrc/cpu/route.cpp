@@ -93,6 +93,7 @@ RoutedPart route_job(const Job& job, const Request& request) {
   } else if (part.fixed_point) {
     part.route = Route::kFixed;
   } else {
+    // The pass through the planes has no stretches.
     const int32_t planes = request.depth ? request.depth->axis.taps : 1;
     const bool float32 = is_tuned(store.from) && planes <= kTapsPerStretch;
     part.route = float32 ? Route::kFilter : Route::kFilterFloat64;

@@ -1,6 +1,7 @@
 #include "cpu/filter/filter.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/probe.h"
 #include "cpu/clear.h"
@@ -185,22 +186,6 @@ Taps<Real> Filterer<Real>::column_taps(int64_t x) const {
   return {&strip_windows_[x], &columns_->weights[x * taps], taps, {0, taps}};
 }
 
-// Calls pass(taps), which fills `sums`: once, or for each stretch of windows too wide for float32.
-template <class Real>
-template <class Pass>
-void Filterer<Real>::sum_stretches(Taps<Real> taps, std::span<Real> sums, Pass pass) {
-  if (std::is_same_v<Real, double> || taps.taps <= kTapsPerStretch) return pass(taps);
-  probe::note("filter_stretches");
-  totals_.assign(sums.size(), 0);
-  const Stretch all = taps.stretch;
-  for (int64_t begin = all.begin; begin < all.end; begin += kTapsPerStretch) {
-    taps.stretch = {begin, std::min(begin + kTapsPerStretch, all.end)};
-    pass(taps);
-    for (size_t i = 0; i < sums.size(); ++i) totals_[i] += sums[i];
-  }
-  std::ranges::copy(totals_, sums.begin());
-}
-
 template <class Real>
 void Filterer<Real>::run(const Tile& tile) {
   if (sparse_) return run_sparse(tile);
@@ -265,7 +250,7 @@ void Filterer<Real>::sum_rows(Run source, int64_t loadable, const Taps<Real>& ro
     source.data = first + at * source.step * element_size(source_);
     source.length = std::min(slice, length - at);
     const std::span<Real> sums(columns + at * lanes, source.length * lanes);
-    sum_stretches(rows, sums, [&](const Taps<Real>& taps) {
+    stretches_.sum(rows, sums, [&](const Taps<Real>& taps) {
       vertical_(source, std::max<int64_t>(loadable - at, 0), taps, sums.data());
     });
   }
@@ -279,10 +264,7 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
   const int lanes = kernels_.lanes;
   Taps<Real> rows = row_taps(patch.row);
   const Window band = hull(rows.windows, lanes);
-  // Counted from the top of the box, blocks and stretches are the same in any band.
-  const int64_t below_top = int64_t{band.first} - part.y.axis.box_start;
-  const int64_t unit = rows.taps > kTapsPerStretch ? kTapsPerStretch : kTapsPerSum;
-  rows.stretch = {band.first - below_top % unit, band.end()};
+  rows.stretch = stretch_of(band, part.y.axis);
   const int chunk = kChunkVectors * lanes;
   const int64_t channels = channels_read(src, patch.channels);
   Runs runs = runs_of(src, pixels.count, channels, part.x.axis.taps, chunk);
@@ -320,7 +302,7 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
   const Order order = runs.order;
   const int64_t last = (pixels - 1) * order.pixel + (patch.channels - 1) * order.channel;
   const std::span<Real> sums(out_, (last + 1) * lanes);
-  sum_stretches(column_taps(begin), sums, [&](const Taps<Real>& taps) {
+  stretches_.sum(column_taps(begin), sums, [&](const Taps<Real>& taps) {
     kernels_.horizontal(in_, in_order, taps, pixels, patch.channels, out_, order);
   });
 

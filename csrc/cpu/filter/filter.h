@@ -18,11 +18,11 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "cpu/filter/kernels.h"
 #include "cpu/filter/sparse.h"
+#include "cpu/filter/stretches.h"
 #include "cpu/filter/table.h"
 #include "cpu/isa/isa.h"
 #include "cpu/lookup/lookup.h"
@@ -77,8 +77,6 @@ class Filterer {
   int64_t place_of(int64_t row) const { return sparse_ ? sparse_->places[row] : row; }
   void run_sparse(const Tile& tile);
   void run_band(const Tile& tile, int64_t row, int64_t rows);
-  template <class Pass>
-  void sum_stretches(Taps<Real> taps, std::span<Real> sums, Pass pass);
   int64_t read_ahead() const;
   void sum_rows(Run source, int64_t loadable, const Taps<Real>& rows, Real* columns);
   Order read(const Patch& patch, Window pixels);
@@ -100,9 +98,9 @@ class Filterer {
   std::shared_ptr<const SparseTable<Real>> sparse_;  // null, or the same as `rows_`
   std::vector<Strip> strips_;
   std::vector<Window> strip_windows_;  // those of columns_, each counted from its strip's first
+  Stretches<Real> stretches_;
   Scratch<Real> memory_;
   Real *in_ = nullptr, *out_ = nullptr;  // before and after the horizontal pass
-  std::vector<double> totals_;           // of stretches
   std::optional<Lookup> lookup_;         // if the store has one. The kernels then write `bytes_`
   Scratch<uint8_t> bytes_;
 };

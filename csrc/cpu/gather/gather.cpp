@@ -69,7 +69,7 @@ void Gatherer::prepare(const Part& part) {
   const bool may_shuffle = kernels_.shuffle != nullptr && rows >= kRowsWorthPlanning;
   fetch_table(rows_, part.y);
   fetch_table(columns_, {part.x, unit_, part.src.x * element_, target_step_, may_shuffle});
-  cleared_ = part.y.axis.transposed && !converts && has_dense_rows(part);
+  cleared_ = !columns_->targets.empty() && !converts && has_dense_rows(part);
   const bool uses_kernel = !columns_->shuffles.empty() || columns_->copies_all() || convert_;
   probe::note(uses_kernel ? kernels_.name : "gather_portable");
 }
