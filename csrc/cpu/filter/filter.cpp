@@ -54,6 +54,15 @@ int64_t channels_read(const View& view, int64_t channels) {
   return view.c == 1 && view.x > channels && view.x <= kMostChannelsWithGaps ? view.x : channels;
 }
 
+// More rows are read side by side than a processor prefetches by itself. The rows to ask for are
+// those of the outputs that are made next, but a block of tall windows has too many for that.
+int64_t read_ahead(const Part& part, tvr_dtype source, int lanes) {
+  const Axis& y = part.y.axis;
+  if (y.taps > kTapsPerSum) return kBytesAhead / element_size(source);
+  const int64_t rows = y.picks() ? lanes * y.stride() : 2 * y.stride() + 1;
+  return (y.flip ? -rows : rows) * part.src.y;
+}
+
 // Whether the widest vectors would go largely unused, down the bands or along the rows.
 bool is_small(const Part& part) {
   constexpr int64_t kChunk = kChunkVectors * kMostLanes;
@@ -86,6 +95,7 @@ void Filterer<Real>::prepare(const Part& part) {
   fetch_rows();
   fetch_table(columns_, part.x);
   choose_first_passes();
+  ahead_ = read_ahead(part, source_, kernels_.lanes);
   group_ = std::min<int64_t>(tile_channels(part), kMostChannels);
   cut_strips();
   // Wide windows make wide strips, whatever the cache holds.
@@ -227,24 +237,13 @@ void Filterer<Real>::run_band(const Tile& tile, int64_t row, int64_t rows) {
   }
 }
 
-// More rows are read side by side than a processor prefetches by itself. The rows to ask for are
-// those of the outputs that are made next, but a block of tall windows has too many for that.
-template <class Real>
-int64_t Filterer<Real>::read_ahead() const {
-  const Axis& y = part_->y.axis;
-  if (y.taps > kTapsPerSum) return kBytesAhead / element_size(source_);
-  const int at_once = y.picks() ? kernels_.lanes : 2;
-  const auto rows = static_cast<int64_t>(at_once * y.stride()) + !y.picks();
-  return (y.flip ? -rows : rows) * part_->src.y;
-}
-
 // The vertical pass over one run, in slices of about equal length.
 template <class Real>
 void Filterer<Real>::sum_rows(Run source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
   const int64_t lanes = kernels_.lanes, length = source.length;
   const int64_t bytes = rows.taps <= kMostSmallSliceTaps ? kSmallSliceBytes : kLargeSliceBytes;
-  const int64_t slices = length * lanes * int64_t{sizeof(Real)} / bytes + 1;
-  const int64_t slice = round_up(ceil_div(length, slices), kChunkVectors * lanes);
+  const int64_t all = length * lanes * sizeof(Real), chunk = kChunkVectors * lanes;
+  const int64_t slice = all <= bytes ? length : round_up(ceil_div(length, all / bytes + 1), chunk);
   char* const first = static_cast<char*>(source.data);
   for (int64_t at = 0; at < length; at += slice) {
     source.data = first + at * source.step * element_size(source_);
@@ -275,11 +274,10 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
                            (part.y.axis.in_size() - 1) * src.y +
                            (part.x.axis.in_size() - 1) * src.x + 1;
   const int64_t last_row = std::max(band.end() - 1, 0) * src.y;
-  const int64_t ahead = read_ahead();
   int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
   for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
     const int64_t loadable = runs.step == 1 ? view_end - start - last_row : 0;
-    sum_rows({element(src, source_, start), runs.length, runs.step, src.y, ahead}, loadable, rows,
+    sum_rows({element(src, source_, start), runs.length, runs.step, src.y, ahead_}, loadable, rows,
              in_ + i * runs.pitch * lanes);
   }
 

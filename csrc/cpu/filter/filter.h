@@ -77,7 +77,6 @@ class Filterer {
   int64_t place_of(int64_t row) const { return sparse_ ? sparse_->places[row] : row; }
   void run_sparse(const Tile& tile);
   void run_band(const Tile& tile, int64_t row, int64_t rows);
-  int64_t read_ahead() const;
   void sum_rows(Run source, int64_t loadable, const Taps<Real>& rows, Real* columns);
   Order read(const Patch& patch, Window pixels);
   void finish(const Patch& patch, int64_t begin, int64_t pixels, Order in_order);
@@ -91,6 +90,7 @@ class Filterer {
   tvr_dtype source_ = 0;  // the dtype that the first pass reads
   typename FilterKernels<Real>::VerticalPass* vertical_ = nullptr;
   typename FilterKernels<Real>::DeepPass* deep_vertical_ = nullptr;
+  int64_t ahead_ = 0;   // see Run
   int64_t piece_ = 0;   // pixels that are finished at a time
   int64_t widest_ = 0;  // the most pixels that a strip reads
   int64_t group_ = 0;   // channels in a patch

@@ -14,8 +14,9 @@ namespace tvr::cpu {
 // The source rows of a band, from the start of the block or stretch that the first is in. These are
 // counted from the top of the box, and so are the same in any band.
 inline Stretch stretch_of(Window band, const Axis& axis) {
-  const int64_t unit = axis.taps > kTapsPerStretch ? kTapsPerStretch : kTapsPerSum;
-  return {band.first - (int64_t{band.first} - axis.box_start) % unit, band.end()};
+  const int64_t depth = int64_t{band.first} - axis.box_start;
+  const int64_t into = axis.taps > kTapsPerStretch ? depth % kTapsPerStretch : depth % kTapsPerSum;
+  return {band.first - into, band.end()};
 }
 
 template <class Real>
