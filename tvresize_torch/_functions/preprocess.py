@@ -83,8 +83,9 @@ def preprocess(
     """
     if (
         not is_compiling()
-        and max_size is match is boxes is flip is canvas is offsets is fill is None
-        and channels is lookup is layout is device is out is None
+        and (max_size is None and match is None and boxes is None and flip is None)
+        and (canvas is None and offsets is None and fill is None and channels is None)
+        and (lookup is None and layout is None and device is None and out is None)
         and scale is True
         and memory_format is torch.contiguous_format
     ):
