@@ -210,7 +210,7 @@ def test_rows_of_any_length_are_copied(isa, width, at_end):
 @pytest.mark.parametrize("pixel_bytes", [1, 2, 3, 4, 5, 6, 8, 12, 16, 31, 32, 100, 128, 200])
 def test_nearest_moves_pixels_of_any_size(isa, pixel_bytes):
     image = interleave(noise((1, pixel_bytes, 20, 90), torch.uint8))
-    for size in [(17, 67), (45, 200), (20, 19)]:
+    for size in [(17, 67), (45, 200), (20, 19), (27, 300)]:
         with running(isa if pixel_bytes <= 8 else "portable", "gather"):
             result = op(image, size, "nearest-exact")
         reference.assert_resized(result, image, "nearest-exact", False)

@@ -1,8 +1,10 @@
 #include "cpu/gather/gather.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "core/probe.h"
 #include "cpu/clear.h"
@@ -83,24 +85,26 @@ void Gatherer::clear(char* target, int64_t begin, int64_t end) const {
   }
 }
 
-void Gatherer::gather_row(const char* source, char* target) const {
+void Gatherer::gather_rows(std::span<const Row> rows) const {
   const ColumnTable& table = *columns_;
   const int64_t* offsets = table.offsets.data();
   const int64_t count = std::ssize(table.offsets), shuffled = table.shuffled;
-  if (!table.targets.empty()) {
-    if (!cleared_) clear(target, 0, part_->x.count);
-    return move(source, offsets, count, unit_, target, table.targets.data());
+  if (shuffled > 0) kernels_.shuffle(table.shuffles, rows);
+  for (const auto [source, target] : rows) {
+    if (!table.targets.empty()) {
+      if (!cleared_) clear(target, 0, part_->x.count);
+      move(source, offsets, count, unit_, target, table.targets.data());
+      continue;
+    }
+    clear(target, 0, table.left);
+    clear(target, table.left + count, part_->x.count);
+    char* rest = target + (table.left + shuffled) * target_step_;
+    if (table.one_copy) {
+      std::memcpy(rest, source + offsets[0], count * unit_);
+    } else {
+      move(source, offsets + shuffled, count - shuffled, unit_, rest, Every{target_step_});
+    }
   }
-  clear(target, 0, table.left);
-  clear(target, table.left + count, part_->x.count);
-  target += table.left * target_step_;
-  if (table.one_copy) {
-    std::memcpy(target, source + offsets[0], count * unit_);
-    return;
-  }
-  if (shuffled > 0) kernels_.shuffle(table.shuffles.data(), table.shuffles.size(), source, target);
-  move(source, offsets + shuffled, count - shuffled, unit_, target + shuffled * target_step_,
-       Every{target_step_});
 }
 
 void Gatherer::convert_band(const Tile& band) {
@@ -118,7 +122,7 @@ void Gatherer::convert_band(const Tile& band) {
     }
     const char* source = plane + rows[y] * source_pitch;
     if (in_place) return source + left;
-    gather_row(source, copy);
+    gather_rows(std::array{Row{source, copy}});
     return copy;
   };
   for (int64_t c = band.channel_begin; c < band.channel_end; ++c) {
@@ -148,6 +152,9 @@ void Gatherer::move_band(const Tile& band, int64_t first_row) const {
   for (int64_t c = band.channel_begin; c < band.channel_end; c += channels_in_unit) {
     const char* source = static_cast<char*>(src.data) + (band.image * src.n + c * src.c) * element_;
     char* plane = static_cast<char*>(dst.data) + (band.image * dst.n + c * dst.c) * element_;
+    std::array<Row, kRowsAtOnce> waiting;
+    size_t count = 0;
+    const auto flush = [&] { gather_rows({waiting.data(), std::exchange(count, 0)}); };
     for (int64_t y = band.row_begin; y < band.row_end; ++y) {
       char* target = plane + y * dst.y * element_;
       if (rows[y] < 0) {
@@ -155,11 +162,14 @@ void Gatherer::move_band(const Tile& band, int64_t first_row) const {
       } else if (copies) {
         kernels_.copy(source + rows[y] * pitch + left, target, width * unit_, kRowsAhead * pitch);
       } else if (y > first_row && rows[y] == rows[y - 1] && target_step_ == unit_) {
+        if (count > 0) flush();
         std::memcpy(target, target - dst.y * element_, width * unit_);
       } else {
-        gather_row(source + rows[y] * pitch, target);
+        waiting[count++] = {source + rows[y] * pitch, target};
+        if (count == waiting.size()) flush();
       }
     }
+    flush();
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "cpu/gather/tables.h"
 #include "cpu/isa/isa.h"
@@ -39,7 +40,7 @@ class Gatherer {
   int64_t rows_at_a_time() const;
   void move_band(const Tile& band, int64_t first_row) const;
   void convert_band(const Tile& band);
-  void gather_row(const char* source, char* target) const;
+  void gather_rows(std::span<const Row> rows) const;
   void clear(char* target, int64_t begin, int64_t end) const;
 
   GatherKernels kernels_;

@@ -3,8 +3,8 @@
 
 // convert.h includes nothing else, so that the standard library keeps the baseline target.
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 
 #include "core/store.h"
@@ -18,6 +18,14 @@ struct Shuffle {
   int64_t from, to;
 };
 
+// Shuffles are fastest on this many rows.
+inline constexpr int kRowsAtOnce = 4;
+
+struct Row {
+  const char* source;
+  char* target;
+};
+
 // Converts `count` adjoining elements of one channel, and writes them `step` elements apart.
 using ConvertRow = void(const Store& store, const void* elements, int64_t count, int32_t channel,
                         void* target, int64_t step);
@@ -25,7 +33,7 @@ using ConvertRow = void(const Store& store, const void* elements, int64_t count,
 struct GatherKernels {
   const char* name;
   // Null if the set has no fast byte shuffle.
-  void (*shuffle)(const Shuffle* shuffles, size_t count, const char* source, char* target);
+  void (*shuffle)(std::span<const Shuffle> shuffles, std::span<const Row> rows);
   // memcpy for a row that ends before the processor has learnt to prefetch it. It asks for the
   // source `ahead` bytes on.
   void (*copy)(const char* source, char* target, int64_t bytes, int64_t ahead);

@@ -61,7 +61,8 @@ void ColumnTable::plan_shuffles() {
     while (taken < most && std::abs(offsets[x + taken] - offsets[x]) + unit <= kShuffleBytes) {
       ++taken;
     }
-    Shuffle shuffle{{}, std::min({offsets[x], offsets[x + taken - 1], last_load}), x * unit};
+    Shuffle shuffle{
+        {}, std::min({offsets[x], offsets[x + taken - 1], last_load}), (left + x) * unit};
     for (uint8_t* byte = shuffle.order; taken > 0; --taken, ++x) {
       for (int64_t i = 0; i < unit; ++i) *byte++ = offsets[x] - shuffle.from + i;
     }

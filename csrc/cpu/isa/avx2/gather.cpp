@@ -16,13 +16,27 @@ namespace {
 
 struct Avx2;
 
-void shuffle(const Shuffle* shuffles, size_t count, const char* source, char* target) {
-#pragma GCC unroll 4
-  for (const Shuffle* one = shuffles; one < shuffles + count; ++one) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + one->from));
-    const __m128i order = _mm_loadu_si128(reinterpret_cast<const __m128i*>(one->order));
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(target + one->to), _mm_shuffle_epi8(bytes, order));
+// The rows share the loads of each Shuffle, which are otherwise three of every four.
+template <int kRows>
+void shuffle_rows(std::span<const Shuffle> shuffles, const Row* given) {
+  Row rows[kRows];
+  std::copy_n(given, kRows, rows);
+#pragma GCC unroll 2
+  for (const Shuffle& one : shuffles) {
+    const __m128i order = _mm_loadu_si128(reinterpret_cast<const __m128i*>(one.order));
+    const int64_t from = one.from, to = one.to;
+    for (const auto [source, target] : rows) {
+      const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + from));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(target + to), _mm_shuffle_epi8(bytes, order));
+    }
   }
+}
+
+void shuffle(std::span<const Shuffle> shuffles, std::span<const Row> rows) {
+  size_t i = 0;
+  for (; i + kRowsAtOnce <= rows.size(); i += kRowsAtOnce)
+    shuffle_rows<kRowsAtOnce>(shuffles, &rows[i]);
+  for (; i < rows.size(); ++i) shuffle_rows<1>(shuffles, &rows[i]);
 }
 
 void copy(const char* source, char* target, int64_t bytes, int64_t ahead) {
