@@ -1,7 +1,6 @@
 """`preprocess`: from images of different sizes to a model's input."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,18 +8,13 @@ from torch.compiler import is_compiling
 from torchvision.transforms import InterpolationMode
 
 from .._arguments.devices import Device
-from .._arguments.modes import Interpolation, tensor_mode
-from .._arguments.numbers import BIG
+from .._arguments.modes import Interpolation
 from .._arguments.sizes import Size
-from .._internals import below_autograd, direct_call, is_watched
-from .._ops import errors, library
 from .._ops.library import Preprocessing
-from . import steps
+from . import eager_preprocess, steps
 from .inputs import Images, read
 from .running import run
 from .steps import Flags, PerChannel, Rows
-
-_preprocess = direct_call(library.preprocess)
 
 
 def preprocess(
@@ -89,7 +83,9 @@ def preprocess(
         and scale is True
         and memory_format is torch.contiguous_format
     ):
-        result = _eagerly(images, size, interpolation, antialias, center_crop, mean, std, dtype)
+        result = eager_preprocess.attempt(
+            images, size, interpolation, antialias, center_crop, mean, std, dtype
+        )
         if result is not None:
             return result
     inputs = read(images, layout, interpolation)
@@ -101,55 +97,3 @@ def preprocess(
         channels_last=steps.is_channels_last(memory_format),
     )
     return run(call, device, out)
-
-
-def _eagerly(
-    images: Any,
-    size: Any,
-    interpolation: Interpolation,
-    antialias: bool | None,
-    center_crop: Any,
-    mean: Any,
-    std: Any,
-    dtype: Any,
-) -> Tensor | None:
-    """A short cut, as in eager.py, for plain tensors and numbers that nothing records.
-
-    None leaves the call to the general route, which also words the complaints about arguments.
-    """
-    if is_watched():
-        return None
-    tensors, ndim = (images, 3) if type(images) is list else ([images], 4)
-    for tensor in tensors:
-        if type(tensor) is not Tensor or tensor.ndim != ndim or tensor.requires_grad:
-            return None
-    sides = _plain_sides(size)
-    crop = None if center_crop is None else _plain_sides(center_crop)
-    dtype = torch.float32 if dtype is None else dtype
-    if not (tensors and tensors[0].numel() and sides and type(dtype) is torch.dtype):
-        return None
-    if crop == [] or not (mean is std is None or (_are_floats(mean) and _are_floats(std))):
-        return None
-    mode, antialias = tensor_mode(interpolation, antialias)
-    crop = crop and [crop[0], crop[-1]]
-    try:
-        with below_autograd():
-            return _preprocess(
-                tensors, sides, 0, mode, antialias, None, crop, None, mean, std, dtype, False, "CHW"
-            )
-    except errors.RAISED as error:
-        errors.raise_if_ours(error, tensors)
-        raise
-
-
-def _plain_sides(value: Any) -> list[int]:
-    """One or two Python integers that can be sides. Empty for anything else."""
-    sides = [*value] if type(value) in (tuple, list) else [value]
-    for side in sides:
-        if type(side) is not int or not 0 < side < BIG:
-            return []
-    return sides if len(sides) <= 2 else []
-
-
-def _are_floats(values: Any) -> bool:
-    return type(values) in (tuple, list) and set(map(type, values)) == {float}
