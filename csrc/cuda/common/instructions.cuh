@@ -118,22 +118,29 @@ __device__ __forceinline__ void copy_async(SharedAddress to, const char* from, b
 }
 
 // The same for what lies in [begin, end) of a chunk. The rest of its place is left undefined.
+// It goes by words: byte by byte, the warp that ends a tensor outlasts the others by 10
+// microseconds, and memcheck takes a cp.async with a shorter source for a read of all 16 bytes.
 __device__ __forceinline__ void copy_clipped(SharedAddress to, const char* from, const char* begin,
                                              const char* end) {
   if (from >= end || from + kChunk <= begin) return;
-#if __CUDA_ARCH__ >= 800
-  // Byte by byte, the warp that ends a tensor would outlast the others by 10 microseconds.
-  if (from >= begin) {
-    const auto bytes = static_cast<uint32_t>(min(end - from, int64_t{kChunk}));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
-    return;
-  }
-#else
   if (from >= begin && from + kChunk <= end) return copy_async(to, from);
-#endif
+  const auto first = static_cast<int32_t>(max(begin - from, int64_t{0}));
+  const auto last = static_cast<int32_t>(min(end - from, int64_t{kChunk}));
 #pragma unroll 1
-  for (int i = 0; i < kChunk; ++i) {
-    if (from + i >= begin && from + i < end) *shared_pointer<char>(to + i) = __ldg(from + i);
+  for (int32_t at = first & ~3; at < last; at += 4) {
+#if __CUDA_ARCH__ >= 800
+    if (at >= first && at + 4 <= last) {
+      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to + at), "l"(from + at));
+      continue;
+    }
+#endif
+    uint32_t word = 0;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      if (at + i < first || at + i >= last) continue;
+      word |= uint32_t{static_cast<uint8_t>(__ldg(from + at + i))} << 8 * i;
+    }
+    *shared_pointer<uint32_t>(to + at) = word;
   }
 }
 
