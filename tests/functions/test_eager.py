@@ -98,5 +98,12 @@ def test_traced_graphs_hold_the_public_op(tracer, function):
     assert traced(image.requires_grad_()).requires_grad
 
 
+@pytest.mark.parametrize("function", [resize, interpolate])
+def test_an_inference_tensor_records_nothing(function):
+    with torch.inference_mode():
+        image = noise((3, 8, 8)).requires_grad_()
+    assert not function(image).requires_grad
+
+
 def test_a_meta_tensor_gets_its_shape():
     assert resize(torch.empty(2, 3, 8, 8, device="meta")).shape == (2, 3, 4, 5)

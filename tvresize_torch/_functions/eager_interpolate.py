@@ -56,7 +56,7 @@ def attempt(
     call = _read(shape, size is None, first, second, mode, align_corners, recompute, antialias)
     if call is None:
         return None
-    if input.requires_grad and torch.is_grad_enabled():
+    if input.requires_grad and torch.is_grad_enabled() and not input.is_inference():
         return Interpolate.apply(input, call)
     return _run(input, call.forward)
 
