@@ -119,28 +119,22 @@ __device__ __forceinline__ void copy_async(SharedAddress to, const char* from, b
 
 // The same for what lies in [begin, end) of a chunk. The rest of its place is left undefined.
 // It goes by words: byte by byte, the warp that ends a tensor outlasts the others by 10
-// microseconds, and memcheck takes a cp.async with a shorter source for a read of all 16 bytes.
+// microseconds. A cp.async with a shorter source would save 4 more, but memcheck takes it for a
+// read of all 16 bytes. The loops are plain because each register here makes the callers spill.
 __device__ __forceinline__ void copy_clipped(SharedAddress to, const char* from, const char* begin,
                                              const char* end) {
-  if (from >= end || from + kChunk <= begin) return;
   if (from >= begin && from + kChunk <= end) return copy_async(to, from);
-  const auto first = static_cast<int32_t>(max(begin - from, int64_t{0}));
-  const auto last = static_cast<int32_t>(min(end - from, int64_t{kChunk}));
-#pragma unroll 1
-  for (int32_t at = first & ~3; at < last; at += 4) {
+  if (from >= end || from + kChunk <= begin) return;
 #if __CUDA_ARCH__ >= 800
-    if (at >= first && at + 4 <= last) {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to + at), "l"(from + at));
-      continue;
-    }
+#pragma unroll 1
+  for (; from >= begin && from + 4 <= end; from += 4, to += 4) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from));
+  }
 #endif
-    uint32_t word = 0;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (at + i < first || at + i >= last) continue;
-      word |= uint32_t{static_cast<uint8_t>(__ldg(from + at + i))} << 8 * i;
-    }
-    *shared_pointer<uint32_t>(to + at) = word;
+#pragma unroll 1
+  for (; from < end; ++from) {
+    if (from >= begin) *shared_pointer<char>(to) = __ldg(from);
+    if (++to % kChunk == 0) break;
   }
 }
 
