@@ -55,9 +55,9 @@ __device__ __forceinline__ void copy_lookup(const MmaTask& task, const Store& st
   });
 }
 
-// For a planar destination. Memory is far slower to take parts of its 32-byte sectors than whole
-// ones, so a warp's store is one run of it: in one channel, part of a row or a few rows of a patch.
-// A thread takes kRun neighbouring pixels.
+// For planar patches. Memory is far slower to take parts of its 32-byte sectors than whole ones,
+// so a warp's store is one run of it: a few rows of a patch in one channel. A thread takes kRun
+// neighbouring pixels.
 template <int kRun, class Finish>
 __device__ __forceinline__ void drain_planes(SharedAddress memory, const Divisor& lanes,
                                              Results results, Finish finish) {
@@ -65,15 +65,14 @@ __device__ __forceinline__ void drain_planes(SharedAddress memory, const Divisor
   constexpr int64_t kSize = sizeof(Element);
   const MmaTask& task = shared_pointer<Block>(memory)->task;
   const Job& job = task.job;
-  const uint32_t side = task.patches ? task.patches.side : kRun * kWarp;
+  const uint32_t side = task.patches.side;
   const uint32_t across = side / kRun, down = kWarp / across, thread = threadIdx.x % kWarp;
   if (thread >= across * down) return;
   uint32_t left = results.x;
   lanes.split(left);
-  left -= left % (task.patches ? side : kRun);
+  left -= left % side;
   const uint32_t x = left + thread % across * kRun;
-  const PatchAxis columns =
-      task.patches ? task.patches.columns(job.dst.x) : PatchAxis{0, 1, 0, 0, side * job.dst.x};
+  const PatchAxis columns = task.patches.columns(job.dst.x);
   const int32_t first_in_block = left / side % columns.merge;
 #pragma unroll 1
   for (int32_t row = threadIdx.x / kWarp * down + thread / across; row < results.rows;
