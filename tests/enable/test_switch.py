@@ -121,6 +121,19 @@ def test_other_ranks_and_area_are_taken_where_we_win(shape, size, mode, reason):
     assert calls.taken == ({} if reason else {"interpolate": 1})
 
 
+@pytest.mark.parametrize("antialias", [False, True])
+def test_transposed_planes_are_taken_only_to_antialias_on_a_gpu(antialias, device, any_size):
+    image = FEATURES.to(device).mT
+    calls = tvr.enable()
+    result = F.interpolate(image, (20, 12), mode="bilinear", antialias=antialias)
+    taken = antialias and image.is_cuda
+    assert calls.taken == ({"interpolate": 1} if taken else {})
+    assert calls.passed == ({} if taken else {("interpolate", "no faster"): 1})
+    assert result.is_contiguous()
+    if taken:
+        assert_resized(result, image, "bilinear", antialias)
+
+
 @pytest.mark.parametrize(
     ("built", "capability", "runs"),
     [

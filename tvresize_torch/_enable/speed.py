@@ -116,7 +116,8 @@ def objection(image: Tensor, size: Sequence[int], mode: str, antialias: bool) ->
         return SLOWER if image.dtype == torch.float64 else NOT_OFFERED
     interleaved = is_interleaved(image)
     if not (interleaved or image.stride(-1) == 1 or old_width == 1):
-        return SLOWER
+        # Transposed planes slow our GPU kernels, but not to the pace of torch's antialiased ones.
+        return None if gpu and antialias and image.stride(-2) == 1 else SLOWER
     if gpu:
         return None
     if (height, width) == (old_height, old_width):
