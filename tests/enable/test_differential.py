@@ -94,7 +94,8 @@ def outcome(call, image):
 def description(result, image):
     """All but the values."""
     if isinstance(result, Exception):
-        return type(result), str(result)
+        # torch quotes a C++ backtrace in some messages, and that depends on the caller's depth.
+        return type(result), str(result).partition("\nframe #0: ")[0]
     if isinstance(result, Image.Image):
         return type(result), result.mode, result.size, result.info, result is image
     shared = result.numel() > 0 and result.data_ptr() == image.data_ptr()
