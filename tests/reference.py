@@ -46,15 +46,15 @@ def filter_at(x, mode, antialias):
     if mode == "bilinear":
         return np.maximum(1 - x, 0)
     if mode == "lanczos":
-        return np.where(x < 3, np.sinc(x) * np.sinc(x / 3), 0)
+        return np.where((x < 3) & (x % 1 > 0), np.sinc(x) * np.sinc(x / 3), x == 0)
     a = -0.5 if antialias else -0.75
     near = (a + 2) * x**3 - (a + 3) * x**2 + 1
     far = a * x**3 - 5 * a * x**2 + 8 * a * x - 4 * a
     return np.where(x <= 1, near, np.where(x < 2, far, 0))
 
 
-def taps(src, dst, mode, antialias):
-    """Indices and weights, each [dst, taps]."""
+def taps(src, dst, mode, antialias, align_corners=False):
+    """Indices and weights, each [dst, taps]. `align_corners` is for filters without antialias."""
     if mode in NEAREST or src == dst:
         return nearest_indices(src, dst, NEAREST.get(mode))[:, None], np.ones((dst, 1))
     if mode == "area":
@@ -64,11 +64,15 @@ def taps(src, dst, mode, antialias):
         return index.clip(0, src - 1), (index < end) / (end - begin)
     dilation = max(src / dst, 1) if antialias else 1
     reach = int(np.ceil(RADIUS[mode] * dilation)) + 1
-    centre = (np.arange(dst)[:, None] + 0.5) * (src / dst)
+    x = np.arange(dst)[:, None]
+    centre = 0.5 + x * (src - 1) / max(dst - 1, 1) if align_corners else (x + 0.5) * (src / dst)
     index = np.floor(centre).astype(np.int64) + np.arange(-reach, reach + 1)
     away = (index + 0.5 - centre) / dilation
-    if mode == "box":  # in whole numbers, so that a pixel on its edge is found exactly there
-        away = ((2 * index + 1) * dst - (2 * np.arange(dst)[:, None] + 1) * src) / max(src, dst) / 2
+    if not align_corners:  # in whole numbers, to find a pixel exactly on a filter's edge or zero
+        exact = (
+            ((2 * index + 1) * dst - (2 * x + 1) * src) / (max(src, dst) if antialias else dst) / 2
+        )
+        away = np.where(exact % 0.5 == 0, exact, away)
     weight = filter_at(away, mode, antialias)
     if antialias:
         weight = weight * ((index >= 0) & (index < src))
@@ -76,9 +80,9 @@ def taps(src, dst, mode, antialias):
     return index.clip(0, src - 1), weight
 
 
-def matrix(src, dst, mode, antialias):
+def matrix(src, dst, mode, antialias, align_corners=False):
     """One axis as a dense [dst, src] matrix."""
-    index, weight = taps(src, dst, mode, antialias)
+    index, weight = taps(src, dst, mode, antialias, align_corners)
     dense = np.zeros((dst, src))
     np.add.at(dense, (np.arange(dst)[:, None], index), weight)
     return dense
@@ -117,6 +121,26 @@ def resize_axes(values, size, mode, antialias, transpose=False, absolute=False):
                 sums += values[..., index] * weight
         values = sums.movedim(-1, axis)
     return values
+
+
+def non_finite(values, size, mode, antialias, align_corners=False, transpose=False):
+    """What the NaNs and infinities among `values` make of each output: zero where none reaches it.
+
+    A NaN counts as an infinity of both signs.
+    """
+    values = values.detach().cpu().double()
+    above, below = ((values.isnan() | (values == sign * np.inf)).double() for sign in (1, -1))
+    for axis, new in enumerate(size, -len(size)):
+        sides = (new, values.shape[axis]) if transpose else (values.shape[axis], new)
+        weights = torch.from_numpy(matrix(*sides, mode, antialias, align_corners))
+        keeps, turns = (
+            (sign * (weights if transpose else weights.T) > 0).double() for sign in (1, -1)
+        )
+        above, below = (
+            (same.movedim(axis, -1) @ keeps + other.movedim(axis, -1) @ turns).movedim(-1, axis)
+            for same, other in [(above, below), (below, above)]
+        )
+    return torch.where(above > 0, np.inf, 0) - torch.where(below > 0, np.inf, 0)
 
 
 def bits(tensor):

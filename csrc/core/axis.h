@@ -122,8 +122,8 @@ struct Axis {
   TVR_HD double total(int32_t o, int part = 0, int parts = 1) const {
     const int64_t i = resized_index(o);
     if (!antialias || !is_resized(i)) return part == 0;
+    if (interpolation == TVR_AREA) return part == 0 ? area_size(o) : 0;
     const Range in_box = box_range(static_cast<int32_t>(i));
-    if (interpolation == TVR_AREA) return part == 0 ? in_box.end - in_box.begin : 0;
     const double middle = centre(static_cast<int32_t>(i));
     double sum = 0;
     TVR_ROLLED
@@ -132,6 +132,12 @@ struct Axis {
       sum += weight_at(j, middle);
     }
     return sum;
+  }
+
+  // For TVR_AREA: the pixels that forward output `o` is the mean of, in the image or beyond it.
+  TVR_HD int32_t area_size(int32_t o) const {
+    const int32_t i = closest_resized(resized_index(o));
+    return area_edge(i + 1, resized - 1) - area_edge(i, 0);
   }
 
   // For kCopy and kNearest: the box pixel that resized pixel `i` takes.

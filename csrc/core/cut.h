@@ -17,8 +17,8 @@ Job cut(Job job, const Store& store, Along along, int32_t begin, int32_t end);
 bool shed_border(Job& job, const Store& store, std::vector<Job>& border);
 
 // Appends `job` in the form that back ends expect:
-//  - The source ends where the box does. Kernels pad windows as far as the source goes, and a NaN
-//    out there must not count.
+//  - The source ends where the box does. Kernels pad windows as far as the source goes, and need
+//    not read what lies out there.
 //  - Wide padding is a job of its own, which has no weights.
 void append_job(const Job& job, const Store& store, std::vector<Job>& jobs);
 

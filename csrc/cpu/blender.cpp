@@ -1,5 +1,6 @@
 #include "cpu/blender.h"
 
+#include "core/weights.h"
 #include "cpu/filter/filter.h"
 
 namespace tvr::cpu {
@@ -42,6 +43,23 @@ const Part& Blender<Real>::prepare(const Part& part) {
 }
 
 template <class Real>
+void Blender<Real>::weigh(int32_t plane) {
+  const Axis& axis = part_->depth->axis;
+  weighted_ = plane;
+  planes_ = axis.window(plane);
+  const Mean<Real> mean{static_cast<uint64_t>(mean_divisor(axis, plane))};
+  weights_.clear();
+  for (int32_t j = planes_.first; j < planes_.end(); ++j) {
+    const double weight = axis.raw_weight(plane, j) * totals_.reciprocal(axis.normaliser(plane, j));
+    weights_.push_back(is_mean(axis) ? mean.weight(planes_.count)
+                                     : WeightRounder<Real>(axis)(weight));
+  }
+  taps_ = {&planes_, weights_.data(), planes_.count, {}};
+  taps_.top_up = mean.top_up();
+  taps_.skips_zeros = std::ranges::count(weights_, 0) > 0;
+}
+
+template <class Real>
 void Blender<Real>::go_to_plane(const Tile& tile) {
   const Part& part = *part_;
   const Depth& depth = *part.depth;
@@ -51,15 +69,7 @@ void Blender<Real>::go_to_plane(const Tile& tile) {
     image_.src.data = element(part.src, dtype_, tile.image * part.src.n + plane * depth.src);
     return;
   }
-  if (weighted_ != tile.plane) {
-    weighted_ = tile.plane;
-    planes_ = depth.axis.window(tile.plane);
-    weights_.clear();
-    for (int32_t j = planes_.first; j < planes_.end(); ++j) {
-      weights_.push_back(depth.axis.raw_weight(tile.plane, j) *
-                         totals_.reciprocal(depth.axis.normaliser(tile.plane, j)));
-    }
-  }
+  if (weighted_ != tile.plane) weigh(tile.plane);
   first_plane_ = part.src;
   first_plane_.advance(tile.image * part.src.n + planes_.first * depth.src, dtype_);
 }
@@ -117,7 +127,7 @@ void Blender<Real>::blend_rows(const Tile& band, Window rows) {
     for (int64_t j = 0; j < loops[1].count; ++j) {
       const int64_t from = corner(src) + i * loops[2].from + j * loops[1].from;
       const int64_t to = corner(sums) + i * loops[2].to + j * loops[1].to;
-      kernels_.blend({element(src, dtype_, from), run.count, run.from, part_->depth->src}, weights_,
+      kernels_.blend({element(src, dtype_, from), run.count, run.from, part_->depth->src}, taps_,
                      static_cast<Real*>(element(sums, kDtypeOf<Real>, to)));
     }
   }

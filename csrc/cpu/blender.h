@@ -40,6 +40,7 @@ class Blender {
   }
 
  private:
+  void weigh(int32_t plane);
   void go_to_plane(const Tile& tile);
   int64_t rows_at_a_time(int64_t band_rows) const;
   void blend(const Tile& band);
@@ -55,6 +56,7 @@ class Blender {
   Window columns_{};           // that the part reads
   std::vector<Window> rows_;   // that each of its rows reads
   std::vector<Real> weights_;  // of the planes
+  Taps<Real> taps_{};          // those weights, for the kernels
   int32_t weighted_ = -1;      // the output plane that those are for
   Window planes_{};            // and its window
   Totals totals_;

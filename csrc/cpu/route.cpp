@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/probe.h"
+#include "core/weights.h"
 #include "cpu/filter/kernels.h"
 #include "cpu/gather/gather.h"
 
@@ -95,7 +96,9 @@ RoutedPart route_job(const Job& job, const Request& request) {
   } else {
     // The pass through the planes has no stretches.
     const int32_t planes = request.depth ? request.depth->axis.taps : 1;
-    const bool float32 = is_tuned(store.from) && planes <= kTapsPerStretch;
+    const bool float32 = is_tuned(store.from) && planes <= kTapsPerStretch &&
+                         stays_flat_in_float32(job.y, store.from) &&
+                         stays_flat_in_float32(job.x, store.from);
     part.route = float32 ? Route::kFilter : Route::kFilterFloat64;
   }
   return part;

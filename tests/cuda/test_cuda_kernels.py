@@ -161,32 +161,6 @@ def test_the_transpose(kernel, mode, antialias, source, size):
     reference.assert_transposed(result, upstream, source, mode, antialias)
 
 
-@pytest.mark.parametrize(
-    ("kernel", "size"),
-    [
-        ("cuda.funnel", (5, 6)),
-        *[(f"cuda.{k}", (10, 8)) for k in ["march", "tile", "direct", "general", "team"]],
-    ],
-)
-@pytest.mark.parametrize("poison", [float("nan"), float("inf")])
-def test_a_non_finite_value_stays_near_the_outputs_that_weigh_it(kernel, size, poison):
-    image = interleave(noise((2, 3, 23, 31), device=DEVICE))
-    image[1, 1, 11, 0] = poison
-    result = forced(kernel, op, image, size, "bilinear")
-    expected = torch.zeros(result.shape, dtype=torch.bool)
-    rows, columns = (
-        reference.matrix(*p, "bilinear", True) for p in zip((23, 31), size, strict=True)
-    )
-    expected[1, 1] = torch.from_numpy(rows[:, 11, None] * columns[:, 0] != 0)
-    reached = ~result.isfinite().cpu()
-    if kernel == "cuda.march":  # it multiplies by the zero weights that pad its windows
-        nearby = torch.nn.functional.max_pool2d(expected.float(), 3, 1, 1).bool()
-        assert (expected <= reached).all()
-        assert (reached <= nearby).all()
-    else:
-        assert torch.equal(reached, expected)
-
-
 @pytest.mark.parametrize("mode", ["nearest", "bicubic"])
 @pytest.mark.parametrize("arrange", [torch.clone, interleave])
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float16], ids=str)

@@ -9,8 +9,9 @@ import pytest
 import torch
 from support import ROOT
 
+pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the real GPU runs these tests")
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="the real GPU runs these tests")
+
 @pytest.mark.parametrize(
     "selection",
     [
@@ -19,6 +20,8 @@ from support import ROOT
         ["tests/cuda/test_volume_kernels.py"],
         ["tests/cuda/test_fixed_point_kernels.py"],
         ["tests/core/test_non_finite.py", "-k", "large and (box or overflows)"],
+        ["tests/core/test_holes.py"],
+        ["tests/core/test_flat.py"],
         ["tests/core/test_numerics.py", "-k", "any_size and (uint8 or bfloat16) or keep_every_bit"],
         ["tests/functions/test_same_bytes.py", "-k", "tensors and large"],
         ["tests/functions/test_lookup.py", "-k", "large"],
@@ -29,12 +32,22 @@ from support import ROOT
     ids=lambda selection: Path(selection[0]).stem,
 )
 def test_on_an_emulated_gpu(selection):
+    emulate(selection)
+
+
+@pytest.mark.parametrize("card", ["T4 with driver 525", "A100", "RTX 4090"])
+def test_on_other_cards(card):
+    emulate(["tests/cuda/test_other_cards.py"], card)
+
+
+def emulate(selection, card=""):
+    preload = str(ROOT / "build/emulator/libemulator.so")
     makefile = "tests/emulator/Makefile"  # locked, since several pytest workers may get here
     subprocess.run(["flock", makefile, "make", "-s", "-j4", "-f", makefile], cwd=ROOT, check=True)
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-x", "-m", "not gpu", *selection],
         cwd=ROOT,
-        env={**os.environ, "LD_PRELOAD": str(ROOT / "build/emulator/libemulator.so")},
+        env={**os.environ, "LD_PRELOAD": preload, "TVRESIZE_EMULATED_GPU": card},
         capture_output=True,
         text=True,
     )

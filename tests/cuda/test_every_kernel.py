@@ -34,6 +34,22 @@ def check(kernel, image, size, mode, antialias=True):
     assert torch.equal(reference.bits(torch.stack(batch)), reference.bits(alone))
     scale = 1 if image.is_floating_point() else 1 / torch.iinfo(image.dtype).max
     assert torch.equal(converted.cpu(), alone.cpu().float() * scale / 2)
+    if image.is_floating_point():
+        check_an_infinity(kernel, image, alone, sampling)
+
+
+def check_an_infinity(kernel, image, clean, sampling):
+    """Some kernels have other code for work that is not all finite."""
+    image[-1, 0, image.shape[2] // 2, image.shape[3] // 2] = torch.inf
+    size = clean.shape[2:]
+    reached = reference.non_finite(image, size, *sampling.values())
+    expected = torch.where(reached == 0, clean.cpu().float(), reached)
+    with probe(kernel):
+        assert torch.equal(tvr.resize(image, size, **sampling).cpu().float(), expected)
+        batch = tvr.resize_batch(list(image), size, **sampling)
+        converted = tvr.preprocess(image, size, mean=0.0, std=2.0, **sampling)
+    assert torch.equal(torch.stack(batch).cpu().float(), expected)
+    assert torch.equal(converted.cpu(), expected / 2)
 
 
 @tuned

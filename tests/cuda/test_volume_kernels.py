@@ -129,15 +129,6 @@ def test_images_in_area(kernel, size):
     check(kernel, source((1, 2, 37, 48), torch.float32, False), size, "area")
 
 
-@pytest.mark.parametrize("kernel", ["cuda.blend", "cuda.general", "cuda.team"])
-def test_a_nan_reaches_only_the_outputs_that_weigh_it(kernel):
-    volume = source((1, 1, 4, 4, 8), torch.float32, False)
-    volume[0, 0, 1, 2, 5] = math.nan
-    size = (3, 3, 5)
-    reached = reference.resize_axes(volume.isnan().cpu().double(), size, "area", False) != 0
-    assert torch.equal(resample(kernel, volume, size, "area").isnan().cpu(), reached)
-
-
 @pytest.mark.parametrize("kernel", ["cuda.general", "cuda.team"])
 @pytest.mark.parametrize("transpose", [False, True])
 def test_volumes_in_float64(kernel, transpose):

@@ -44,7 +44,8 @@ struct cudaLaunchConfig_t {
 };
 
 void grant_shared_bytes(size_t bytes);  // to the next grid
-void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
+void run_grid(const cudaLaunchConfig_t& config, size_t argument_bytes,
+              const std::function<void()>& thread);
 char* dynamic_shared();
 void __syncthreads();
 double value_of_lane(double mine, int lane);
@@ -59,9 +60,12 @@ void deliver(int pending_groups);
 void multiply(const uint32_t* a, bool signed_a, const uint32_t* b, bool signed_b, int32_t* c);
 }  // namespace emulator
 
-template <class Kernel, class... Arguments>
-void cudaLaunchKernelEx(const cudaLaunchConfig_t* config, Kernel kernel, const Arguments&... args) {
-  run_grid(*config, [&] { kernel(args...); });
+template <class... Parameters, class... Arguments>
+void cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
+                        const Arguments&... args) {
+  size_t bytes = 0;
+  ((bytes += -bytes % alignof(Parameters) + sizeof(Parameters)), ...);
+  run_grid(*config, bytes, [&] { kernel(args...); });
 }
 
 constexpr int cudaFuncAttributeMaxDynamicSharedMemorySize = 0;

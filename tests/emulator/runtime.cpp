@@ -6,18 +6,43 @@
 #include <ucontext.h>
 
 #include <mutex>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "cpu/backend.h"
 #include "cuda/backend.h"
+#include "cuda/runtime/device.h"
 
 dim3 threadIdx, blockIdx, gridDim;
 
 namespace {
 
+struct Card {
+  std::string_view name;
+  tvr::cuda::Gpu gpu;
+  size_t shared_limit;  // of a block, less a kilobyte for its static memory
+  size_t argument_limit = 32764;
+};
+
+// TVRESIZE_EMULATED_GPU names one. The first has so few multiprocessors that small test images get
+// the large tiles that only large images get on a real GPU.
+constexpr Card kCards[] = {
+    {"", {1, 64 << 10, 80}, 98 << 10},
+    {"T4 with driver 525", {40, 64 << 10, 75}, 63 << 10, 4096},
+    {"A100", {108, 164 << 10, 80}, 162 << 10},
+    {"RTX 4090", {128, 100 << 10, 89}, 98 << 10},
+};
+
+const Card& card() {
+  static const char* name = std::getenv("TVRESIZE_EMULATED_GPU");
+  static const Card* found = std::ranges::find(kCards, name != nullptr ? name : "", &Card::name);
+  if (found == std::end(kCards)) std::abort();
+  return *found;
+}
+
 constexpr int kMaxThreads = 256;
-constexpr size_t kStackBytes = 256 << 10, kSharedUnasked = 48 << 10, kSharedLimit = 98 << 10;
+constexpr size_t kStackBytes = 256 << 10, kSharedUnasked = 48 << 10;
 size_t granted = kSharedUnasked;
 constexpr char kPoison = -1;  // a NaN in any floating type
 
@@ -95,9 +120,14 @@ void run_block(unsigned size, size_t shared_bytes) {
 
 }  // namespace
 
-void grant_shared_bytes(size_t bytes) { granted = std::min(bytes, kSharedLimit); }
+void grant_shared_bytes(size_t bytes) {
+  if (bytes > card().shared_limit) std::abort();
+  granted = bytes;
+}
 
-void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread) {
+void run_grid(const cudaLaunchConfig_t& config, size_t argument_bytes,
+              const std::function<void()>& thread) {
+  if (argument_bytes > card().argument_limit) std::abort();
   const size_t limit = std::exchange(granted, kSharedUnasked);
   if (config.dynamicSmemBytes > limit || config.blockDim.x > kMaxThreads) std::abort();
   body = &thread;
@@ -130,6 +160,7 @@ void emulator::deliver(int pending_groups) {
 }
 
 void emulator::multiply(const uint32_t* a, bool signed_a, const uint32_t* b, bool signed_b, int32_t* c) {
+  if (card().gpu.capability < 80) std::abort();
   static int rows[16][32], columns[8][32];  // warps run one at a time between barriers
   const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
   const auto spread = [&](uint32_t word, bool is_signed, int* to) {
@@ -154,8 +185,8 @@ double value_of_lane(double mine, int lane) {
 
 namespace tvr {
 
-// So few that small test images get the large tiles that only large images get on a real GPU.
-cuda::Gpu cuda::describe_gpu(int32_t) { return {.capability = 80}; }
+cuda::Gpu cuda::describe_gpu(int32_t) { return card().gpu; }
+bool cuda::takes_long_arguments() { return card().argument_limit > 4096; }
 cuda::DeviceGuard::DeviceGuard(int32_t) {}
 cuda::DeviceGuard::~DeviceGuard() {}
 void cuda::check_launch(const char*) {}

@@ -183,6 +183,8 @@ template <class Real>
 Taps<Real> Filterer<Real>::row_taps(int64_t y) const {
   const int64_t taps = part_->y.axis.taps;
   Taps<Real> rows{&rows_->windows[y], &rows_->weights[y * taps], taps, {}};
+  rows.top_up = rows_->top_up;
+  rows.skips_zeros = rows_->has_zeros;
   if (!rows_->units.empty()) {
     rows.units = &rows_->units[y];
     rows.multiples = &rows_->multiples[y * round_up(taps, 2)];
@@ -191,9 +193,12 @@ Taps<Real> Filterer<Real>::row_taps(int64_t y) const {
 }
 
 template <class Real>
-Taps<Real> Filterer<Real>::column_taps(int64_t x) const {
+Taps<Real> Filterer<Real>::column_taps(int64_t x, bool skips_zeros) const {
   const int64_t taps = part_->x.axis.taps;
-  return {&strip_windows_[x], &columns_->weights[x * taps], taps, {0, taps}};
+  Taps<Real> columns{&strip_windows_[x], &columns_->weights[x * taps], taps, {0, taps}};
+  columns.top_up = columns_->top_up;
+  columns.skips_zeros = skips_zeros;
+  return columns;
 }
 
 template <class Real>
@@ -250,7 +255,7 @@ void Filterer<Real>::sum_rows(Run source, int64_t loadable, const Taps<Real>& ro
     source.length = std::min(slice, length - at);
     const std::span<Real> sums(columns + at * lanes, source.length * lanes);
     stretches_.sum(rows, sums, [&](const Taps<Real>& taps) {
-      vertical_(source, std::max<int64_t>(loadable - at, 0), taps, sums.data());
+      finite_ &= vertical_(source, std::max<int64_t>(loadable - at, 0), taps, sums.data());
     });
   }
 }
@@ -275,6 +280,7 @@ Order Filterer<Real>::read(const Patch& patch, Window pixels) {
                            (part.x.axis.in_size() - 1) * src.x + 1;
   const int64_t last_row = std::max(band.end() - 1, 0) * src.y;
   int64_t start = patch.image * src.n + patch.channel * src.c + pixels.first * src.x;
+  finite_ = true;
   for (int64_t i = 0; i < runs.count; ++i, start += runs.stride) {
     const int64_t loadable = runs.step == 1 ? view_end - start - last_row : 0;
     sum_rows({element(src, source_, start), runs.length, runs.step, src.y, ahead_}, loadable, rows,
@@ -300,7 +306,9 @@ void Filterer<Real>::finish(const Patch& patch, int64_t begin, int64_t pixels, O
   const Order order = runs.order;
   const int64_t last = (pixels - 1) * order.pixel + (patch.channels - 1) * order.channel;
   const std::span<Real> sums(out_, (last + 1) * lanes);
-  stretches_.sum(column_taps(begin), sums, [&](const Taps<Real>& taps) {
+  // A window of one tap has no padding, and an empty one reads zeros.
+  const bool skips_zeros = !finite_ && part.x.axis.taps > 1;
+  stretches_.sum(column_taps(begin, skips_zeros), sums, [&](const Taps<Real>& taps) {
     kernels_.horizontal(in_, in_order, taps, pixels, patch.channels, out_, order);
   });
 
@@ -363,7 +371,7 @@ void Filterer<Real>::run_deep(const Patch& patch, const Strip& strip) {
     }
     // The sums start from the same zeros as in the other kernels, and so end on the same bits.
     kernels_.deep_horizontal(
-        {in_, channels, 1, channels}, column_taps(strip.begin), strip.pixels,
+        {in_, channels, 1, channels}, column_taps(strip.begin, columns_->has_zeros), strip.pixels,
         part.x.axis.taps == 1 ? -0.0 : 0.0,
         {element(dst, store_.to, to + place_of(y) * dst.y), channels, 1, dst.x});
   }

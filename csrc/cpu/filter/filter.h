@@ -73,7 +73,7 @@ class Filterer {
   void cut_strips();
   void reserve_buffers();
   Taps<Real> row_taps(int64_t y) const;
-  Taps<Real> column_taps(int64_t x) const;
+  Taps<Real> column_taps(int64_t x, bool skips_zeros) const;
   int64_t place_of(int64_t row) const { return sparse_ ? sparse_->places[row] : row; }
   void run_sparse(const Tile& tile);
   void run_band(const Tile& tile, int64_t row, int64_t rows);
@@ -90,6 +90,7 @@ class Filterer {
   tvr_dtype source_ = 0;  // the dtype that the first pass reads
   typename FilterKernels<Real>::VerticalPass* vertical_ = nullptr;
   typename FilterKernels<Real>::DeepPass* deep_vertical_ = nullptr;
+  bool finite_ = true;  // all that the vertical pass has left in `in_`
   int64_t ahead_ = 0;   // see Run
   int64_t piece_ = 0;   // pixels that are finished at a time
   int64_t widest_ = 0;  // the most pixels that a strip reads

@@ -29,26 +29,28 @@ class Horizontal {
 
   template <int kChannels, size_t... kTaps>
   static constexpr auto unrolled(std::index_sequence<kTaps...>) {
-    return std::array{&sum_pixels<kChannels, kTaps>...};
+    return std::array{&sum_pixels<kChannels, kTaps, false>...};
   }
 
   template <int kChannels>
   static void sum_blocks(const Vec* in, Order from, const Taps<Real>& taps, int64_t pixels,
                          Vec* out, Order to) {
-    if (int64_t{2} * std::abs(taps.windows[pixels - 1].first - taps.windows[0].first) <= pixels) {
+    const int64_t travel = std::abs(taps.windows[pixels - 1].first - taps.windows[0].first);
+    if (!taps.skips_zeros && taps.top_up == 0 && 2 * travel <= pixels) {
       if (taps.taps == 2) return enlarge<kChannels, 2>(in, from, taps, pixels, out, to);
       if (taps.taps == 4) return enlarge<kChannels, 4>(in, from, taps, pixels, out, to);
     }
     constexpr auto by_taps = unrolled<kChannels>(std::make_index_sequence<kMostUnrolled + 1>{});
-    if (taps.taps <= kTapsPerSum) {
-      const auto sum = by_taps[taps.taps <= kMostUnrolled ? taps.taps : kAnyTaps];
-      return sum(in, from, taps, 0, pixels, out, to);
-    }
+    const auto sum = taps.skips_zeros ? sum_pixels<kChannels, kAnyTaps, true>
+                                      : by_taps[taps.taps <= kMostUnrolled ? taps.taps : kAnyTaps];
+    if (taps.taps <= kTapsPerSum) return sum(in, from, taps, 0, pixels, out, to);
     // A few pixels take all their blocks at once, while their inputs are in the cache.
     for (int64_t x = 0; x < pixels; x += kPixelsAtOnce) {
-      const Taps<Real> few{taps.windows + x, taps.weights + x * taps.taps, taps.taps, taps.stretch};
+      Taps<Real> few = taps;
+      few.windows += x;
+      few.weights += x * taps.taps;
       for (int64_t k = taps.stretch.begin; k < taps.stretch.end; k += kTapsPerSum) {
-        sum_pixels<kChannels, kAnyTaps>(in, from, few, k, kPixelsAtOnce, out + x * to.pixel, to);
+        sum(in, from, few, k, kPixelsAtOnce, out + x * to.pixel, to);
       }
     }
   }
@@ -87,7 +89,7 @@ class Horizontal {
   }
 
   // The block of taps that starts at `begin`. Blocks after the first add to what is there.
-  template <int kChannels, int kTaps>
+  template <int kChannels, int kTaps, bool kSkips>
   static void sum_pixels(const Vec* in, Order from, Taps<Real> taps, int64_t begin, int64_t pixels,
                          Vec* out, Order to) {
     // The processor overlaps short sums by itself. Long ones must be interleaved to hide latency.
@@ -97,6 +99,7 @@ class Horizontal {
     // A picked value keeps the sign of its zero. In a sum that sign must not depend on what the
     // taps of weight zero happen to read.
     const Vec zero = Simd::splat(kTaps == 1 ? -0.0 : 0.0);
+    const bool tops_up = taps.top_up != 0 && begin + count == taps.taps;
     in += begin * from.pixel;
     const Real* weights = taps.weights + begin;
     for (int64_t x = 0; x < pixels; x += kPixels, weights += kPixels * taps.taps) {
@@ -112,7 +115,9 @@ class Horizontal {
         for (int p = 0; p < kPixels; ++p) {
           const Vec weight = Simd::splat(weights[p * taps.taps + k]);
           for (int c = 0; c < kChannels; ++c) {
-            sums[p][c] = Simd::multiply_add(weight, windows[p][c * from.channel], sums[p][c]);
+            Vec value = windows[p][c * from.channel];
+            if constexpr (kSkips) value = weight != 0 ? value : Vec{};
+            sums[p][c] = Simd::multiply_add(weight, value, sums[p][c]);
           }
           advance(windows[p], from.pixel);
         }
@@ -120,6 +125,9 @@ class Horizontal {
       for (int p = 0; p < kPixels; ++p) {
         if (kTaps == kAnyTaps && begin > taps.stretch.begin) [[unlikely]] {
           for (int c = 0; c < kChannels; ++c) sums[p][c] += out[c * to.channel];
+        }
+        if (tops_up) {
+          for (Vec& sum : sums[p]) sum = Simd::multiply_add(Simd::splat(taps.top_up), sum, sum);
         }
         for (int c = 0; c < kChannels; ++c) out[c * to.channel] = sums[p][c];
         advance(out, to.pixel);

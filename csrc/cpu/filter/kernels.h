@@ -60,6 +60,10 @@ struct Taps {
   Stretch stretch;
   const Real* units = nullptr;
   const int16_t* multiples = nullptr;
+  Real top_up = 0;  // each pass ends with it
+  // Whether a NaN or an infinity might meet a weight of zero, and must be kept from passing
+  // through. That takes longer.
+  bool skips_zeros = false;
 };
 
 template <class Real>
@@ -69,8 +73,8 @@ struct FilterKernels {
 
   // Sums rows of `source` for `lanes` outputs, and writes its length, rounded up to whole chunks,
   // to `columns`. The first `loadable` elements, which may be more than the length, can be read as
-  // vectors.
-  using VerticalPass = void(const Run& source, int64_t loadable, const Taps<Real>& rows,
+  // vectors. If it returns true, all the sums are finite.
+  using VerticalPass = bool(const Run& source, int64_t loadable, const Taps<Real>& rows,
                             Real* columns);
   VerticalPass* vertical;
   VerticalPass* vertical_picking;   // faster for an axis that picks()
@@ -102,9 +106,9 @@ struct FilterKernels {
   VerticalPass* vertical_of_sums;
   DeepPass* deep_vertical_of_sums;
 
-  // Sums a weighted row of `source` for each of `weights`, and writes its length, rounded up to
-  // whole vectors, to `sums`.
-  void (*blend)(const Run& source, std::span<const Real> weights, Real* sums);
+  // Sums a weighted row of `source` for each of the `taps` of `planes`, and writes its length,
+  // rounded up to whole vectors, to `sums`.
+  void (*blend)(const Run& source, const Taps<Real>& planes, Real* sums);
 };
 
 }  // namespace tvr::cpu

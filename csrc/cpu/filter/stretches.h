@@ -24,17 +24,18 @@ class Stretches {
  public:
   // Calls pass(taps), which fills `sums`: once if that is accurate enough, or for each stretch.
   template <class Pass>
-  void sum(Taps<Real> taps, std::span<Real> sums, Pass pass) {
-    if (std::is_same_v<Real, double> || taps.taps <= kTapsPerStretch) return pass(taps);
+  void sum(const Taps<Real>& all, std::span<Real> sums, Pass pass) {
+    if (std::is_same_v<Real, double> || all.taps <= kTapsPerStretch) return pass(all);
     probe::note("filter_stretches");
     totals_.assign(sums.size(), 0);
-    const Stretch all = taps.stretch;
-    for (int64_t begin = all.begin; begin < all.end; begin += kTapsPerStretch) {
-      taps.stretch = {begin, std::min(begin + kTapsPerStretch, all.end)};
+    Taps<Real> taps = all;
+    taps.top_up = 0;
+    for (int64_t begin = all.stretch.begin; begin < all.stretch.end; begin += kTapsPerStretch) {
+      taps.stretch = {begin, std::min(begin + kTapsPerStretch, all.stretch.end)};
       pass(taps);
       for (size_t i = 0; i < sums.size(); ++i) totals_[i] += sums[i];
     }
-    std::ranges::copy(totals_, sums.begin());
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] = totals_[i] * (1.0 + all.top_up);
   }
 
  private:

@@ -13,7 +13,8 @@ inline constexpr int kMostWholeTaps = 256;
 
 // Output o is the sum over k < windows[o].count of weights[o * key.axis.taps + k] times the input
 // at windows[o].first + k. The weights beyond the count are zero. Empty windows follow the last
-// output up to a multiple of kMostLanes, so kernels need no tail loop.
+// output up to a multiple of kMostLanes, so kernels need no tail loop. The last weight of a window
+// is not zero.
 template <class Real>
 struct Table {
   explicit Table(const Outputs& outputs);
@@ -26,6 +27,8 @@ struct Table {
   Outputs key;
   std::vector<Window> windows;
   std::vector<Real> weights;
+  bool has_zeros = false;  // among the weights in its windows
+  Real top_up = 0;         // see Mean
   // Both empty, or for each output a number of which its weights are whole multiples, and those.
   // Each output has an even count of them.
   std::vector<Real> units;

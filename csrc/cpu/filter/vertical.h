@@ -12,16 +12,20 @@ class Vertical {
   static constexpr int kLanes = Simd::kLanes;
 
  public:
-  static void run(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
+  static bool run(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
     Vec* out = reinterpret_cast<Vec*>(columns);
     const int64_t whole = std::min(source.length, loadable / kChunk * kChunk);
     const auto sum_block = [&](Stretch block, bool adds) {
       for (int lane = 0; lane < kLanes; lane += 2) {
         const Pair pair = pair_at(source, rows, lane, block, adds);
         if (adds && pair.counts[0] + pair.counts[1] == 0) continue;
-        if (whole > 0) sum_pair<true>(pair, source, 0, whole, out + lane * kWays);
+        if (kMaySkip && rows.skips_zeros) [[unlikely]] {
+          sum_pair<true, kMaySkip>(pair, source, 0, whole, out + lane * kWays);
+        } else if (whole > 0) {
+          sum_pair<true, false>(pair, source, 0, whole, out + lane * kWays);
+        }
         if (whole < source.length) {
-          sum_pair<false>(pair, source, whole, source.length, out + lane * kWays);
+          sum_pair<false, kMaySkip>(pair, source, whole, source.length, out + lane * kWays);
         }
       }
     };
@@ -34,18 +38,12 @@ class Vertical {
         sum_block({row, row + kTapsPerSum}, true);
       }
     }
-    for (Vec *chunk = out, *end = out + source.length; chunk < end; chunk += kChunk) {
-#pragma GCC unroll 4
-      for (int v = 0; v < kChunkVectors; ++v) {
-        Vec turned[kLanes];
-        Simd::transpose([=](int i) { return chunk + place(v) + i * kWays; }, turned);
-        for (int i = 0; i < kLanes; ++i) chunk[place(v) + i * kWays] = turned[i] * unit(v);
-      }
-    }
+    return rows.top_up != 0 ? turn<true>(out, source.length, rows.top_up)
+                            : turn<false>(out, source.length, 0);
   }
 
   // Where each window is one row or none, the words are transposed before they are taken apart.
-  static void pick(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
+  static bool pick(const Run& source, int64_t loadable, const Taps<Real>& rows, Real* columns) {
     Vec* out = reinterpret_cast<Vec*>(columns);
     T* const data = static_cast<T*>(source.data);
     const int64_t whole = std::min(round_up(source.length, kChunk), loadable / kChunk * kChunk);
@@ -57,6 +55,7 @@ class Vertical {
       counts[lane] = window.count;
     }
     const auto filled = counts > 0;
+    Vec all{};
     for (int64_t i = 0, end = std::min(whole, source.length); i < end; i += kWays * kLanes) {
       Vec block[kLanes], turned[kLanes];
       for (const T* row : picked) __builtin_prefetch(row + i + source.ahead);
@@ -66,21 +65,25 @@ class Vertical {
         for (int lane = 0; lane < kLanes; ++lane) block[lane] = load_words(picked[lane] + i);
         Simd::transpose([&](int lane) { return block + lane; }, turned);
       }
+      for (int way = 0; way < kWays; ++way) {
+        Vec picks[kLanes];
 #pragma GCC unroll 16
-      for (int k = 0; k < kLanes; ++k) {
-        const Vec words = filled ? turned[k] : Vec{};
-        for (int way = 0; way < kWays; ++way) {
-          out[i + k * kWays + way] = take_apart(words, way) * unit(way);
+        for (int k = 0; k < kLanes; ++k) {
+          picks[k] = take_apart(filled ? turned[k] : Vec{}, way) * unit(way);
+          out[i + k * kWays + way] = picks[k];
         }
+        all += witness(picks);
       }
     }
-    if (whole >= source.length) return;
-    run({data + whole * source.step, source.length - whole, source.step, source.row_stride}, 0,
-        rows, columns + whole * kLanes);
+    if (whole >= source.length) return is_finite(all);
+    const Run rest{data + whole * source.step, source.length - whole, source.step,
+                   source.row_stride};
+    return run(rest, 0, rows, columns + whole * kLanes) && is_finite(all);
   }
 
  private:
   static constexpr int kChunk = kChunkVectors * kLanes;
+  static constexpr bool kMaySkip = !std::is_integral_v<T>;
 
   // Narrow elements are cut out of 32-bit words with masks, which is faster than shuffling them
   // apart. That deals them out to kWays vectors in turn:
@@ -133,6 +136,44 @@ class Vertical {
     return take_apart(load_words(chunk + v / kWays * kWays * kLanes), v % kWays);
   }
 
+  // The passes add up products of all that they write, since a finite total has only finite terms.
+  // It starts from 1 to stay clear of subnormals, which some processors are slow at.
+  template <size_t kCount>
+  [[gnu::always_inline]] static Vec witness(const Vec (&sums)[kCount]) {
+    Vec total = Simd::splat(1);
+    for (size_t i = 0; i < kCount; i += 2) total = Simd::multiply_add(sums[i], sums[i + 1], total);
+    return total;
+  }
+
+  [[gnu::always_inline]] static bool is_finite(Vec all) {
+    if constexpr (std::is_integral_v<T>) return true;
+    const Vec zeros = all - all;
+    uint64_t words[sizeof(Vec) / sizeof(uint64_t)], bits = 0;
+    std::memcpy(words, &zeros, sizeof words);
+    for (const uint64_t word : words) bits |= word;
+    return bits == 0;
+  }
+
+  // Transposes the sums of `length` elements, and says whether they are finite.
+  template <bool kTopsUp>
+  [[gnu::always_inline]] static bool turn(Vec* out, int64_t length, Real top_up) {
+    Vec all{};
+    for (Vec *chunk = out, *end = out + length; chunk < end; chunk += kChunk) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kChunkVectors; ++v) {
+        Vec turned[kLanes];
+        Simd::transpose([=](int i) { return chunk + place(v) + i * kWays; }, turned);
+        for (int i = 0; i < kLanes; ++i) {
+          Vec sum = turned[i] * unit(v);
+          if (kTopsUp) sum = Simd::multiply_add(Simd::splat(top_up), sum, sum);
+          chunk[place(v) + i * kWays] = sum;
+        }
+        all += witness(turned);
+      }
+    }
+    return is_finite(all);
+  }
+
   // One block of taps for each of two output rows. The last `shared` source rows of the first are
   // the first of the second, and are loaded and converted once for both.
   struct Pair {
@@ -169,7 +210,7 @@ class Vertical {
   };
 
   // Adds a chunk of `count` rows to each sum. Unless it is whole, it has `length` elements at most.
-  template <bool kWhole, class... Sums>
+  template <bool kWhole, bool kSkips, class... Sums>
   [[gnu::always_inline]] static void add_rows(const T* row, const Run& source, int64_t length,
                                               int64_t count, Sums... sums) {
     for (int64_t k = 0; k < count; ++k, row += source.row_stride) {
@@ -184,15 +225,17 @@ class Vertical {
       }
       for (int v = 0; v < kChunkVectors; ++v) {
         const Vec values = load(kWhole ? row : copy, v);
-        ((sums.vectors[v] =
-              Simd::multiply_add(Simd::splat(sums.weights[k]), values, sums.vectors[v])),
-         ...);
+        const auto add = [&](Sum sum) {
+          if (kSkips && sum.weights[k] == 0) return;
+          sum.vectors[v] = Simd::multiply_add(Simd::splat(sum.weights[k]), values, sum.vectors[v]);
+        };
+        (add(sums), ...);
       }
     }
   }
 
   // Elements [begin, end) of the two rows.
-  template <bool kWhole>
+  template <bool kWhole, bool kSkips>
   [[gnu::noinline]] static void sum_pair(const Pair& pair, const Run source, int64_t begin,
                                          int64_t end, Vec* out) {
     const int64_t shared = pair.shared, before = pair.counts[0] - shared;
@@ -201,12 +244,12 @@ class Vertical {
       const int64_t at = kWhole ? i : i * source.step;
       Vec a[kChunkVectors], b[kChunkVectors];
       for (Vec& sum : a) sum = Simd::splat(pair.zeros[0]);
-      add_rows<kWhole>(pair.rows[0] + at, source, end - i, before, Sum{pair.weights[0], a});
+      add_rows<kWhole, kSkips>(pair.rows[0] + at, source, end - i, before, Sum{pair.weights[0], a});
       for (Vec& sum : b) sum = Simd::splat(pair.zeros[1]);
-      add_rows<kWhole>(pair.rows[1] + at, source, end - i, shared, Sum{pair.weights[0] + before, a},
-                       Sum{pair.weights[1], b});
-      add_rows<kWhole>(pair.rows[1] + at + shared * source.row_stride, source, end - i, after,
-                       Sum{pair.weights[1] + shared, b});
+      add_rows<kWhole, kSkips>(pair.rows[1] + at, source, end - i, shared,
+                               Sum{pair.weights[0] + before, a}, Sum{pair.weights[1], b});
+      add_rows<kWhole, kSkips>(pair.rows[1] + at + shared * source.row_stride, source, end - i,
+                               after, Sum{pair.weights[1] + shared, b});
       if (pair.adds) [[unlikely]] {
         for (int v = 0; v < kChunkVectors; ++v) {
           a[v] += out[i + place(v)];

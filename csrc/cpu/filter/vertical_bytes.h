@@ -18,7 +18,7 @@ class VerticalBytes {
   static constexpr int kLanes = Simd::kLanes, kChunk = kChunkVectors * kLanes;
 
  public:
-  static void run(const Run& source, int64_t loadable, const Taps<float>& rows, float* columns) {
+  static bool run(const Run& source, int64_t loadable, const Taps<float>& rows, float* columns) {
     Vec* out = reinterpret_cast<Vec*>(columns);
     const int64_t whole = std::min(source.length, loadable / kChunk * kChunk);
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -44,6 +44,7 @@ class VerticalBytes {
         for (int i = 0; i < kLanes; ++i) chunk[place(v, i)] = turned[i] * units;
       }
     }
+    return true;
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "core/fixed_point.h"
 #include "core/probe.h"
+#include "core/weights.h"
 #include "cpu/totals.h"
 
 namespace tvr::cpu {
@@ -24,7 +25,7 @@ struct Integer {
   auto weights(int32_t o) const {
     return [fixed = FixedWeights(axis, o, bits)](int32_t j) { return fixed.at(j); };
   }
-  Value finish(Sum sum) const { return round_to_byte(sum, bits); }
+  Value finish(int32_t, Sum sum) const { return round_to_byte(sum, bits); }
 
   const Axis& axis;
   int bits;
@@ -38,10 +39,11 @@ struct Float64 {
 
   auto weights(int32_t o) {
     return [this, o](int32_t j) {
-      return axis.raw_weight(o, j) * totals.reciprocal(axis.normaliser(o, j));
+      const double weight = axis.raw_weight(o, j) * totals.reciprocal(axis.normaliser(o, j));
+      return is_mean(axis) ? 1 : WeightRounder<double>(axis)(weight);
     };
   }
-  Value finish(Sum sum) const { return sum; }
+  Value finish(int32_t o, Sum sum) const { return sum / mean_divisor(axis, o); }
 
   const Axis& axis;
   Totals totals{axis};
@@ -78,12 +80,14 @@ void pass(Arithmetic& arithmetic, Window outputs, const Lines<T>& in, Write writ
         for (int64_t n = 0; n < count; ++n) {
           const T* input = in.data + starts[n] + (j - in.first) * in.along;
           Sum sum = Arithmetic::kZero;
-          for (int64_t k = 0; k < taps; ++k) sum += weights[k] * widen<Sum>(input[k * in.along]);
+          for (int64_t k = 0; k < taps; ++k) {
+            if (weights[k] != 0) sum += weights[k] * widen<Sum>(input[k * in.along]);
+          }
           sums[n] += sum;
         }
       }
       for (int64_t n = 0, line = first_line; n < count; ++n, ++line) {
-        write(o, line / in.channels, line % in.channels, arithmetic.finish(sums[n]));
+        write(o, line / in.channels, line % in.channels, arithmetic.finish(o, sums[n]));
       }
     }
   }

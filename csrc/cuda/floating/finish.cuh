@@ -13,6 +13,35 @@ __device__ __forceinline__ Sum take(Sum& sum, Sum start = 0) {
   return value;
 }
 
+// Whether a sum of elements of type T takes in terms of this weight. Windows are padded with zeros,
+// through which a NaN or an infinity must not pass.
+template <class T, class Weight>
+__device__ __forceinline__ bool takes(Weight weight) {
+  return std::is_integral_v<T> || weight != 0;
+}
+
+// The same without a branch: zero in place of a value that is not taken.
+template <class T>
+__device__ __forceinline__ float term(float weight, float value) {
+  return takes<T>(weight) ? value : 0;
+}
+
+// Taking such a term all the same can do no harm but to make a NaN. So where the tests of the
+// weights would show, a kernel goes without them first, and sums again if it finds one.
+template <int kCount>
+__device__ __forceinline__ bool has_nan(const float (&sums)[kCount]) {
+  bool any = false;
+#pragma unroll
+  for (const float sum : sums) any |= sum != sum;
+  return any;
+}
+
+// What ends the sum along an axis: see top_up_for().
+template <class T>
+__device__ __forceinline__ float topped_up(float sum, float top_up) {
+  return std::is_same_v<T, float> ? fmaf(top_up, sum, sum) : sum;
+}
+
 struct PlainSum {
   float sum = 0;
 
@@ -32,15 +61,6 @@ struct CompensatedSum {
   // Where the sum is infinite, what it lost is not a number.
   __device__ __forceinline__ float total() const { return lost == lost ? sum + lost : sum; }
 };
-
-template <class T>
-inline constexpr bool kHasNaN = !std::is_integral_v<T>;
-
-// Zero in place of a value that has no weight, so that a NaN outside a window stays outside.
-template <class T>
-__device__ __forceinline__ float term(float weight, float value) {
-  return kHasNaN<T> && weight == 0 ? 0 : value;
-}
 
 // narrow(), in one instruction.
 template <class T>
@@ -123,7 +143,7 @@ struct Finisher {
       return round_to<T>(sum);
     } else {
       const float centred = unfused_product(widen<float>(round_to<T>(sum)), scale) - mean;
-      if constexpr (kHasNaN<T>) return narrow<Out>(centred / deviation);
+      if constexpr (!std::is_integral_v<T>) return narrow<Out>(centred / deviation);
       // For finite values, one correction makes this the correctly rounded quotient.
       const float guess = unfused_product(centred, reciprocal);
       return narrow<Out>(fmaf(fmaf(-guess, deviation, centred), reciprocal, guess));

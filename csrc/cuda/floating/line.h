@@ -35,8 +35,7 @@ struct StreamTask : FloatTask {  // whose job has no flips
 
 inline StreamTask stream_task(const Job& job, const Store& store, const LineShape& line,
                               TableFormat format, const Steps& steps) {
-  StreamTask task{{job, {}}, line, {}};
-  task.tables.format = format;
+  StreamTask task{float_task(job, store, format), line, {}};
   task.tables.gains = store.from == TVR_UINT8 || store.from == TVR_UINT16;
   task.tables.steps = steps;
   return task;

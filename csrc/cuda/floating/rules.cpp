@@ -44,7 +44,8 @@ bool sums_in_float32(const Job& job, const Call& call) {
       !store.converts() || store.lookup != nullptr || (is_floating(store.to) && is_tuned(store.to));
   return sums_in_floating_point(job, call) && is_tuned(store.from) && tuned_store &&
          has_tame_statistics(store, job.channels) &&
-         std::max(job.y.taps, job.x.taps) <= kMaxFloatTaps;
+         std::max(job.y.taps, job.x.taps) <= kMaxFloatTaps &&
+         stays_flat_in_float32(job.y, store.from) && stays_flat_in_float32(job.x, store.from);
 }
 
 bool is_small(const Job& job, const Call& call) {
@@ -64,11 +65,9 @@ bool is_little(const Job& job, const Call& call) {
          std::max(job.y.taps, job.x.taps) <= kMaxLittleTaps;
 }
 
-// The streaming kernels read every column, which is a waste between sparse windows. And they
-// multiply some by zero, which would spread a NaN where a plain copy must not.
+// The streaming kernels read every column, which is a waste between sparse windows.
 bool should_stream(const Job& job, const Call& call) {
-  const bool copies_floats = job.y.picks() && job.x.picks() && is_floating(call.request.store.from);
-  return !is_sparse(job.x) && !copies_floats && !is_small(job, call) && !is_little(job, call);
+  return !is_sparse(job.x) && !is_small(job, call) && !is_little(job, call);
 }
 
 }  // namespace tvr::cuda

@@ -16,9 +16,18 @@ int real_size(TableFormat format) {
 
 }  // namespace
 
-VolumeTask volume_task(const Job& job, const Call& call, TableFormat format) {
-  VolumeTask task{{job, {}}, call.request.depth.value_or(Depth{}), nullptr, nullptr};
+FloatTask float_task(const Job& job, const Store& store, TableFormat format) {
+  FloatTask task{job, {}};
   task.tables.format = format;
+  task.tables.top_ups = {top_up_for(job.x, store), top_up_for(job.y, store)};
+  return task;
+}
+
+VolumeTask volume_task(const Job& job, const Call& call, TableFormat format) {
+  const Store& store = call.request.store;
+  const Depth depth = call.request.depth.value_or(Depth{});
+  VolumeTask task{float_task(job, store, format), depth, nullptr, nullptr,
+                  top_up_for(depth.axis, store)};
   task.tables.volume = call.request.depth.has_value();
   return task;
 }

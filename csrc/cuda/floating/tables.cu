@@ -22,21 +22,22 @@ struct AxisTables {
   const Axis& axis;
   double* totals;
   char* windows;
+  float top_up;
 };
 
 TVR_HD AxisTables tables_of(const Task& any, uint32_t axis) {
   const auto& task = any.as<VolumeTask>();  // as far as its axes go
   const Tables& tables = task.tables;
-  if (axis == 0) return {task.job.x, tables.x_totals, tables.columns};
-  if (axis == 1) return {task.job.y, tables.y_totals, tables.rows};
-  return {task.depth.axis, task.z_totals, task.planes};
+  if (axis == 0) return {task.job.x, tables.x_totals, tables.columns, tables.top_ups.x};
+  if (axis == 1) return {task.job.y, tables.y_totals, tables.rows, tables.top_ups.y};
+  return {task.depth.axis, task.z_totals, task.planes, task.z_top_up};
 }
 
 template <class Tasks>
 __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant__ Tasks tasks) {
   const Task& task = tasks.at(blockIdx.x);
   if (blockIdx.z >= axis_count(task.as<FloatTask>())) return;
-  const auto [axis, totals, windows] = tables_of(task, blockIdx.z);
+  const auto [axis, totals, windows, top_up] = tables_of(task, blockIdx.z);
   if (totals == nullptr) return;
   constexpr int kTeam = 8;
   const Crew crew = crew_of_task();
@@ -67,19 +68,20 @@ __global__ void __launch_bounds__(kThreads, kKnown == Known::kNothing ? 1 : 4)
     const Axis y = known<kKnown>(task.job.y);
     const Steps steps = tables.steps;
     if (blockIdx.z == kRowWeights)
-      write_step_weights({y, steps}, Floating<float>{tables.y_totals, gain}, crew);
+      write_step_weights({y, steps}, Floating<float>{tables.y_totals, gain, tables.top_ups.y},
+                         crew);
     if (blockIdx.z == kProgress) write_progress({y, steps}, crew);
     if (blockIdx.z == kRows) write_rows({y, steps}, crew);
   } else if (funnel) {
-    write_cells(known<kKnown>(task.job.x), {tables.x_totals, gain}, CellTables(task.cells),
-                task.line.left, crew);
+    write_cells(known<kKnown>(task.job.x), {tables.x_totals, gain, tables.top_ups.x},
+                CellTables(task.cells), task.line.left, crew);
   } else if (tables.format != TableFormat::kNone && blockIdx.z < axis_count(task)) {
-    const auto [given, totals, table] = tables_of(any, blockIdx.z);
+    const auto [given, totals, table, top_up] = tables_of(any, blockIdx.z);
     const Axis axis = known<kKnown>(given);
     if (tables.format == TableFormat::kDoubles) {
-      write_windows(axis, Floating<double>{totals, gain}, table, 0, axis.out_size(), crew);
+      write_windows(axis, Floating<double>{totals, gain, 0}, table, 0, axis.out_size(), crew);
     } else {
-      write_windows(axis, Floating<float>{totals, gain}, table, 0, axis.out_size(), crew);
+      write_windows(axis, Floating<float>{totals, gain, top_up}, table, 0, axis.out_size(), crew);
     }
   }
 }

@@ -65,15 +65,18 @@ template <class Real>
 struct Floating {
   using Weight = Real;
   const double* totals;
-  float gain;
+  float gain, top_up;
 
   __device__ __forceinline__ auto of(const Axis& axis, int32_t output, Team team) const {
-    const double reciprocal = axis.antialias && !axis.transposed
-                                  ? 1 / shared_total(axis, output, team.rank(), team.size())
-                                  : 1;
+    double reciprocal = 1;
+    if (axis.antialias && !axis.transposed) {
+      const double total = shared_total(axis, output, team.rank(), team.size());
+      reciprocal = reciprocal_of<Real>(axis, total, top_up);
+    }
     return [=, *this, &axis](int32_t j) {
       const double raw = axis.raw_weight(output, j);
-      return static_cast<Real>(needs_totals(axis) ? raw / totals[j] : raw * reciprocal) * gain;
+      const double weight = needs_totals(axis) ? raw / totals[j] : unfused_product(raw, reciprocal);
+      return WeightRounder<Real>(axis)(weight) * gain;
     };
   }
 };

@@ -8,6 +8,7 @@
 // For a fixed-point job the march kernel has the same tables, with an int32 for each float.
 #pragma once
 
+#include "core/weights.h"
 #include "cuda/families/family.h"
 
 namespace tvr::cuda {
@@ -24,6 +25,26 @@ TVR_HD bool is_wide(const Axis& axis) {
 // converting it. That is its value times 2^-149. These factors on the weights make up the
 // difference exactly.
 inline constexpr float kFirstGain = 0x1p126f, kSecondGain = 0x1p23f;
+
+// Float32 sums of float32 values take a mean as Mean does, and every one of them ends with a
+// top-up. Where none is due it is too small to change a bit: zero would turn an infinity into a
+// NaN. Float64 sums leave a mean's weights at 1, and end by dividing.
+inline float top_up_for(const Axis& axis, const Store& store) {
+  const float due = store.from == TVR_FLOAT32 ? Mean<float>::of(axis).top_up() : 0;
+  return due > 0 ? due : std::numeric_limits<float>::min();
+}
+
+struct TopUps {
+  float x, y;
+};
+
+// What turns the raw weights of a forward output into those that sums in Real use. A mean's come so
+// close to Mean::weight() that they round to it.
+template <class Real>
+TVR_HD double reciprocal_of(const Axis& axis, double total, float top_up) {
+  if (std::is_same_v<Real, double>) return is_mean(axis) ? 1 : 1 / total;
+  return 1 / (total * (1.0 + top_up));
+}
 
 // ---- Windows: either axis ----
 //
@@ -154,7 +175,10 @@ struct Tables {
   };
   double* y_totals;  // Axis::total of each forward output; only where needs_totals()
   double* x_totals;
-  int32_t* bits;  // for a fixed-point job, the fractional ones along the rows and down them
+  union {
+    TopUps top_ups;
+    int32_t* bits;  // for a fixed-point job, the fractional ones along the rows and down them
+  };
 };
 
 // What the tasks of the floating families start with.
@@ -168,8 +192,10 @@ struct VolumeTask : FloatTask {
   Depth depth;
   char* planes;  // windows
   double* z_totals;
+  float z_top_up;
 };
 
+FloatTask float_task(const Job& job, const Store& store, TableFormat format);
 VolumeTask volume_task(const Job& job, const Call& call, TableFormat format);
 
 // Gives the tables their places. For kFunnel that leaves the cells.

@@ -1,29 +1,59 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 
+#include <atomic>
 #include <string>
 
+#include "cuda/runtime/device.h"
 #include "cuda/runtime/runtime.h"
 
 namespace tvr::cuda {
 namespace {
 
+Obstacle obstacle_behind(cudaError_t error) {
+  switch (error) {
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+    case cudaErrorInvalidPtx:  // as that for sm_90a is on any other architecture
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorJitCompilationDisabled: return Obstacle::kNoKernels;
+    case cudaErrorInsufficientDriver:
+    case cudaErrorCallRequiresNewerDriver:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorInvalidKernelImage: return Obstacle::kOldDriver;
+    default: return Obstacle::kNone;
+  }
+}
+
+std::string advice_on(Obstacle obstacle) {
+  if (obstacle == Obstacle::kNoKernels) {
+    return concat(". tvresize was built for ", tvr_cuda_architectures(),
+                  ". Rebuild it with this GPU in TORCH_CUDA_ARCH_LIST");
+  }
+  return concat(". tvresize was built with CUDA ", CUDART_VERSION / 1000, ".",
+                CUDART_VERSION % 1000 / 10,
+                ". Update the driver, or rebuild with CUDA_HOME naming a toolkit no newer than the "
+                "version that nvidia-smi shows");
+}
+
+struct Unusable : Error {
+  Unusable(Obstacle cause, const std::string& message)
+      : Error(TVR_ERROR_INTERNAL, message), obstacle(cause) {}
+  Obstacle obstacle;
+};
+
 void check(cudaError_t error, const char* action) {
   if (error == cudaSuccess) return;
   cudaGetLastError();  // so that the next call starts clean
+  if (const Obstacle obstacle = obstacle_behind(error); obstacle != Obstacle::kNone) {
+    throw Unusable(obstacle, concat(action, ": this GPU cannot run tvresize's kernels: ",
+                                    cudaGetErrorString(error), advice_on(obstacle)));
+  }
   const bool callers = error == cudaErrorInvalidDevice || error == cudaErrorInvalidResourceHandle;
   const tvr_status status = callers                              ? TVR_ERROR_INVALID_ARGUMENT
                             : error == cudaErrorMemoryAllocation ? TVR_ERROR_OUT_OF_MEMORY
                                                                  : TVR_ERROR_INTERNAL;
-  std::string advice;
-  if (error == cudaErrorNoKernelImageForDevice) {
-    advice = ". Rebuild with this GPU in TORCH_CUDA_ARCH_LIST";
-  } else if (error == cudaErrorInsufficientDriver) {
-    advice = concat(". tvresize was built with CUDA ", CUDART_VERSION / 1000,
-                    ". Update the driver, or rebuild with CUDA_HOME naming a toolkit of the major "
-                    "version that nvidia-smi shows");
-  }
-  fail(status, action, ": ", cudaGetErrorString(error), advice);
+  fail(status, action, ": ", cudaGetErrorString(error));
 }
 
 // The driver's own functions. The runtime cannot say that a thread has no context, nor leave it so.
@@ -51,7 +81,37 @@ const Driver& driver() {
 // Shows which of the built architectures the driver picks for a device.
 __global__ void empty_kernel() {}
 
+int32_t capability_of_code(int32_t device) {
+  const DeviceGuard guard(device);
+  cudaFuncAttributes code{};
+  check(cudaFuncGetAttributes(&code, empty_kernel), "loading the kernels");
+  return code.ptxVersion;
+}
+
 }  // namespace
+
+Obstacle obstacle_on(int32_t device) {
+  static std::atomic<Obstacle> known[128];  // torch numbers its GPUs with an int8
+  auto& answer = known[static_cast<uint32_t>(device) % std::size(known)];
+  if (answer != Obstacle::kUnknown) return answer;
+  try {
+    capability_of_code(device);
+    answer = Obstacle::kNone;
+  } catch (const Unusable& error) {
+    answer = error.obstacle;
+  } catch (const Error&) {
+    // It stays unknown.
+  }
+  return answer;
+}
+
+bool takes_long_arguments() {
+  static const bool takes = [] {
+    int version = 0;
+    return cudaDriverGetVersion(&version) == cudaSuccess && version >= 12010;
+  }();
+  return takes;
+}
 
 Gpu describe_gpu(int32_t device) {
   thread_local int32_t known_device = -1;
@@ -66,10 +126,7 @@ Gpu describe_gpu(int32_t device) {
     cudaGetLastError();
     return {};
   }
-  const DeviceGuard guard(device);
-  cudaFuncAttributes code{};
-  check(cudaFuncGetAttributes(&code, empty_kernel), "loading the kernels");
-  gpu.capability = code.ptxVersion;
+  gpu.capability = capability_of_code(device);
   known_device = device;
   return known = gpu;
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cuda/common/launch.cuh"
+#include "cuda/runtime/device.h"
 #include "cuda/runtime/upload.h"
 
 namespace tvr::cuda {
@@ -25,7 +26,7 @@ __global__ void upload_kernel(const __grid_constant__ Parcel<kPieces> parcel, in
   if (i < count) to[i] = from[i];
 }
 
-// A launch takes at most 32,764 bytes of arguments, and takes longer the more there are.
+// The two limits on the arguments of a launch, which takes longer the more there are.
 constexpr int kSmallParcel = 4080 / sizeof(int4), kLargeParcel = 32736 / sizeof(int4);
 
 }  // namespace
@@ -35,6 +36,7 @@ void launch_upload(std::initializer_list<std::span<const std::byte>> pieces, voi
   static_assert(kWorkspaceAlignment == sizeof(int4));
   Parcel<kLargeParcel> large{};
   auto* to = static_cast<int4*>(device);
+  const int room = takes_long_arguments() ? kLargeParcel : kSmallParcel;
   int filled = 0;
   const auto send = [&] {
     const Geometry geometry{dim3(ceil_div(filled, kThreads)), kThreads, 0, stream};
@@ -49,8 +51,8 @@ void launch_upload(std::initializer_list<std::span<const std::byte>> pieces, voi
   };
   for (std::span<const std::byte> rest : pieces) {
     while (!rest.empty()) {
-      if (filled == kLargeParcel) send();
-      const size_t size = std::min(rest.size(), (kLargeParcel - filled) * sizeof(int4));
+      if (filled == room) send();
+      const size_t size = std::min(rest.size(), (room - filled) * sizeof(int4));
       std::memcpy(large.pieces + filled, rest.data(), size);
       filled += static_cast<int>(ceil_div(size, sizeof(int4)));
       rest = rest.subspan(size);

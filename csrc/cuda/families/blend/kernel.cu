@@ -59,9 +59,11 @@ class Block {
         rows()[row] = {static_cast<const char*>(job_.src.data) + from * kSize,
                        static_cast<char*>(job_.dst.data) + to * kSize};
       }
-      Quad* terms = weights() + row / 4 * shape_.terms + tap * taps;
+      if (by_planes()) weights(row / 4)[shape_.terms + tap].at[row % 4] = share;
+      const float factor = by_planes() && share != 0 ? 1 : share;
+      Quad* terms = weights(row / 4) + tap * taps;
 #pragma unroll 2
-      for (int32_t k = 0; k < taps; ++k) terms[k].at[row % 4] = share * down.weights()[k];
+      for (int32_t k = 0; k < taps; ++k) terms[k].at[row % 4] = factor * down.weights()[k];
     }
   }
 
@@ -69,6 +71,7 @@ class Block {
   template <int kLoads, int kRun>
   __device__ __forceinline__ void blend() const {
     const uint32_t readers = shape_.readers.value;
+    const int32_t terms_per_sum = by_planes() ? 2 : kTermsPerSum;
     TVR_ROLLED
     for (uint32_t i = threadIdx.x; i < shape_.rows.value / 4 * readers; i += kBlendThreads) {
       uint32_t quad = i;
@@ -81,13 +84,16 @@ class Block {
       }
       Walk walk{};
       TVR_ROLLED
-      for (int32_t term = 0; term < shape_.terms; term += kTermsPerSum) {
+      for (int32_t term = 0; term < shape_.terms; term += terms_per_sum) {
         Quad sums[kLoads][kRun] = {};
-        add_terms(quad, term, offsets, walk, sums);
+        const int32_t end = min(term + terms_per_sum, int32_t{shape_.terms});
+        add_terms(quad, term, end, offsets, walk, sums);
+        const Quad share = by_planes() ? weights(quad)[shape_.terms + term / 2] : Quad{1, 1, 1, 1};
 #pragma unroll
         for (int load = 0; load < kLoads; ++load) {
           const uint32_t value = first + load * readers;
-          if (value < values_) keep(sums[load], term > 0, slots(quad) + blend_slot(value));
+          if (value < values_)
+            keep(sums[load], share, term > 0, end == shape_.terms, slots(quad) + blend_slot(value));
         }
       }
     }
@@ -131,7 +137,7 @@ class Block {
 #pragma unroll
             for (int r = 0; r < 4; ++r) {
               float& sum = sums[4 * q + r][p];
-              if (!kHasNaN<T> || weight != 0) sum = fmaf(weight, four.at[r], sum);
+              if (takes<T>(weight)) sum = fmaf(weight, four.at[r], sum);
             }
           }
         }
@@ -140,7 +146,7 @@ class Block {
       for (int r = 0; r < 4 * kBlendQuads; ++r) {
         char* to = rows()[group * 4 * kBlendQuads + r].to + offset;
         if constexpr (kPack == 1) {
-          store_global(to, round_to<T>(sums[r][0]));
+          store_global(to, round_to<T>(topped_up<T>(sums[r][0], task_.tables.top_ups.x)));
         } else {
           store_global(to, round_and_pack<T, kPack>(sums[r]));
         }
@@ -158,6 +164,9 @@ class Block {
   };
 
   __device__ __forceinline__ bool listed() const { return shape_.reading == Reading::kListed; }
+  __device__ __forceinline__ bool by_planes() const {
+    return std::is_same_v<T, float> && shape_.by_planes();
+  }
   __device__ __forceinline__ Record column(int32_t x) const {
     return Record::in(task_.tables.columns, job_.x.taps, x_ + x);
   }
@@ -166,11 +175,11 @@ class Block {
   __device__ __forceinline__ BlendRow* rows() const {
     return reinterpret_cast<BlendRow*>(dynamic_shared());
   }
-  __device__ __forceinline__ Quad* weights() const {
-    return reinterpret_cast<Quad*>(rows() + shape_.rows.value);
+  __device__ __forceinline__ Quad* weights(uint32_t quad) const {
+    return reinterpret_cast<Quad*>(rows() + shape_.rows.value) + quad * shape_.weights;
   }
   __device__ __forceinline__ Quad* slots(uint32_t quad) const {
-    return weights() + shape_.rows.value / 4 * shape_.terms + quad * shape_.slots;
+    return weights(shape_.rows.value / 4) + quad * shape_.slots;
   }
 
   // Of one of the stretch's values in a source row, in bytes.
@@ -183,20 +192,20 @@ class Block {
     return (pixel * job_.src.x + lane * job_.src.c) * kSize;
   }
 
-  // A block of terms from `first` on.
+  // Terms [first, end).
   template <int kLoads, int kRun>
-  __device__ __forceinline__ void add_terms(uint32_t quad, int32_t first,
+  __device__ __forceinline__ void add_terms(uint32_t quad, int32_t first, int32_t end,
                                             const int64_t (&offsets)[kLoads], Walk& walk,
                                             Quad (&sums)[kLoads][kRun]) const {
     using Run = Pack<T, kRun>;
-    const int32_t taps = job_.y.taps, end = min(first + kTermsPerSum, int32_t{shape_.terms});
+    const int32_t taps = job_.y.taps;
     const int64_t to_next_plane = task_.depth.src - (taps - 1) * job_.src.y;
     const char* from[4];
 #pragma unroll
     for (int r = 0; r < 4; ++r) from[r] = rows()[4 * quad + r].from;
     TVR_ROLLED
     for (int32_t term = first; term < end; ++term) {
-      const Quad weight = weights()[quad * shape_.terms + term];
+      const Quad weight = weights(quad)[term];
       Run runs[4][kLoads] = {};
 #pragma unroll
       for (int load = 0; load < kLoads; ++load) {
@@ -219,10 +228,22 @@ class Block {
 
   // A run lies between two of the slots that are left out.
   template <int kRun>
-  static __device__ __forceinline__ void keep(Quad (&sums)[kRun], bool add, Quad* slots) {
-    if (add) [[unlikely]] {
+  __device__ __forceinline__ void keep(Quad (&sums)[kRun], Quad share, bool add, bool last,
+                                       Quad* slots) const {
+    const auto update = [&](auto f) {
 #pragma unroll
-      for (int i = 0; i < 4 * kRun; ++i) sums[i / 4].at[i % 4] += slots[i / 4].at[i % 4];
+      for (int i = 0; i < 4 * kRun; ++i)
+        sums[i / 4].at[i % 4] = f(sums[i / 4].at[i % 4], i / 4, i % 4);
+    };
+    if (add) {
+      update([&](float sum, int run, int r) { return fmaf(share.at[r], sum, slots[run].at[r]); });
+    } else if (by_planes()) {
+      update([&](float sum, int, int r) { return fmaf(share.at[r], sum, 0); });
+    }
+    if (last && (is_mean(task_.depth.axis) || is_mean(job_.y))) {
+      update([&](float sum, int, int) {
+        return topped_up<T>(topped_up<T>(sum, task_.tables.top_ups.y), task_.z_top_up);
+      });
     }
 #pragma unroll
     for (int i = 0; i < kRun; ++i) slots[i] = sums[i];

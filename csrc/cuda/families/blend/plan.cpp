@@ -31,11 +31,18 @@ int64_t terms_of(const Job& job, const Call& call) {
   return int64_t{job.y.taps} * (call.request.depth ? call.request.depth->axis.taps : 1);
 }
 
+// The first pass sums down the rows and through the planes at once, so a mean's parts multiply.
+bool stays_flat(const Job& job, const Request& request) {
+  if (!request.depth || request.store.from != TVR_FLOAT32) return true;
+  const uint64_t down = Mean<float>::of(job.y).parts;
+  return Mean<float>{down * Mean<float>::of(request.depth->axis).parts}.is_exact();
+}
+
 bool can(const Job& job, const Call& call) {
   const Request& request = call.request;
   return (request.depth || is_lines(job, call)) && request.jobs.size() == 1 &&
          sums_in_float32(job, call) && !request.store.converts() && !request.store.patches &&
-         !is_wide(job.x) && terms_of(job, call) <= kMaxTerms;
+         !is_wide(job.x) && terms_of(job, call) <= kMaxTerms && stays_flat(job, request);
 }
 
 bool should(const Job& job, const Call& call) { return call.request.depth || !is_small(job, call); }
@@ -117,6 +124,9 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   shape.columns = static_cast<int16_t>(columns);
   shape.slots = static_cast<int16_t>(blend_slot(values));
   shape.terms = static_cast<int16_t>(terms);
+  const bool by_planes =
+      call.request.store.from == TVR_FLOAT32 && terms == 4 && job.y.taps == 2 && !job.y.transposed;
+  shape.weights = static_cast<int16_t>(by_planes ? terms + 2 : terms);
   shape.rows = SmallDivisor::of(rows);
   shape.lanes = SmallDivisor::of(lanes);
   shape.readers = SmallDivisor::of(
@@ -131,8 +141,8 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   const int64_t blocks = slices * stretches * ceil_div(shape.all_rows, rows);
   shape.prefetch_bytes =
       reads_in_order(job, call.request) ? source_share(job, call.request, blocks) : 0;
-  return Grid{blocks, static_cast<int32_t>(
-                          rows * ((shape.slots + terms) * sizeof(float) + sizeof(BlendRow)))};
+  return Grid{blocks, static_cast<int32_t>(rows * ((shape.slots + shape.weights) * sizeof(float) +
+                                                   sizeof(BlendRow)))};
 }
 
 }  // namespace

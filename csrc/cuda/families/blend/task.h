@@ -39,6 +39,7 @@ struct BlendShape {
   int16_t columns;    // of a block
   int16_t slots;      // for each quad
   int16_t terms;      // source rows in an output row
+  int16_t weights;    // of an output row
   uint8_t left_mask;  // a stretch starts at a pixel that has none of these bits
   Reading reading;
   bool packs;      // a thread stores a word of neighbouring values
@@ -46,6 +47,10 @@ struct BlendShape {
   SmallDivisor rows, lanes;
   SmallDivisor readers, writers;  // the threads along a row, in the two passes
   Divisor slices, stretches, height, depth, planes;
+
+  // Four products of weights would not keep a float32 region flat, as two pairs do. So two rows in
+  // each of two planes are summed plane by plane, and the planes' weights follow the terms'.
+  TVR_HD bool by_planes() const { return weights > terms; }
 };
 
 struct BlendTask : VolumeTask {

@@ -34,7 +34,7 @@ template <class Real>
 struct Output {
   Taps<Real> y, x;
   int64_t from, to;  // elements to the windows' corner, and to the output
-  int32_t channel, plane;
+  int32_t channel, plane, row, column;
 };
 
 // A block's tile, and the tables for it.
@@ -58,8 +58,9 @@ class Tile {
     columns_ = rows_ + shape.rows.value * window_slots(job.y.taps) * sizeof(Real);
     constexpr int kHalf = kThreads / 2;
     const bool down = threadIdx.x < kHalf;
-    write_windows(known<Known::kForwardFilter>(down ? job.y : job.x), Floating<Real>{nullptr, 1},
-                  down ? rows_ : columns_, down ? y_ : x_,
+    const float top_up = down ? task.tables.top_ups.y : task.tables.top_ups.x;
+    write_windows(known<Known::kForwardFilter>(down ? job.y : job.x),
+                  Floating<Real>{nullptr, 1, top_up}, down ? rows_ : columns_, down ? y_ : x_,
                   down ? shape.rows.value : shape.columns.value, {threadIdx.x % kHalf, kHalf});
     __syncthreads();
   }
@@ -89,7 +90,7 @@ class Tile {
           y, x, n * job.src.n + channel * job.src.c + y.first * y.stride + x.first * x.stride,
           n * job.dst.n + channel * job.dst.c + plane * task_.depth.dst +
               job.place(patches, y_ + row, x_ + column),
-          channel, plane});
+          channel, plane, y_ + row, x_ + column});
     }
   }
 
@@ -111,6 +112,7 @@ __device__ __forceinline__ float sum_in_float(const DirectTask& task, const Outp
   const int32_t phase =
       in_blocks ? (inner.first - int64_t{task.job.y.box_start}) & (kSumBlock - 1) : 0;
   const T* corner = static_cast<const T*>(task.job.src.data) + output.from;
+  const auto [across, down] = task.tables.top_ups;
   CompensatedSum total;
 #pragma unroll 1
   for (int32_t i = 0; i < outer.count; i += kBatch) {
@@ -141,11 +143,13 @@ __device__ __forceinline__ float sum_in_float(const DirectTask& task, const Outp
     }
 #pragma unroll
     for (int a = 0; a < kBatch; ++a) {
+      const float sum = kWide ? earlier_blocks[a] + sums[a] : sums[a];
       const float weight = outer.weight(i + a);
-      total.add(weight, term<T>(weight, kWide ? earlier_blocks[a] + sums[a] : sums[a]));
+      total.add(weight, term<T>(weight, topped_up<T>(sum, along_rows ? across : down)));
     }
   }
-  return kWide && !along_rows && is_wide(task.job.x) ? total.total() : total.sum;
+  const float sum = kWide && !along_rows && is_wide(task.job.x) ? total.total() : total.sum;
+  return topped_up<T>(sum, along_rows ? down : across);
 }
 
 // The taps of one axis that a thread takes.
@@ -193,6 +197,10 @@ __device__ __forceinline__ double sum_in_double(const DirectTask& task, const St
 template <class Tasks>
 __device__ __forceinline__ void store_double(const DirectTask& task, const Store& store,
                                              const Output<double>& output, double sum) {
+  const double divisor = mean_divisor(task.depth.axis, output.plane) *
+                         mean_divisor(task.job.y, output.row) *
+                         mean_divisor(task.job.x, output.column);
+  if (divisor != 1) sum /= divisor;
   with_repeats<Tasks>(task.job, store, output.to,
                       [&](int64_t index) { store(sum, output.channel, task.job.dst.data, index); });
 }

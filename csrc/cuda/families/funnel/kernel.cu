@@ -134,7 +134,8 @@ __device__ __forceinline__ int32_t slot_of_value(const FunnelTask& task, const S
   return read ? bytes : -1;
 }
 
-template <class Sum>
+// If kCareful, it leaves out the terms of weight zero.
+template <class Sum, bool kCareful>
 __device__ __forceinline__ Quad filter_window(const Items& items, FunnelItem item) {
   Sum sums[kGroup];
   SharedAddress slots = items.memory + item.slots, weights = items.memory + item.weights;
@@ -145,6 +146,7 @@ __device__ __forceinline__ Quad filter_window(const Items& items, FunnelItem ite
 #pragma unroll
     for (int k = 0; k < 4; ++k) {
       const Quad rows = *shared_pointer<Quad>(slots + k * sizeof(Quad));
+      if (kCareful && four.at[k] == 0) continue;
 #pragma unroll
       for (int r = 0; r < kGroup; ++r) sums[r].add(four.at[k], rows.at[r]);
     }
@@ -163,8 +165,13 @@ __device__ __forceinline__ void filter_group(const FunnelTask& task, const Store
 #pragma unroll 1
   for (SharedAddress at = items.begin; at < items.end; at += items.hop) {
     const FunnelItem item = *shared_pointer<FunnelItem>(at);
-    const Quad sums = items.wide ? filter_window<CompensatedSum>(items, item)
-                                 : filter_window<PlainSum>(items, item);
+    const auto filter = [&]<bool kCareful>(std::bool_constant<kCareful>) {
+      return items.wide ? filter_window<CompensatedSum, kCareful>(items, item)
+                        : filter_window<PlainSum, kCareful>(items, item);
+    };
+    Quad sums = filter(std::false_type{});
+    if (!std::is_integral_v<T> && has_nan(sums.at)) [[unlikely]]
+      sums = filter(std::true_type{});
     int32_t channel = 0;
     if (kMayConvert && (store.mean != nullptr || store.lookup_pitch != 0)) {
       const Position position(task.funnel, tile,
@@ -175,8 +182,9 @@ __device__ __forceinline__ void filter_group(const FunnelTask& task, const Store
     with_finisher<T, kMayConvert>(store, channel, [&](auto finish) {
 #pragma unroll
       for (int r = 0; r < kGroup; ++r) {
+        const float sum = topped_up<T>(sums.at[r], task.tables.top_ups.x);
         if (r == 0 || r < rows)
-          store_global(advanced(top + item.dst, r, items.dst_row), finish(sums.at[r]));
+          store_global(advanced(top + item.dst, r, items.dst_row), finish(sum));
       }
     });
   }
@@ -207,11 +215,27 @@ struct Columns {
   __device__ __forceinline__ void add_row(const FunnelTask& task, Ring& ring,
                                           float (*sums)[kValues]) const {
     const auto step = ring.template enter<ScatterStep<kDepth>>(task);
+    float values[kValues];
 #pragma unroll
     for (int v = 0; v < kValues; ++v) {
-      const float value = Values<T>::read(from + ring.row + v * kWarp * sizeof(T))[0];
+      values[v] = Values<T>::read(from + ring.row + v * kWarp * sizeof(T))[0];
+    }
+    const auto add = [&](bool careful) {
 #pragma unroll
-      for (int d = 0; d < kDepth; ++d) sums[d][v] = fmaf(step.weights[d], value, sums[d][v]);
+      for (int d = 0; d < kDepth; ++d) {
+        if (careful && step.weights[d] == 0) continue;
+#pragma unroll
+        for (int v = 0; v < kValues; ++v) sums[d][v] = fmaf(step.weights[d], values[v], sums[d][v]);
+      }
+    };
+    // Most rows have a weight in every sum, and one branch is quicker than several.
+    bool all_taken = true;
+#pragma unroll
+    for (const float weight : step.weights) all_taken &= takes<T>(weight);
+    if (all_taken) [[likely]] {
+      add(false);
+    } else {
+      add(true);
     }
     ring.leave(step);
   }
@@ -234,10 +258,12 @@ __device__ __forceinline__ void sum_columns(const FunnelTask& task,
       while (ring.done <= y + r) columns.add_row(task, ring, sums + r);
     }
     if (y >= first) {
+      const float top_up = task.tables.top_ups.y;
       __syncthreads();
 #pragma unroll
       for (int v = 0; v < kValues; ++v) {
-        store_slot(columns.slots[v], sums[0][v], sums[1][v], sums[2][v], sums[3][v]);
+        const auto row = [&](int r) { return topped_up<T>(sums[r][v], top_up); };
+        store_slot(columns.slots[v], row(0), row(1), row(2), row(3));
       }
       use_group(y);
     }
@@ -273,7 +299,7 @@ __device__ __forceinline__ void sum_columns_in_blocks(const FunnelTask& task,
       if (r == 0) __syncthreads();
 #pragma unroll
       for (int v = 0; v < kValues; ++v) {
-        const float sum = earlier_blocks[0][v] + sums[0][v];
+        const float sum = topped_up<T>(earlier_blocks[0][v] + sums[0][v], task.tables.top_ups.y);
         if (columns.slots[v] >= 0)
           *shared_pointer<float>(columns.slots[v] + r * sizeof(float)) = sum;
       }

@@ -19,11 +19,13 @@ __device__ __forceinline__ void visit_summed_in(tvr_dtype dtype, F f) {
 
 // Output `x` of `count` channels, which start at elements `from` and `to`.
 template <class Real, int kChannels>
-__device__ __forceinline__ void make(const Job& job, const Axis& axis, tvr_dtype dtype, int32_t x,
-                                     int64_t from, int64_t to, int32_t count) {
+__device__ __forceinline__ void make(const Job& job, const Axis& axis, float top_up,
+                                     tvr_dtype dtype, int32_t x, int64_t from, int64_t to,
+                                     int32_t count) {
   const Window window = axis.window(x);
   const bool divides = axis.antialias && axis.transposed;
-  const double reciprocal = axis.antialias && !axis.transposed ? 1 / axis.total(x) : 1;
+  const double reciprocal =
+      axis.antialias && !axis.transposed ? reciprocal_of<Real>(axis, axis.total(x), top_up) : 1;
   Real sums[kChannels] = {};
   TVR_ROLLED
   for (int32_t j = window.first; j < window.end(); ++j) {
@@ -36,10 +38,18 @@ __device__ __forceinline__ void make(const Job& job, const Axis& axis, tvr_dtype
       }
     });
     const double raw = axis.raw_weight(x, j);
-    const auto weight = static_cast<Real>(divides ? raw / axis.total(j) : raw * reciprocal);
+    const auto weight =
+        WeightRounder<Real>(axis)(divides ? raw / axis.total(j) : unfused_product(raw, reciprocal));
 #pragma unroll
     for (int c = 0; c < kChannels; ++c) {
       if (weight != 0) sums[c] = fma(weight, values[c], sums[c]);
+    }
+  }
+  if (is_mean(axis)) {
+#pragma unroll
+    for (Real& sum : sums) {
+      sum = std::is_same_v<Real, double> ? sum / mean_divisor(axis, x)
+                                         : topped_up<float>(sum, top_up);
     }
   }
   visit_summed_in<Real>(dtype, [&]<class T>(T) {
@@ -69,7 +79,7 @@ __global__ void __launch_bounds__(kLineThreads)
     axis.antialias = axis.closed = false;
     axis.transposed = kKnown == Known::kLinearTransposed;
   }
-  make<Real, kChannels>(job, axis, dtype, x, block * job.src.n + channel * job.src.c,
+  make<Real, kChannels>(job, axis, task.top_up, dtype, x, block * job.src.n + channel * job.src.c,
                         block * job.dst.n + channel * job.dst.c, job.channels - channel);
 }
 

@@ -6,7 +6,7 @@
 namespace tvr::cuda {
 namespace {
 
-std::optional<Grid> plan(const Job& given, const Call&, GpuShare, Task& task, Arena&) {
+std::optional<Grid> plan(const Job& given, const Call& call, GpuShare, Task& task, Arena&) {
   Job job = given;
   if (job.channels < std::min(job.images, kLineChannels)) {  // then more images share a weight
     std::swap(job.images, job.channels);
@@ -15,7 +15,8 @@ std::optional<Grid> plan(const Job& given, const Call&, GpuShare, Task& task, Ar
   }
   const int64_t tiles = ceil_div(job.x.out_size(), kLineThreads);
   const int64_t groups = ceil_div(job.channels, kLineChannels);
-  task.set(LineTask{job, Divisor::of(tiles), Divisor::of(groups)});
+  task.set(LineTask{job, top_up_for(job.x, call.request.store), Divisor::of(tiles),
+                    Divisor::of(groups)});
   return Grid{tiles * groups * job.images, 0};
 }
 

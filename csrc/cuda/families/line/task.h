@@ -12,6 +12,7 @@ inline constexpr int kLineChannels = 8;
 
 struct LineTask {
   Job job;
+  float top_up;
   Divisor tiles, groups;  // along a line, and of channels
 };
 

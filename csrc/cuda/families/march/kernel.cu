@@ -59,8 +59,11 @@ __device__ __forceinline__ Column locate_column(const MarchTask& task, const Sli
           static_cast<int32_t>(at), slices.dst(slice) + static_cast<int32_t>(to)};
 }
 
-template <class T, class Sums, int kLanes, bool kConverts, int kVariant, class Strip, class Ring>
-__device__ __forceinline__ void march(const MarchTask& task, const Store& store, const Strip& strip,
+// If kCareful, it leaves out the terms of weight zero. If not, it stops at the first result that is
+// a NaN, and returns false.
+template <class T, class Sums, int kLanes, bool kConverts, bool kCareful, int kVariant, class Strip,
+          class Ring>
+__device__ __forceinline__ bool march(const MarchTask& task, const Store& store, const Strip& strip,
                                       Ring& ring, SharedAddress line_at) {
   using Sum = typename Sums::Sum;
   constexpr MarchVariant kSizes = kMarchVariants[kVariant];
@@ -91,6 +94,16 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
     finishers[q] = {store, column.channel};
   }
 
+  const auto add = [](Sum weight, Sum value, Sum sum) {
+    return !kCareful || takes<T>(weight) ? Sums::add(weight, value, sum) : sum;
+  };
+  const auto gives_up = [](const Sum(&results)[kValues]) {
+    if constexpr (kCareful || std::is_integral_v<T>) {
+      return false;
+    } else {
+      return __any_sync(~0u, has_nan(results)) != 0;
+    }
+  };
   const auto filter_row = [&](Sum(&sums)[kValues]) {
     const int32_t row = ring.row;
 #pragma unroll
@@ -102,8 +115,8 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
 #pragma unroll
         for (int i = 0; i < kLanes; ++i) {
           Sum& sum = sums[q * kLanes + i];
-          sum = Sums::add(weights[q][k], bit_cast<Sum>(values[i]),
-                          k == 0 ? arithmetic.start_along() : sum);
+          sum =
+              add(weights[q][k], bit_cast<Sum>(values[i]), k == 0 ? arithmetic.start_along() : sum);
           if (k == kTaps - 1) sum = arithmetic.end_along(sum);
         }
       }
@@ -151,7 +164,7 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
         for (int d = 0; d < kDepth; ++d) {
 #pragma unroll
           for (int v = 0; v < kValues; ++v)
-            state[d][v] = Sums::add(step.weights[d], sums[v], state[d][v]);
+            state[d][v] = add(step.weights[d], sums[v], state[d][v]);
         }
       } else {
 #pragma unroll 1
@@ -160,14 +173,17 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
 #pragma unroll
           for (int v = 0; v < kValues; ++v) {
             const Sum sum = take(sums[v]);
-            results[v] = Sums::add(step.weights[0], sum, state[0][v]);
+            results[v] = add(step.weights[0], sum, state[0][v]);
 #pragma unroll
             for (int d = 1; d < kDepth; ++d)
               state[d - 1][v] =
-                  Sums::add(step.weights[d], sum, take(state[d][v], arithmetic.start_down()));
+                  add(step.weights[d], sum, take(state[d][v], arithmetic.start_down()));
           }
-          if (y >= first) store_row(y, results);
-          if (++y == end) return;
+          if (y >= first) {
+            if (gives_up(results)) return false;
+            store_row(y, results);
+          }
+          if (++y == end) return true;
         } while (ring.done > y);
       }
       step = ring.template enter<decltype(step)>(task);
@@ -194,25 +210,20 @@ __device__ __forceinline__ void march(const MarchTask& task, const Store& store,
       for (int d = 0; d < kDepth; ++d) {
 #pragma unroll
         for (int v = 0; v < kValues; ++v)
-          results[v] = Sums::add(shares.weights[d], state[d][v],
-                                 d == 0 ? arithmetic.start_down() : results[v]);
+          results[v] =
+              add(shares.weights[d], state[d][v], d == 0 ? arithmetic.start_down() : results[v]);
       }
+      if (gives_up(results)) return false;
       store_row(y, results);
     }
+    return true;
   }
 }
 
-template <class T, class Sums, class Tasks, int kLanes, bool kConverts, bool kLooksUp = false>
-__global__ void __launch_bounds__(kWarp, kMarchWarps)
-    march_kernel(const __grid_constant__ Tasks tasks, const Store given) {
-  Store store = given;
-  if constexpr (!kLooksUp) {  // the code for a lookup would slow the other conversions by a quarter
-    store.lookup = nullptr;
-    store.lookup_pitch = 0;
-  }
+template <class T, class Sums, int kLanes, bool kConverts, bool kCareful>
+__device__ __forceinline__ bool make_strip(const MarchTask& task, const Store& store,
+                                           uint32_t block) {
   constexpr int kColumns = march_columns(kMarchVariants[0], sizeof(T), kLanes, kConverts);
-  uint32_t block = blockIdx.x;
-  const auto& task = tasks.find(block).template as<MarchTask>();
   const LineShape& line = task.line;
   const MarchShape& shape = task.march;
   const Steps& steps = task.tables.steps;
@@ -220,7 +231,7 @@ __global__ void __launch_bounds__(kWarp, kMarchWarps)
   const int32_t first_value = shape.period.split(slice);
   Strip<kColumns> strip;
   strip.band = shape.bands[block];
-  if (strip.band.begin == strip.band.end) return;
+  if (strip.band.begin == strip.band.end) return true;
 
   const int dst_size = kConverts ? element_size(store.to) : sizeof(T);
   const Slices slices(task, static_cast<int32_t>(slice), line.left, sizeof(T), dst_size);
@@ -254,11 +265,33 @@ __global__ void __launch_bounds__(kWarp, kMarchWarps)
 
 #pragma unroll
   for (int q = 1; q < kColumns - 1; ++q) locate(q);
+  bool done = false;
   with_constant<kMarchVariantCount>(uniform(shape.variant), [&](auto variant) {
-    march<T, Sums, kLanes, kConverts, variant.value>(task, store, strip, ring,
-                                                     ring.begin - (stretch.begin & -kChunk));
+    done = march<T, Sums, kLanes, kConverts, kCareful, variant.value>(
+        task, store, strip, ring, ring.begin - (stretch.begin & -kChunk));
   });
   wait_for_copies<0>();
+  return done;
+}
+
+template <class T, class Sums, class Tasks, int kLanes, bool kConverts, bool kLooksUp = false>
+__global__ void __launch_bounds__(kWarp, kMarchWarps)
+    march_kernel(const __grid_constant__ Tasks tasks, const Store given) {
+  Store store = given;
+  if constexpr (!kLooksUp) {  // the code for a lookup would slow the other conversions by a quarter
+    store.lookup = nullptr;
+    store.lookup_pitch = 0;
+  }
+  uint32_t block = blockIdx.x;
+  const auto& task = tasks.find(block).template as<MarchTask>();
+  // Memory bounds float32, so there the tests of the weights are free.
+  constexpr bool kCareful = std::is_same_v<T, float>;
+  const bool done = make_strip<T, Sums, kLanes, kConverts, kCareful>(task, store, block);
+  if constexpr (!kCareful && !std::is_integral_v<T>) {
+    if (done) return;
+    __syncwarp();
+    make_strip<T, Sums, kLanes, kConverts, true>(task, store, uniform(block));
+  }
 }
 
 template <class T, class Sums, class Tasks>

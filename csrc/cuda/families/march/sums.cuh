@@ -11,17 +11,18 @@ namespace tvr::cuda {
 template <class T>
 struct FloatSums {
   using Sum = float;
+  const TopUps top_ups;
 
-  __device__ __forceinline__ explicit FloatSums(const Tables&) {}
+  __device__ __forceinline__ explicit FloatSums(const Tables& tables) : top_ups(tables.top_ups) {}
 
   static __device__ __forceinline__ Sum add(Sum weight, Sum value, Sum sum) {
     return fmaf(weight, value, sum);
   }
   __device__ __forceinline__ Sum start_along() const { return 0; }
-  __device__ __forceinline__ Sum end_along(Sum sum) const { return sum; }
+  __device__ __forceinline__ Sum end_along(Sum sum) const { return topped_up<T>(sum, top_ups.x); }
   __device__ __forceinline__ Sum start_down() const { return 0; }
 
-  // Up to a word of results, as one integer.
+  // Up to a word of narrow results, as one integer.
   template <int kCount>
   __device__ __forceinline__ auto pack(const Sum* sums) const {
     return round_and_pack<T, kCount>(sums);
@@ -29,7 +30,7 @@ struct FloatSums {
   template <class Finisher, class Out>
   __device__ __forceinline__ auto finish(const Finisher& finisher, Out out, const Store& store,
                                          Sum sum) const {
-    return finisher.finish(out, store, sum);
+    return finisher.finish(out, store, topped_up<T>(sum, top_ups.y));
   }
 };
 

@@ -21,11 +21,12 @@ struct Item {
 };
 
 // One copy serves every dtype. Half of the block's threads call it for each axis.
-__device__ __attribute__((noinline)) void write_own_windows(const Axis& axis, SharedAddress table,
-                                                            int32_t first, int32_t count) {
+__device__ __attribute__((noinline)) void write_own_windows(const Axis& axis, float top_up,
+                                                            SharedAddress table, int32_t first,
+                                                            int32_t count) {
   const auto write = [&](const Axis& copy) TVR_INLINED {
-    write_windows(copy, Floating<float>{nullptr, 1}, shared_pointer<char>(table), first, count,
-                  {threadIdx.x % (kThreads / 2), kThreads / 2});
+    write_windows(copy, Floating<float>{nullptr, 1, top_up}, shared_pointer<char>(table), first,
+                  count, {threadIdx.x % (kThreads / 2), kThreads / 2});
   };
   if (is_forward_filter(axis)) return write(known<Known::kForwardFilter>(axis));
   if (is_usual_gradient(axis)) return write(known<Known::kUsualGradient>(axis));
@@ -35,13 +36,15 @@ __device__ __attribute__((noinline)) void write_own_windows(const Axis& axis, Sh
 // A block's outputs along one axis, and their windows.
 struct Side {
   int32_t begin, count, taps;
+  float top_up;
   SharedAddress table;
 
-  __device__ __forceinline__ Side(const Axis& axis, const TileAxis& tile, uint32_t& block,
-                                  SharedAddress table_)
+  __device__ __forceinline__ Side(const Axis& axis, float top_up_, const TileAxis& tile,
+                                  uint32_t& block, SharedAddress table_)
       : begin(tile.tiles.split(block) * tile.outputs),
         count(min(tile.outputs, axis.out_size() - begin)),
         taps(axis.taps),
+        top_up(top_up_),
         table(table_) {}
 
   __device__ __forceinline__ WindowRecord<float> operator[](int32_t output) const {
@@ -134,11 +137,13 @@ __device__ __forceinline__ void read_tile(const TileTask& task, const Side& firs
     const int32_t offset = (window.first() - first_start) * stride + line * shape.second.src;
     const TilePlane* mine = planes + item.quad * kQuadPlanes;
     const uint32_t row_in_box = static_cast<uint32_t>(window.first()) - task.job.y.box_start;
+    Quad results = wide ? sum_source_in_blocks<T>(mine, offset, stride, window.weights(),
+                                                  first.taps, row_in_box % kSumBlock)
+                        : sum_source<T>(mine, offset, stride, window.weights(), 0, first.taps);
+#pragma unroll
+    for (float& sum : results.at) sum = topped_up<T>(sum, first.top_up);
     *shared_pointer<Quad>(sums + item.quad * shape.quad_pitch + item.second * shape.line_pitch +
-                          item.first * sizeof(Quad)) =
-        wide ? sum_source_in_blocks<T>(mine, offset, stride, window.weights(), first.taps,
-                                       row_in_box % kSumBlock)
-             : sum_source<T>(mine, offset, stride, window.weights(), 0, first.taps);
+                          item.first * sizeof(Quad)) = results;
   }
 }
 
@@ -172,8 +177,9 @@ __device__ __forceinline__ void write_tile(const TileTask& task, const Store& st
 #pragma unroll
         for (int p = 0; p < kQuadPlanes; ++p) {
           const TilePlane& plane = planes[item.quad * kQuadPlanes + p];
+          const float sum = topped_up<T>(results.at[p], second.top_up);
           const auto element =
-              bit_cast<Finisher<T, kConverts>>(plane.finisher).finish(out, store, results.at[p]);
+              bit_cast<Finisher<T, kConverts>>(plane.finisher).finish(out, store, sum);
           with_repeats<Tasks>(job, store, plane.dst + place, [&](int64_t index) {
             store_global(static_cast<char*>(job.dst.data) + index * int64_t{sizeof element},
                          element);
@@ -199,11 +205,15 @@ __global__ void __launch_bounds__(kThreads, 4)
   const SharedAddress memory = shared_address(dynamic_shared());
   const Axis &first_axis = shape.rows_first ? job.x : job.y,
              &second_axis = shape.rows_first ? job.y : job.x;
-  const Side first(first_axis, shape.first, block, memory + shape.first_windows_at);
-  const Side second(second_axis, shape.second, block, memory + shape.second_windows_at);
+  const auto [across, down] = task.tables.top_ups;
+  const Side first(first_axis, shape.rows_first ? across : down, shape.first, block,
+                   memory + shape.first_windows_at);
+  const Side second(second_axis, shape.rows_first ? down : across, shape.second, block,
+                    memory + shape.second_windows_at);
   const bool on_first = threadIdx.x < kThreads / 2;
   const Side side = on_first ? first : second;
-  write_own_windows(on_first ? first_axis : second_axis, side.table, side.begin, side.count);
+  write_own_windows(on_first ? first_axis : second_axis, side.top_up, side.table, side.begin,
+                    side.count);
   __syncthreads();
 
   // Planes beyond the last repeat it, which spares every load and store a test.

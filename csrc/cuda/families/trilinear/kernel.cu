@@ -22,7 +22,8 @@ struct Pair {
     first = window.first;
 #pragma unroll
     for (int k = 0; k < 2; ++k) {
-      if (k < window.count) weights[k] = static_cast<float>(axis.raw_weight(output, first + k));
+      if (k < window.count)
+        weights[k] = WeightRounder<float>(axis)(axis.raw_weight(output, first + k));
     }
   }
 };
@@ -61,9 +62,18 @@ __global__ void __launch_bounds__(kTrilinearThreads)
   };
   const auto sum = [&](const T(&values)[8]) {
     float columns[2] = {};
+    if constexpr (std::is_same_v<T, float>) {  // see BlendShape::by_planes()
 #pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      columns[i / 4] = fmaf(weights[i % 4], widen<float>(values[i]), columns[i / 4]);
+      for (int i = 0; i < 4; ++i) {
+        const float plane =
+            fmaf(down.weights[1], values[2 * i + 1], fmaf(down.weights[0], values[2 * i], 0));
+        columns[i / 2] = fmaf(deep.weights[i % 2], plane, columns[i / 2]);
+      }
+    } else {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        columns[i / 4] = fmaf(weights[i % 4], widen<float>(values[i]), columns[i / 4]);
+      }
     }
     return round_to<T>(fmaf(across.weights[1], columns[1], fmaf(across.weights[0], columns[0], 0)));
   };
