@@ -1,29 +1,29 @@
-"""Shows the survey and the tests which calls a fused pipeline makes."""
+"""Shows the survey and the tests which passes a fused pipeline makes."""
 
 import contextlib
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
+import torch
 from torch import Tensor
 
+from tvresize_torch import _originals
+from tvresize_torch._functions import running
 from tvresize_torch._fuse import render
 
 
 @contextlib.contextmanager
 def our_results() -> Iterator[list[Tensor]]:
-    """Yields a list of what `preprocess` and `patchify` have returned to `fuse` meanwhile."""
+    """Yields a list of the tensors that `fuse` has had computed meanwhile. It leaves out masks, and
+    what it computes to compare its rules with the libraries."""
     results: list[Tensor] = []
 
-    def listen(name: str) -> Any:
-        function = getattr(render, name)
+    def listen(*arguments: Any, **named: Any) -> Tensor:
+        result = running.run_valid(*arguments, **named)
+        if result.dtype != torch.int64 and not _originals.hands_off.get():
+            results.append(result)
+        return result
 
-        def call(*arguments: Any, **named: Any) -> Any:
-            result = function(*arguments, **named)
-            results.append(result if isinstance(result, Tensor) else result[0])
-            return result
-
-        return mock.patch.object(render, name, call)
-
-    with listen("preprocess"), listen("patchify"):
+    with mock.patch.object(render, "run_valid", listen):
         yield results

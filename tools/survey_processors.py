@@ -6,18 +6,20 @@ photos. The exit status is 1 if any class gives other results than it does unfus
 
 import argparse
 import collections
+import random
 import re
 import sys
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+import numpy as np
+import torch
 import transformers
 from PIL import Image
 from torch import Tensor
 
 import tvresize_torch as tvr
 from examples import PHOTO
-from tvresize_torch._fuse import check
 
 from .fused_calls import our_results
 
@@ -39,22 +41,41 @@ def verdict(name: str, photos: list[Image.Image]) -> tuple[str, str]:
     """One of the words above, and the reason for it."""
     try:
         processor = getattr(transformers, name)()
-        with check.unnoticed():
-            theirs = processor(photos, return_tensors="pt")
+        theirs = _seeded(processor, photos)
     except Exception as error:
         return SKIPPED, f"the original raises {type(error).__name__}"
-    with warnings.catch_warnings(record=True):
-        fused = tvr.fuse(processor)
-    with check.unnoticed(), our_results() as results:
-        ours = fused(photos, return_tensors="pt")
-    reason = repr(fused).rpartition("tvresize_torch.fuse: not fused ")[2].strip()
-    if not check.same(ours, theirs) or check.DIFFERS in reason:
+    fused = tvr.fuse(processor)
+    with our_results() as results:
+        ours = _seeded(fused, photos)
+    if not _same(ours, theirs):
         return DIFFERENT, ""
-    if not results:
-        return NOT_FUSED, reason if reason.startswith("(") else "(not at these sizes)"
-    pixels = ours.get("pixel_values")
-    in_one = len(results) == 1 and isinstance(pixels, Tensor) and pixels.is_set_to(results[0])
-    return FUSED if in_one else PARTLY, ""
+    pixels = ours.get("pixel_values") if isinstance(ours, Mapping) else None
+    if len(results) == 1 and isinstance(pixels, Tensor) and pixels.is_set_to(results[0]):
+        return FUSED, ""
+    reasons = "; ".join(f"{step}: {reason}" for step, reason in fused.calls.passed)
+    return PARTLY if results else NOT_FUSED, f"({reasons})"
+
+
+def _seeded(processor: Any, photos: list[Image.Image]) -> Any:
+    torch.manual_seed(0)
+    random.seed(0)
+    np.random.seed(0)
+    return processor(photos, return_tensors="pt")
+
+
+def _same(ours: Any, theirs: Any) -> bool:
+    """In type, dtype, shape and values, at any depth."""
+    if type(ours) is not type(theirs):
+        return False
+    if isinstance(ours, Tensor):
+        return ours.dtype == theirs.dtype and torch.equal(ours, theirs)
+    if isinstance(ours, np.ndarray):
+        return ours.dtype == theirs.dtype and np.array_equal(ours, theirs)
+    if isinstance(ours, Mapping):
+        return list(ours) == list(theirs) and all(_same(ours[key], theirs[key]) for key in ours)
+    if isinstance(ours, (list, tuple)):
+        return len(ours) == len(theirs) and all(map(_same, ours, theirs))
+    return bool(ours == theirs)
 
 
 def survey(names: list[str]) -> Iterator[tuple[str, str, str]]:

@@ -7,7 +7,9 @@ costs a short cut or one feature, and never a right answer or the import.
 import contextlib
 import functools
 import importlib
+import multiprocessing
 import operator
+import runpy
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -179,15 +181,22 @@ def image_of(pixels: Pixels, like: Image) -> Image:
 v1_resize = _find("torchvision.transforms._functional_tensor:resize")
 v2_interpolation = _find("torchvision.transforms.v2.functional._geometry:_check_interpolation")
 
-# The kernels in which `interpolate` ends for an image, by mode and antialias.
-UPSAMPLE = {
-    ("nearest", False): _find("torch._C:_nn.upsample_nearest2d"),
-    ("nearest-exact", False): _find("torch._C:_nn._upsample_nearest_exact2d"),
-    ("bilinear", False): _find("torch._C:_nn.upsample_bilinear2d"),
-    ("bilinear", True): _find("torch._C:_nn._upsample_bilinear2d_aa"),
-    ("bicubic", False): _find("torch._C:_nn.upsample_bicubic2d"),
-    ("bicubic", True): _find("torch._C:_nn._upsample_bicubic2d_aa"),
-}
+unseen_by_handlers = _find("torch._C:DisableTorchFunction", contextlib.nullcontext)
+unseen_by_modes = _find("torch._C:_DisableTorchDispatch", contextlib.nullcontext)
+# Such as those of `checkpoint`, or None. It takes False.
+saved_tensor_hooks = _find("torch._C:_autograd._top_saved_tensors_default_hooks", _maybe)
+
+# What `python -m` calls.
+run_module_as_main = _find(
+    "runpy:_run_module_as_main",
+    lambda name, _=True: runpy.run_module(name, run_name="__main__", alter_sys=True),
+)
+
+
+def inherited_by_children() -> dict[str, Any]:
+    """What `multiprocessing` hands to each process that this one starts."""
+    return getattr(multiprocessing.current_process(), "_config", {})
+
 
 compile_context = _find("torch._guards:CompileContext.try_get", lambda: None)
 # What stands for a plain tensor while torch.compile traces.
@@ -230,7 +239,22 @@ SemanticSegmentation = _find("torchvision.transforms._presets:SemanticSegmentati
 VideoClassification = _find("torchvision.transforms._presets:VideoClassification")
 
 # transformers' method that turns decoded clips into tensors. It is only ever overridden.
-PREPARE_VIDEOS = "_prepare_input_videos"
+PREPARE_VIDEOS = "BaseVideoProcessor", "_prepare_input_videos"
+
+# A tensor with a shape and a dtype, and no memory.
+hollow_tensor = _find("torch:Tensor._make_wrapper_subclass")
+# For a subclass that is no tv_tensor, and so gets the tensor's kernel of every other function.
+register_kernel = _find("torchvision.transforms.v2.functional._utils:_register_kernel_internal")
+
+_GLOBAL_HOOKS = [
+    _find(f"torch.nn.modules.module:_global_forward_{name}", True)
+    for name in ("hooks", "pre_hooks")
+]
+
+
+def has_global_hooks() -> bool:
+    """Whether every module's call is hooked."""
+    return any(_GLOBAL_HOOKS)
 
 
 def fill_of(transform: Any, kind: type) -> Any:
@@ -238,7 +262,15 @@ def fill_of(transform: Any, kind: type) -> Any:
     return _get_fill(transform._fill, kind)
 
 
-def is_customised(transform: Any) -> bool:
-    """Whether a module has been given hooks, or a `forward` of its own."""
-    own = getattr(transform, "__dict__", {})
-    return any(own.get(name) for name in ("_forward_hooks", "_forward_pre_hooks", "forward"))
+def is_customised(transform: Any, methods: tuple[str, ...]) -> bool:
+    """Whether it has hooks, was compiled in place, or has its own version of one of `methods`."""
+    own = transform.__dict__
+    hooks = own.get("_forward_hooks") or own.get("_forward_pre_hooks")
+    return bool(hooks or own.get("_compiled_call_impl")) or not own.keys().isdisjoint(methods)
+
+
+def share_state(module: torch.nn.Module, original: torch.nn.Module) -> None:
+    """Gives `module` the very children, parameters and buffers of `original`, under their names."""
+    state = "_modules", "_parameters", "_buffers", "_non_persistent_buffers_set"
+    for name in (*state, "_save_to_state_dict", "_load_from_state_dict"):
+        vars(module)[name] = getattr(original, name)

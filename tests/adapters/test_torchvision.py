@@ -218,7 +218,7 @@ def test_only_the_first_plain_tensor_is_an_image(name):
 
 
 def test_what_is_not_an_image_passes_through():
-    for inpt in [np.zeros((8, 8, 3)), "name", torch.tensor(5).as_subclass(Label)]:
+    for inpt in [7, "name", torch.tensor(5).as_subclass(Label)]:
         assert tvr.Resize(4)(inpt) is inpt
 
 

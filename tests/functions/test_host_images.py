@@ -1,5 +1,6 @@
 """PIL images and NumPy arrays in the functions that take lists, and arrays in `resize`."""
 
+import collections.abc
 import gc
 import io
 
@@ -139,7 +140,9 @@ def test_a_bare_integer_is_no_filter_for_an_array(call):
             "image 1 has dtype complex",
         ),
         (lambda: tvr.preprocess([[RGB, RGB]], 4), TypeError, "image 0: .* a clip is one"),
-        (lambda: tvr.preprocess((RGB for _ in "ab"), 4), ValueError, "one object twice"),
+        (lambda: tvr.preprocess(iter([closed()]), 4), ValueError, "image 0: .*closed"),
+        (lambda: tvr.preprocess([Image.new("I;16", (4, 4))], 4), ValueError, "as a uint16 NumPy"),
+        (lambda: tvr.letterbox([Image.new("F", (4, 4))], 4), ValueError, "as a float32 NumPy"),
         (lambda: tvr.preprocess([closed()], 4), ValueError, "image 0: .*closed"),
         (lambda: tvr.preprocess(RGB, 4), ValueError, r"single image as \[image\]"),
         (lambda: tvr.preprocess(Image.new("L", (4, 4)), 4), TypeError, "images must be a list"),
@@ -154,6 +157,63 @@ def test_a_bare_integer_is_no_filter_for_an_array(call):
 def test_bad_input_is_refused(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def refilled(frame, fill):
+    for value in (1, 2):
+        fill(frame, value)
+        yield frame
+
+
+class Reader(collections.abc.Sequence):
+    """It has a length, and one buffer."""
+
+    frame = torch.empty(3, 4, 4, dtype=torch.uint8)
+
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, i):
+        return self.frame.fill_((1, 2)[i])
+
+
+REFILLED = {
+    "tensor": lambda: refilled(torch.empty(3, 4, 4, dtype=torch.uint8), torch.Tensor.fill_),
+    "views": lambda: (x[:, 1:] for x in REFILLED["tensor"]()),
+    "sequence": Reader,
+    "array": lambda: refilled(np.empty((4, 4, 3), np.uint8), np.ndarray.fill),
+    "PIL": lambda: refilled(Image.new("L", (4, 4)), lambda x, value: x.paste(value, (0, 0, 4, 4))),
+}
+
+
+@pytest.mark.parametrize("kind", REFILLED)
+def test_each_item_of_an_iterable_is_used_as_it_is_yielded(kind):
+    make, options = REFILLED[kind], {"dtype": torch.uint8}
+    results = [
+        tvr.preprocess(make(), (2, 2), **options),
+        tvr.letterbox(make(), 2, **options)[0],
+        tvr.patchify(make(), (2, 2), 2, **options)[0],
+        *([] if kind == "PIL" else [tvr.resize_batch(make(), (2, 2))]),
+    ]
+    for result in results:
+        assert [int(image.max()) for image in result] == [1, 2]
+
+
+def test_the_transforms_resize_an_array_that_comes_alone():
+    assert np.array_equal(tvr.Resize([8, 8])(RGB), tvr.resize(RGB, [8, 8]))
+    crop = tvr.RandomResizedCrop(8, match="pillow")
+    for array in (RGB, RGB[..., 0]):
+        torch.manual_seed(0)
+        expected = crop(Image.fromarray(array))
+        torch.manual_seed(0)
+        assert np.array_equal(crop(array), expected)
+
+
+@pytest.mark.parametrize("kind", [tvr.Resize, tvr.RandomResizedCrop])
+def test_an_array_in_a_sample_is_a_label_beside_an_image_and_else_refused(kind):
+    assert kind(8)(planes(RGB), RGB)[1] is RGB
+    with pytest.raises(TypeError, match="a NumPy array and no image"):
+        kind(8)({"image": RGB, "label": 3})
 
 
 def from_file(image):

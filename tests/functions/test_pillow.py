@@ -48,8 +48,10 @@ def assert_native(image, size, resample=Image.BICUBIC, force=""):
 @pytest.fixture
 def probes_again():
     _pillow.installed_rule.cache_clear()
+    _pillow._rule_of_pillow_simd.cache_clear()
     yield
     _pillow.installed_rule.cache_clear()
+    _pillow._rule_of_pillow_simd.cache_clear()
 
 
 @pytest.mark.parametrize("force", CPU_SETS)
@@ -270,7 +272,7 @@ def test_an_unknown_pillow_keeps_the_work(monkeypatch, probes_again, changed):
 
     monkeypatch.setattr(Image.Image, "resize", other_rounding)
     monkeypatch.setattr(_pillow, "_pillows_resize", other_rounding)
-    assert _pillow.installed_rule() is None
+    assert _pillow.rule_for_mode(Image.Resampling(changed).name.lower()) is None
     image = picture("RGB", 45, 67)
     with probe() as ran:
         assert_same(tvr.resize(image, (20, 30), changed), image.resize((30, 20), changed))

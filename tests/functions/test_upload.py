@@ -18,6 +18,11 @@ import tvresize_torch as tvr
 from tvresize_torch._functions import running, staging, upload
 
 CPU = torch.device("cpu")
+UPLOADING = [
+    lambda images, **options: tvr.preprocess(images, (8, 8), **options),
+    lambda images, **options: tvr.letterbox(images, 8, **options)[0],
+    lambda images, **options: tvr.patchify(images, (8, 8), 4, **options)[0],
+]
 
 
 def host_images(seed=0, dtype=torch.uint8):
@@ -88,7 +93,7 @@ def buffers(monkeypatch, small_pool):
 
 def simulated(images):
     with LateStream() as stream:
-        sent = upload.to_gpu(images, CPU)
+        sent, _ = upload.to_gpu(images, CPU)
     stream.reach(len(stream.copies))
     return sent, stream
 
@@ -97,7 +102,7 @@ def simulated(images):
 def test_images_arrive_though_the_host_reuses_them_at_once(buffers, dtype):
     images = host_images(dtype=dtype)
     with LateStream() as stream:
-        sent = upload.to_gpu(images, CPU)
+        sent, _ = upload.to_gpu(images, CPU)
     for image in images[:2]:
         image.zero_()
     stream.reach(len(stream.copies))
@@ -136,6 +141,41 @@ def test_pinned_images_skip_the_buffers(buffers, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: True)
     with pytest.raises(ValueError, match="image 1: is in pageable memory"):
         simulated(images)
+
+
+@pytest.mark.parametrize("non_blocking", [False, True])
+@pytest.mark.parametrize("function", UPLOADING)
+def test_a_pinned_frame_has_been_read_unless_non_blocking(
+    function, non_blocking, buffers, monkeypatch
+):
+    send = upload.to_gpu
+    monkeypatch.setattr(torch.Tensor, "is_pinned", lambda _: True)
+    monkeypatch.setattr(running, "resolve", lambda _: torch.device("cuda", 0))
+    monkeypatch.setattr(upload, "to_gpu", lambda images, _: send(images, CPU))
+    with LateStream() as stream:
+        function([noise((3, 9, 9), torch.uint8)], device="cuda", non_blocking=non_blocking)
+    assert (len(stream.copies), stream.done) == (1, 0 if non_blocking else 1)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("function", UPLOADING)
+def test_a_pinned_frame_may_be_refilled_at_once(function):
+    first = noise((3, 90, 70), torch.uint8)
+    expected, frame = function([first], device="cuda"), first.pin_memory()
+    torch.cuda._sleep(200_000_000)
+    result = function([frame], device="cuda")
+    frame.zero_()
+    assert_same(result, expected)
+    torch.cuda._sleep(200_000_000)
+    result = function([frame.copy_(first)], device="cuda", non_blocking=True)
+    assert not torch.cuda.current_stream().query()
+    assert_same(result, expected)
+
+
+@pytest.mark.parametrize("function", UPLOADING)
+def test_non_blocking_is_a_flag(function):
+    with pytest.raises(TypeError, match="non_blocking must be True or False"):
+        function(host_images()[:1], non_blocking="no")
 
 
 def test_more_threads_than_buffers_share_them(buffers):

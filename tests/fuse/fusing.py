@@ -1,5 +1,6 @@
 """Seeded images, and the comparison of a fused pipeline with its original."""
 
+import io
 import random
 import warnings
 from collections.abc import Mapping
@@ -10,9 +11,31 @@ import torch
 from PIL import Image
 from support import probe
 from torch.utils.data import DataLoader
+from torchvision.transforms import InterpolationMode
 from torchvision.transforms.functional import pil_to_tensor
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+SQUARE = {"size": {"height": 48, "width": 64}}
+CROPPED = {"size": {"shortest_edge": 52}, "crop_size": {"height": 45, "width": 45}}
+BOUNDED = {"size": {"shortest_edge": 60, "longest_edge": 100}}
+# For each processor, small settings that take its other branches. Bit is DINOv2's.
+SETTINGS = {
+    "CLIP": CROPPED,
+    "Siglip": SQUARE,
+    "ViT": BOUNDED | {"do_pad": True, "resample": Image.Resampling.NEAREST},
+    "Bit": CROPPED | {"do_normalize": False},
+    "Segformer": SQUARE | {"do_rescale": False},
+    "Beit": SQUARE | {"do_center_crop": True, "crop_size": {"height": 41, "width": 41}},
+    "DPT": SQUARE | {"keep_aspect_ratio": True, "do_pad": True, "size_divisor": 256},
+    "Llava": CROPPED | {"do_rescale": False, "do_normalize": False},
+    "Gemma3": SQUARE,
+    "ConvNext": {"size": {"shortest_edge": 45}},
+    "Detr": BOUNDED,
+    "RTDetr": BOUNDED | {"do_pad": True, "pad_size": {"height": 128, "width": 128}},
+    "Qwen2VL": {"size": {"shortest_edge": 3136, "longest_edge": 20_000}},
+    "Siglip2": {"max_num_patches": 24},
+}
 
 
 def counts(few):
@@ -44,6 +67,41 @@ def odd_images():
     keyed.info["transparency"] = image.getpixel((3, 3))
     converted = [image.convert(mode) for mode in ["L", "P", "1", "CMYK"]]
     return [*converted, translucent, keyed, photo(1, 1), photo(1, 9), photo(9, 1)]
+
+
+def random_step(library, draw):
+    def sides():
+        return draw.choice([draw.randint(1, 40), (draw.randint(1, 40), draw.randint(1, 40))])
+
+    mode = InterpolationMode(
+        draw.choice(["nearest", "nearest-exact", "bilinear", "bicubic", "box"])
+    )
+    filtered = {"interpolation": mode, "antialias": draw.random() < 0.8}
+    padding = draw.choice([3, [1, 4], [0, 2, 5, 0], [-1, 2, 0, 0]])
+    filled = {
+        "fill": draw.choice([0, 0, 7, (1, 2, 3)]),
+        "padding_mode": draw.choice(["constant"] * 5 + ["edge"]),
+    }
+    steps = [
+        lambda: library.Resize(sides(), **filtered),
+        lambda: library.Resize(draw.randint(5, 20), max_size=25),
+        lambda: library.RandomResizedCrop(sides(), **filtered),
+        lambda: library.CenterCrop(sides()),
+        lambda: library.RandomCrop(sides(), draw.choice([None, padding]), True, **filled),
+        lambda: library.RandomCrop(draw.randint(1, 9), padding, **filled),
+        lambda: library.Pad(padding, **filled),
+        lambda: library.RandomHorizontalFlip(0.7),
+        lambda: library.RandomVerticalFlip(),
+    ]
+    return draw.choice(steps)()
+
+
+def damaged_png():
+    """It opens, and raises when it is loaded."""
+    file = io.BytesIO()
+    photo(300, 400).save(file, "PNG")
+    file.getbuffer()[1000:1064] = bytes(64)
+    return Image.open(file)
 
 
 def seeded(function, *arguments, seed=0, **options):
@@ -106,6 +164,11 @@ def compare(fused, original, *arguments, on="cpu", seed=0, may_raise=False, **op
     assert torch.equal(our_state[0], their_state[0]) and our_state[1] == their_state[1]
     assert_same(our_state[2], their_state[2])
     return bool(ran)
+
+
+def reasons(fused):
+    """Why steps have run as before, by their names."""
+    return dict(fused.calls.passed.keys())
 
 
 def compare_all(fused, original, count, on="cpu", **options):

@@ -1,14 +1,28 @@
 """What `fuse` promises of a transform besides equal values."""
 
 import copy
+import inspect
+import os
 import pickle
 import subprocess
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from fusing import MEAN, STD, assert_same, compare, error_in_forked_worker, photo, photos, seeded
-from support import DATA, ROOT
+from fusing import (
+    MEAN,
+    STD,
+    assert_same,
+    compare,
+    error_in_forked_worker,
+    photo,
+    photos,
+    reasons,
+    seeded,
+)
+from support import DATA, ROOT, interleave
 from torch.utils.data import DataLoader
 from torchvision import datasets, models
 from torchvision import transforms as v1
@@ -18,6 +32,9 @@ import tvresize_torch as tvr
 from examples import imagenet_loader
 from tools.fused_calls import our_results
 from tvresize_torch import _internals
+from tvresize_torch._fuse.calls import CUSTOMISED, DIFFERS
+from tvresize_torch._fuse.transforms import lookup
+from tvresize_torch._fuse.transforms.torchvision import RULES
 
 
 def recipe():
@@ -50,40 +67,155 @@ def test_fusing_again_sets_the_device_anew():
     assert compare(fused, recipe(), photo(50, 60))
 
 
-def test_repr_says_what_is_fused_and_why_not():
+def test_repr_shows_the_original_and_promises_nothing():
+    assert repr(tvr.fuse(recipe(), "cuda")) == f"tvresize_torch.fuse({recipe()}, device=cuda)"
+
+
+def test_calls_say_what_was_fused_and_why_not():
     steps = [v1.Resize(64), v1.RandomHorizontalFlip(1), v1.RandAugment(), v1.Pad(2, 0, "edge")]
     steps += [v2.Resize(48), v2.Resize(40), v2.ToImage(), v2.ToDtype(torch.float32), v2.Resize(9)]
-    assert repr(tvr.fuse(v2.Compose(steps))).splitlines()[1:-1] == [
-        "  Resize: for PIL images fused; for tensors not fused "
-        "(v1 resizes tensors in float32, which no match reproduces)",
-        "  RandomHorizontalFlip: fused",
-        "  RandAugment: not fused (not a crop, resize, flip, pad or conversion that we know)",
-        "  Pad: not fused (only constant, outward padding is fused)",
-        "  Resize: fused",
-        "  Resize: fused, in a new pass",
-        "  ToImage: fused",
-        "  ToDtype: fused",
-        "  Resize: not fused (its input is no longer bytes)",
-    ]
+    fused = tvr.fuse(v2.Compose(steps))
+    assert not fused.calls.taken and not fused.calls.passed
+    fused(photo(90, 70))
+    assert fused.calls.taken == {"Resize": 3, "ToImage": 1, "ToDtype": 1}
+    assert fused.calls.passed == {
+        ("RandomHorizontalFlip", "the library is as fast"): 1,
+        ("RandAugment", "not a step that we know"): 1,
+        ("Pad", "only constant, outward padding is fused"): 1,
+        ("Resize", "it resizes converted values"): 1,
+    }
 
 
-@pytest.mark.parametrize("enabled", [False, True])
-def test_a_library_that_has_changed_is_noticed(enabled, monkeypatch):
-    monkeypatch.setattr(v1.CenterCrop, "forward", lambda _, x: v1.functional.crop(x, 0, 0, 9, 9))
-    pipeline = v1.Compose([v1.Resize(300), v1.CenterCrop(9), v1.ToTensor()])
-    calls = tvr.enable(pillow=enabled, torchvision=enabled, interpolate=enabled)
-    with pytest.warns(RuntimeWarning, match="runs unfused") as caught:
+def test_calls_say_that_a_sample_with_a_label_was_not_fused():
+    pipeline = v2.Compose([v2.Resize(20), v2.ToImage()])
+    for sample, reason in [
+        ((photo(50, 60), 7), "it is not called on one image alone"),
+        (({"image": photo(50, 60), "label": 7},), "its input is not one PIL image or tensor"),
+    ]:
         fused = tvr.fuse(pipeline)
-    assert len(caught) == 1 and not calls.taken and not calls.passed
-    tvr.disable()
-    assert not compare(fused, pipeline, photo(50, 60))
-    assert "differed" in repr(fused)
+        assert not compare(fused, pipeline, *sample)
+        assert not fused.calls.taken and set(reasons(fused).values()) == {reason}
 
 
-def test_a_step_whose_private_helper_has_gone_runs_unfused(monkeypatch):
-    monkeypatch.setattr(_internals, "crop_anchor", None)
-    preset = models.ResNet50_Weights.DEFAULT.transforms()
-    assert compare(tvr.fuse(preset), preset, photo(50, 60))
+@pytest.mark.parametrize("step", [v1.ToTensor(), v1.RandomHorizontalFlip(1), v1.Pad(2)])
+def test_one_step_on_a_small_image_is_left_to_the_library(step):
+    fused = tvr.fuse(step)
+    assert not compare(fused, step, photo(32, 32))
+    assert reasons(fused) == {type(step).__name__: "the library is as fast"}
+
+
+@pytest.fixture
+def judged_anew(monkeypatch):
+    monkeypatch.setattr(lookup, "_judged", {})
+
+
+CHANGES = {
+    "values": (v1.CenterCrop(9), "center_crop", lambda x, _: v1.functional.crop(x, 0, 0, 9, 9)),
+    "strides": (v1.Pad(2), "pad", lambda x, *how: interleaved_pad(x, *how)),
+    "draws": (v1.RandomHorizontalFlip(), "hflip", lambda x: (torch.rand(1), HFLIP(x))[1]),
+    "an error": (v1.CenterCrop(9), "center_crop", lambda x, _: x.crop((0, 0, 9, 9))),
+}
+PAD, HFLIP = v1.functional.pad, v1.functional.hflip
+
+
+def interleaved_pad(image, *how):
+    padded = PAD(image, *how)
+    return interleave(padded) if isinstance(padded, torch.Tensor) else padded
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_library_that_has_changed_is_noticed(change, judged_anew, monkeypatch):
+    step, name, function = CHANGES[change]
+    monkeypatch.setattr(v1.functional, name, function)
+    pipeline = v1.Compose([v1.Resize(300), step, v1.ToTensor()])
+    with tvr.enable() as calls:
+        fused = tvr.fuse(pipeline)
+    assert not calls.taken and not calls.passed
+    assert compare(fused, pipeline, photo(50, 60))
+    assert reasons(fused)[type(step).__name__] == DIFFERS
+
+
+def test_a_check_that_compared_nothing_has_not_passed(judged_anew, monkeypatch):
+    pipeline = v1.Compose([v1.Resize(300), v1.CenterCrop(9)])
+    with monkeypatch.context() as patch:
+        patch.setattr(_internals, "crop_anchor", None)
+        fused = tvr.fuse(pipeline)
+    assert compare(fused, pipeline, photo(50, 60))
+    assert reasons(fused) == {"CenterCrop": DIFFERS}
+
+
+@pytest.mark.filterwarnings("ignore:The transform `ToT")
+def test_every_rule_holds_for_the_installed_torchvision(judged_anew):
+    for kind, rule in RULES.items():
+        parameters = inspect.signature(kind).parameters.values()
+        takes_nothing = all(one.default is not one.empty for one in parameters)
+        transform = (
+            kind() if takes_nothing or "Detection" in kind.__name__ else object.__new__(kind)
+        )
+        assert lookup.rule_for(transform) is rule, kind
+
+
+def test_a_method_replaced_later_runs_and_is_never_tried_out(monkeypatch):
+    pipeline, sizes = v1.Compose([v1.Resize(30), v1.CenterCrop(9), v1.ToTensor()]), []
+    fused = tvr.fuse(pipeline)
+    monkeypatch.setattr(v1.CenterCrop, "forward", lambda _, x: sizes.append(x.size) or x)
+    assert compare(fused, pipeline, photo(50, 60))
+    assert sizes == [(36, 30)] * 2 and reasons(fused)["CenterCrop"] == CUSTOMISED
+
+
+def test_threads_that_fuse_leave_the_seed_and_the_warning_filters_alone(monkeypatch):
+    def fuse_in_threads():
+        monkeypatch.setattr(lookup, "_judged", {})
+        with ThreadPoolExecutor(4) as threads:
+            return list(threads.map(tvr.fuse, [recipe() for _ in range(4)]))
+
+    filters = list(warnings.filters)
+    for _ in range(5):
+        fused, states = seeded(fuse_in_threads)
+        assert_same(states, seeded(lambda: None)[1])
+        assert warnings.filters == filters
+        assert compare(fused[0], recipe(), photo(50, 60)) and not fused[0].calls.passed
+
+
+FORK_AFTERWARDS = """
+import multiprocessing, os, torch, transformers, tvresize_torch as tvr
+from PIL import Image
+from torchvision import models, transforms
+from torchvision.transforms import v2
+
+def threads():
+    return len(os.listdir("/proc/self/task"))
+
+torch.set_num_threads(2)
+small, big = Image.new("RGB", (60, 50)), Image.new("RGB", (3000, 2000))
+pipelines = [
+    models.ResNet50_Weights.DEFAULT.transforms(),
+    v2.Compose([v2.ToImage(), v2.RandomResizedCrop(9), v2.Pad(1), v2.ToDtype(torch.float32)]),
+    v2.Compose([v2.PILToTensor(), v2.Resize(9, transforms.InterpolationMode.NEAREST)]),
+    v2.Compose([v2.PILToTensor(), v2.Resize(9, transforms.InterpolationMode.BICUBIC)]),
+    transformers.CLIPImageProcessorPil(),
+    transformers.Qwen2VLImageProcessor(),
+]
+before = threads()
+fused = [tvr.fuse(pipeline) for pipeline in pipelines]
+fused[-1](small)
+for one in fused[1:5]:  # nor would their originals start any
+    one(big)
+assert threads() == before
+
+def work(i):
+    return type(fused[i](big)).__name__
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    pool.map(work, range(len(fused)))
+"""
+
+
+def test_fusing_starts_no_threads_so_that_a_process_may_fork():
+    pytest.importorskip("transformers")
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    command = [sys.executable, "-c", FORK_AFTERWARDS]
+    subprocess.run(command, cwd=ROOT, env=environment, check=True, timeout=300)
 
 
 def test_timm_and_transformers_are_not_imported():
@@ -110,15 +242,14 @@ def test_the_loader_example_fuses_every_pipeline(tmp_path, capsys):
     imagenet_loader.write_jpegs(tmp_path / "rocket", 2)
     with our_results() as results:
         imagenet_loader.compare(tmp_path, 2, workers=0)
-    checks, loads = 3, 3 * 2  # for each of the four pipelines
-    assert len(results) == 4 * (checks + loads)
+    assert len(results) == 4 * 3 * 2  # pipelines, loads and images
     assert capsys.readouterr().out.count("x\n") == 4
 
 
 def test_a_gpu_in_a_forked_worker_is_an_error_that_says_what_to_do():
     fused = tvr.fuse(recipe(), "cuda")
     for function in [lambda images: fused(images[0]), fused.batch]:
-        assert "call batch() in the main process" in error_in_forked_worker(function)
+        assert "fused without a device" in error_in_forked_worker(function)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,6 @@ from tools.fused_calls import our_results
 
 timm = pytest.importorskip("timm")
 
-pytestmark = pytest.mark.filterwarnings("error:tvresize_torch.fuse")
-
 
 def default_configurations(*fields):
     """One for each combination of these fields that a pretrained model has."""
@@ -26,6 +24,7 @@ def compare_photos(config, count, device):
     fused, mode = tvr.fuse(transform, device), "RGB" if config["input_size"][0] == 3 else "L"
     for image in photos(count, seed=str(config), least=100):
         assert compare(fused, transform, image.convert(mode), on=device), (config, image.size)
+    assert not fused.calls.passed
 
 
 def test_each_kind_of_default_configuration(device):

@@ -1,21 +1,36 @@
 """Fused torchvision pipelines against the originals."""
 
+import io
 import random
 
 import pytest
 import torch
-from fusing import MEAN, STD, compare, compare_all, counts, odd_images, photo, photos, tensors
+from fusing import (
+    MEAN,
+    STD,
+    compare,
+    compare_all,
+    counts,
+    damaged_png,
+    odd_images,
+    photo,
+    photos,
+    random_step,
+    reasons,
+    tensors,
+)
 from PIL import Image
 from support import noise
 from torchvision import models, tv_tensors
 from torchvision import transforms as v1
-from torchvision.transforms import InterpolationMode, v2
+from torchvision.transforms import v2
 from torchvision.transforms.functional import pil_to_tensor
 
 import tvresize_torch as tvr
 from tools.fused_calls import our_results
+from tvresize_torch._functions import pillow
 
-pytestmark = pytest.mark.filterwarnings("error:tvresize_torch.fuse", "ignore:The transform `ToT")
+pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToT")
 
 
 def distinct_presets():
@@ -48,7 +63,7 @@ def test_presets(preset, count, device):
     fused = tvr.fuse(preset, device)
     for image in photos(count, least=100):
         assert compare(fused, preset, image, on=device)
-    assert compare(fused, preset, pil_to_tensor(image), on=device)
+    assert compare(fused, preset, pil_to_tensor(photo(300, 400)), on=device)
 
 
 @counts(0)
@@ -93,36 +108,13 @@ def test_v2_on_tensors(count, device):
 
 
 @pytest.mark.gpu
-def test_bytes_on_a_gpu_get_the_cpus_result_there():
-    recipe, image = training(v2), next(tensors(1))
-    assert compare(lambda x: tvr.fuse(recipe)(x.cuda()), recipe, image, on="cuda")
-
-
-def random_step(library, draw):
-    def sides():
-        return draw.choice([draw.randint(1, 40), (draw.randint(1, 40), draw.randint(1, 40))])
-
-    mode = InterpolationMode(
-        draw.choice(["nearest", "nearest-exact", "bilinear", "bicubic", "box"])
-    )
-    filtered = {"interpolation": mode, "antialias": draw.random() < 0.8}
-    padding = draw.choice([3, [1, 4], [0, 2, 5, 0], [-1, 2, 0, 0]])
-    filled = {
-        "fill": draw.choice([0, 0, 7, (1, 2, 3)]),
-        "padding_mode": draw.choice(["constant"] * 5 + ["edge"]),
-    }
-    steps = [
-        lambda: library.Resize(sides(), **filtered),
-        lambda: library.Resize(draw.randint(5, 20), max_size=25),
-        lambda: library.RandomResizedCrop(sides(), **filtered),
-        lambda: library.CenterCrop(sides()),
-        lambda: library.RandomCrop(sides(), draw.choice([None, padding]), True, **filled),
-        lambda: library.RandomCrop(draw.randint(1, 9), padding, **filled),
-        lambda: library.Pad(padding, **filled),
-        lambda: library.RandomHorizontalFlip(0.7),
-        lambda: library.RandomVerticalFlip(),
-    ]
-    return draw.choice(steps)()
+def test_bytes_on_a_gpu_get_the_originals_result_unless_device_asks_for_the_cpus():
+    recipe, image = training(v2, lambda x: x + x.is_cuda), next(tensors(1))
+    fused = tvr.fuse(recipe)
+    assert not compare(lambda x: fused(x).cpu(), lambda x: recipe(x).cpu(), image.cuda())
+    assert "on the cuda device" in reasons(fused)["RandomResizedCrop"]
+    fused, on_the_cpu = tvr.fuse(recipe, "cuda"), training(v2, lambda x: x + 1)
+    assert compare(lambda x: fused(x.cuda()), on_the_cpu, image, on="cuda")
 
 
 def random_pipeline(library, draw, takes_pil):
@@ -190,7 +182,7 @@ def test_other_steps_run_in_their_place_on_what_they_got_before(library, device)
         image.info["dpi"] = (72, 72)
         with our_results() as results:
             assert compare(fused, pipeline, image, on=device, seed=seed)
-        assert len(results) == 2
+        assert len(results) == 1
         assert seen[-2:] == seen[-4:-2]
 
 
@@ -238,14 +230,115 @@ def test_subclasses_and_hooks_are_respected():
 
 
 @pytest.mark.parametrize("match", [None, "pillow-11.3", "torchvision"])
-def test_our_own_transforms_keep_their_arithmetic(match):
+def test_our_own_transforms_keep_their_arithmetic(match, device):
     for resize in [tvr.Resize(50, match=match), tvr.RandomResizedCrop(50, match=match)]:
         pipeline = v2.Compose([resize, *floats(v2)])
-        fused = tvr.fuse(pipeline)
+        fused = tvr.fuse(pipeline, device)
         for image in [*photos(2), *tensors(2)]:
             with our_results() as results:
-                compare(fused, pipeline, image)
+                compare(fused, pipeline, image, on=device)
             assert len(results) == 1
+
+
+def test_our_resize_of_a_tensor_that_was_a_pil_image_keeps_its_arithmetic(device):
+    pipeline = v2.Compose([v2.ToImage(), v2.RandomCrop(256), tvr.Resize(128)])
+    compare(tvr.fuse(pipeline, device), pipeline, photo(300, 400), on=device)
+
+
+@pytest.mark.parametrize("last", [v2.GaussianNoise(), lambda x: x.view(-1), lambda x: x.stride()])
+@pytest.mark.parametrize("geometry", [v2.Pad(4), v2.RandomResizedCrop(100), v2.CenterCrop(100)])
+def test_a_later_step_gets_the_strides_that_it_did(geometry, last):
+    pipeline = v2.Compose([v2.ToImage(), geometry, v2.ToDtype(torch.float32, True), last])
+    fused = tvr.fuse(pipeline)
+    assert compare(fused, pipeline, photo(300, 400), may_raise=True)
+    assert len(fused.calls.taken) == 3
+
+
+@pytest.mark.parametrize(
+    "first", [v1.RandomResizedCrop(9), v1.RandomCrop(9, 2), v2.RandomCrop(9, 2), v1.Resize(300)]
+)
+def test_a_damaged_file_raises_where_it_did(first):
+    pipeline = v1.Compose([first, v1.RandomHorizontalFlip(0), *floats(v1)])
+    fused = tvr.fuse(pipeline)
+    with pytest.raises(OSError):
+        fused(damaged_png())
+    compare(lambda: fused(damaged_png()), lambda: pipeline(damaged_png()), may_raise=True)
+
+
+@pytest.mark.parametrize(("form", "turn"), [("TIFF", 1), ("TIFF", 6), ("JPEG", 6), ("ICO", 1)])
+def test_a_file_that_is_not_loaded_yet(form, turn):
+    file, tags = io.BytesIO(), Image.Exif()
+    tags[274] = turn
+    photo(64, 48).save(file, form, exif=tags)
+    pipeline = v1.Compose([v1.Resize(20), *floats(v1)])
+    fused, opened = tvr.fuse(pipeline), lambda: Image.open(io.BytesIO(file.getvalue()))
+    assert compare(lambda: fused(opened()), lambda: pipeline(opened()))
+
+
+def test_pillow_still_refuses_a_huge_crop(monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    pipeline = training(v1)
+    with pytest.raises(Image.DecompressionBombError):
+        tvr.fuse(pipeline)(photo(300, 400))
+
+
+def test_a_pipeline_of_thousands_of_steps():
+    pipeline = v1.Compose([v1.PILToTensor(), *[v1.CenterCrop(9)] * 3000, torch.clone])
+    compare(tvr.fuse(pipeline), pipeline, photo(30, 40))
+
+
+def test_batch_reads_an_image_before_a_step_paints_it_again(device):
+    frame = Image.new("L", (9, 9))
+
+    def paint(number):
+        frame.paste(number, (0, 0, 9, 9))
+        return frame
+
+    for geometry in [[], [v1.Resize(2)]]:
+        fused = tvr.fuse(v1.Compose([paint, *geometry, v1.PILToTensor()]), device)
+        assert fused.batch([1, 2]).amax((1, 2, 3)).tolist() == [1, 2]
+
+
+def test_batch_copies_a_refilled_tensor_that_the_pipeline_only_crops(device):
+    frame = torch.empty(3, 9, 9, dtype=torch.uint8)
+    batch = tvr.fuse(v2.CenterCrop(4), device).batch(frame.fill_(number) for number in (1, 2))
+    assert batch.amax((1, 2, 3)).tolist() == [1, 2]
+
+
+def test_batch_uses_a_step_as_it_was_for_each_image():
+    pad = v1.Pad(1)
+    fused = tvr.fuse(v1.Compose([pad, v1.PILToTensor(), v1.CenterCrop(6)]))
+
+    def images():
+        for pad.fill, mode in [(10, "L"), (99, "P")]:
+            yield Image.new(mode, (4, 4))
+
+    assert fused.batch(images())[:, 0, 0, 0].tolist() == [10, 99]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [v1.RandomCrop(64), v1.RandomHorizontalFlip(1)],
+        [v1.RandomHorizontalFlip(1), v1.RandomCrop(64), v1.Pad(3, 9)],
+        [v1.RandomResizedCrop(64), v1.RandomHorizontalFlip(1), v1.Pad(3, 9)],
+        [v1.Resize(64, v1.InterpolationMode.NEAREST), v1.CenterCrop(50)],
+    ],
+)
+def test_a_photo_that_pillow_splits_into_blocks_is_not_copied(steps, device, monkeypatch):
+    pipeline, image, sizes = v1.Compose([*steps, *floats(v1)]), photo(1800, 2400), []
+    fused, as_array = tvr.fuse(pipeline, device), pillow.as_array
+    monkeypatch.setattr(pillow, "as_array", lambda x: sizes.append(x.size) or as_array(x))
+    assert compare(fused, pipeline, image, on=device)
+    assert max(map(max, sizes)) < 100
+
+
+def test_the_default_dtype_may_change(default_dtype):
+    pipeline = v1.Compose([v1.Resize(20), *floats(v1)])
+    fused = tvr.fuse(pipeline)
+    for dtype in (torch.float32, torch.bfloat16, torch.float64):
+        torch.set_default_dtype(dtype)
+        assert compare(fused, pipeline, photo(30, 40))
 
 
 def test_attributes_changed_later_take_effect():
@@ -297,7 +390,7 @@ def test_steps_and_hooks_added_later_take_effect(library):
     pipeline = library.Compose([inner, *floats(library)])
     fused = tvr.fuse(pipeline)
     inner.transforms.insert(0, library.CenterCrop(25))
-    assert compare(fused, pipeline, image) and "CenterCrop: fused" in repr(fused)
+    assert compare(fused, pipeline, image) and fused.calls.taken["CenterCrop"] == 1
     inner.transforms[1] = library.Resize(12)
     assert compare(fused.batch, lambda x: pipeline(x[0])[None], [image])
     inner.transforms[1].register_forward_hook(lambda _, __, result: result.rotate(180))

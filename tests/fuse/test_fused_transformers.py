@@ -5,19 +5,26 @@ import copy
 import functools
 import pickle
 import random
+import re
 
 import numpy as np
 import pytest
 import torch
 from fusing import (
+    BOUNDED,
+    CROPPED,
+    SETTINGS,
+    SQUARE,
     assert_same,
     compare,
     compare_all,
     counts,
+    damaged_png,
     error_in_forked_worker,
     odd_images,
     photo,
     photos,
+    reasons,
     tensors,
 )
 from PIL import Image
@@ -26,34 +33,11 @@ from torch.utils.data import DataLoader
 
 import tvresize_torch as tvr
 from tools.fused_calls import our_results
+from tvresize_torch._fuse.calls import CUSTOMISED, DIFFERS, UNKNOWN
 
 transformers = pytest.importorskip("transformers")
 
 from tools import survey_processors  # noqa: E402
-from tvresize_torch._fuse.transformers.tracing import trace  # noqa: E402
-
-pytestmark = pytest.mark.filterwarnings("error:tvresize_torch.fuse")
-
-SQUARE = {"size": {"height": 48, "width": 64}}
-CROPPED = {"size": {"shortest_edge": 52}, "crop_size": {"height": 45, "width": 45}}
-BOUNDED = {"size": {"shortest_edge": 60, "longest_edge": 100}}
-# For each processor, small settings that take its other branches. Bit is DINOv2's.
-SETTINGS = {
-    "CLIP": CROPPED,
-    "Siglip": SQUARE,
-    "ViT": BOUNDED | {"do_pad": True, "resample": Image.Resampling.NEAREST},
-    "Bit": CROPPED | {"do_normalize": False},
-    "Segformer": SQUARE | {"do_rescale": False},
-    "Beit": SQUARE | {"do_center_crop": True, "crop_size": {"height": 41, "width": 41}},
-    "DPT": SQUARE | {"keep_aspect_ratio": True, "do_pad": True, "size_divisor": 256},
-    "Llava": CROPPED | {"do_rescale": False, "do_normalize": False},
-    "Gemma3": SQUARE,
-    "ConvNext": {"size": {"shortest_edge": 45}},
-    "Detr": BOUNDED,
-    "RTDetr": BOUNDED | {"do_pad": True, "pad_size": {"height": 128, "width": 128}},
-    "Qwen2VL": {"size": {"shortest_edge": 3136, "longest_edge": 20_000}},
-    "Siglip2": {"max_num_patches": 24},
-}
 
 back_ends = pytest.mark.parametrize("back_end", ["", "Pil"], ids=["torchvision", "pil"])
 named = pytest.mark.parametrize("name", SETTINGS)
@@ -133,7 +117,7 @@ def test_call_options_and_later_attributes_take_effect(back_end):
 
 
 @back_ends
-def test_what_cannot_be_fused_runs_as_before(back_end, device):
+def test_calls_that_are_fused_in_part_or_not_at_all(back_end, device):
     image, mask = photo(60, 80), photo(60, 80).convert("L")
     box = {"bbox": [5, 5, 20, 20], "category_id": 1, "area": 400, "iscrowd": 0}
     for name, images, options in [
@@ -144,7 +128,8 @@ def test_what_cannot_be_fused_runs_as_before(back_end, device):
     ]:
         processor = make(name, back_end, **SETTINGS[name])
         fused = tvr.fuse(processor, device)
-        assert not compare(fused, processor, images, on=device, return_tensors="pt", **options)
+        compare(fused, processor, images, on=device, return_tensors="pt", **options)
+        assert bool(fused.calls.taken) == (name != "Siglip")
 
 
 @back_ends
@@ -167,8 +152,11 @@ def test_gemmas_pan_and_scan(back_end):
     processor = make("Gemma3", back_end, **SQUARE)
     options = {"min_crop_size": 20, "max_num_crops": 4, "min_ratio_to_activate": 1.2}
     options = {f"pan_and_scan_{name}": value for name, value in options.items()}
-    images = [photo(50, 150), photo(60, 60)]
-    compare(tvr.fuse(processor), processor, images, do_pan_and_scan=True, **options)
+    images = [noise((3, *sides), torch.uint8) for sides in [(50, 150), (60, 60)]]
+    fused = tvr.fuse(processor)
+    compare(fused, processor, images, do_pan_and_scan=True, **options)
+    assert fused.calls.taken["resize"] == 5
+    assert back_end or reasons(fused)["transpose"] == UNKNOWN
 
 
 @counts(6)
@@ -198,17 +186,13 @@ def test_a_calls_device_wins(back_end):
         assert_same(ours, theirs, asked)
 
 
-@back_ends
-@named
-def test_a_result_for_another_device_is_made_there_in_one_call(name, back_end):
-    """Off the CPU, transformers groups images by shape and makes its masks beside them."""
-    processor = make(name, back_end, **SETTINGS[name] | {"resample": Image.Resampling.BICUBIC})
-    images, options = [photo(90, 70), photo(70, 90)] * 2, {"return_tensors": "pt"}
-    with our_results() as results:
-        ours = trace(processor, [images], options, torch.device("meta"))()
-    assert len(results) == 1 and ours.pixel_values.is_meta
-    for key, theirs in processor(images, **options).items():
-        assert (ours[key].shape, ours[key].dtype) == (theirs.shape, theirs.dtype)
+@pytest.mark.gpu
+def test_bytes_on_a_gpu_get_the_originals_result_unless_device_asks_for_the_cpus():
+    processor, image = make("CLIP", **CROPPED), next(tensors(1))
+    ours, theirs = (one(image.cuda()).pixel_values[0] for one in (tvr.fuse(processor), processor))
+    assert torch.equal(ours, theirs)
+    fused = tvr.fuse(processor, "cuda")
+    in_one_call(lambda x, **options: fused(x.cuda(), **options), processor, image, on="cuda")
 
 
 @back_ends
@@ -246,15 +230,15 @@ def test_it_is_still_the_processor(build, tmp_path):
     assert isinstance(fused, type(processor)) and fused is not processor
     assert fused.to_dict() == processor.to_dict() == before
     assert saved(fused, tmp_path / "ours") == saved(processor, tmp_path / "theirs")
-    assert "fuse: fused, device=cuda" in repr(fused) and "fuse" not in repr(processor)
+    assert "fuse to cuda" in repr(fused) and "fuse" not in repr(processor)
     assert b"tvresize_torch." not in pickle.dumps(fused)
     assert repr(pickle.loads(pickle.dumps(fused))) == repr(fused)
 
 
-def test_an_instance_from_a_class_method_runs_unfused():
+def test_an_instance_from_a_class_method_is_fused_too():
     processor = make("CLIP", **CROPPED)
     made = tvr.fuse(processor).from_dict(processor.to_dict())
-    assert not compare(made, processor, photo(60, 80))
+    assert compare(made, processor, photo(60, 80)) and made.calls.taken
 
 
 def test_a_processor_that_holds_others(device):
@@ -264,7 +248,7 @@ def test_a_processor_that_holds_others(device):
     text = "a photo <|image_pad|> <|video_pad|>"
     with our_results() as results:
         assert compare(fused, processor, text=text, **inputs, on=device, return_tensors="pt")
-    assert len(results) == 2
+    assert len(results) == 2 and fused.calls.taken["patchify"] == 2
     with pytest.raises(TypeError, match="pipeline must be an image processor"):
         tvr.fuse(processor.tokenizer)
 
@@ -286,72 +270,112 @@ def test_a_gpu_in_a_forked_worker_is_an_error():
     assert "in the main process" in error_in_forked_worker(tvr.fuse(make("CLIP"), "cuda"))
 
 
-def test_a_subclass_that_looks_at_the_pixels_runs_as_before():
-    class Standardised(transformers.CLIPImageProcessor):
-        def normalize(self, image, *_, **__):
-            return image - image.mean()
+@back_ends
+def test_a_damaged_file_raises(back_end):
+    with pytest.raises(OSError):
+        tvr.fuse(make("CLIP", back_end))(damaged_png())
 
-    class Brighter(transformers.CLIPImageProcessorPil):
-        def resize(self, image, **options):
-            return np.maximum(super().resize(image, **options), 9)
 
-    for processor in [Standardised(), Brighter()]:
-        fused = tvr.fuse(processor)
-        assert not compare(fused, processor, photo(60, 80))
-        assert "fuse: not fused (it " in repr(fused)
+@back_ends
+def test_a_call_that_would_gain_nothing_runs_as_before(back_end):
+    processor = make("ViT", back_end, do_resize=False)
+    fused, as_bytes = tvr.fuse(processor), {"do_rescale": False, "do_normalize": False}
+    assert not compare(fused, processor, [photo(32, 32)] * 3)
+    assert not compare(fused, processor, photo(300, 400), **as_bytes)
+    assert reasons(fused) == {type(processor).__name__: "the library is as fast"}
+
+
+def test_calls_list_the_resize_of_floats():
+    fused = tvr.fuse(make("ViT", **SQUARE))
+    fused(torch.rand(3, 60, 80))
+    assert reasons(fused)["resize"] == "its input is not bytes"
+
+
+def test_the_default_dtype_may_change(default_dtype):
+    processor = make("RTDetr", **SQUARE)
+    fused = tvr.fuse(processor)
+    for dtype in (torch.float32, torch.bfloat16):
+        torch.set_default_dtype(dtype)
+        in_one_call(fused, processor, photo(60, 80))
+
+
+@back_ends
+def test_a_mixed_batch_of_tiles_is_fused_in_part(back_end):
+    grids = [[32, 64], [64, 32], [64, 64]]
+    processor = make("LlavaOnevision", back_end, size=[32, 32], image_grid_pinpoints=grids)
+    fused, images = tvr.fuse(processor), [[photo(60, 80)], [photo(50, 90), photo(70, 40)]]
+    assert compare(fused, processor, images, return_tensors="pt")
+    assert fused.calls.taken["resize"] and fused.calls.passed
 
 
 def test_a_library_that_has_changed_is_noticed(monkeypatch):
-    patchify = transformers.Qwen2VLImageProcessor.patchify
+    def resize(image, **options):
+        return original(image, **options)[:, ::-1]
 
-    @functools.wraps(patchify)
-    def upside_down(self, images, **sizes):
-        return patchify(self, images.flip(-2), **sizes)
+    original = transformers.image_processing_backends.np_resize
+    monkeypatch.setattr(transformers.image_processing_backends, "np_resize", resize)
+    processor = make("CLIP", "Pil", **CROPPED)
+    fused = tvr.fuse(processor)
+    compare(fused, processor, photo(60, 80))
+    assert reasons(fused)["resize"] == DIFFERS
 
-    monkeypatch.setattr(transformers.Qwen2VLImageProcessor, "patchify", upside_down)
-    processor = make("Qwen2VL")
-    with tvr.enable() as calls, pytest.warns(RuntimeWarning, match="runs unfused") as caught:
+
+@pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.parametrize("where", ["class", "back end", "instance"])
+def test_a_replaced_method_runs_on_real_images(where, when, monkeypatch):
+    processor, kinds = make("Detr", **BOUNDED), []
+    owner = {"class": type(processor), "back end": transformers.TorchvisionBackend}.get(where)
+    resize = (owner or processor).resize
+
+    @functools.wraps(resize)
+    def upside_down(*arguments, **options):
+        kinds.extend(map(type, [*arguments, *options.values()]))
+        return resize(*arguments, **options).flip(-2)
+
+    fused = tvr.fuse(processor)
+    monkeypatch.setattr(owner or processor, "resize", upside_down, raising=False)
+    if when == "before":
         fused = tvr.fuse(processor)
-    assert len(caught) == 1 and not calls.taken and not calls.passed
+    elif owner is None:
+        fused.resize = upside_down
     assert not compare(fused, processor, photo(60, 80))
+    assert [kind for kind in kinds if issubclass(kind, torch.Tensor)] == [torch.Tensor] * 2
+    assert reasons(fused) == {"DetrImageProcessor": CUSTOMISED}
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo detected")
+def test_a_compiled_processor_runs_the_original(fresh_compiler):
+    processor, image = make("ViT", **SQUARE), next(tensors(1))
+    fused = tvr.fuse(processor)
+    ours, theirs = (torch.compile(one, backend="eager") for one in (fused, processor))
+    assert_same(ours(image, return_tensors="pt"), theirs(image, return_tensors="pt"))
 
 
 def test_the_survey_tells_the_outcomes_apart(monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", ["survey", "^(CLIP|DINOv3ViT|TimmWrapper)Image"])
+    monkeypatch.setattr("sys.argv", ["survey", "^(CLIP|MobileViT|TimmWrapper)Image"])
     with pytest.raises(SystemExit) as stop:
         survey_processors.main()
     assert not stop.value.code
     printed = capsys.readouterr().out
-    assert "torchvision back end: 1 fused, 1 not fused, 1 skipped" in printed
-    assert "(it resizes converted values)" in printed
+    assert re.search("torchvision back end: 1 fused, 1 (partly|not fused), 1 skipped", printed)
+    assert "not a step that we know" in printed
 
 
 @pytest.mark.soak
 def test_the_survey_of_every_class():
     outcomes = survey_processors.survey(survey_processors.class_names())
     words = collections.Counter((name.endswith("Pil"), word) for name, word, _ in outcomes)
-    assert words[False, "fused"] >= 35 and words[True, "fused"] >= 28
+    assert words[False, "fused"] >= 67 and words[True, "fused"] >= 55
     assert words[False, "DIFFERENT"] == words[True, "DIFFERENT"] == 0
 
 
-@pytest.mark.parametrize("draw", [random.random, np.random.rand, lambda: torch.rand(1)])
-def test_a_subclass_that_augments_draws_once(draw):
-    class Augmenting(transformers.ViTImageProcessor):
-        def resize(self, image, **options):
-            image = super().resize(image, **options)
-            return image.flip(-1) if draw() < 0.4 else image
-
-    processor = Augmenting(**SQUARE)
-    fused = tvr.fuse(processor)
-    assert {compare(fused, processor, photo(60, 80), seed=i) for i in range(8)} == {False, True}
-
-
 @back_ends
-def test_another_default_device_leaves_the_tables_on_the_cpu(back_end):
+def test_another_default_device_gets_the_original(back_end):
     processor, image = make("CLIP", back_end, **CROPPED), photo(60, 80)
     fused, options = tvr.fuse(processor), {"rescale_factor": 1 / 253}
     with torch.device("meta"):
         fused(image, **options)
+    assert not fused.calls.taken
     in_one_call(fused, processor, image, **options)
 
 
@@ -363,45 +387,15 @@ def test_a_data_format_with_pil_images(back_end, data_format):
     compare(tvr.fuse(processor), processor, photo(60, 80), **options)
 
 
-@pytest.mark.parametrize("kept", [2, 3])
-def test_a_subclass_that_slices_the_channels(kept):
-    class Sliced(transformers.ViTImageProcessor):
-        def resize(self, image, **options):
-            return super().resize(image[..., :kept, 2:, :-3], **options)
-
-    processor = Sliced(**SQUARE, do_normalize=False)
-    assert compare(tvr.fuse(processor), processor, photo(60, 80)) == (kept == 3)
-
-
-class Calls(torch.overrides.TorchFunctionMode):
-    def __init__(self):
-        self.functions = []
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        self.functions.append(function)
-        return function(*args, **(kwargs or {}))
-
-
 @pytest.mark.parametrize("name", ["Detr", "GroundingDino", "RTDetr", "Yolos"])
 @pytest.mark.parametrize("options", [{}, {"pad_size": {"height": 112, "width": 101}}])
-def test_detrs_masks_are_written_once(name, options, device):
-    """One image is as large as the batch. `disable_grouping=False` is the default on a GPU."""
+def test_detrs_masks_are_written_once(name, options, device, monkeypatch):
+    """One image is as large as the batch."""
     processor = make(name, do_resize=False, do_pad=True)
     fused = tvr.fuse(processor, device)
     images = [photo(*sides) for sides in [(90, 70), (90, 80), (40, 80), (90, 70), (5, 6)]]
     for grouping in [{}, {"disable_grouping": False}]:
         in_one_call(fused, processor, images, on=device, **options, **grouping)
-    fused = tvr.fuse(processor, "cpu:0")  # like "cuda", not how a tensor names its device
-    with Calls() as calls:
-        masks = fused(images, return_tensors="pt", **options).pixel_mask
-    assert masks.is_contiguous() and calls.functions and torch.zeros not in calls.functions
-
-
-def test_a_subclass_may_compute_with_detrs_masks():
-    class Inverted(transformers.DetrImageProcessor):
-        def pad(self, *arguments, **options):
-            image, mask, annotation = super().pad(*arguments, **options)
-            return image, 1 - mask, annotation
-
-    processor = Inverted(**BOUNDED)
-    in_one_call(tvr.fuse(processor), processor, [photo(90, 70), photo(70, 90)])
+    for function in ("zeros", "ones"):
+        monkeypatch.setattr(torch, function, lambda *_, **__: pytest.fail("it made a mask"))
+    assert fused(images, return_tensors="pt", **options).pixel_mask.is_contiguous()

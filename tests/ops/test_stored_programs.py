@@ -125,6 +125,7 @@ def test_every_op_that_export_records_is_stored():
         "_resize_batch_eager",
         "_check_preprocess",
         "_pack",
+        "_replace_kernels",
     ]
     assert missing == {f"tvresize::{name}" for name in eager}
 

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+import torch
 from PIL import Image
 from torch import Tensor
 from torchvision.transforms import v2
@@ -38,6 +40,15 @@ class _Ours(v2.Transform):
     """What our transforms add to torchvision's."""
 
     match: str | None = None  # for old pickles too
+
+    def check_inputs(self, flat_inputs: list[Any]) -> None:
+        """Beside an image, an array is a label, and torchvision passes it on."""
+        has_array = any(isinstance(item, np.ndarray) and item.ndim > 1 for item in flat_inputs)
+        if has_array and not any(isinstance(item, _IMAGES) for item in flat_inputs):
+            raise TypeError(
+                "the sample has a NumPy array and no image. An array is resized only if it comes "
+                "alone; in a sample, convert it with v2.ToImage() first"
+            )
 
     def __prepare_scriptable__(self) -> Any:
         if self.match is not None:
@@ -81,10 +92,12 @@ class Resize(_Ours, v2.Resize):
         # Walking a sample costs more than resizing a small image. A subclass may rely on the walk.
         if len(inputs) == 1 and type(self) is Resize and isinstance(inputs[0], _IMAGES):
             return self.transform(inputs[0], {})
+        if len(inputs) == 1 and isinstance(inputs[0], np.ndarray):
+            return self.transform(inputs[0], {})
         return super().forward(*inputs)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
-        if is_image(inpt, _originals.resize):
+        if isinstance(inpt, np.ndarray) or is_image(inpt, _originals.resize):
             return resize(
                 inpt, self.size, self.interpolation, self.max_size, self.antialias, match=self.match
             )
@@ -118,6 +131,17 @@ class RandomResizedCrop(_Ours, v2.RandomResizedCrop):
     ) -> None:
         super().__init__(size, scale, ratio, interpolation, antialias)
         _keep_match(self, match)
+
+    def forward(self, *inputs: Any) -> Any:
+        if not (len(inputs) == 1 and isinstance(array := inputs[0], np.ndarray) and array.ndim > 1):
+            return super().forward(*inputs)
+        has_channels = array.ndim > 2
+        sides = array.shape[-3:-1] if has_channels else array.shape
+        box = self.make_params([torch.empty(1, *sides, device="meta")])
+        rows = slice(box["top"], box["top"] + box["height"])
+        columns = slice(box["left"], box["left"] + box["width"])
+        part = array[..., rows, columns, :] if has_channels else array[rows, columns]
+        return resize(part, self.size, self.interpolation, None, self.antialias, match=self.match)
 
     def transform(self, inpt: Any, params: dict[str, Any]) -> Any:
         if is_jit_tracing():

@@ -4,7 +4,7 @@ A call on hundreds of images takes a few hundred microseconds, so work per image
 wherever they can do it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,35 @@ from .modes import MODES
 from .numbers import check_magnitude, check_not_traced, integers, is_sequence, rank
 
 _KINDS = {Tensor: "a tensor", np.ndarray: "a NumPy array", PIL.Image.Image: "a PIL image"}
+
+
+def is_lazy(images: Iterable[Any]) -> bool:
+    """Whether it may put its next item where the last one is, as a video reader does."""
+    return type(images) not in (list, tuple) and not isinstance(images, (Tensor, np.ndarray))
+
+
+def listed(images: Iterable[Any]) -> list[Any]:
+    """Each item as it was when it was yielded."""
+    if not is_lazy(images):
+        return list(images)
+    return [_copy(item, f"image {i}") for i, item in enumerate(images)]
+
+
+def _copy(item: Any, name: str) -> Any:
+    if isinstance(item, Tensor):
+        return item.clone()
+    if isinstance(item, PIL.Image.Image):
+        load(item, name)
+        return item.copy()
+    return item.copy("K") if isinstance(item, np.ndarray) else item
+
+
+def load(image: PIL.Image.Image, name: str) -> None:
+    """Decodes its file, if it has one, which settles its mode and size."""
+    try:
+        image.load()
+    except (OSError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from error
 
 
 def check_not_labels(image: Tensor, mode: str, name: str) -> None:

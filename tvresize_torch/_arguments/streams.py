@@ -25,6 +25,10 @@ def resolve(stream: Stream, device: torch.device) -> torch.cuda.Stream:
     return stream
 
 
+def follow_current(stream: Stream, device: torch.device) -> None:
+    resolve(stream, device).wait_stream(torch.cuda.current_stream(device))
+
+
 @contextlib.contextmanager
 def running_on(stream: Stream, tensors: Sequence[Tensor]) -> Iterator[list[Tensor]]:
     """Runs the block on `stream`, and keeps `tensors` from being reused before it has read them.

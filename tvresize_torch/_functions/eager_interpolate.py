@@ -92,11 +92,14 @@ class Interpolate(Function):
 
     @staticmethod
     def forward(ctx: Any, input: Tensor, call: _Call) -> Tensor:
+        ctx.set_materialize_grads(False)
         ctx.arguments, ctx.sampling = call.backward, call.sampling
         return _run(input, call.forward)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, None]:
+        if grad is None:
+            return None, None
         if is_compiling() or type(grad) is not Tensor or grad.requires_grad or is_watched():
             transposed = ctx.sampling._replace(transpose=True)
             return autograd.apply(library.resample, transposed, grad, ctx.arguments[:2]), None

@@ -1,10 +1,11 @@
 """What `preprocess` and its relatives take for `images`, as tensors."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import PIL.Image
+import torch
 from torch import Tensor
 
 from .._arguments import arrays, batches
@@ -50,10 +51,13 @@ def read(images: Images, layout: str | None, interpolation: Interpolation) -> In
         raise TypeError(
             f"images must be a list of tensors, arrays or PIL images, got {type(images).__name__}"
         )
-    items: list[Any] = list(images)
+    items = batches.listed(images)
     _check_not_empty(len(items))
-    if not isinstance(items[0], Tensor):
-        _check_host_images(items, is_lazy=not isinstance(images, Collection))
+    if not isinstance(items[0], (Tensor, np.ndarray, PIL.Image.Image)):
+        raise TypeError(
+            "image 0: must be a tensor, a NumPy array or a PIL image, "
+            f"got {type(items[0]).__name__}; a clip is one tensor or array of 4 dimensions"
+        )
     if isinstance(items[0], np.ndarray):
         batches.check_kind(items, np.ndarray)
         tensors, hwc, backwards = _from_arrays(items, layout, interpolation)
@@ -71,19 +75,6 @@ def read(images: Images, layout: str | None, interpolation: Interpolation) -> In
 def _check_not_empty(count: int) -> None:
     if surely(count == 0):
         raise ValueError("images is empty, so the result has no shape; pass at least one image")
-
-
-def _check_host_images(items: list[Any], is_lazy: bool) -> None:
-    if not isinstance(items[0], (np.ndarray, PIL.Image.Image)):
-        raise TypeError(
-            "image 0: must be a tensor, a NumPy array or a PIL image, "
-            f"got {type(items[0]).__name__}; a clip is one tensor or array of 4 dimensions"
-        )
-    if is_lazy and len(set(map(id, items))) < len(items):
-        raise ValueError(
-            "images yields one object twice, as an iterator that reuses it for each frame does. "
-            "Copy each frame, or pass a list to repeat an image"
-        )
 
 
 def _stack(images: Tensor | np.ndarray, layout: str | None, interpolation: Interpolation) -> Inputs:
@@ -126,12 +117,9 @@ def _each_once(items: Sequence[Any], convert: Callable[[Any, str], Tensor]) -> l
 
 
 def _from_pil(image: PIL.Image.Image, name: str) -> Tensor:
-    try:
-        image.load()
-    except (OSError, ValueError) as error:
-        raise type(error)(f"{name}: {error}") from error
+    batches.load(image, name)
     pillow.check_colours(image, f"{name}: this function")
-    return arrays.as_tensor(np.atleast_3d(pillow.as_array(image)), name)
+    return torch.from_numpy(pillow.as_array(image))
 
 
 def _from_arrays(

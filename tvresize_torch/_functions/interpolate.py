@@ -1,12 +1,13 @@
 """`torch.nn.functional.interpolate` for lines, images and volumes."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .. import _originals
+from .. import _internals, _originals
 from .._arguments import interpolation, numbers
 from .._arguments.images import is_channels_last, is_interleaved
 from .._arguments.modes import torch_has
@@ -14,6 +15,8 @@ from .._ops import calls, devices, for_onnx
 from .._ops.library import Sampling
 from . import eager_interpolate
 from .stepwise import is_for_onnx
+
+_WIDENS: dict[tuple[str, int], bool] = {}
 
 
 def interpolate(
@@ -63,7 +66,7 @@ def interpolate(
         return _originals.interpolate(input, size, *arguments[1:])
 
     sides, name, scales = interpolation.read(input.shape, *arguments)
-    if input.dtype in (torch.float16, torch.bfloat16) and _is_autocast(input, mode):
+    if input.dtype in (torch.float16, torch.bfloat16) and _is_autocast(input, mode, antialias):
         input = input.float()
     coordinates = "align_corners" if align_corners else "default"
     sampling = (name, bool(antialias), coordinates, "floor", scales, False)
@@ -84,8 +87,28 @@ def _is_left_to_torch(input: Tensor, mode: str, antialias: bool) -> bool:
     return not (devices.has_kernels(input) or antialias or mode == "tricubic")
 
 
-def _is_autocast(input: Tensor, mode: str) -> bool:
+def _is_autocast(input: Tensor, mode: str, antialias: bool) -> bool:
     """Whether torch would make this call in float32."""
     if mode == "area":
         return input.ndim == 5 and input.is_cpu and torch.is_autocast_enabled("cpu")
-    return input.is_cuda and torch.is_autocast_enabled("cuda")
+    if not (input.is_cuda and torch.is_autocast_enabled("cuda")):
+        return False
+    if antialias or mode not in ("bilinear", "bicubic", "trilinear"):
+        return True
+    return not torch.are_deterministic_algorithms_enabled() or _widens(
+        input.device, input.ndim, mode
+    )
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _widens(device: torch.device, ndim: int, mode: str) -> bool:
+    """In deterministic mode, torch computes some modes from ops that autocast leaves alone. Which
+    ones depends on its release, so it is asked."""
+    if (mode, ndim) not in _WIDENS:
+        with _internals.unseen_by_handlers(), _internals.unseen_by_modes():
+            tiny = torch.zeros([1] * ndim, dtype=torch.float16, device=device)
+            result = _originals.untouched(
+                inspect.unwrap(_originals.interpolate), tiny, 1, mode=mode
+            )
+        _WIDENS[mode, ndim] = result.dtype == torch.float32
+    return _WIDENS[mode, ndim]

@@ -41,6 +41,7 @@ def letterbox(
     memory_format: torch.memory_format = torch.contiguous_format,
     layout: str | None = None,
     device: Device | None = None,
+    non_blocking: bool = False,
     out: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Fits each image into `size` and pads it, in one pass.
@@ -54,7 +55,7 @@ def letterbox(
             multiples of this.
         interpolation, antialias, match, layout: As in `resize`.
         boxes, flip, fill, channels, scale, mean, std, lookup, dtype: The steps of `preprocess`.
-        memory_format, device, out: As in `preprocess`.
+        memory_format, device, non_blocking, out: As in `preprocess`.
 
     Returns:
         The batch, and an int64 CPU tensor with each image's `(top, left, height, width)` in it.
@@ -93,7 +94,7 @@ def letterbox(
         channels_last=steps.is_channels_last(memory_format),
     )
     placed = [[*offset, *sides] for offset, sides in zip(offsets, sizes, strict=True)]
-    return run(call, device, out), steps.table(placed, count)
+    return run(call, device, out, non_blocking), steps.table(placed, count)
 
 
 def _fit(index: int, height: int, width: int, bounds: list[int], enlarge: bool) -> tuple[int, int]:

@@ -23,16 +23,16 @@ _NEWEST = _release(_FIRST_RELEASES[PILLOW_RULES[0]])[0]
 _KNOWN = f"'{PILLOW_RULES[-1]}' to 'pillow-{_NEWEST}', such as 'pillow-11.3'"
 
 
-def rule_for(match: str | None) -> str:
+def rule_for(match: str | None, mode: str = "bilinear") -> str:
     if match is None:
         return "none"
     if not isinstance(match, str):
         raise TypeError(f"match must be a string or None, got {match!r}")
-    rule = _find_rule(match)
+    rule = _find_rule(match, mode)
     if rule is None and match == "pillow":
         raise ValueError(
-            "match='pillow': the installed Pillow resizes like none of the releases that we know. "
-            f"Name one of those: {_KNOWN}"
+            "match='pillow': the installed Pillow resizes like none of the releases that we know "
+            f"in {mode!r}. Name one of those: {_KNOWN}"
         )
     if rule is None:
         raise ValueError(
@@ -50,22 +50,22 @@ def check_name(match: str | None) -> None:
 
 def tensor_rule(match: str | None, mode: str, antialias: bool, dtype: torch.dtype) -> str:
     """The ops' `rule`, for a `mode` and `antialias` from `tensor_mode`."""
-    rule = rule_for(match)
+    rule = rule_for(match, mode)
     if match is None or MODES[mode].picks:
         return rule
     if dtype != torch.uint8:
         raise ValueError(f"match={match!r} needs uint8 input for {mode!r}, got {dtype}")
     if rule == "torchvision" and not MODES[mode].in_torchvision:
         raise ValueError(f"match='torchvision' has no {mode!r}: it is one of Pillow's filters")
-    if rule != "torchvision" and not antialias:
+    if match != "torchvision" and not antialias:
         raise ValueError(f"match={match!r} requires antialias=True: Pillow's filters always do")
     return rule
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _find_rule(match: str) -> str | None:
+def _find_rule(match: str, mode: str) -> str | None:
     if match == "pillow":
-        return pillow.installed_rule()
+        return pillow.rule_for_mode(mode)
     return "torchvision" if match == "torchvision" else _rule_of_release(match)
 
 

@@ -38,6 +38,7 @@ def patchify(
     dtype: torch.dtype | None = None,
     layout: str | None = None,
     device: Device | None = None,
+    non_blocking: bool = False,
     out: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Resizes each still or clip and cuts it into square patches, in one pass.
@@ -53,7 +54,7 @@ def patchify(
         pad_to: If given, the result is `[N, pad_to, row]`, padded with zeros.
         interpolation, antialias, match, layout: As in `resize`.
         boxes, flip, channels, scale, mean, std, lookup, dtype: The steps of `preprocess`.
-        device, out: As in `preprocess`.
+        device, non_blocking, out: As in `preprocess`.
 
     Returns:
         One row per patch, image after image, and an int64 CPU tensor with each image's number of
@@ -82,4 +83,4 @@ def patchify(
         frames=numbers.positive(frames, "frames"),
         pad_to=0 if pad_to is None else numbers.positive(pad_to, "pad_to"),
     )
-    return run(call, device, out), steps.table(call.grids(), inputs.length)
+    return run(call, device, out, non_blocking), steps.table(call.grids(), inputs.length)

@@ -5,7 +5,7 @@ import random
 import warnings
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageMode
 from torchvision.transforms.functional import pil_modes_mapping
 
 from .. import _C, _internals, _originals
@@ -57,7 +57,7 @@ def resize(
                 "It must be L or RGB, with sides from 1 to 2**24"
             )
         return result
-    if not MODES[mode].picks and not _overrides(image, "resize") and (rule := installed_rule()):
+    if not MODES[mode].picks and not _overrides(image, "resize") and (rule := rule_for_mode(mode)):
         result = resize_natively(image, box, size, mode, rule)
         if result is not None:
             return result
@@ -67,9 +67,13 @@ def resize(
 
 
 def check_colours(image: Image.Image, what: str) -> None:
-    image.load()  # which settles the mode
-    if image.mode not in _COLOURS:
-        raise ValueError(f"{what} needs a PIL image of mode L or RGB, got {image.mode}; convert it")
+    """For an image that has been loaded, which settles its mode."""
+    if image.mode in _COLOURS:
+        return
+    dtype, remedy = np.dtype(ImageMode.getmode(image.mode).typestr), "convert it"
+    if dtype.itemsize > 1:
+        remedy = f"converting would clip it at 255, so pass it as a {dtype.name} NumPy array"
+    raise ValueError(f"{what} needs a PIL image of mode L or RGB, got {image.mode}; {remedy}")
 
 
 def warn_of_antialias() -> None:
@@ -81,29 +85,43 @@ def warn_of_antialias() -> None:
 
 
 def as_array(image: Image.Image) -> np.ndarray:
-    """An L or RGB image's pixels, in place if they can be reached."""
+    """An L or RGB image's `[H, W, C]` pixels, in place if they can be reached."""
     pixels = _internals.pixels_of(image)
     if _internals.HAS_PIXELS:
         view = _C.pillow_array(_internals.capsule_of(pixels), image.size, image.mode == "L", pixels)
         if view is not None:
             return view
-    return np.asarray(image)
+    return np.atleast_3d(np.array(image))
 
 
 @functools.cache
 def installed_rule() -> str | None:
     """The rule that gives the installed Pillow's bytes on every probe, if there is one."""
-    noise = random.Random(0).randbytes(2048)
+    return next((rule for rule in PILLOW_RULES if all(_fits(rule, *p) for p in _PROBES)), None)
 
-    def fits(rule: str, colours: str, mode: str, old: Sides, new: Sides) -> bool:
-        image = Image.frombytes(colours, old, noise)
-        ours = resize_natively(image, (0, 0, *old), new, mode, rule)
-        theirs = _originals.untouched(_pillows_resize, image, new, _RESAMPLING[mode])
-        return ours is not None and ours.tobytes() == theirs.tobytes()
 
-    return next(
-        (rule for rule in PILLOW_RULES if all(fits(rule, *probe) for probe in _PROBES)), None
-    )
+def rule_for_mode(mode: str) -> str | None:
+    """As `installed_rule`, but it also knows Pillow-SIMD, which no one rule describes."""
+    return installed_rule() or _rule_of_pillow_simd(mode)
+
+
+@functools.cache
+def _rule_of_pillow_simd(mode: str) -> str | None:
+    """torch took its uint8 filters from there. The nearest mode is Pillow's."""
+    if mode not in _RESAMPLING or not MODES[mode].in_torchvision:
+        return None
+    rule = PILLOW_RULES[0] if MODES[mode].picks else "torchvision"
+    # On noise, those filters differ from Pillow's in only one value of 200.
+    probes = [("RGB", mode, (67, 61), (59, 53)), *_PROBES]
+    fits = all(_fits(rule, colours, mode, old, new) for colours, _, old, new in probes)
+    return rule if fits else None
+
+
+def _fits(rule: str, colours: str, mode: str, old: Sides, new: Sides) -> bool:
+    image = Image.frombytes(colours, old, random.Random(0).randbytes(3 * old[0] * old[1]))
+    ours = resize_natively(image, (0, 0, *old), new, mode, rule)
+    theirs = _originals.untouched(_pillows_resize, image, new, _RESAMPLING[mode])
+    return ours is not None and ours.tobytes() == theirs.tobytes()
 
 
 def _overrides(image: Image.Image, *methods: str) -> bool:

@@ -40,6 +40,7 @@ def preprocess(
     memory_format: torch.memory_format = torch.contiguous_format,
     layout: str | None = None,
     device: Device | None = None,
+    non_blocking: bool = False,
     out: Tensor | None = None,
 ) -> Tensor:
     """From images of different sizes to a model's `[N, C, h, w]` input, in one pass.
@@ -67,6 +68,7 @@ def preprocess(
         memory_format: The result's.
         layout: As in `resize`.
         device: Where to compute and leave the result. Host images are uploaded together.
+        non_blocking: Whether the call may return before the GPU has read pinned images.
         out: Where to write the result, with any strides.
 
     Example:
@@ -80,7 +82,7 @@ def preprocess(
         and (max_size is None and match is None and boxes is None and flip is None)
         and (canvas is None and offsets is None and fill is None and channels is None)
         and (lookup is None and layout is None and device is None and out is None)
-        and scale is True
+        and (scale is True and non_blocking is False)
         and memory_format is torch.contiguous_format
     ):
         result = eager_preprocess.attempt(
@@ -96,4 +98,4 @@ def preprocess(
         **steps.storing(inputs, channels, scale, mean, std, lookup, dtype),
         channels_last=steps.is_channels_last(memory_format),
     )
-    return run(call, device, out)
+    return run(call, device, out, non_blocking)

@@ -126,6 +126,7 @@ def resized_crop(
         raise ValueError(f"the crop's height and width must be positive, got {height}x{width}")
 
     if isinstance(inpt, PIL.Image.Image):
+        inpt.load()  # which settles its size
         box = (left, top, left + width, top + height)
         inside = min(left, top) >= 0 and box[2] <= inpt.width and box[3] <= inpt.height
         if not (inside and all(type(edge) is int for edge in box)):
@@ -218,6 +219,7 @@ def _resize_other(
         matches.check_name(match)
         return _originals.resize(inpt, *plain((size, interpolation, max_size)), antialias)
     if isinstance(inpt, PIL.Image.Image):
+        inpt.load()  # which settles its size
         return _resize_pil(
             inpt, (0, 0, inpt.width, inpt.height), size, interpolation, max_size, antialias, match
         )

@@ -47,7 +47,9 @@ def resize_batch(
     """
     if not isinstance(images, Iterable):
         raise TypeError(f"images must be a list of tensors or arrays, got {type(images).__name__}")
-    items: list[Any] = list(images)
+    items = batches.listed(images)
+    if stream is not None and batches.is_lazy(images) and items and isinstance(items[0], Tensor):
+        streams.follow_current(stream, items[0].device)  # on which they were made and copied
     steps = (size, interpolation, max_size, antialias, match)
     if not (items and isinstance(items[0], np.ndarray)):
         results: list[Any] = _resize_tensors(

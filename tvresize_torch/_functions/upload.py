@@ -9,7 +9,7 @@ import bisect
 import itertools
 import operator
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor
@@ -19,6 +19,9 @@ from . import staging
 
 _ALIGNMENT = 128  # in bytes: a line of the GPU's caches
 
+# The images on the GPU, and an event after which it no longer reads any of those on the host.
+Sent: TypeAlias = tuple[list[Tensor], "torch.cuda.Event | None"]
+
 
 class _Image(NamedTuple):
     tensor: Tensor
@@ -27,7 +30,7 @@ class _Image(NamedTuple):
     span: int  # the elements from the first to the last
 
 
-def to_gpu(images: Sequence[Tensor], device: torch.device) -> list[Tensor]:
+def to_gpu(images: Sequence[Tensor], device: torch.device) -> Sent:
     """The images share a dtype. One that is listed twice is sent once."""
     keys = [(image.data_ptr(), image.shape, image.stride(), image.is_neg()) for image in images]
     pageable: dict[object, _Image] = {}
@@ -54,8 +57,11 @@ def to_gpu(images: Sequence[Tensor], device: torch.device) -> list[Tensor]:
                 copy = tensor.clone()
                 pageable[key] = _describe(copy, shape, copy.stride())
         sent = _send(list(pageable.values()), list(pinned.values()), device)
+        read = torch.cuda.Event() if pinned and not capturing else None
+        if read is not None:
+            read.record()
     by_key = dict(zip([*pageable, *pinned], sent, strict=True))
-    return [by_key[key] for key in keys]
+    return [by_key[key] for key in keys], read
 
 
 def _describe(tensor: Tensor, shape: torch.Size, strides: tuple[int, ...]) -> _Image:

@@ -1,1 +1,1 @@
-"""`fuse`: other libraries' pipelines, translated into `preprocess` and `patchify`."""
+"""`fuse`: other libraries' pipelines, run on deferred images. Start at `deferred.py`."""

@@ -1,9 +1,10 @@
-"""What the self-checks share: their images, their comparison and their warning."""
+"""Libraries change, so each of our rules is compared with its library's function before it is used.
 
-import contextlib
+That happens once in a process, on images so small that no library starts a thread for them.
+"""
+
 import random
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,67 +12,67 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-DIFFERS = "fused and original results differed on a test image"
+from .. import _originals
+from . import render
+from .calls import Calls
+from .deferred import CPU, Deferred
+from .sources import layout_of
+
+HEIGHT, WIDTH = 13, 18  # the rules for sizes and centres round differently for each
 
 
-def photos() -> list[Image.Image]:
-    """Noise, at sides for which the rules for sizes and centres round in different ways."""
-    noise = random.Random(0)
-    sides = [(61, 47), (38, 51)]
-    return [Image.frombytes("RGB", (w, h), noise.randbytes(3 * w * h)) for w, h in sides]
+def pixels() -> np.ndarray:
+    """`[H, W, 3]` bytes of noise."""
+    noise = bytearray(random.Random(0).randbytes(HEIGHT * WIDTH * 3))
+    return np.frombuffer(noise, np.uint8).reshape(HEIGHT, WIDTH, 3)
 
 
-def bookmark() -> Callable[[], None]:
-    """A function that puts the random generators back to where they are now."""
-    states = torch.get_rng_state(), random.getstate(), np.random.get_state()
-
-    def rewind() -> None:
-        torch.set_rng_state(states[0])
-        random.setstate(states[1])
-        np.random.set_state(states[2])
-
-    return rewind
+def photo() -> Image.Image:
+    return Image.fromarray(pixels())
 
 
-@contextlib.contextmanager
-def unnoticed() -> Iterator[None]:
-    """Seeds the random generators and hides warnings, and puts both back afterwards."""
-    rewind = bookmark()
-    torch.default_generator.manual_seed(0)
-    random.seed(0)
-    np.random.seed(0)
+def arrays() -> list[np.ndarray]:
+    """One `[3, H, W]` image of each layout."""
+    interleaved = pixels().transpose(2, 0, 1)
+    dense = [interleaved, interleaved.copy()]
+    return [*dense, *(image[:, 1:, :-1] for image in dense)]
+
+
+def tensors() -> list[Tensor]:
+    return list(map(torch.from_numpy, arrays()))
+
+
+def agree(
+    ours: Callable[[Deferred], Any], theirs: Callable[[Any], Any], images: Iterable[Any]
+) -> bool:
+    """Whether they agree on every image that `ours` takes. There must be one. For the others, it
+    returns a reason."""
+
+    def compare() -> list[bool]:
+        results = [(image, ours(Deferred.of(image, Calls()))) for image in images]
+        return [_is(own, theirs(image)) for image, own in results if not isinstance(own, str)]
+
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        rewind()
-
-
-def next_numbers() -> tuple[float, float]:
-    """They tell whether two runs have drawn alike."""
-    return torch.rand(1, device="cpu").item(), random.random()
-
-
-def same(ours: Any, theirs: Any) -> bool:
-    """In type, dtype, shape and values, at any depth."""
-    if type(ours) is not type(theirs):
+        verdicts = _originals.untouched(compare)
+    except Exception:  # a release that we do not know may raise anything
         return False
-    if isinstance(ours, Tensor):
+    return bool(verdicts) and all(verdicts)
+
+
+def _is(ours: Any, theirs: Any) -> bool:
+    """In type, layout, dtype and values."""
+    if isinstance(theirs, tuple):
+        return len(ours) == len(theirs) and all(map(_is, ours, theirs))
+    if type(ours) is Deferred:
+        plan, kind = ours.plans[0], type(theirs)
+        if plan.kind is not kind:
+            return False
+        if plan.kind is Image.Image:
+            theirs = np.array(theirs).transpose(2, 0, 1)
+        elif plan.layout is not None and plan.layout != layout_of(theirs):
+            return False
+        ours = render.stack(ours.plans, CPU).view(ours.shape)
+        theirs = torch.from_numpy(theirs) if isinstance(theirs, np.ndarray) else theirs
+    if isinstance(theirs, Tensor):
         return ours.dtype == theirs.dtype and torch.equal(ours, theirs)
-    if isinstance(ours, (np.ndarray, Image.Image)):
-        ours, theirs = np.asarray(ours), np.asarray(theirs)
-        return ours.dtype == theirs.dtype and np.array_equal(ours, theirs)
-    if isinstance(ours, Mapping):
-        return list(ours) == list(theirs) and all(same(ours[key], theirs[key]) for key in ours)
-    if isinstance(ours, (list, tuple)):
-        return len(ours) == len(theirs) and all(map(same, ours, theirs))
     return bool(ours == theirs)
-
-
-def warn(pipeline: Any) -> None:
-    warnings.warn(
-        f"tvresize_torch.fuse: this {type(pipeline).__name__} runs unfused, because {DIFFERS}",
-        RuntimeWarning,
-        stacklevel=2,
-    )

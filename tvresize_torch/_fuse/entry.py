@@ -1,41 +1,46 @@
-"""`fuse`, which picks the adapter for a pipeline."""
+"""`fuse`, which tells a transform from a processor."""
 
 import functools
 from typing import Any
 
+from torch import nn
+
 from .._arguments.devices import Device
-from . import devices
-from .pipeline import FusedPipeline
+from .fusion import Fusion, destination
+from .transforms.module import FusedSequential, FusedTransform
 
 
 def fuse(pipeline: Any, device: Device | None = None) -> Any:
     """A faster `pipeline` that gives equal results. The original is left alone.
 
-    Runs of crop, resize, flip, pad, convert and normalise become one pass. Any other step, sample
-    or call option runs as before. `repr` of the result shows which is which.
+    Runs of crop, resize, flip, pad, convert and normalise become one pass. Any other step runs as
+    before. The result's `calls.taken` counts the fused steps, and `calls.passed` the others, with
+    the reason.
 
     Args:
         pipeline: A torchvision v1 or v2 transform, `weights.transforms()`, timm's
             `create_transform(...)`, a Hugging Face image processor, or a processor that holds one.
-        device: Where to leave the result. A last fused run is also computed there.
+        device: Where to leave the result, which has the values that the CPU gives. A last fused
+            run is also computed there.
 
     Returns:
-        For a transform, a callable with a `batch(images)` method, which stacks the results. For a
-        processor, an instance of its class.
+        For a transform, an `nn.Module` with the original's attributes and a `batch(images)` method,
+        which stacks the results. For a processor, an instance of its class.
 
     Example:
         >>> from PIL import Image
         >>> from torchvision.models import ResNet50_Weights
         >>> transform = ResNet50_Weights.DEFAULT.transforms()
+        >>> fused = tvr.fuse(transform)
         >>> photo = Image.effect_noise((500, 375), 60).convert("RGB")
-        >>> torch.equal(tvr.fuse(transform)(photo), transform(photo))
-        True
+        >>> torch.equal(fused(photo), transform(photo)), fused.calls.passed
+        (True, Counter())
     """
-    target = devices.destination(device)
+    fusion = Fusion(fuse, destination(device))
     if any(kind.__module__.startswith("transformers.") for kind in type(pipeline).__mro__):
         from .transformers.processors import fuse_processor
 
-        return fuse_processor(pipeline, target)
+        return fuse_processor(pipeline, fusion)
     maker = pipeline.func if isinstance(pipeline, functools.partial) else pipeline
     if isinstance(maker, type):
         raise TypeError(
@@ -46,5 +51,6 @@ def fuse(pipeline: Any, device: Device | None = None) -> Any:
         raise TypeError(
             f"pipeline must be a transform or an image processor, got {type(pipeline).__name__}"
         )
-    original = pipeline.pipeline if isinstance(pipeline, FusedPipeline) else pipeline
-    return FusedPipeline(original, target)
+    original = pipeline.unfused if isinstance(pipeline, FusedTransform) else pipeline
+    kind = FusedSequential if isinstance(original, nn.Sequential) else FusedTransform
+    return kind(original, fusion)

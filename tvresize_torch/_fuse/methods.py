@@ -1,63 +1,65 @@
 """The `match` that reproduces each library's resize, where one does."""
 
 import functools
+from collections.abc import Sequence
 
 import torch
-from PIL.Image import Image
 from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
 from .. import _originals
 from .._arguments.modes import MODES, Interpolation, mode_name
 from .._enable.agreement import might_differ
-from .._functions.pillow import installed_rule
-from .._functions.resize import resize
-from .plan import Method, Plan, Sides
-from .unfit import Unfit
+from .._functions.pillow import rule_for_mode
+from . import check
+from .calls import NotFusable
+from .deferred import Step
+from .layouts import Change
+from .plan import Method, Plan
+from .sources import layout_of
 
 
-def pillows(interpolation: Interpolation, plan: Plan, size: Sides) -> Method:
-    if plan.channels not in (1, 3):
-        raise Unfit("Pillow premultiplies alpha")
-    if installed_rule() is None:
-        raise Unfit("this Pillow resizes like no release that we know")
-    return Method(mode_name(interpolation), True, "pillow")
-
-
-def torchvisions(
-    interpolation: Interpolation, antialias: bool | None, plan: Plan, size: Sides
-) -> Method:
-    """That of v2, for a uint8 tensor on the CPU."""
+def as_pillow(plan: Plan, size: Sequence[int], interpolation: Interpolation) -> Plan:
     mode = mode_name(interpolation)
-    method = _reproducing(mode, bool(antialias))
-    if method is None:
-        raise Unfit(f"no match gives this torchvision's {mode} on this CPU")
-    if _might_differ(plan.shape, size, mode):
-        raise Unfit("torch departs from its own rule at these sizes")
-    return method
+    if plan.channels not in (1, 3):
+        raise NotFusable("Pillow premultiplies alpha")
+    if (rule := rule_for_mode(mode)) is None:
+        raise NotFusable(f"no match gives this Pillow's {mode}")
+    return plan.resize(size, Method(mode, not MODES[mode].picks, rule), {})
 
 
-def blank(plan: Plan) -> Tensor | Image:
-    """An image of the result's size, for a function that looks at nothing else."""
-    if plan.canvas == plan.whole[2:]:
-        return plan.source
-    return torch.empty(plan.shape, dtype=torch.uint8, device="meta")
+def as_torchvision(
+    plan: Plan, size: Sequence[int], interpolation: Interpolation, antialias: bool | None
+) -> Plan:
+    """As v2 does, for a uint8 tensor on the CPU."""
+    mode = mode_name(interpolation)
+    found = _reproducing(mode, bool(antialias))
+    if found is None:
+        raise NotFusable(f"no match gives this torchvision's {mode} on this CPU")
+    resized = plan.resize(size, *found)
+    if resized is not plan and _might_differ(plan.shape, resized.size, mode):
+        raise NotFusable("torch departs from its own rule at these sizes")
+    return resized
 
 
 @functools.lru_cache(maxsize=4096)
-def _might_differ(shape: tuple[int, ...], size: Sides, mode: str) -> bool:
+def _might_differ(shape: tuple[int, ...], size: tuple[int, int], mode: str) -> bool:
     return might_differ(torch.empty(shape, dtype=torch.uint8, device="meta"), size, mode, ())
 
 
 @functools.cache
-def _reproducing(mode: str, antialias: bool) -> Method | None:
+def _reproducing(mode: str, antialias: bool) -> tuple[Method, Change] | None:
+    """With the layouts that this torch gives its results."""
     if not MODES[mode].in_torchvision:
         return None
-    image = (torch.arange(3 * 19 * 23, device="cpu") ** 2 % 251).byte().view(3, 19, 23)
-    named = InterpolationMode(mode)
-    try:
-        theirs = _originals.untouched(_originals.resize, image, [11, 31], named, None, antialias)
-    except (NotImplementedError, ValueError):
-        return None
-    ours = resize(image, [11, 31], mode, None, antialias, match="torchvision")
-    return Method(mode, antialias, "torchvision") if torch.equal(theirs, ours) else None
+    method, size = Method(mode, antialias and not MODES[mode].picks, "torchvision"), [7, 23]
+    change: Change = {}
+
+    def theirs(image: Tensor) -> Tensor:
+        resized = _originals.resize(image, size, InterpolationMode(mode), None, antialias)
+        change[layout_of(image)] = layout_of(resized)
+        return resized
+
+    step = Step("resize", lambda plan: plan.resize(size, method, {}), theirs)
+    agrees = check.agree(lambda image: image.then(step), theirs, check.tensors())
+    return (method, change) if agrees else None

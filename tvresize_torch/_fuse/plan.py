@@ -1,6 +1,6 @@
 """A `Plan`: the steps that an image has been promised, and that one pass can still carry out.
 
-Every adapter describes its library's steps through these methods. Nothing here touches a pixel.
+Every rule describes its library's step through these methods. Nothing here touches a pixel.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -9,12 +9,14 @@ from math import prod
 from operator import index
 from typing import Any, NamedTuple
 
-import numpy as np
 from PIL import Image
 from torch import Tensor
 
+from . import layouts
+from .calls import NotFusable
+from .layouts import Layout
+from .sources import Source, layout_of
 from .tables import Table, identity
-from .unfit import Unfit
 
 Sides = tuple[int, int]  # height, width
 Box = tuple[int, int, int, int]  # top, left, height, width
@@ -22,11 +24,11 @@ Margins = tuple[int, int, int, int]  # left, right, top, bottom
 
 
 class Method(NamedTuple):
-    """`preprocess`'s keywords of these names."""
+    """The ops' arguments of these names."""
 
     interpolation: str
     antialias: bool
-    match: str | None
+    rule: str
 
 
 class Patches(NamedTuple):
@@ -43,11 +45,12 @@ class Plan:
     """From `box` on, the fields are in the order in which a pass applies them. A plan is never
     changed: a step gives a new one."""
 
-    source: Any  # a PIL image, a [..., C, H, W] tensor or a [..., H, W, C] array, of bytes
-    leading: tuple[int, ...]  # the dimensions that "..." stands for
-    whole: Box  # all of the source
-    kind: type  # what the library would hold by now
-    interleaved: bool  # and whether its channels would be innermost
+    source: Source
+    leading: tuple[int, ...]  # its dimensions before the channels
+    whole: Box  # all of it
+    kind: type  # what the library would hold by now,
+    layout: Layout  # how that would lie in memory,
+    copies: int  # and how many new images it would surely have made
     shape: tuple[int, ...]  # of the result
     box: Box
     size: Sides
@@ -59,25 +62,22 @@ class Plan:
     table: Table
     patches: Patches | None = None
     spare_rows: int = 0  # of zeros, after the patches
+    by_torch: bool = False  # whether torch would have converted it
+    is_framed: bool = False  # whether it was ever padded, which costs a PIL image its `info`
 
     @staticmethod
-    def of(source: Image.Image | Tensor | np.ndarray) -> "Plan":
+    def of(pixels: Any) -> "Plan":
+        """One that does nothing yet, to what a `Source` can hold."""
         kind: type
-        shape: tuple[int, ...]
-        if isinstance(source, Image.Image):
-            shape = len(source.getbands()), *source.size[::-1]
-            kind, interleaved = Image.Image, True
-        elif isinstance(source, Tensor):
-            shape, kind, interleaved = tuple(source.shape), type(source), source.stride(-3) == 1
+        if isinstance(pixels, Image.Image):
+            shape = 3 if pixels.mode == "RGB" else 1, *pixels.size[::-1]
+            kind, layout = Image.Image, None
         else:
-            shape = *source.shape[:-3], source.shape[-1], *source.shape[-3:-1]
-            kind, interleaved = np.ndarray, True
-        if 0 in shape:
-            raise Unfit("the image is empty")
+            shape, kind, layout = tuple(pixels.shape), type(pixels), layout_of(pixels)
         sides, table = (shape[-2], shape[-1]), identity(shape[-3])
         whole = 0, 0, *sides
         steps = whole, sides, None, False, sides, (0, 0), None, table
-        return Plan(source, shape[:-3], whole, kind, interleaved, shape, *steps)
+        return Plan(Source(pixels), shape[:-3], whole, kind, layout, 0, shape, *steps)
 
     def but(self, **changes: Any) -> "Plan":
         """Every step of every image pays for this, and `dataclasses.replace` is far slower."""
@@ -103,75 +103,112 @@ class Plan:
 
     @property
     def is_padded(self) -> bool:
+        if not self.is_framed:
+            return False
         (top, left), (height, width), (rows, columns) = self.offset, self.size, self.canvas
         return top > 0 or left > 0 or rows - top > height or columns - left > width
+
+    @property
+    def can_be_cut(self) -> bool:
+        is_whole = self.canvas == self.size and self.box == self.whole
+        return is_whole and not self.flip and not any(self.offset)
+
+    def copied(self, kind: type, layout: Layout, **changes: Any) -> "Plan":
+        """As a new image of another type."""
+        layout = layouts.unless_thin(layout, self.shape)
+        return self.but(kind=kind, layout=layout, copies=self.copies + 1, **changes)
+
+    def items(self) -> list["Plan"]:
+        """One for each index of the first leading dimension."""
+        inner = self.but(leading=self.leading[1:], shape=self.shape[1:])
+        return [inner.but(source=Source(pixels)) for pixels in self.source.pixels]
 
     def crop(self, top: int, left: int, height: int, width: int) -> "Plan":
         rows, columns = self.sides()
         if not (0 <= top < top + height <= rows and 0 <= left < left + width <= columns):
-            raise Unfit("the crop is empty or reaches outside the image")
+            raise NotFusable("the crop is empty or reaches outside the image")
         offset = self.offset[0] - index(top), self.offset[1] - index(left)
         canvas = index(height), index(width)
-        return self.but(shape=self.shape[:-2] + canvas, canvas=canvas, offset=offset)
+        layout = self.layout
+        if canvas != self.canvas:
+            change = layouts.SHORTENED if width == columns else layouts.NARROWED
+            layout = None if 1 in canvas else change.get(layout)
+        return self.but(shape=self.shape[:-2] + canvas, canvas=canvas, offset=offset, layout=layout)
 
     def mirror(self) -> "Plan":
-        if self.flip:  # the two would cancel into a view, where the library gives a copy
-            raise Unfit("a pass flips once")
-        return self.but(flip=True, offset=(self.offset[0], self.margins[1]))
+        offset, layout = (self.offset[0], self.margins[1]), layouts.COPIED.get(self.layout)
+        return self.but(flip=not self.flip, offset=offset, layout=layout, copies=self.copies + 1)
 
     def pad(self, margins: Sequence[int], fill: Any = 0, mode: str = "constant") -> "Plan":
         left, right, top, bottom = added = tuple(map(index, margins))
-        if not any(added):
-            return self
         if mode != "constant" or min(added) < 0:
-            raise Unfit("only constant, outward padding is fused")
+            raise NotFusable("only constant, outward padding is fused")
         pixel = _pixel(fill, self.channels)
+        if not any(added):
+            return self.but(layout="planar" if self.layout == "planar" else None, is_framed=True)
         if not self.table.is_identity and any(pixel):
-            raise Unfit("after a conversion, only padding with zeros is fused")
+            raise NotFusable("after a conversion, only padding with zeros is fused")
         stored = pixel if self.table.is_identity else None
         if self.is_padded and stored != self.fill:
-            raise Unfit("a pass has one fill")
+            raise NotFusable("a pass has one fill")
         old = self.margins
         uncovers = min(old) < 0 and any(a > 0 > b for a, b in zip(added, old, strict=True))
-        plan = _trimmed(self) if uncovers else self
+        plan = trimmed(self) if uncovers else self
         rows, columns = self.sides()
         canvas = top + rows + bottom, left + columns + right
         offset = plan.offset[0] + top, plan.offset[1] + left
-        return plan.but(shape=self.shape[:-2] + canvas, canvas=canvas, offset=offset, fill=stored)
+        return plan.but(
+            shape=self.shape[:-2] + canvas,
+            canvas=canvas,
+            offset=offset,
+            fill=stored,
+            layout=layouts.PADDED.get(self.layout),
+            copies=self.copies + 1,
+            is_framed=True,
+        )
 
-    def resize(self, size: Sequence[int], choose: Callable[["Plan", Sides], Method]) -> "Plan":
-        """`choose` is asked only if the size changes."""
+    def resize(self, size: Sequence[int], method: Method, change: layouts.Change) -> "Plan":
         sides = index(size[0]), index(size[1])
         if sides == self.sides():
             return self
         if not self.table.is_identity:
-            raise Unfit("it resizes converted values")
+            raise NotFusable("it resizes converted values")
         if self.method is not None or self.flip:  # mirrored weights can round another way
-            raise Unfit("a pass resizes once, before it flips")
+            raise NotFusable("a pass resizes once, before it flips")
         if min(sides) < 1:
-            raise Unfit("the result is empty")
+            raise NotFusable("the result is empty")
         box = self.box if self.canvas == self.size and self.offset == (0, 0) else _as_box(self)
-        method, shape = choose(self, sides), self.shape[:-2] + sides
         return self.but(
-            shape=shape, box=box, size=sides, method=method, canvas=sides, offset=(0, 0)
+            shape=self.shape[:-2] + sides,
+            box=box,
+            size=sides,
+            method=method,
+            canvas=sides,
+            offset=(0, 0),
+            layout=None if 1 in sides else change.get(self.layout),
+            copies=self.copies + 1,
         )
 
     def convert(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Plan":
         """Applies a `function` of single values. Equal keys must mean equal functions."""
         self.sides()
         if self.fill is None and self.is_padded:
-            raise Unfit("it converts padding that followed a conversion")
-        return self.but(table=self.table.then(key, function))
+            raise NotFusable("it converts padding that followed a conversion")
+        table = self.table.then(key, function)
+        if table is self.table:
+            return self.but(layout=layouts.MAYBE_COPIED.get(self.layout))
+        layout, by_torch = layouts.COPIED.get(self.layout), issubclass(self.kind, Tensor)
+        return self.but(table=table, layout=layout, copies=self.copies + 1, by_torch=by_torch)
 
     def cut(self, patches: Patches) -> "Plan":
         patch, merge, frames, _ = patches
         height, width = self.sides()
         if height % (patch * merge) or width % (patch * merge) or len(self.leading) > 1:
-            raise Unfit("the patches do not fit the image")
-        if self.flip or any(self.offset) or self.canvas != self.size or self.box != self.whole:
-            raise Unfit("only whole images are cut into patches")
+            raise NotFusable("the patches do not fit the image")
+        if not self.can_be_cut:
+            raise NotFusable("only whole images are cut into patches")
         shape = prod(_grid(self, patches)), self.channels * frames * patch**2
-        return self.but(shape=shape, patches=patches)
+        return self.but(shape=shape, patches=patches, layout=None)
 
     def add_rows(self, count: int) -> "Plan":
         """Of zeros, after the patches."""
@@ -179,8 +216,8 @@ class Plan:
         return self.but(shape=(rows + count, length), spare_rows=self.spare_rows + count)
 
     def sides(self) -> Sides:
-        if self.patches is not None:
-            raise Unfit("a step follows the patches")
+        if len(self.shape) < 3:
+            raise NotFusable("its input is patches or a mask")
         return self.canvas
 
 
@@ -192,18 +229,19 @@ def _grid(plan: Plan, patches: Patches) -> tuple[int, int, int]:
 def _pixel(fill: Any, channels: int) -> tuple[int, ...]:
     if type(fill) is int and 0 <= fill < 256:
         return (fill,) * channels
-    values = list(fill) if isinstance(fill, (list, tuple)) else [fill or 0]
-    if len(values) not in (1, channels) or any(value not in range(256) for value in values):
-        raise Unfit("the fill is not a byte, or one for each channel")
+    values = list(fill) if isinstance(fill, (list, tuple)) else [0 if fill is None else fill]
+    are_bytes = all(type(value) in (int, float) and value in range(256) for value in values)
+    if len(values) not in (1, channels) or not are_bytes:
+        raise NotFusable("the fill is not a byte, or one for each channel")
     return tuple(int(value) for value in values) * (channels // len(values))
 
 
-def _trimmed(plan: Plan) -> Plan:
+def trimmed(plan: Plan) -> Plan:
     """The same result, with what the canvas cuts off taken from the box instead."""
     left, right, top, bottom = (max(-margin, 0) for margin in plan.margins)
     size = plan.size[0] - top - bottom, plan.size[1] - left - right
     if plan.method is not None or min(size) < 1:
-        raise Unfit("it pads where a crop has cut")
+        raise NotFusable("it pads where a crop has cut")
     box = plan.box[0] + top, plan.box[1] + (right if plan.flip else left), *size
     return plan.but(box=box, size=size, offset=(plan.offset[0] + top, plan.offset[1] + left))
 
@@ -216,5 +254,5 @@ def _as_box(plan: Plan) -> Box:
         unread = left, columns - width - left, top, rows - height - top
         covers = any(min(pair) > 0 for pair in zip(plan.margins, unread, strict=True))
         if covers or any(plan.fill or ()):
-            raise Unfit("it resizes padding")
+            raise NotFusable("it resizes padding")
     return plan.box[0] - plan.offset[0], plan.box[1] - plan.offset[1], *plan.canvas

@@ -1,45 +1,56 @@
-"""Carries out plans, in as few calls of `preprocess` or `patchify` as they allow."""
+"""Carries out plans, in as few calls of the `preprocess` op as they allow."""
 
-from collections.abc import Callable, Hashable, Sequence
+import math
+from collections.abc import Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 
-from .._functions.patchify import patchify
-from .._functions.preprocess import preprocess
-from .plan import Method, Plan
+from .._arguments.arrays import as_tensor
+from .._arguments.devices import resolve
+from .._functions import pillow
+from .._functions.running import run_valid
+from .._ops.library import Preprocessing
+from .plan import Method, Plan, trimmed
+from .sources import Source
 
-_COPY = Method("nearest", True, None)
+_COPY = Method("nearest", False, "none")
+# torch starts its threads to convert this many values. We use them only where it would have,
+# because a process that forks after they have started hangs in its child's next use of them.
+_LEAST_SHARED = 1 << 16
+# Pillow splits an image of this many bytes into blocks, and the op would need a copy of all of it.
+_LEAST_SPLIT = 16 << 20
+
+
+def pil_image(plan: Plan) -> Image.Image:
+    """For a plan that resizes a part of a PIL image, and does nothing else."""
+    assert plan.method is not None
+    (top, left, height, width), (mode, antialias, rule) = plan.box, plan.method
+    box = left, top, left + width, top + height
+    return pillow.resize(plan.source.pixels, box, plan.size[::-1], mode, rule, antialias)
 
 
 def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool = False) -> Tensor:
-    """As `torch.stack` of the results, which have one shape. Without a `device`, they are computed
-    where their sources are."""
-
-    def run(group: Sequence[Plan]) -> Tensor:
-        if group[0].patches is None:
-            return _images(group, device, interleaved)
-        return _patches(group, device, pad_to=group[0].shape[0])
-
-    return _in_groups(plans, run) if len(plans) > 1 else run(plans)
+    """A new tensor with the results, which have one shape, one after the other. Each may come
+    flattened. Without a `device`, they are computed where their sources are."""
+    pad_to = plans[0].shape[0] if plans[0].patches else 0
+    if len(plans) == 1 or len(groups := _groups(plans)) == 1:
+        return _computed(plans, device, interleaved, pad_to)
+    results: dict[int, Tensor] = {}
+    for group in groups:
+        batch = _computed([plans[i] for i in group], device, False, pad_to)
+        results.update(zip(group, batch.view(len(group), -1), strict=True))
+    return torch.stack([results[i] for i in range(len(plans))])
 
 
 def concatenate(plans: Sequence[Plan], device: torch.device | None) -> Tensor:
     """As `torch.cat` of the results, which are patches."""
     if len(_groups(plans)) == 1 and not any(plan.spare_rows for plan in plans):
-        return _patches(plans, device, pad_to=None)
+        return _computed(plans, device, False, pad_to=0)
     return torch.cat([stack([plan], device)[0] for plan in plans])
-
-
-def _in_groups(plans: Sequence[Plan], run: Callable[[Sequence[Plan]], Tensor]) -> Tensor:
-    groups = _groups(plans)
-    if len(groups) == 1:
-        return run(plans)
-    results: dict[int, Tensor] = {}
-    for group in groups:
-        results.update(zip(group, run([plans[i] for i in group]), strict=True))
-    return torch.stack([results[i] for i in range(len(plans))])
 
 
 def _groups(plans: Sequence[Plan]) -> list[list[int]]:
@@ -48,57 +59,103 @@ def _groups(plans: Sequence[Plan]) -> list[list[int]]:
     method, fill = _method(plans), _fill(plans)
     groups: dict[Hashable, list[int]] = {}
     for i, plan in enumerate(plans):
-        source = plan.source
-        holder = source.device if isinstance(source, Tensor) else hasattr(source, "ndim")
+        pixels = plan.source.pixels
+        gpu = pixels.device if isinstance(pixels, Tensor) and pixels.is_cuda else None
         own_fill = plan.fill if plan.fill != fill and plan.is_padded else fill
-        key = holder, len(plan.leading), plan.method or method, own_fill, plan.table, plan.patches
+        key = gpu, len(plan.leading), plan.method or method, own_fill, plan.table, plan.patches
         groups.setdefault(key, []).append(i)
     return list(groups.values())
 
 
 def _method(plans: Sequence[Plan]) -> Method:
-    return next((plan.method for plan in plans if plan.method), _COPY)
+    for plan in plans:
+        if plan.method is not None:
+            return plan.method
+    return _COPY
 
 
 def _fill(plans: Sequence[Plan]) -> tuple[int, ...] | None:
-    return next((plan.fill for plan in plans if plan.is_padded), None)
+    for plan in plans:
+        if plan.is_padded:
+            return plan.fill
+    return None
 
 
-def _shared(plans: Sequence[Plan], device: torch.device | None) -> dict[str, Any]:
-    interpolation, antialias, match = _method(plans)
-    return {
-        "size": [plan.size for plan in plans] if len(plans) > 1 else plans[0].size,
-        "interpolation": interpolation,
-        "antialias": antialias,
-        "match": match,
-        "lookup": plans[0].table.values,
-        "device": device,
-    }
+def _computed(
+    plans: Sequence[Plan], device: torch.device | None, interleaved: bool, pad_to: int
+) -> Tensor:
+    smaller: dict[Hashable, Source] = {}
+    plans = [_unsplit(plan, smaller) if _is_split(plan) else plan for plan in plans]
+    first, (mode, antialias, rule) = plans[0], _method(plans)
+    sizes: list[int] = []
+    boxes: list[int] = []
+    offsets: list[int] = []
+    flips = []
+    images: dict[int, Tensor] = {}  # tiles share a source
+    for plan in plans:
+        sizes += plan.size
+        boxes += plan.box
+        offsets += plan.offset
+        flips.append(int(plan.flip))
+        if id(plan.source) not in images:
+            images[id(plan.source)] = _channels_last(plan.source.pixels)
+    steps: dict[str, Any]
+    if first.patches is None:
+        fill = _fill(plans)
+        steps = {"canvas": first.canvas, "offsets": offsets, "fill": fill and [*map(float, fill)]}
+    else:
+        patch, merge, frames, order = first.patches
+        steps = {"patch": patch, "merge": merge, "frames": frames, "pad_to": pad_to}
+        interleaved = order == "HWC"
+    call = Preprocessing(
+        [images[id(plan.source)] for plan in plans],
+        size=None,
+        max_size=0,
+        interpolation=mode,
+        antialias=antialias,
+        boxes=boxes,
+        center_crop=None,
+        flip=flips,
+        mean=None,
+        std=None,
+        dtype=first.table.dtype,
+        channels_last=interleaved,
+        layout="HWC",
+        rule=rule,
+        lookup=None if first.table.is_identity else first.table.values,
+        sizes=sizes,
+        clips=bool(first.leading),
+        threads=first.by_torch and math.prod(first.shape) >= _LEAST_SHARED,
+        **steps,
+    )
+    return run_valid(call, call.images[0].device if device is None else resolve(device))
 
 
-def _images(plans: Sequence[Plan], device: torch.device | None, interleaved: bool) -> Tensor:
-    """It leaves out the keywords that would change nothing, since each takes time to check."""
-    first = plans[0]
-    sources = [plan.source for plan in plans]
-    if len(first.leading) > 1:
-        sources = [source.reshape(-1, *source.shape[-3:]) for source in sources]
-    keywords = _shared(plans, device)
-    if any(plan.canvas != plan.size or any(plan.offset) for plan in plans):
-        offsets = [plan.offset for plan in plans]
-        keywords |= {"canvas": first.canvas, "offsets": offsets, "fill": _fill(plans)}
-    if any(plan.box != plan.whole for plan in plans):
-        keywords["boxes"] = [plan.box for plan in plans]
-    if any(plan.flip for plan in plans):
-        keywords["flip"] = [plan.flip for plan in plans]
-    if interleaved and not first.leading:
-        keywords["memory_format"] = torch.channels_last
-    batch = preprocess(sources, **keywords)
-    return batch.view(len(plans), *first.shape) if len(first.leading) > 1 else batch
+def _is_split(plan: Plan) -> bool:
+    size = plan.whole[2] * plan.whole[3] * (4 if plan.table.channels == 3 else 1)
+    return size >= _LEAST_SPLIT and isinstance(plan.source.pixels, Image.Image)
 
 
-def _patches(plans: Sequence[Plan], device: torch.device | None, pad_to: int | None) -> Tensor:
-    assert plans[0].patches is not None
-    patch, merge, frames, order = plans[0].patches
-    keywords = _shared(plans, device)
-    keywords.update(merge=merge, frames=frames, order=order)
-    return patchify([plan.source for plan in plans], patch=patch, pad_to=pad_to, **keywords)[0]
+def _unsplit(plan: Plan, made: dict[Hashable, Source]) -> Plan:
+    """The same result from a smaller PIL image, which is already cropped and resized."""
+    if plan.method is None and not plan.is_padded:
+        plan = trimmed(plan)
+    top, left, height, width = plan.box
+    is_inside = 0 <= top <= plan.whole[2] - height and 0 <= left <= plan.whole[3] - width
+    if not is_inside or math.prod(plan.size) >= math.prod(plan.whole[2:]):
+        return plan
+    key = id(plan.source), plan.box, plan.size, plan.method  # tiles share it
+    if key not in made:
+        box = left, top, left + width, top + height
+        made[key] = Source(pil_image(plan) if plan.method else plan.source.pixels.crop(box))
+    whole = 0, 0, *plan.size
+    return plan.but(source=made[key], whole=whole, box=whole, method=None)
+
+
+def _channels_last(pixels: Any) -> Tensor:
+    """A still or one clip, in the memory that it has."""
+    if isinstance(pixels, Image.Image):
+        return torch.from_numpy(pillow.as_array(pixels))
+    is_array = isinstance(pixels, np.ndarray)
+    tensor = as_tensor(pixels, "the image") if is_array else pixels.as_subclass(Tensor)
+    return (tensor.flatten(0, -4) if tensor.ndim > 4 else tensor).movedim(-3, -1)

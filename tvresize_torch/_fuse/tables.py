@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .unfit import Unfit
+from .calls import NotFusable
 
 _MOST_KEPT = 256
 _DTYPES = (torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.float64)
@@ -20,10 +20,12 @@ class Table:
     """What has become of each byte, as `[C, 256]` values. Tables compare by identity."""
 
     def __init__(self, values: Tensor, is_identity: bool = False) -> None:
-        self.values, self.channels, self.is_identity = values, len(values), is_identity
+        self.values, self.is_identity = values, is_identity
+        self.channels, self.dtype = len(values), values.dtype
 
     def then(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Table":
         """`function` gets the values as a `[C, 1, 256]` image, the first time that `key` comes."""
+        key = key, torch.get_default_dtype()  # which bytes become when they are scaled
         table = _derived.get((self, key))
         if table is None:
             if len(_derived) >= _MOST_KEPT:
@@ -33,9 +35,9 @@ class Table:
 
     def holding(self, image: Tensor) -> "Table":
         if image.shape != (self.channels, 1, 256):
-            raise Unfit("it changes the number of channels")
+            raise NotFusable("it changes the number of channels")
         if image.dtype not in _DTYPES or image.requires_grad:
-            raise Unfit(f"it gives {image.dtype}, or needs a gradient")
+            raise NotFusable(f"it gives {image.dtype}, or needs a gradient")
         values = image.as_subclass(Tensor)[:, 0].contiguous()
         unchanged = values.dtype == self.values.dtype and torch.equal(values, self.values)
         return self if unchanged else Table(values)
@@ -47,14 +49,19 @@ def identity(channels: int) -> Table:
     return Table(ramp.repeat(channels, 1), is_identity=True)
 
 
-def frozen(value: Any) -> tuple[Any, ...]:
-    """An argument as part of a key. It keeps the type, since `* 1` and `* 1.0` differ."""
-    if type(value) in _SCALARS:
-        return type(value), value
+def key_of(arguments: tuple[Any, ...]) -> Hashable:
+    """Equal for arguments that mean the same. It keeps their types: `* 1` and `* 1.0` differ."""
+    values = [x if type(x) in _SCALARS else _frozen(x) for x in arguments]
+    return *values, *map(type, arguments)
+
+
+def _frozen(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
-        return tuple(value)
+        return tuple(value if _SCALARS.issuperset(map(type, value)) else map(_frozen, value))
+    if isinstance(value, dict):
+        return tuple(value.items())
     if isinstance(value, (Tensor, np.ndarray)):
         if value.ndim > 1 or getattr(value, "requires_grad", False):
-            raise Unfit("an argument has several dimensions, or needs a gradient")
-        return value.dtype, frozen(value.tolist())
-    return type(value), value
+            raise NotFusable("an argument has several dimensions, or needs a gradient")
+        return value.dtype, _frozen(value.tolist())
+    return value

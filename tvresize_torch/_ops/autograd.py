@@ -69,6 +69,7 @@ class Resize(_internals.Function):
 
     @staticmethod
     def forward(ctx: Any, input: Tensor, op: Op, keys: Keys, args: Any) -> Tensor:
+        ctx.set_materialize_grads(False)
         ctx.size, *rest = args
         ctx.op, ctx.input_size = op, input.shape[-library.axes_of(op, ctx.size) :]
         ctx.sampling = library.LINEAR[op](*rest)
@@ -79,7 +80,9 @@ class Resize(_internals.Function):
             return redispatch(op, keys, input, *args)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+    def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, None, None, None]:
+        if grad is None:
+            return None, None, None, None
         transposed = ctx.sampling._replace(transpose=not ctx.sampling.transpose)
         return apply(ctx.op, transposed, grad, ctx.input_size), None, None, None
 

@@ -27,6 +27,7 @@ preprocess_into = torch.ops.tvresize.preprocess_into.default
 check_preprocess = torch.ops.tvresize._check_preprocess.default
 pack = torch.ops.tvresize._pack.default
 correlate = torch.ops.tvresize.correlate.default
+replace_kernels = torch.ops.tvresize._replace_kernels.default
 
 # Only programs that were saved with release 0.1 call these.
 resize_batch = torch.ops.tvresize.resize_batch.default
@@ -79,6 +80,7 @@ class Preprocessing(NamedTuple):
     merge: int = 1
     frames: int = 1
     pad_to: int = 0  # 0 for none
+    threads: bool = True  # whether the CPU may use torch's
 
     def is_stack(self) -> bool:
         return self.images[0].ndim == 4 + self.clips

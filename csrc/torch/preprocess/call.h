@@ -11,7 +11,7 @@
   "ScalarType dtype, bool channels_last, str layout, str rule=\"none\", Tensor? lookup=None, " \
   "str dtype_name=\"\", SymInt[]? sizes=None, SymInt[]? canvas=None, SymInt[]? offsets=None, " \
   "float[]? fill=None, int[]? channels=None, bool scale=True, bool clips=False, "              \
-  "int patch=0, int merge=1, int frames=1, SymInt pad_to=0"
+  "int patch=0, int merge=1, int frames=1, SymInt pad_to=0, bool threads=True"
 
 namespace tvr::op {
 
@@ -33,6 +33,7 @@ struct Preprocessing {
   OptionalList<int64_t> channels;
   bool scale, clips;
   int64_t patch, merge, frames, pad_to;
+  bool threads;
 };
 
 }  // namespace tvr::op

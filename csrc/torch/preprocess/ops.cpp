@@ -61,7 +61,7 @@ class Preprocessor {
       job.out = next;
       advance(next, item);
     }
-    submit(sources_.jobs, values_.request);
+    submit(sources_.jobs, values_.request, call_.threads);
   }
 
  private:

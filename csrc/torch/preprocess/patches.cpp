@@ -128,10 +128,10 @@ void write_patches(const Preprocessing& call, const Values& values, std::span<co
   }
   tvr_request request = values.request;
   request.patches = rows.patches();
-  submit(frames, request);
+  submit(frames, request, call.threads);
   request.patches = {};
   request.flags |= TVR_ZERO_BORDER;
-  submit(padding, request);
+  submit(padding, request, call.threads);
 }
 
 }  // namespace tvr::op

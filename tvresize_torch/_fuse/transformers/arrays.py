@@ -1,61 +1,94 @@
-"""The stand-in for a NumPy array, which a few of NumPy's functions accept."""
+"""The handle that passes for a NumPy array."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..unfit import Unfit
-from .stand_ins import StandIn, concatenate, stack
+from ..deferred import Deferred
+from . import moves, patches
+from .handles import Handle, deferred_of, made_real
 
 
-class ArrayStandIn(StandIn):
+class ArrayHandle(Handle):
     """It passes `isinstance(x, np.ndarray)`, but is no subclass: NumPy would read one's memory
-    without asking."""
+    without asking. So other libraries' compiled code refuses it; see `code.needs_real_arrays`."""
 
-    __array_ufunc__ = None
+    __hash__ = None  # type: ignore[assignment]
+
+    @classmethod
+    def of(cls, image: Deferred) -> "ArrayHandle":
+        handle = cls()
+        handle.__dict__["deferred"] = image
+        return handle
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return np.ndarray
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self.extent()
-
-    @property
     def dtype(self) -> np.dtype[Any]:
-        return self.plans[0].table.values.numpy().dtype
+        image = self.deferred
+        return (image.plans[0].table.values.numpy() if image.value is None else image.value).dtype
+
+    def transpose(self, *order: Any) -> Any:
+        return self.moved("transpose", patches.permute, *order)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):  # NumPy tries other protocols before `__array__`
-            raise AttributeError(name)
-        raise Unfit(f"it calls {name} on the pixels")
+        return getattr(self.made_real(name), name)
 
-    def __eq__(self, other: object) -> bool:
-        raise Unfit("it compares the pixels")
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.made_real(name), name, value)
 
-    def __array__(self, *_: Any, **__: Any) -> Any:
-        raise Unfit("it reads the pixels")
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+        name = ufunc.__name__
+        return getattr(ufunc, method)(*made_real(args, name), **made_real(kwargs, name))
 
     def __array_function__(
         self, function: Callable[..., Any], _: Any, args: Sequence[Any], kwargs: Any
     ) -> Any:
-        if function not in _FUNCTIONS:
-            raise Unfit(f"it calls {function.__name__} on the pixels")
-        return _FUNCTIONS[function](*args, **kwargs)
+        record, name = _RECORDED.get(function), function.__name__
+        if record is not None and (image := record(*args, **kwargs)) is not None:
+            return self.of(image)
+        return function(*made_real(args, name), **made_real(kwargs, name))
 
 
-def _pad(array: StandIn, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Any:
-    widths, values = (np.broadcast_to(x, (array.ndim, 2)) for x in (pad_width, constant_values))
-    fills = set(values[widths != 0].tolist()) or {0}
-    if widths[:-2].any() or len(fills) > 1:
-        raise Unfit("it pads the channels, or with several values")
-    return array.padded([*widths[-1].tolist(), *widths[-2].tolist()], fills.pop(), mode)
+def _forwarded(name: str) -> Callable[..., Any]:
+    return lambda *args, **kwargs: getattr(np.ndarray, name)(*made_real(args, name), **kwargs)
 
 
-_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
-    np.stack: lambda arrays, axis=0: stack(arrays, axis),
-    np.concatenate: lambda arrays, axis=0: concatenate(arrays, axis),
+# Python looks for operators in the class, and so never asks `__getattr__`.
+_OWN = {*vars(ArrayHandle), *vars(Handle), "__class_getitem__", "__getattribute__", "__new__"}
+for _name, _method in vars(np.ndarray).items():
+    if _name.startswith("__") and callable(_method) and "array_" not in _name and _name not in _OWN:
+        setattr(ArrayHandle, _name, _forwarded(_name))
+
+
+def _joining(move: Callable[..., Deferred | None], run: Any) -> Callable[..., Deferred | None]:
+    def record(arrays: Any, axis: int = 0, *more: Any, **named: Any) -> Deferred | None:
+        are_ours = type(arrays) in (list, tuple) and all(type(x) is ArrayHandle for x in arrays)
+        is_plain = axis == 0 and not more and not named
+        return move([*map(deferred_of, arrays)], run) if are_ours and is_plain else None
+
+    return record
+
+
+def _pad(array: Any, pad_width: Any, mode: Any = "constant", **named: Any) -> Deferred | None:
+    image = deferred_of(array)
+    widths, values = np.asarray(pad_width), np.asarray(named.get("constant_values", 0))
+    if type(image) is not Deferred or image.value is not None or named.keys() - {"constant_values"}:
+        return None
+    if widths.shape != (len(image.shape), 2) or widths.dtype.kind != "i" or np.ptp(values) != 0:
+        return None
+    if values.shape not in ((), widths.shape):
+        return None
+    run = partial(np.pad, pad_width=widths, mode=mode, **named)
+    return moves.pad(image, widths[::-1].ravel().tolist(), values.flat[0].item(), mode, run=run)
+
+
+_RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
+    np.stack: _joining(moves.stack, np.stack),
+    np.concatenate: _joining(moves.concatenate, np.concatenate),
     np.pad: _pad,
 }

@@ -1,58 +1,53 @@
-"""Qwen2-VL's `patchify` methods, whose reshaping a stand-in cannot follow."""
+"""SigLIP 2's cut into patches, which takes three moves: reshape, put channels last, flatten."""
 
-from collections.abc import Callable
+from operator import methodcaller
 from typing import Any
 
-import torch
+from torch import Tensor
 
-from ..plan import Patches, Plan
-from .stand_ins import StandIn
+from ..deferred import Deferred
+from ..plan import Patches
 
-
-def _cut(images: StandIn, patch: int, merge: int, frames: int) -> tuple[Any, int, int, int]:
-    patches = images.each(Plan.cut, Patches(patch, merge, frames))
-    return patches, *patches.plans[0].grid
+_ORDER = 1, 3, 2, 4, 0
 
 
-def _stills(_: Any, images: Any, patch_size: int, merge_size: int, temporal_patch_size: int) -> Any:
-    patches, _, rows, columns = _cut(images, patch_size, merge_size, temporal_patch_size)
-    return patches, rows, columns
+class _Tiles(Deferred):
+    """An image part of the way through the cut. Its `plans` are still those of the whole image."""
+
+    __slots__ = ("is_ordered",)
+
+    def __init__(self, image: Deferred, shape: tuple[int, ...], replay: Any) -> None:
+        super().__init__(image.plans, (), replay, image)
+        # No other move or step takes an image without `outer`, and one that is not new is replayed.
+        self.shape, self.outer, self.is_new = shape, None, False
+        self.is_ordered = type(image) is _Tiles
 
 
-def _float_stills(self: Any, image: StandIn, *sizes: int, **named: int) -> Any:
-    floats = image.each(Plan.convert, torch.float32, torch.Tensor.float)
-    return _stills(self, floats, *sizes, **named)
+def reshape(image: Deferred, *shape: Any) -> Deferred | None:
+    if set(map(type, shape)) != {int}:
+        return None
+    replay = methodcaller("reshape", *shape)
+    if type(image) is _Tiles:
+        rows, columns, patch, *_ = image.shape
+        if not image.is_ordered or shape != (rows * columns, -1):
+            return None
+        return _flattened(image, Patches(patch, order="HWC"), replay)
+    if image.outer != () or len(image.shape) != 3 or len(shape) != 5 or shape[-1] < 1:
+        return None
+    (channels, height, width), patch = image.shape, shape[-1]
+    fits = shape == (channels, height / patch, patch, width / patch, patch)
+    return _Tiles(image, shape, replay) if fits and image.plans[0].can_be_cut else None
 
 
-def _clips(_: Any, videos: Any, patch_size: int, merge_size: int, temporal_patch_size: int) -> Any:
-    return _cut(videos, patch_size, merge_size, temporal_patch_size)
+def permute(image: Deferred, *order: Any) -> Deferred | None:
+    if type(image) is not _Tiles or image.is_ordered or order != _ORDER:
+        return None
+    name = "permute" if image.plans[0].kind is Tensor else "transpose"
+    return _Tiles(image, tuple(image.shape[i] for i in order), methodcaller(name, *order))
 
 
-# Models whose image processors cut as Qwen2-VL's does.
-_MODELS = (
-    "CohereCompass",
-    "Ernie4_5_VLMoe",
-    "Glm46V",
-    "Glm4v",
-    "Glm5Next",
-    "GlmImage",
-    "Glmga",
-    "MiniMaxM3VL",
-    "Ovis2_5",
-    "Qwen2VL",
-    "VideoLlama3",
-)
-# By the class that defines the method.
-_BY_CLASS: dict[str, Callable[..., Any]] = {
-    **{f"{model}ImageProcessor": _stills for model in _MODELS},
-    **{f"{model}ImageProcessorPil": _float_stills for model in _MODELS},
-    "Qwen2VLVideoProcessor": _clips,
-}
-
-
-def overrides(kind: type) -> dict[str, Callable[..., Any]]:
-    method: Any = getattr(kind, "patchify", None)
-    if not getattr(method, "__module__", "").startswith("transformers.models."):
-        return {}
-    ours = _BY_CLASS.get(method.__qualname__.partition(".")[0])
-    return {"patchify": ours} if ours else {}
+def _flattened(tiles: _Tiles, patches: Patches, replay: Any) -> Deferred:
+    plan = tiles.plans[0].cut(patches)
+    flat = Deferred([plan], (), replay, tiles)
+    flat.name, flat.is_new = "patches", plan.copies > 0
+    return flat

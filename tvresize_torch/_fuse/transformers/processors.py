@@ -3,152 +3,230 @@
 transformers saves a processor's `__dict__` and its class's name, so our state is kept in a slot.
 """
 
+import contextlib
 import copy
+import dataclasses
 import functools
-import os
+import inspect
+import random
 from collections.abc import Callable, MutableMapping
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import torch
+from torch.compiler import is_compiling
 from transformers import ImageProcessingMixin, ProcessorMixin
 
-from ... import _originals
-from .. import check, devices
-from ..entry import fuse
-from . import trial
+from ... import _internals
+from ..calls import NO_FASTER, WATCHED, Calls
+from ..fusion import Fusion, move
+from .arrays import ArrayHandle
+from .classes import Layered, layered
+from .handles import Handle, real_of, replaced
+from .inputs import gains_nothing
+from .session import Session, current
 
-_REMEDY = "call the processor on the batch"
+# A processor that holds one of these draws from the program's generator, and so must its copy.
+_GENERATORS = torch.default_generator, random.random.__self__, np.random.rand.__self__  # type: ignore[attr-defined]
 
-
-class Fusion(NamedTuple):
-    device: torch.device | None
-    creator: int  # the process
-    obstacle: str | None = None  # why no call is fused
-    is_held: bool = False  # by a processor, whose own code reads the other outputs on the host
+_classes: dict[type, type] = {}
 
 
 class _Fused:
-    original_class: type
-    fusion: Fusion
+    __slots__ = ()
+    tvresize_original: type
+    tvresize_layers: Layered
+    tvresize_fusion: Fusion
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """For a method that calls `super(self.__class__, self)`."""
+        return self.tvresize_original
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _fusion(self).reduced(_unfused(self))
+
+    def __repr__(self) -> str:
         device = _fusion(self).device
-        return fuse, (_unfused(self), device and str(device))
+        place = f" to {device}" if device else ""
+        return f"{super().__repr__().rstrip()}\ntvresize_torch.fuse{place}: see its calls\n"
 
 
-def _fusion(processor: _Fused) -> Fusion:
-    """A class method such as `from_pretrained` makes an instance that `fuse` has not checked."""
-    fusion = getattr(processor, "fusion", None)
-    return fusion or Fusion(None, os.getpid(), "fuse did not make this instance")
+class _CallsAttribute:
+    """Not a property, so that a program's own `self.calls` still works."""
+
+    def __get__(self, processor: Any, _: type) -> "Calls | _CallsAttribute":
+        return self if processor is None else _fusion(processor).calls
 
 
-def _recast(kind: type, attributes: dict[str, Any]) -> Any:
-    recast: Any = object.__new__(kind)
-    recast.__dict__ = attributes
-    return recast
-
-
-def _unfused(processor: Any) -> Any:
-    """An instance of the original class, with the same attributes or their originals."""
-    if not isinstance(processor, _Fused):
-        return processor
-    attributes = vars(processor)
-    if isinstance(processor, ProcessorMixin):
-        attributes = {name: _unfused(value) for name, value in attributes.items()}
-    return _recast(processor.original_class, attributes)
-
-
-def fuse_processor(processor: Any, device: torch.device | None, is_held: bool = False) -> Any:
+def fuse_processor(processor: Any, fusion: Fusion) -> Any:
     processor = _unfused(processor)
     kind: type = type(processor)
     if isinstance(processor, ImageProcessingMixin):
-        fused = _recast(_image_class(kind), copy.deepcopy(vars(processor)))
-        obstacle = _originals.untouched(trial.obstacle, _unfused(fused))
-        if obstacle is check.DIFFERS:
-            check.warn(processor)
-        fused.fusion = Fusion(device, os.getpid(), obstacle, is_held)
-        return fused
-    parts = vars(processor) if isinstance(processor, ProcessorMixin) else {}
-    held = {
-        name: fuse_processor(value, device, is_held=True)
-        for name, value in parts.items()
-        if isinstance(value, ImageProcessingMixin)
-    }
-    if not held:
-        raise TypeError(
-            "pipeline must be an image processor, or a processor that holds one, "
-            f"got {kind.__name__}"
-        )
-    fused = _recast(_holder_class(kind), parts | held)
-    fused.fusion = Fusion(device, os.getpid())
+        fused: Any = _copy_as(_fused_class(kind, fusion.fuse), processor)
+    else:
+        parts = vars(processor) if isinstance(processor, ProcessorMixin) else {}
+        held = {
+            name: fuse_processor(value, dataclasses.replace(fusion))  # they count together
+            for name, value in parts.items()
+            if isinstance(value, ImageProcessingMixin)
+        }
+        if not held:
+            raise TypeError(
+                "pipeline must be an image processor, or a processor that holds one, "
+                f"got {kind.__name__}"
+            )
+        fused = object.__new__(_fused_class(kind, fusion.fuse))
+        fused.__dict__.update(parts | held)
+    object.__setattr__(fused, "tvresize_fusion", fusion)
     return fused
 
 
-def _subclass(kind: type, **members: Any) -> type:
-    names = {name: getattr(kind, name) for name in ("__module__", "__qualname__", "__doc__")}
-    own = {"__slots__": ("fusion",), "original_class": kind}
-    return type(kind.__name__, (_Fused, kind), names | own | members)
+def _unfused(processor: Any) -> Any:
+    if not isinstance(processor, _Fused):
+        return processor
+    if not isinstance(processor, ProcessorMixin):
+        return _copy_as(processor.tvresize_original, processor)
+    holder: Any = object.__new__(processor.tvresize_original)
+    vars(holder).update({name: _unfused(value) for name, value in vars(processor).items()})
+    return holder
 
 
-@functools.cache
-def _holder_class(kind: Any) -> type:
-    @functools.wraps(kind.__call__)
-    def call(self: Any, *arguments: Any, **options: Any) -> Any:
-        asked = options.get("device", (options.get("images_kwargs") or {}).get("device"))
-        device = _fusion(self).device if asked is None else asked
-        device = None if device is None else torch.device(device)
-        devices.check_process(device, _fusion(self).creator, _REMEDY)
-        return devices.move(kind.__call__(self, *arguments, **options), device)
+def _copy_as(kind: type, processor: Any) -> Any:
+    twin: Any = object.__new__(kind)
+    copies = {id(processor): twin} | {id(generator): generator for generator in _GENERATORS}
 
-    return _subclass(kind, __call__=call)
+    def copied(value: Any) -> Any:
+        known = len(copies)
+        try:
+            return copy.deepcopy(value, copies)
+        except Exception:  # a module, a lock, a file, or what holds one
+            while len(copies) > known:  # they may be half made
+                copies.popitem()
+            return value
 
-
-@functools.cache
-def _image_class(kind: Any) -> type:
-    @functools.wraps(kind.preprocess)
-    def preprocess(self: Any, *arguments: Any, **options: Any) -> Any:
-        return _preprocess(_unfused(self), _fusion(self), arguments, options)
-
-    def describe(self: Any) -> str:
-        device, _, obstacle, _ = _fusion(self)
-        fate = f"not fused ({obstacle})" if obstacle else "fused"
-        place = f", device={device}" if device else ""
-        return f"{kind.__repr__(self).rstrip()}\ntvresize_torch.fuse: {fate}{place}\n"
-
-    return _subclass(kind, preprocess=preprocess, __repr__=describe)
+    vars(twin).update({name: copied(value) for name, value in vars(processor).items()})
+    for _, slot in inspect.getmembers(processor.__class__, inspect.ismemberdescriptor):
+        with contextlib.suppress(AttributeError):  # it is unset
+            slot.__set__(twin, copied(slot.__get__(processor)))
+    return twin
 
 
-def _preprocess(original: Any, fusion: Fusion, arguments: Any, options: dict[str, Any]) -> Any:
-    configured = getattr(original, "device", None)
-    choices = options.get("device"), fusion.device, configured
-    asked = next((choice for choice in choices if choice is not None), None)
-    device = None if asked is None else torch.device(asked)
-    if device is not None and device.type not in ("cpu", "cuda"):
-        return original.preprocess(*arguments, **options)
-    devices.check_process(device, fusion.creator, _REMEDY)
-    if "device" in options or configured is not None:
-        options["device"] = None  # transformers' own results on a GPU differ from the CPU's
-    carry_out = _traced(original, arguments, options, device) if fusion.obstacle is None else None
-    result = carry_out() if carry_out else original.preprocess(*arguments, **options)
-    if device is None or not isinstance(result, MutableMapping):
-        return devices.move(result, device)
-    for name, value in result.items():
-        if name.startswith("pixel_values") or not fusion.is_held:
-            result[name] = devices.move(value, device)
+def _fusion(processor: Any) -> Fusion:
+    """A class method such as `from_pretrained` makes an instance without `fuse`."""
+    try:
+        return object.__getattribute__(processor, "tvresize_fusion")
+    except AttributeError:
+        fusion = Fusion(type(processor).tvresize_fuse, None)
+        object.__setattr__(processor, "tvresize_fusion", fusion)
+        return fusion
+
+
+def _fused_class(kind: Any, fuse: Callable[..., Any]) -> type:
+    known: Any = _classes.get(kind)
+    if known is not None and known.tvresize_layers.is_current():
+        return known
+    is_holder = issubclass(kind, ProcessorMixin)
+    layers = layered(kind, is_holder)
+    members = {name: getattr(kind, name) for name in ("__module__", "__qualname__", "__doc__")}
+    members |= {"__slots__": ("tvresize_fusion",), "tvresize_original": kind}
+    members |= {"tvresize_layers": layers, "tvresize_fuse": staticmethod(fuse)}
+    members |= {} if hasattr(kind, "calls") else {"calls": _CallsAttribute()}
+    for name in ["__call__"] if is_holder else ["__call__", "preprocess"]:
+        if name in layers.names:
+            members[name] = _entrance(kind, name)
+
+    class Shared(type(kind)):  # type: ignore[misc]
+        """What a method stores in `type(self)` is for the program's class."""
+
+        def __setattr__(cls, name: str, value: Any) -> None:
+            is_ours = cls is _classes.get(kind) and not name.startswith(("__", "_abc_"))
+            setattr(kind, name, value) if is_ours else super().__setattr__(name, value)
+
+    _classes[kind] = Shared(kind.__name__, (_Fused, layers.kind), members)
+    return _classes[kind]
+
+
+def _entrance(kind: type, name: str) -> Callable[..., Any]:
+    @functools.wraps(getattr(kind, name))
+    def enter(self: Any, /, *arguments: Any, **options: Any) -> Any:
+        around = None if is_compiling() else current.get()
+        if around is not None and around.processor is self:
+            return getattr(super(_Fused, self), name)(*arguments, **options)
+        return _call(self, name, around, arguments, options)
+
+    return enter
+
+
+def _call(self: Any, name: str, around: Session | None, arguments: Any, options: Any) -> Any:
+    """A whole call. `around` is the session of a processor that is calling this one."""
+    fusion = _fusion(self)
+    holder = around if around is not None and around.calls is fusion.calls else None
+    device = _take_device(self, options, fusion.device if holder is None else holder.device)
+    if is_compiling():
+        return move(getattr(super(_Fused, self), name)(*arguments, **options), device)
+    session = Session(self, fusion, device)
+    if reason := _objection(self, device, arguments, options):
+        fusion.calls.passed[type(self).__name__, reason] += 1
+        session.may_open = False
+    fusion.check_process(device)
+    is_for_holder = holder is not None and device == holder.device
+    if holder is not None and is_for_holder:
+        session.inputs = holder.inputs
+    token = current.set(session)
+    try:
+        result = getattr(super(_Fused, self), name)(*arguments, **options)
+        if holder is not None and is_for_holder and holder.is_open and holder.may_open:
+            return replaced(result, _unless_array)
+        result = replaced(result, real_of if is_for_holder else _finisher(device))
+        session.read_inputs()
+    finally:
+        session.may_open = False
+        current.reset(token)
+    if is_for_holder or device is None or device.type not in ("cpu", "cuda"):
+        return result
+    if not isinstance(result, MutableMapping):
+        return move(result, device)
+    result.update({key: move(value, device) for key, value in result.items()})
     return result
 
 
-def _traced(original: Any, *call: Any) -> Callable[[], Any] | None:
-    """None if the original has to run. If the fault is the caller's, it will say so itself.
+def _take_device(self: Any, options: dict[str, Any], default: Any) -> torch.device | None:
+    """Where the result is wanted. transformers' own results on a GPU differ from the CPU's, so
+    it is not told of one."""
+    is_holder = isinstance(self, ProcessorMixin)
+    told = (options.get("images_kwargs") or {}).get("device") if is_holder else None
+    configured = None if is_holder else getattr(self, "device", None)
+    choices = [x for x in (options.get("device"), told, default, configured) if x is not None]
+    device = torch.device(choices[0]) if choices else None
+    if device is not None and device.type in ("cpu", "cuda") and not is_holder:
+        told = options.get("device", configured)
+        if told is not None and torch.device(told).type != "cpu":
+            options["device"] = None
+    return device
 
-    A program's subclass may have drawn random numbers by then, and must get the same ones again.
-    Other classes leave the generators alone, since another thread may be using them.
-    """
-    is_programs = not type(original).__module__.startswith("transformers.")
-    rewind = check.bookmark() if is_programs else None
-    try:
-        return trial.trace(original, *call)
-    except Exception:
-        if rewind:
-            rewind()
-        return None
+
+def _objection(self: Any, device: torch.device | None, arguments: Any, options: Any) -> str | None:
+    if device is not None and device.type not in ("cpu", "cuda"):
+        return f"it is asked for the {device.type} device"
+    if _internals.is_watched():
+        return WATCHED
+    reason = type(self).tvresize_layers.objection(self)
+    return reason or (NO_FASTER if gains_nothing(self, arguments, options) else None)
+
+
+def _unless_array(handle: Handle) -> Any:
+    """A holder's code gets tensors as handles, so they are finished after all that it does."""
+    return real_of(handle) if type(handle) is ArrayHandle else handle
+
+
+def _finisher(device: torch.device | None) -> Callable[[Handle], Any]:
+    results: dict[Any, Any] = {}  # an image may be listed twice
+
+    def finish(handle: Handle) -> Any:
+        image = handle.deferred
+        if id(image) not in results:
+            results[id(image)] = image.result(device)
+        return results[id(image)]
+
+    return finish

@@ -1,96 +1,109 @@
-"""The stand-in for a tensor, which torchvision's functions and a few of torch's accept."""
+"""The handle that passes for a tensor on the CPU."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import torch
-from torchvision import tv_tensors
-from torchvision.transforms.v2 import functional as F
+from torch import Tensor
+from torch.nn.functional import pad
 
-from ... import _internals
-from .. import methods
-from ..plan import Plan
-from ..torchvision import center_crop, resized
-from ..unfit import Unfit
-from .stand_ins import StandIn, concatenate, stack
+from ..._internals import hollow_tensor
+from ..deferred import CPU, Deferred
+from . import masks, moves, patches
+from .handles import Handle, deferred_of, made_real
 
 
-class TensorStandIn(StandIn, tv_tensors.TVTensor):
-    """Any method or attribute that is not defined here ends in `__torch_function__`."""
+class TensorHandle(Handle, Tensor):  # type: ignore[override]
+    """What is not defined here ends in `__torch_function__`, or else in `__torch_dispatch__`."""
+
+    __slots__ = ("deferred",)
+    device = CPU
+
+    @classmethod
+    def of(cls, image: Deferred) -> "TensorHandle":
+        # By position, which is quicker. Between them are strides, an offset and a memory format.
+        handle = hollow_tensor(cls, image.shape, None, None, None, image.plans[0].table.dtype)
+        handle.deferred = image
+        return handle
 
     @property
-    def shape(self) -> torch.Size:
-        return torch.Size(self.extent())
+    def dtype(self) -> torch.dtype:  # type: ignore[override]
+        return self.deferred.plans[0].table.dtype
 
     @property
-    def dtype(self) -> torch.dtype:
-        return self.plans[0].table.values.dtype
-
-    @property
-    def device(self) -> torch.device:
-        return self.place
+    def shape(self) -> torch.Size:  # type: ignore[override]
+        image = self.deferred
+        return torch.Size(image.shape) if image.value is None else image.value.shape
 
     def size(self, dim: int | None = None) -> Any:
         return self.shape if dim is None else self.shape[dim]
 
-    def contiguous(self) -> "TensorStandIn":
-        return self
+    def dim(self) -> int:
+        return self.ndim
+
+    def unsqueeze(self, dim: int) -> Any:
+        return self.moved("unsqueeze", moves.unsqueeze, dim)
+
+    def permute(self, *order: Any, **named: Any) -> Any:
+        if named:
+            return self.made_real("permute").permute(*order, **named)
+        return self.moved("permute", patches.permute, *order)
+
+    def contiguous(self, *arguments: Any, **named: Any) -> Any:
+        if arguments or named:
+            return self.made_real("contiguous").contiguous(*arguments, **named)
+        return self.moved("contiguous", moves.contiguous)
+
+    def as_subclass(self, cls: Any) -> Any:
+        return self.made_real("as_subclass").as_subclass(cls)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if (filled := masks.filled(self.deferred, key, value)) is not None:
+            self.deferred = filled
+        else:
+            self.made_real("__setitem__")[made_real(key, "index")] = made_real(value, "__setitem__")
 
     @classmethod
     def __torch_function__(
         cls, function: Callable[..., Any], _: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Any:
-        if function not in _FUNCTIONS:
-            name = getattr(function, "__name__", "")
-            raise Unfit(f"it calls {'an attribute' if name == '__get__' else name} on the pixels")
-        return _FUNCTIONS[function](*args, **(kwargs or {}))
+        record = _RECORDED.get(function)
+        if record is not None and (image := record(*args, **(kwargs or {}))) is not None:
+            return cls.of(image)
+        return cls.__torch_dispatch__(function, _, args, kwargs)
+
+    @classmethod
+    def __torch_dispatch__(  # type: ignore[override]
+        cls, function: Callable[..., Any], _: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        is_attribute = getattr(function, "__name__", "") == "__get__"
+        name = getattr(
+            getattr(function, "__self__", None) if is_attribute else function, "__name__", ""
+        )
+        return function(*made_real(args, name), **made_real(kwargs or {}, name))
 
 
-def _torchs_pad(image: StandIn, pad: Sequence[int], mode: str = "constant", value: Any = 0) -> Any:
-    if any(pad[4:]):
-        raise Unfit("it pads the channels")
-    return image.padded([*pad, 0, 0][:4], value, mode)
+def _joining(move: Callable[..., Deferred | None], run: Any) -> Callable[..., Deferred | None]:
+    def record(tensors: Sequence[Any], dim: int = 0, **others: Any) -> Deferred | None:
+        are_ours = all(type(item) is TensorHandle for item in tensors)
+        return (
+            move([*map(deferred_of, tensors)], run)
+            if are_ours and dim == 0 and not others
+            else None
+        )
+
+    return record
 
 
-_FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
-    torch.stack: stack,
-    torch.cat: concatenate,
-    torch.nn.functional.pad: _torchs_pad,
+def _pad(input: Any, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Any:
+    image = input.deferred
+    run = partial(torch.nn.functional.pad, pad=tuple(pad), mode=mode, value=value)
+    return moves.pad(image, pad, value, mode, run=run) if image.value is None else None
+
+
+_RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
+    torch.stack: _joining(moves.stack, torch.stack),
+    torch.cat: _joining(moves.concatenate, torch.cat),
+    pad: _pad,
 }
-
-
-def _resize(
-    image: StandIn, size: Any, interpolation: Any, max_size: int | None, antialias: bool | None
-) -> Any:
-    choose = partial(methods.torchvisions, interpolation, antialias)
-    return image.each(resized, size, choose, max_size)
-
-
-def _crop(image: StandIn, top: int, left: int, height: int, width: int) -> Any:
-    return image.each(Plan.crop, top, left, height, width)
-
-
-def _center_crop(image: StandIn, output_size: Any) -> Any:
-    return image.each(center_crop, output_size)
-
-
-def _pad(image: StandIn, padding: Any, fill: Any, padding_mode: str) -> Any:
-    return image.padded(_internals.margins_of(padding), fill, padding_mode)
-
-
-def _grayscale_to_rgb(image: StandIn) -> Any:
-    if image.plans[0].channels != 3:
-        raise Unfit("it changes the number of channels")
-    return image
-
-
-_KERNELS = {
-    F.resize: _resize,
-    F.crop: _crop,
-    F.center_crop: _center_crop,
-    F.pad: _pad,
-    F.grayscale_to_rgb: _grayscale_to_rgb,
-}
-for _functional, _kernel in _KERNELS.items():
-    F.register_kernel(_functional, TensorStandIn)(_kernel)

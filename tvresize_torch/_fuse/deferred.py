@@ -1,0 +1,244 @@
+"""The deferred image: the one mechanism behind `fuse`.
+
+It is an image that a pipeline has been promised and that nobody has looked at yet. It knows two
+ways to become real. One pass of ours can carry out its `plans`. Or the library's own step can be
+`replay`ed on its real `parents`, which is right whatever that step does.
+
+1. A step that we know extends the plans, or starts another pass: see `apply`.
+2. An operation that only moves values is recorded too: see `join`, and `transformers/moves.py`.
+3. Anything else gets `real()`, which is what the library would have held, strides and all.
+
+Either way each step is carried out once, and its exceptions are left alone.
+"""
+
+import math
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from . import layouts, render
+from .calls import NO_FASTER, STRIDES, Calls, NotFusable
+from .plan import Plan
+
+CPU = torch.device("cpu")
+_LONGEST_CHAIN = 100  # replaying one recurses
+# With fewer values than this, the library is as quick as we are at one step of a tensor's.
+LEAST_ALONE = 300_000
+
+
+@dataclass(slots=True)
+class Step:
+    """One call of a step that we know, with its random numbers already drawn, in two forms. Each
+    gets the `arguments` and `options` after its plan or image."""
+
+    name: str
+    record: Callable[..., Plan]  # it has no side effects, and raises if the step does not fit
+    function: Callable[..., Any]  # the library's, for a real image
+    arguments: tuple[Any, ...] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def __call__(self, image: Any) -> Any:
+        return self.function(image, *self.arguments, **self.options)
+
+
+class Deferred:
+    """Its result is that of its `plans`, stacked along the `outer` dimensions. If `outer` is None,
+    they are concatenated."""
+
+    __slots__ = (
+        *("__weakref__", "calls", "children", "depth", "is_new", "name", "obstacle", "outer"),
+        *("parents", "plans", "replay", "shape", "value"),
+    )
+
+    def __init__(
+        self,
+        plans: Sequence[Plan],
+        outer: tuple[int, ...] | None,
+        replay: Callable[..., Any],
+        parent: "Deferred | Calls",
+    ) -> None:
+        """One without a parent is given the `Calls` to count in."""
+        self.plans = plans
+        self.outer = outer
+        self.shape: tuple[int, ...] = (
+            _concatenated(plans) if outer is None else outer + plans[0].shape
+        )
+        self.replay = replay
+        self.value: Any = None  # once it is real
+        self.name: str | None = ""  # its step's, if any; None once that has been counted
+        self.obstacle: str | None = NO_FASTER  # why `real` replays it; None if our pass will do
+        self.depth = 0  # how many steps in a row led to it
+        self.children: list[weakref.ref[Deferred]] = []
+        if isinstance(parent, Deferred):
+            parent.children.append(weakref.ref(self))
+            self.parents: Sequence[Deferred] = (parent,)
+            self.calls: Calls = parent.calls
+            self.is_new: bool = parent.is_new  # whether it surely shares no memory with a source
+        else:
+            self.parents, self.calls, self.is_new = (), parent, False
+
+    @staticmethod
+    def of(image: Any, calls: Calls) -> "Deferred":
+        """For what a `Source` can hold."""
+        plan = Plan.of(image)
+        source = plan.source
+        return Deferred([plan], (), lambda: source.pixels, calls)
+
+    def then(self, step: Step) -> "Deferred | str":
+        """With `step` owed too, or the reason why it does not fit."""
+        old = self.plans[0]
+        try:
+            if self.outer is None or self.depth >= _LONGEST_CHAIN:
+                raise NotFusable("too much has been done to the image already")
+            plans = []
+            for plan in self.plans:
+                plans.append(step.record(plan, *step.arguments, **step.options))
+        except NotFusable as reason:
+            return str(reason)
+        except Exception:  # if the arguments are wrong, the library's own step will say so
+            return "it has arguments that we do not know"
+        new = plans[0]
+        if old.kind is Image.Image and new is not old and not old.copies:
+            new.source.pixels.load()  # a damaged file raises in the step where it did
+        longer = Deferred(plans, self.outer, step, self)
+        longer.name, longer.depth = step.name, self.depth + 1
+        if new.copies > old.copies:
+            longer.is_new = True
+            if new.kind is Image.Image:  # Pillow is quick at all but resizing
+                is_resized = new.method is not old.method and not new.is_framed
+                longer.obstacle = None if is_resized else NO_FASTER
+            else:
+                is_known = new.layout in layouts.DENSE or new.source.stays_on_gpu
+                longer.obstacle = None if is_known else STRIDES
+        return longer
+
+    def unstack(self) -> "Deferred":
+        """Gives each index of its one plan's first leading dimension a plan of its own."""
+        if leading := self.plans[0].leading:
+            self.plans, self.outer = self.plans[0].items(), leading[:1]
+        return self
+
+    def real(self) -> Any:
+        """What the library would hold. Its taker may change it, so every image that was derived
+        from it, or from what it is a view of, becomes real first."""
+        if self.value is None:
+            made: list[Deferred] = []
+            self.make(made)
+            for parent in made:  # the list grows
+                for reference in parent.children:
+                    if (child := reference()) is not None:
+                        child.make(made)
+        return self.value
+
+    def result(self, device: torch.device | None) -> Any:
+        """The end of the pipeline: as `real`, but contiguous and on `device` if we compute it."""
+        kind = self.plans[0].kind
+        if self.value is not None or not self.is_new or kind is Image.Image:
+            return self.real()
+        device = CPU if kind is np.ndarray else device
+        is_for_a_gpu = device is not None and device.type == "cuda"
+        return self.render(device) if is_for_a_gpu or self.pays() else self.real()
+
+    def make(self, made: list["Deferred"]) -> None:
+        """Gives it a `value`, and adds to `made` all that get one on the way."""
+        if self.value is not None:
+            return
+        obstacle = self.obstacle if self.obstacle is NO_FASTER or self.pays() else NO_FASTER
+        if obstacle is None:
+            plan = self.plans[0]
+            device = None if plan.source.stays_on_gpu else CPU
+            self.value = self.render(device, not self.outer and plan.layout == "interleaved")
+        else:
+            for parent in self.parents:
+                parent.make(made)
+            if self.name:
+                self.calls.passed[self.name, obstacle] += 1
+            self.value = self.replay(*[parent.value for parent in self.parents])
+        self.name, self.parents = None, ()
+        made.append(self)
+
+    def pays(self) -> bool:
+        """Whether our pass is quicker than the library's steps."""
+        plan = self.plans[0]
+        if plan.method is not None or len(self.plans) > 1 or plan.source.stays_on_gpu:
+            return True
+        is_much = plan.copies > 1 or math.prod(plan.shape) >= LEAST_ALONE
+        makes_planes = plan.layout == "planar" and isinstance(plan.source.pixels, Image.Image)
+        return is_much and (makes_planes or not plan.table.is_identity)
+
+    def render(self, device: torch.device | None, interleaved: bool = False) -> Any:
+        """Carries out the plans, and counts their steps."""
+        owed, taken = [self], self.calls.taken
+        for image in owed:  # the list grows
+            if image.name is not None:
+                if image.name:
+                    taken[image.name] += 1
+                image.name = None
+                owed += image.parents
+        kind = self.plans[0].kind
+        if kind is Image.Image:
+            return render.pil_image(self.plans[0])
+        if self.outer is None:
+            pixels = render.concatenate(self.plans, device)
+        else:  # in place, because the library's result is no view
+            pixels = render.stack(self.plans, device, interleaved)
+            pixels = pixels.squeeze_(0) if interleaved else pixels.resize_(self.shape)
+        if kind is Tensor:
+            return pixels
+        return pixels.numpy() if kind is np.ndarray else pixels.as_subclass(kind)
+
+
+def _concatenated(plans: Sequence[Plan]) -> tuple[int, int]:
+    return sum(plan.shape[0] for plan in plans), plans[0].shape[1]
+
+
+def real(image: Any) -> Any:
+    return image.real() if type(image) is Deferred else image
+
+
+def apply(
+    step: Step, image: Any, calls: Calls, defer: Callable[[Any, Calls], Deferred | str]
+) -> Any:
+    """`image` after `step`. Either may be deferred or real. `defer` begins a pass from a real
+    image, or says why it cannot."""
+    reason = None
+    if type(image) is Deferred:
+        if image.value is None:
+            longer = image.then(step)
+            if not isinstance(longer, str):
+                return longer
+            reason = longer
+        image = image.real()
+    start = defer(image, calls)
+    longer = start if isinstance(start, str) else start.then(step)
+    if not isinstance(longer, str):
+        return longer
+    calls.passed[step.name, reason if reason and isinstance(start, str) else longer] += 1
+    return step(image)
+
+
+def are_alike(items: Sequence[Any]) -> bool:
+    """Whether they are all still deferred, with one shape and dtype."""
+    if not all(type(item) is Deferred and item.value is None for item in items):
+        return False
+    forms = {(item.outer, item.shape, item.plans[0].table.dtype) for item in items}
+    return len(forms) == 1 and items[0].outer is not None
+
+
+def join(
+    items: Sequence[Deferred], outer: tuple[int, ...] | None, replay: Callable[..., Any]
+) -> Deferred:
+    """A new image with all their results, one after the other."""
+    plans = [plan for item in items for plan in item.plans]
+    joined = Deferred(plans, outer, replay, items[0].calls)
+    joined.parents, joined.is_new = items, True
+    reference = weakref.ref(joined)
+    for item in items:
+        item.children.append(reference)
+    return joined

@@ -1,0 +1,56 @@
+"""What every fused object keeps, and `fuse`'s `device`."""
+
+import os
+from collections import UserDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._arguments.devices import Device, parse
+from .calls import Calls
+
+
+@dataclass(eq=False)
+class Fusion:
+    fuse: Callable[..., Any]  # the public function, which is all that a pickle names
+    device: torch.device | None
+    calls: Calls = field(default_factory=Calls)
+    creator: int = field(default_factory=os.getpid)
+
+    def reduced(self, original: Any) -> tuple[Any, ...]:
+        """For `__reduce__`. Whether the device exists is found out where it is used."""
+        return self.fuse, (original, self.device and str(self.device))
+
+    def check_process(self, device: torch.device | None) -> None:
+        """A spawned worker unpickles its own object, so only a forked one has another `creator`."""
+        if device is not None and device.type == "cuda" and os.getpid() != self.creator:
+            raise RuntimeError(
+                f"device='{device}' cannot be used in a forked worker. Give the workers a pipeline "
+                "that is fused without a device, and move their batches in the main process"
+            )
+
+
+def destination(device: Device | None) -> torch.device | None:
+    parsed = None if device is None else parse(device)
+    if parsed is not None and parsed.type not in ("cpu", "cuda"):
+        raise ValueError(f"device must be the CPU or a CUDA device, got {device!r}")
+    return parsed
+
+
+def move(result: Any, device: torch.device | None) -> Any:
+    """`result` with its tensors on `device`, in new containers: these may be the caller's."""
+    if device is None:
+        return result
+    if isinstance(result, Tensor):
+        return result.to(device)
+    if isinstance(result, (dict, UserDict)):
+        moved = result.copy()
+        moved.update({key: move(value, device) for key, value in result.items()})
+        return moved
+    if isinstance(result, (list, tuple)):
+        items = [move(item, device) for item in result]
+        return type(result)(*items) if hasattr(result, "_fields") else type(result)(items)
+    return result

@@ -1,0 +1,17 @@
+"""Whose code a method is. Only a library's may be replaced by a rule, or see a deferred image."""
+
+from collections.abc import Collection
+from typing import Any
+
+
+def package_of(value: Any) -> str:
+    """`functools.wraps` copies a function's `__module__`, but not its globals."""
+    module = getattr(value, "__globals__", {}).get("__name__") or getattr(value, "__module__", "")
+    return (module or "").partition(".")[0]
+
+
+def is_from(method: Any, packages: Collection[str]) -> bool:
+    """Whether `method`, and all that it wraps, was written in one of these."""
+    method = getattr(method, "__func__", method)
+    inner = getattr(method, "__wrapped__", None)
+    return package_of(method) in packages and (inner is None or is_from(inner, packages))

@@ -1,0 +1,84 @@
+"""Which images can be deferred, and the pixels that a deferred image will read."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torchvision import tv_tensors
+
+from . import layouts
+from .layouts import Layout
+
+# Formats whose header gives the size and mode that the image still has once it is loaded.
+_STEADY_FORMATS = ("AVIF", "BMP", "JPEG", "JPEG2000", "MPO", "PNG", "PPM", "WEBP")
+_LONGEST = 1 << 24  # Pillow works out its weights from float32 sizes
+_ORIENTATION = 274  # TIFF's tag
+
+
+class Source:
+    """A PIL image, a `[..., C, H, W]` tensor or a `[..., C, H, W]` array, of bytes."""
+
+    __slots__ = ("pixels", "stays_on_gpu")
+
+    def __init__(self, pixels: Any) -> None:
+        self.pixels = pixels
+        # Whether no step may be replayed, because the library's give other values on a GPU.
+        self.stays_on_gpu = False
+
+    def keep(self) -> None:
+        """Takes a copy, which later changes to the image do not reach."""
+        pixels = self.pixels
+        if isinstance(pixels, Tensor):
+            strides = pixels.stride()  # which a replayed step passes on
+            copy = pixels.new_empty_strided(pixels.shape, strides) if all(strides) else None
+            self.pixels = (
+                pixels.clone() if copy is None else copy.copy_(pixels).as_subclass(type(pixels))
+            )
+        else:
+            self.pixels = pixels.copy("K") if isinstance(pixels, np.ndarray) else pixels.copy()
+
+
+def layout_of(image: Tensor | np.ndarray) -> Layout:
+    if isinstance(image, Tensor):
+        return layouts.of(image.shape, image.stride())
+    return layouts.of(image.shape, [stride // image.itemsize for stride in image.strides])
+
+
+def objection(image: Any, takes_gpu: bool) -> str | None:
+    """Why a PIL image or a tensor cannot be a source. It reads no pixel, and loads no file."""
+    if isinstance(image, Image.Image):
+        return _objection_to_pil(image)
+    if not isinstance(image, Tensor):
+        return "its input is not one PIL image or tensor"
+    if type(image) not in (Tensor, tv_tensors.Image):
+        return f"its input is a {type(image).__name__}"
+    if image.dtype != torch.uint8:
+        return "its input is not bytes"
+    if image.is_nested or image.layout != torch.strided or image.ndim < 3 or 0 in image.shape:
+        return "its input is not an image with channels, rows and columns"
+    if image.is_cpu or (takes_gpu and image.is_cuda):
+        return None
+    return f"its input is on the {image.device.type} device, where the library has other arithmetic"
+
+
+def is_array_of_bytes(image: Any) -> bool:
+    return (
+        type(image) is np.ndarray and image.dtype == np.uint8 and image.ndim > 2 and image.size > 0
+    )
+
+
+def _objection_to_pil(image: Any) -> str | None:
+    if type(image) is not Image.Image:
+        if not type(image).__module__.startswith("PIL."):  # it may crop or resize in its own way
+            return f"its input is a {type(image).__name__}"
+        is_upright_tiff = image.format == "TIFF" and image.tag_v2.get(_ORIENTATION, 1) == 1
+        if not (image.format in _STEADY_FORMATS or is_upright_tiff):
+            return f"a {image.format} file may change its size or mode as it loads"
+    if image.mode not in ("L", "RGB"):
+        return f"its input has mode {image.mode}"
+    width, height = image.size
+    return (
+        None if 0 < width <= _LONGEST and 0 < height <= _LONGEST else "its input is empty or huge"
+    )

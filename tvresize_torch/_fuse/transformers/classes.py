@@ -1,0 +1,206 @@
+"""Adds our methods to a processor's class, as layers that `super()` passes through in this order:
+
+1. A layer that gives real images to each method that the program overrides.
+2. The program's classes, if there are any.
+3. A layer over transformers' model class, and that class.
+4. A layer over its back end, and the back end.
+
+In the last two layers are the steps that we know, and the gates through which a call enters
+transformers' code. There, images may be deferred until the call comes back through its gate.
+"""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ... import _internals
+from ..calls import CUSTOMISED
+from ..origins import is_from, package_of
+from . import code, inputs, patchify, steps
+from .features import Features, Torch
+from .session import Session, session_of
+
+_LIBRARIES = ("transformers", "huggingface_hub", "torch")
+_BACK_ENDS = "transformers.image_processing_backends"
+
+# Takes a session, the bound method that it replaces, and a call's arguments and options.
+Ours = Callable[[Session, Any, tuple[Any, ...], dict[str, Any]], Any]
+
+
+class Layered(NamedTuple):
+    kind: type  # a subclass of the processor's class
+    obstacle: str | None  # why none of its calls can be fused
+    names: frozenset[str]  # of the library's methods
+    read_methods: Callable[[], Any]  # as they are now
+    methods: Any  # as they were when the layers were made
+
+    def is_current(self) -> bool:
+        return bool(self.read_methods() == self.methods)
+
+    def objection(self, processor: Any) -> str | None:
+        is_stock = self.names.isdisjoint(vars(processor)) and self.is_current()
+        return self.obstacle or (None if is_stock else CUSTOMISED)
+
+
+def layered(kind: type, is_holder: bool) -> Layered:
+    own = [one for one in kind.__mro__ if package_of(one) == "transformers"]
+    library, names = own[0], _method_names(own[0])
+    back_end = next((one for one in own if one.__module__ == _BACK_ENDS), None)
+    obstacle = None if is_holder else _obstacle(kind, own, back_end)
+    bases: tuple[type, ...] = (kind,)
+    if back_end is not None and obstacle is None:
+        lower = _layer(back_end, (back_end,), _over_back_end(kind, library, back_end))
+        bases = (lower,) if library is back_end else (library, lower)
+        upper = _layer(library, bases, _over_model(kind, library, back_end))
+        bases = (upper,) if kind is library else (kind, upper)
+    overridden = [name for name in names if _definer(kind, name) not in library.__mro__]
+    top = _layer(kind, (_Unannounced, *bases), {name: _Outside(CUSTOMISED) for name in overridden})
+    readers = [
+        functools.partial(operator.attrgetter(*_method_names(one)), one)
+        for one in {library, back_end or library}
+    ]
+    readers.append(functools.partial(operator.attrgetter(*names), kind))
+
+    def read_methods() -> Any:
+        return [read() for read in readers]
+
+    return Layered(top, obstacle, frozenset(names), read_methods, read_methods())
+
+
+def _obstacle(kind: type, own: list[type], back_end: type | None) -> str | None:
+    if back_end is None or _internals.hollow_tensor is None:
+        return "it has neither of the back ends that transformers has had since 5.4"
+    order = kind.__mro__
+    middle = order[order.index(own[0]) : order.index(back_end) + 2]
+    if middle != own[0].__mro__[: len(middle)]:
+        return "a class of the program's comes between those of transformers"
+    methods = [vars(one)[name] for one in own for name in _method_names(one) if name in vars(one)]
+    return None if all(is_from(method, _LIBRARIES) for method in methods) else CUSTOMISED
+
+
+def _over_back_end(kind: type, library: type, back_end: type) -> dict[str, Any]:
+    members: dict[str, Any] = _gates(back_end, _method_names(back_end))
+    is_pil = back_end.__name__ == "PilBackend"
+    members["resize"] = _Step(steps.resize_array if is_pil else steps.resize_tensor)
+    for name in steps.POINTWISE:
+        if hasattr(back_end, name) and _stays_in(back_end, kind, getattr(back_end, name)):
+            members[name] = _Step(steps.pointwise)
+    if _stays_in(library, kind, back_end.process_image):  # type: ignore[attr-defined]
+        members["process_image"] = _Step(inputs.process_image)
+    return members
+
+
+def _over_model(kind: type, library: type, back_end: type) -> dict[str, Any]:
+    names = [x for x in _method_names(library) if _definer(library, x) not in back_end.__mro__]
+    members: dict[str, Any] = _gates(library, names)
+    for name in names:
+        function, definer = inspect.unwrap(getattr(library, name)), _definer(library, name).__name__
+        has_gate = inspect.getattr_static(library, name) is function
+        if back_end.__name__ == "PilBackend" and code.needs_real_arrays(function, has_gate):
+            members[name] = _Outside("it uses another library than NumPy")
+        elif name == "patchify" and definer in patchify.RANKS:
+            members[name] = _Step(patchify.patchify)
+        elif (definer, name) == _internals.PREPARE_VIDEOS and _stays_in(library, kind, function):
+            members[name] = _Step(inputs.prepare_videos)
+    return members
+
+
+def _gates(kind: type, names: list[str]) -> dict[str, "_Step"]:
+    """`preprocess`, and the methods that use a name of `features.py`."""
+    functions = {name: inspect.getattr_static(kind, name) for name in names}
+    return {
+        name: _Step(_through_gate, takes_image=False)
+        for name, function in functions.items()
+        if inspect.isfunction(function)
+        and (name == "preprocess" or code.names_in(function) & {"BatchFeature", "torch"})
+    }
+
+
+def _through_gate(session: Session, method: Any, arguments: Any, options: Any) -> Any:
+    function = method.__func__
+    if function not in session.copies:
+        names = {"BatchFeature": Features(function.__globals__.get("BatchFeature"))}
+        session.copies[function] = code.with_globals(function, **names, torch=Torch(session.calls))
+    return session.copies[function](method.__self__, *arguments, **options)
+
+
+class _Unannounced:
+    """A program's class may keep a register of its subclasses."""
+
+    def __init_subclass__(cls) -> None:
+        pass
+
+
+class _Outside:
+    """A method of the next class that must get real images."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+    def __set_name__(self, layer: type, name: str) -> None:
+        self.layer, self.name = layer, name
+
+    def __get__(self, processor: Any, kind: type) -> Any:
+        method = getattr(super(self.layer, kind if processor is None else processor), self.name)
+        session = session_of(processor)
+        return functools.partial(session.outside, self.reason, method) if session else method
+
+
+@dataclass
+class _Step:
+    """Ours in place of a method of the next class, during a fused call."""
+
+    ours: Ours
+    takes_image: bool = True
+
+    def __set_name__(self, layer: type, name: str) -> None:
+        theirs: Any = getattr(super(layer, layer), name)
+        ours, takes_image = self.ours, self.takes_image
+        first = list(inspect.signature(theirs).parameters)[1] if takes_image else ""
+
+        @functools.wraps(theirs)
+        def method(processor: Any, /, *arguments: Any, **options: Any) -> Any:
+            library, session = getattr(super(layer, processor), name), session_of(processor)
+            if session is None or (takes_image and not arguments and first not in options):
+                return library(*arguments, **options)
+            if takes_image and not arguments:
+                arguments = (options.pop(first),)
+            if session.is_open:
+                return ours(session, library, arguments, options)
+            return session.opened(ours, session, library, arguments, options)
+
+        setattr(layer, name, method)
+
+
+def _layer(like: type, bases: tuple[type, ...], members: dict[str, Any]) -> type:
+    names = {name: getattr(like, name) for name in ("__module__", "__qualname__", "__doc__")}
+    return type(like)(like.__name__, bases, names | members)
+
+
+def _method_names(kind: type) -> list[str]:
+    public = [name for name in dir(kind) if name == "__call__" or not name.startswith("__")]
+    found = {name: inspect.getattr_static(kind, name) for name in public}
+    return [
+        name
+        for name, value in found.items()
+        if isinstance(value, classmethod) or (callable(value) and not isinstance(value, type))
+    ]
+
+
+def _definer(kind: type, name: str) -> type:
+    return next(one for one in kind.__mro__ if name in vars(one))
+
+
+def _stays_in(base: type, kind: type, function: Any) -> bool:
+    """Whether every method that `function` may reach on a `kind` is one of `base`'s."""
+    methods, names = set(_method_names(base)), [*code.names_in(inspect.unwrap(function))]
+    for name in names:  # the list grows
+        if name in methods:
+            if _definer(kind, name) not in base.__mro__:
+                return False
+            methods.remove(name)
+            names += code.names_in(inspect.unwrap(getattr(base, name)))
+    return True

@@ -1,0 +1,1 @@
+"""torchvision's and timm's transforms: a table of rules, and a walk through a pipeline."""

@@ -1,0 +1,123 @@
+"""Finds a transform's rule, and makes sure that it still holds."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from ... import _internals
+from .. import check, origins
+from ..calls import CUSTOMISED, DIFFERS, UNKNOWN, Calls, NotFusable
+from ..deferred import Deferred, Step
+from .rules import Rule
+from .torchvision import CONTAINERS, RULES
+
+Contents = Callable[[Any], Any]  # of a container
+
+_METHODS = ("__call__", "forward", "check_inputs", "get_params", "make_params", "transform")
+_LIBRARIES = ("timm", "torch", "torchvision", "tvresize_torch")
+_DRAWS = ("bernoulli", "normal_", "rand", "randint", "randn", "random_", "randperm", "uniform_")
+_TO_FLOAT = Step("", lambda plan: plan.convert(torch.float32, Tensor.float), Tensor.float)
+
+
+class _Judged(NamedTuple):
+    read: Callable[[type], Any]  # a class's methods, so that replacing one is noticed
+    methods: Any
+    verdict: Rule | Contents | str
+
+
+_judged: dict[type, _Judged] = {}
+
+
+def rule_for(transform: Any) -> Rule | Contents | str:
+    """A string is the reason why it has to run as it is."""
+    kind = type(transform)
+    judged = _judged.get(kind)
+    if judged is None and _listed(kind) is None:
+        return UNKNOWN
+    if _internals.is_customised(transform, _METHODS):
+        return CUSTOMISED
+    if judged is None or judged.read(kind) != judged.methods:
+        read = operator.attrgetter("__call__", *(name for name in _METHODS if hasattr(kind, name)))
+        judged = _judged[kind] = _Judged(read, read(kind), _judge(transform, read(kind)))
+    return judged.verdict
+
+
+def effects(transform: Any) -> list[str]:
+    """Each step's. It is quick, and checks nothing."""
+    rule = _listed(type(transform))
+    if callable(rule):
+        return [effect for inner in rule(transform) for effect in effects(inner)]
+    return [UNKNOWN if rule is None else rule.effect]
+
+
+def prepare(transform: Any) -> None:
+    """Judges its rules now, so that neither the first call nor each forked worker has to."""
+    rule = rule_for(transform)
+    if callable(rule):
+        for inner in rule(transform):
+            prepare(inner)
+
+
+def _listed(kind: type) -> Rule | Contents | None:
+    rule = RULES.get(kind) or CONTAINERS.get(kind)
+    if rule is None and kind.__module__.startswith("timm."):
+        from . import timm
+
+        return timm.RULES.get(kind)
+    return rule
+
+
+def _judge(transform: Any, methods: Sequence[Any]) -> Rule | Contents | str:
+    rule = _listed(type(transform)) or UNKNOWN
+    if not all(origins.is_from(method, _LIBRARIES) for method in methods):
+        return CUSTOMISED
+    if isinstance(rule, Rule) and not all(_agrees(t, rule) for t in rule.examples(transform)):
+        return DIFFERS
+    return rule
+
+
+class _OwnDraws(TorchFunctionMode):
+    """Gives this thread's random numbers a generator of their own."""
+
+    def __init__(self) -> None:
+        self.generator = torch.Generator().manual_seed(0)
+
+    def __torch_function__(
+        self, function: Callable[..., Any], _: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        own = {"generator": self.generator} if getattr(function, "__name__", "") in _DRAWS else {}
+        return function(*args, **(kwargs or {}) | own)
+
+
+def _agrees(example: Any, rule: Rule) -> bool:
+    """On the result, and on the state in which it leaves the generator."""
+    takes_floats = rule.effect == "normalises"
+
+    def ours(image: Any) -> Any:
+        try:
+            with _OwnDraws() as draws:
+                image = _record(_TO_FLOAT, image) if takes_floats else image
+                return rule.call(example, image, _record), draws.generator.get_state()
+        except NotFusable as reason:
+            return str(reason)
+
+    def theirs(image: Any) -> Any:
+        with _OwnDraws() as draws:
+            image = image.float() if takes_floats else image
+            return example(image), draws.generator.get_state()
+
+    tensors = check.tensors()
+    clip = torch.stack([tensors[1], ~tensors[1]])
+    return check.agree(ours, theirs, [*tensors, clip, *[check.photo()] * (not takes_floats)])
+
+
+def _record(step: Step, image: Any) -> Deferred:
+    """In place of `apply`, which would hide a rule that records nothing."""
+    longer = (image if type(image) is Deferred else Deferred.of(image, Calls())).then(step)
+    if isinstance(longer, str):
+        raise NotFusable(longer)
+    return longer

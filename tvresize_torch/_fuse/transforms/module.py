@@ -1,0 +1,164 @@
+"""What `fuse` returns for a transform: a module that stands in for the original."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import torch
+from PIL.Image import Image
+from torch import Tensor, nn
+from torch.compiler import is_compiling
+
+from ... import _internals
+from .. import deferred
+from ..calls import NO_FASTER, WATCHED, Calls
+from ..fusion import Fusion, move
+from . import lookup
+from .walk import Walk, name_of
+
+
+class FusedTransform(nn.Module):
+    """An attribute that it lacks is the original's, to read and to set."""
+
+    unfused: Any
+    fusion: Fusion
+    calls: Calls
+
+    def __init__(self, original: Callable[..., Any], fusion: Fusion) -> None:
+        super().__init__()
+        if isinstance(original, nn.Module):
+            _internals.share_state(self, original)
+        if hasattr(original, "training"):
+            del self.training
+        vars(self).update(unfused=original, fusion=fusion, calls=fusion.calls)
+        if not _is_watched():
+            lookup.prepare(original)
+
+    def forward(self, /, *sample: Any, **named: Any) -> Any:
+        original, fusion = self.unfused, self.fusion
+        if not is_compiling():
+            fusion.check_process(fusion.device)
+            reason = _objection(original, sample, named)
+            if reason is None:
+                walk = Walk(fusion)
+                return walk.finish(walk.through(original, sample[0]))
+            self.calls.passed[name_of(original), reason] += 1
+        return move(original(*sample, **named), fusion.device)
+
+    def batch(self, images: Iterable[Any]) -> Tensor:
+        """As `torch.stack([pipeline(image) for image in images])`, with the last pass shared."""
+        if not (isinstance(images, Iterable) or hasattr(images, "__getitem__")):
+            raise TypeError(f"images must be a list of images, got {type(images).__name__}")
+        if is_compiling() or _is_watched() or _internals.is_customised(self, ("forward",)):
+            return torch.stack([self(image).clone() for image in images])
+        self.fusion.check_process(self.fusion.device)
+        return Walk(self.fusion).stack(self.unfused, images)
+
+    def train(self, mode: bool = True) -> Any:
+        if callable(train := getattr(self.unfused, "train", None)):
+            train(mode)
+        else:
+            self.training = mode
+        return self
+
+    def eval(self) -> Any:
+        getattr(self.unfused, "eval", lambda: self.train(False))()
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        if "unfused" not in self.__dict__ or name.startswith("__"):
+            return super().__getattr__(name)
+        return getattr(self.unfused, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self.is_originals(name):
+            setattr(self.unfused, name, value)
+        else:
+            super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self.unfused, name) if self.is_originals(name) else super().__delattr__(name)
+
+    def is_originals(self, name: str) -> bool:
+        if name in vars(self) or "unfused" not in vars(self):
+            return False
+        if isinstance(self.unfused, nn.Module):
+            return not hasattr(type(self), name)
+        return hasattr(self.unfused, name)
+
+    def additions(self) -> dict[str, Any]:
+        """The hooks and attributes that a program has given it."""
+        fresh = vars(type(self)(self.unfused, self.fusion))
+        return {k: v for k, v in vars(self).items() if k not in fresh or v != fresh[k]}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return *self.fusion.reduced(self.unfused), self.additions() or None
+
+    def __copy__(self) -> Any:
+        twin = self.fusion.fuse(copy.copy(self.unfused), self.fusion.device)
+        vars(twin).update(self.additions())
+        return twin
+
+    def __prepare_scriptable__(self) -> Any:
+        if self.fusion.device is not None:
+            raise RuntimeError("torch.jit.script would drop fuse's device; use torch.export")
+        return getattr(self.unfused, "__prepare_scriptable__", lambda: self.unfused)()
+
+    def __repr__(self) -> str:
+        device = f", device={self.fusion.device}" if self.fusion.device else ""
+        return f"tvresize_torch.fuse({self.unfused!r}{device})"
+
+
+class FusedSequential(FusedTransform):
+    def __len__(self) -> int:
+        return len(self.unfused)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.unfused)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.unfused[index]
+
+    def __setitem__(self, index: int, module: nn.Module) -> None:
+        self.unfused[index] = module
+
+    def __delitem__(self, index: int | slice) -> None:
+        del self.unfused[index]
+        _internals.share_state(self, self.unfused)  # it has made a new table of its children
+
+    def pop(self, index: int | slice) -> Any:
+        popped = self[index]
+        del self[index]
+        return popped
+
+
+def _objection(original: Any, sample: tuple[Any, ...], named: dict[str, Any]) -> str | None:
+    """Why a call goes to the original as a whole."""
+    if len(sample) != 1 or named:
+        return "it is not called on one image alone"
+    if _is_watched():
+        return WATCHED
+    return NO_FASTER if _is_too_small(original, sample[0]) else None
+
+
+def _is_too_small(original: Any, image: Any) -> bool:
+    """Whether it would cost more to look at the steps one by one than fusing them can save."""
+    if is_pil := isinstance(image, Image):
+        values = 3 * math.prod(image.size)
+    elif type(image) is Tensor and image.is_cpu:
+        values = image.numel()
+    else:
+        return False
+    if values >= deferred.LEAST_ALONE:
+        return False
+    effects = lookup.effects(original)
+    return (
+        set(effects) == {"moves"}
+        or effects == ["converts"]
+        or (effects == ["resizes"] and not is_pil)
+    )
+
+
+def _is_watched() -> bool:
+    return _internals.is_watched() or _internals.has_global_hooks()

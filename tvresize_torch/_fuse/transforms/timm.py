@@ -1,0 +1,72 @@
+"""Rules for timm's own transforms. The rest of its pipelines are torchvision's v1."""
+
+import random
+from collections.abc import Callable
+from typing import Any
+
+from timm.data import transforms
+from torchvision.transforms import functional as F
+
+from ... import _internals
+from .. import geometry
+from ..deferred import Deferred, Step
+from ..plan import Plan
+from .rules import Apply, Rule, blank, like, recorded_by
+from .torchvision import if_pil, pil_to_tensor, to_tensor, v1_fill, v1_resized
+
+
+def _interpolation(t: Any) -> Any:
+    several = isinstance(t.interpolation, (list, tuple))
+    return random.choice(t.interpolation) if several else t.interpolation
+
+
+def _resized(plan: Plan, size: Any, mode: Any) -> Plan:
+    return v1_resized(plan, _internals.resized_size(plan.canvas, size, None), mode)
+
+
+def _resized_crop(t: Any, image: Deferred, apply: Apply) -> Any:
+    box, mode = t.get_params(blank(image), t.scale, t.ratio), _interpolation(t)
+    step = Step(
+        type(t).__name__,
+        lambda plan: _resized(geometry.crop(plan, *box), t.size, mode),
+        lambda image: F.resized_crop(image, *box, t.size, mode),
+    )
+    return apply(step, image)
+
+
+def _resize_keep_ratio(t: Any, image: Deferred, apply: Apply) -> Any:
+    scale = t.random_scale_prob, t.random_scale_range, t.random_scale_area
+    aspect = t.random_aspect_prob, t.random_aspect_range
+    size, mode = t.get_params(blank(image), t.size, t.longest, *scale, *aspect), _interpolation(t)
+    step = Step(
+        type(t).__name__,
+        lambda plan: _resized(plan, size, mode),
+        lambda image: F.resize(image, size, mode),
+    )
+    return apply(step, image)
+
+
+def _center_crop_or_pad(t: Any, plan: Plan) -> Plan:
+    return geometry.center_crop(plan, t.size, v1_fill(plan, t.fill), t.padding_mode)
+
+
+def _drawing(*parameters: int) -> Callable[[Any], list[Any]]:
+    """Examples that always draw `parameters`, and so leave Python's generator alone."""
+
+    def examples(t: Any) -> list[Any]:
+        example = type(t)((9, 7), interpolation="bicubic")
+        example.get_params = lambda *_: parameters
+        return [example]
+
+    return examples
+
+
+# By name, since not every release has all of them.
+_BY_NAME = {
+    "RandomResizedCropAndInterpolation": Rule(_resized_crop, _drawing(1, 2, 11, 13), "resizes"),
+    "ResizeKeepRatio": Rule(_resize_keep_ratio, _drawing(7, 10), "resizes"),
+    "CenterCropOrPad": Rule(recorded_by(_center_crop_or_pad), like(size=[8, 21], fill=[0, 7])),
+    "MaybeToTensor": Rule(if_pil(to_tensor), effect="converts"),
+    "MaybePILToTensor": Rule(if_pil(pil_to_tensor)),
+}
+RULES = {getattr(transforms, name, None): rule for name, rule in _BY_NAME.items()}

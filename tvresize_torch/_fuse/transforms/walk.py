@@ -1,0 +1,114 @@
+"""An image's way through a pipeline: deferred over the steps that we know, real for the rest."""
+
+import math
+from collections.abc import Iterable
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
+from typing import Any
+
+import torch
+from torch import Tensor
+from torchvision import tv_tensors
+from torchvision.transforms import v2
+
+from ..._arguments import batches
+from .. import deferred, sources
+from ..calls import Calls
+from ..deferred import Deferred, Step
+from ..fusion import Fusion, move
+from .lookup import rule_for
+from .rules import Rule
+
+_FUNCTIONS = frozenset([BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType])
+
+
+def name_of(transform: Any) -> str:
+    kind = type(transform)
+    return transform.__name__ if kind in _FUNCTIONS else kind.__name__
+
+
+class Walk:
+    """One call of a fused transform."""
+
+    def __init__(self, fusion: Fusion) -> None:
+        self.device, self.calls = fusion.device, fusion.calls
+        self.results: list[Any] = []  # of a batch's images so far
+        self.safe = 0  # how many of those no longer depend on anybody else's memory
+
+    def through(self, transform: Any, image: Any) -> Any:
+        """The pipeline is read as it runs, so whatever a step does to it takes effect."""
+        rule = rule_for(transform)
+        if type(rule) is str:
+            return self.as_before(transform, image, rule)
+        if type(rule) is not Rule:
+            for inner in rule(transform):  # type: ignore[operator]
+                image = self.through(inner, image)
+            return image
+        start = image if type(image) is Deferred else self.defer(image, self.calls)
+        if isinstance(start, str):
+            return self.as_before(transform, image, start)
+        if start.plans[0].kind is tv_tensors.Image and not isinstance(transform, v2.Transform):
+            return self.as_before(transform, image, "v1 gets a tv_tensor")
+        return rule.call(transform, start, self.apply)
+
+    def apply(self, step: Step, image: Any) -> Any:
+        return deferred.apply(step, image, self.calls, self.defer)
+
+    def defer(self, image: Any, calls: Calls) -> Deferred | str:
+        if reason := sources.objection(image, takes_gpu=self.device is not None):
+            return reason
+        start = Deferred.of(image, calls)
+        start.plans[0].source.stays_on_gpu = isinstance(image, Tensor) and image.is_cuda
+        return start
+
+    def as_before(self, transform: Any, image: Any, reason: str) -> Any:
+        image = deferred.real(image)
+        self.secure_results()
+        self.calls.passed[name_of(transform), reason] += 1
+        return transform(image)
+
+    def finish(self, image: Any) -> Any:
+        return move(image.result(self.device) if type(image) is Deferred else image, self.device)
+
+    def secure_results(self) -> None:
+        """Before code that we don't know runs, and might change their sources."""
+        for i in range(self.safe, len(self.results)):
+            if type(image := self.results[i]) is not Deferred:
+                continue
+            plan = image.plans[0]
+            is_small = math.prod(plan.whole[2:]) <= 2 * math.prod(plan.canvas)
+            if image.is_new and is_small and image.pays():  # a replay would read steps anew
+                plan.source.keep()  # and so it still shares a pass with the others
+            else:
+                self.results[i] = self.finish(image)
+        self.safe = len(self.results)
+
+    def stack(self, transform: Any, images: Iterable[Any]) -> Tensor:
+        is_lazy = batches.is_lazy(images)
+        for image in images:
+            result = self.through(transform, image)
+            if is_lazy and not (type(result) is Deferred and result.is_new):
+                result = deferred.real(result)
+                result = result.clone() if isinstance(result, Tensor) else result
+            self.results.append(result)
+            if is_lazy:
+                self.secure_results()
+        check_stackable(self.results)
+        if not deferred.are_alike(self.results):
+            return torch.stack([self.finish(result) for result in self.results])
+        batch = deferred.join(self.results, (len(self.results),), lambda *all: torch.stack(all))
+        batch.plans = [batch.plans[0].but(kind=Tensor), *batch.plans[1:]]
+        return self.finish(batch)
+
+
+def check_stackable(results: list[Any]) -> None:
+    if not results:
+        raise ValueError("images is empty, so the result has no shape; pass at least one image")
+    for i, result in enumerate(results):
+        kind = result.plans[0].kind if type(result) is Deferred else type(result)
+        if not issubclass(kind, Tensor):
+            raise TypeError(f"batch needs a pipeline that gives tensors, got {kind.__name__}")
+        if result.shape != results[0].shape:
+            raise ValueError(
+                f"images must give results of one shape, but image {i} gives "
+                f"{list(result.shape)} and image 0 {list(results[0].shape)}"
+            )
