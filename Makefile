@@ -30,7 +30,7 @@ endif
 
 GPU_CHECKS := memcheck racecheck initcheck
 .PHONY: build demo test test-oldest test-clang test-aarch64 test-vnni test-pillow test-match test-guards \
-	test-soak test-install test-torches check-turing sanitize $(GPU_CHECKS) lint format bench clean
+	test-transformers test-soak test-install test-torches check-turing sanitize $(GPU_CHECKS) lint format bench clean
 .DEFAULT_GOAL := build
 
 ifneq ($(VENV),)
@@ -59,7 +59,7 @@ build: $(call installed,build $(NVCC_GROUP))
 demo: build
 	@$(PY) -m examples.demo $(if $(IMAGE),"$(IMAGE)")
 
-test test-pillow test-match test-guards test-soak sanitize $(GPU_CHECKS): $(call installed,test)
+test test-pillow test-transformers test-match test-guards test-soak sanitize $(GPU_CHECKS): $(call installed,test)
 
 # Tests on a GPU measure its free memory and its streams, so they get it to themselves.
 WORKERS ?= $(if $(GPUS),,auto)
@@ -84,15 +84,23 @@ STANDALONE = --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/standalone.mk
 test-clang test-aarch64 test-vnni: test-%:
 	@$(MAKE) $(STANDALONE) VARIANT=$*
 
-# Compiles some kernels for the oldest architecture, in a fraction of the time of a build for it.
+# Compiles every kernel for the oldest architecture. Nothing reads the result.
 check-turing:
-	@mkdir -p build/turing
-	printf '%s\n' funnel gather integer mma | xargs -P2 -I{} \
+	@mkdir -p build
+	find csrc -name '*.cu' | xargs -P$(or $(MAX_JOBS),$(shell nproc)) -I{} \
 		nvcc -std=c++20 --expt-relaxed-constexpr -Werror=all-warnings -Icsrc -Icsrc/include \
-		-arch=sm_75 -cubin csrc/cuda/families/{}/kernel.cu -o build/turing/{}.cubin
+		-arch=sm_75 -cubin {} -o build/turing.cubin
 
 build/pillow-%: | build
 	$(PY) -m pip install --quiet --target $@ pillow==$*
+
+# Pillow-SIMD has no wheels. It needs the headers of libjpeg and zlib.
+build/pillow-simd: | build
+	$(PY) -m pip install --quiet --target $@ pillow-simd
+
+build/transformers-%: | build
+	$(PY) -m pip install --quiet --no-compile --target $@ 'transformers[kernels]==$*'
+	rm -r $@/numpy*
 
 # Runs pytest with the arguments $(2) under each release of Pillow in $(1).
 under_pillows = for version in $(1); do \
@@ -101,8 +109,18 @@ under_pillows = for version in $(1); do \
 # Releases that differ from the newest in pass order or in how they store an image.
 PILLOWS ?= 10.4.0 11.3.0 12.3.0
 SAME_BYTES := tests/functions/test_same_bytes.py
-test-pillow: build $(PILLOWS:%=build/pillow-%)
+ANY_RELEASE := tests/fuse/test_other_releases.py
+test-pillow: build $(PILLOWS:%=build/pillow-%) build/pillow-simd
 	@$(call under_pillows,$(PILLOWS),tests/functions/test_pillow.py $(SAME_BYTES) $(ARGS))
+	@$(call under_pillows,simd,$(ANY_RELEASE) $(ARGS))
+
+# One from before the back ends that `fuse` needs, and the first with them. Their huggingface_hub
+# lacks the pytest plugin that the installed one names.
+TRANSFORMERS ?= 4.51.3 5.4.0
+test-transformers: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
+test-transformers: build $(TRANSFORMERS:%=build/transformers-%)
+	@for version in $(TRANSFORMERS); do echo "transformers $$version"; \
+		PYTHONPATH=build/transformers-$$version $(PY) -m pytest $(ANY_RELEASE) $(ARGS) || exit; done
 
 # All the random cases, under a release for each pass order. They can share a GPU.
 MATCHED_PILLOWS ?= 13.0.0 12.3.0 11.3.0

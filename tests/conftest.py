@@ -14,8 +14,8 @@ import torch._inductor.config
 from support import AS_LARGE, EMULATED, probe
 
 import tvresize_torch as tvr
-from tvresize_torch import capi
-from tvresize_torch._enable import plans, speed
+from tvresize_torch import _C, capi
+from tvresize_torch._enable import compiled, pillow, plans
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -74,6 +74,12 @@ def device(request):
 
 
 @pytest.fixture
+def default_dtype():
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+@pytest.fixture
 def deterministic():
     torch.use_deterministic_algorithms(True)
     yield
@@ -95,13 +101,12 @@ def fresh_compiler():
 def any_size(monkeypatch):
     """`enable` finds no call too small, and none to have too many channels."""
     monkeypatch.setattr(plans, "remembered", {})
-    monkeypatch.setattr(speed, "LEAST_WORK", {False: (1, 1), True: (1, 1)})
-    monkeypatch.setattr(speed, "LEAST_COMPILED_WORK", {False: 1, True: 1})
-    monkeypatch.setattr(speed, "LEAST_LINES", {False: 1, True: 1})
-    monkeypatch.setattr(speed, "LEAST_PIXELS", 1)
-    for name in ["LEAST_PLANE", "LEAST_ROWS", "LEAST_COLUMNS"]:
-        monkeypatch.setattr(speed, name, 1)
-    monkeypatch.setattr(speed, "MOST_INTERLEAVED", (1024, 1024))
+    monkeypatch.setattr(compiled, "LEAST_WORK", {False: 1, True: 1})
+    monkeypatch.setattr(pillow, "LEAST_PIXELS", 1)
+    monkeypatch.setattr(pillow, "LEAST_COLUMNS", 1)
+    _C.allow_any_size(True)
+    yield
+    _C.allow_any_size(False)
 
 
 @pytest.fixture(autouse=True)

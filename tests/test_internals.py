@@ -15,12 +15,15 @@ import torch, torch.distributed.tensor
 from torch.autograd import forward_ad
 from torchvision import tv_tensors
 
+class Hidden:
+    def __get__(self, *_): raise AttributeError
+
 def check(path):
     module, _, name = path.partition(":")
     owner, name = importlib.import_module(module), name.split(".")[:2]
     owner, name = functools.reduce(getattr, name[:-1], owner), name[-1]
     value = getattr(owner, name)
-    delattr(owner, name)
+    delattr(owner, name) if name in vars(owner) else setattr(owner, name, Hidden())
     import tvresize_torch as tvr
     setattr(owner, name, value)
     assert not tvr._internals.FOUND[path]

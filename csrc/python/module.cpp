@@ -38,6 +38,7 @@ void tvr::python::check(tvr_status status) {
 // No bound object changes after it is made, and the library may be called from any thread.
 PYBIND11_MODULE(_C, m, pybind11::mod_gil_not_used()) {
   tvr::python::bind_capi(m);
+  tvr::python::bind_enable(m);
   tvr::python::bind_pillow(m);
   m.def("probe_begin", [](const std::optional<std::string>& name) {
     tvr_probe_begin(name ? name->c_str() : nullptr);

@@ -10,6 +10,7 @@ namespace tvr::python {
 void check(tvr_status status);
 
 void bind_capi(pybind11::module_& m);
+void bind_enable(pybind11::module_& m);
 void bind_pillow(pybind11::module_& m);
 
 }  // namespace tvr::python

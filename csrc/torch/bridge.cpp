@@ -25,14 +25,26 @@ const std::array<int32_t, kDtypeCount>& torch_dtypes() {
   return codes;
 }
 
-tvr_dtype find_dtype(int32_t code, const char* name) {
+int32_t dtype_code(const Tensor& tensor) {
+  int32_t code = 0;
+  TORCH_ERROR_CODE_CHECK(aoti_torch_get_dtype(tensor.get(), &code));
+  return code;
+}
+
+std::optional<tvr_dtype> find_dtype(int32_t code) {
   const auto& codes = torch_dtypes();
-  const auto dtype = std::find(codes.begin(), codes.end(), code) - codes.begin();
+  const auto found = std::ranges::find(codes, code);
+  if (found == codes.end()) return std::nullopt;
+  return static_cast<tvr_dtype>(found - codes.begin());
+}
+
+tvr_dtype require_dtype(int32_t code, const char* name) {
+  const auto dtype = find_dtype(code);
   require(
-      dtype < kDtypeCount, name, ": dtype ", static_cast<torch::headeronly::ScalarType>(code),
+      dtype.has_value(), name, ": dtype ", static_cast<torch::headeronly::ScalarType>(code),
       " is not supported; use uint8, uint16, int8 to int64, float16, bfloat16, float32, float64 "
       "or bool");
-  return static_cast<tvr_dtype>(dtype);
+  return *dtype;
 }
 
 tvr_handle create_handle(bool borrows) {
@@ -106,15 +118,15 @@ Place place_of(const Tensor& tensor) {
   return {TVR_DEVICE_CUDA, tensor.get_device_index()};
 }
 
+std::optional<tvr_dtype> find_dtype(const Tensor& tensor) { return find_dtype(dtype_code(tensor)); }
+
 tvr_dtype dtype_of(const Tensor& tensor, const char* name) {
-  int32_t code = 0;
-  TORCH_ERROR_CODE_CHECK(aoti_torch_get_dtype(tensor.get(), &code));
-  return find_dtype(code, name);
+  return require_dtype(dtype_code(tensor), name);
 }
 
 tvr_dtype dtype_of(torch::headeronly::ScalarType type, const char* name) {
   namespace abi = torch::stable::detail;
-  return find_dtype(abi::to<int32_t>(abi::from(type)), name);
+  return require_dtype(abi::to<int32_t>(abi::from(type)), name);
 }
 
 std::span<char> bytes_spanned(const Tensor& tensor) {

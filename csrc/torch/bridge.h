@@ -31,6 +31,7 @@ struct Place {
   bool operator==(const Place&) const = default;
 };
 Place place_of(const Tensor& tensor);
+std::optional<tvr_dtype> find_dtype(const Tensor& tensor);
 tvr_dtype dtype_of(const Tensor& tensor, const char* name);
 tvr_dtype dtype_of(torch::headeronly::ScalarType type, const char* name);
 

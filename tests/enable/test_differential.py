@@ -1,10 +1,7 @@
 """Seeded random calls, valid and invalid, made with `enable` on and off."""
 
 import contextlib
-import os
 import random
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -13,14 +10,14 @@ import torch
 import torch.nn.functional as F
 from PIL import Image
 from reference import assert_within_promise, bits
-from support import interleave, noise
+from support import interleave, noise, probe
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as v1
 from torchvision.transforms.v2 import functional as v2
 
 import tvresize_torch as tvr
-from tvresize_torch._enable import speed
+from tvresize_torch import _C
 
 pytestmark = pytest.mark.usefixtures("any_size")
 
@@ -29,6 +26,7 @@ RARE = [torch.float64, torch.int16, torch.int64, torch.bool, torch.complex64]
 MODES = ["nearest", "nearest-exact", "bilinear", "bilinear", "bicubic", "bicubic", "lanczos"]
 NONSENSE = [None, 0, -3, 2.5, True, "4", (), [3], (4, 5, 6), (4, 0), (4.0, 5), float("nan")]
 NONSENSE += [np.int64(7), np.uint8(20), np.array([5, 6]), torch.tensor(6), (np.int32(9), 4)]
+NONSENSE += [[np.int64(11)], [np.uint8(200)], [torch.tensor(13)], (torch.tensor(5), np.int16(8))]
 
 
 class Draw(random.Random):
@@ -131,15 +129,30 @@ def check_tensor_call(call, image, picks, settings, case):
     else:
         exact = call(image.double()).detach().cpu()
         assert_within_promise(ours, exact, image.abs().max().item())
-    if taken and ours.requires_grad:
-        check_gradient(call, image, ours, torch.float32 if picks else torch.float64)
+    if ours.requires_grad and ours.numel() > 0:
+        check_gradient(call, image, theirs, ours, picks, settings, case)
     return "taken" if taken else "passed"
 
 
-def check_gradient(call, image, result, precise):
-    """Against the original's in `precise`. Its nearest modes pick other pixels in float64."""
-    upstream = noise(result.shape, result.dtype, result.device)
-    (gradient,) = torch.autograd.grad(result, image, upstream)
+def check_gradient(call, image, theirs, ours, picks, settings, case):
+    """Against the original's in float64, or in float32 if it picks other pixels in float64."""
+    upstream = noise(ours.shape, ours.dtype, ours.device)
+    layouts = [upstream, upstream.mT.contiguous().mT, upstream[..., :1].expand_as(upstream)]
+    layouts.append(upstream.movedim(1, -1).contiguous().movedim(-1, 1))
+    upstream = layouts[sum(ours.shape) % 4]
+    expected, _ = outcome(lambda x: torch.autograd.grad(theirs, x, upstream)[0], image)
+    with tvr.enable(), probe() as ran:
+        gradient, _ = outcome(lambda x: torch.autograd.grad(ours, x, upstream)[0], image)
+    if isinstance(expected, Exception) or isinstance(gradient, Exception):
+        assert description(gradient, image) == description(expected, image), case
+        return
+    device, _, deterministic = settings
+    if not (device == "cuda" and deterministic):  # where torch's has no rule, or raises
+        assert gradient.stride() == expected.stride(), case
+    if not ran:
+        assert image.is_cuda or bits(gradient).equal(bits(expected)), case  # a GPU's sums vary
+        return
+    precise = torch.float32 if picks else torch.float64
     wide = image.detach().to(precise).requires_grad_()
     exact, sums = (
         torch.autograd.grad(call(wide), wide, values.to(precise))[0].double().cpu()
@@ -229,8 +242,8 @@ def test_other_ranks_and_area(axes, modes, device):
     assert min(fates.count(fate) for fate in ("taken", "passed", "raised")) > 60
 
 
-def test_calls_that_are_too_small(device, monkeypatch):
-    monkeypatch.setattr(speed, "LEAST_WORK", {False: (1e9, 1e9), True: (1e9, 1e9)})
+def test_calls_that_are_too_small(device):
+    _C.allow_any_size(False)
     draw = Draw(1)
     fates = [check_tensor_call(*interpolate_case(draw, device)) for _ in range(1000)]
     assert min(fates.count("passed"), fates.count("raised")) > 200
@@ -291,33 +304,3 @@ def test_nearest_picks_the_same_pixels_between_all_small_sizes(mode, device):
             theirs = [F.interpolate(line, (2, new), mode=mode) for new in range(1, 250)]
         assert torch.equal(torch.cat(ours, 3), torch.cat(theirs, 3))
     assert calls.taken["interpolate"] > 5000
-
-
-# In a process of its own, because the import changes torch's and hypothesis's settings for good.
-SAVE_SAMPLES = """
-import sys, torch
-from torch.testing._internal.common_methods_invocations import op_db
-samples = [
-    (sample.input, sample.args, sample.kwargs)
-    for info in op_db if info.name == "nn.functional.interpolate"
-    for dtype in info.supported_dtypes(sys.argv[1])
-    for sample in info.reference_inputs("cpu", dtype)
-]
-torch.save(samples, sys.argv[2])
-"""
-
-
-def test_torchs_own_samples(device, tmp_path):
-    pytest.importorskip("expecttest")  # which torch's samples import
-    saved, fates = tmp_path / "samples.pt", []
-    no_gpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}  # the import would start one
-    subprocess.run([sys.executable, "-c", SAVE_SAMPLES, device, saved], env=no_gpu, check=True)
-    for image, arguments, named in torch.load(saved, device, weights_only=False):
-        image.requires_grad_(image.dtype == torch.float32)
-        picks = named["mode"].startswith("nearest")
-
-        def call(x, arguments=arguments, named=named):
-            return F.interpolate(x, *arguments, **named)
-
-        fates.append(check_tensor_call(call, image, picks, (device, False, False), named))
-    assert fates.count("taken") > 100

@@ -10,7 +10,7 @@ from support import ROOT, noise, ours_in, recording
 from torchvision import models
 
 import tvresize_torch as tvr
-from tvresize_torch._enable import speed
+from tvresize_torch._enable import compiled as in_graphs
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("fresh_compiler")]
 
@@ -68,7 +68,7 @@ def dpt():
 def test_models(make, device, any_size, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     # On a GPU, Inductor would keep these calls.
-    monkeypatch.setattr(speed, "FUSED_ON_A_GPU", frozenset())
+    monkeypatch.setattr(in_graphs, "FUSED_ON_A_GPU", frozenset())
     torch.manual_seed(0)
     model, select = make()
     model, images, graphs = model.eval().to(device), noise((1, 3, 64, 64), device=device), []

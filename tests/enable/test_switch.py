@@ -1,7 +1,6 @@
 """Turning `enable` on and off, and what the rest of a program sees of it."""
 
 import inspect
-import os
 import pickle
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from reference import assert_resized, assert_transposed
+from reference import assert_resized
 from support import ROOT, noise, probe
 from torch.nn.functional import interpolate
 from torch.overrides import TorchFunctionMode
@@ -20,8 +19,8 @@ from torchvision.transforms import functional as v1
 from torchvision.transforms.v2 import functional as v2
 
 import tvresize_torch as tvr
-from tvresize_torch import _C, _originals
-from tvresize_torch._enable import plans, speed
+from tvresize_torch import _originals
+from tvresize_torch._enable import plans
 from tvresize_torch._enable.hook import Hook
 from tvresize_torch._functions.pillow import installed_rule
 
@@ -87,7 +86,7 @@ def test_each_entry_point_has_its_switch(entry):
 def test_the_counts_say_why(device):
     calls = tvr.enable()
     F.interpolate(FEATURES[:, :3, :4, :4].to(device), 8)
-    F.interpolate(FEATURES, torch.tensor(8))
+    F.interpolate(FEATURES.bfloat16(), 1, mode="area")
     F.interpolate(FEATURES.to("meta"), 64, mode="bicubic")
     v1.resize(PHOTO, 256)
     v2.resize(PHOTO, 256)
@@ -134,22 +133,6 @@ def test_transposed_planes_are_taken_only_to_antialias_on_a_gpu(antialias, devic
         assert_resized(result, image, "bilinear", antialias)
 
 
-@pytest.mark.parametrize(
-    ("built", "capability", "runs"),
-    [
-        ("", (9, 0), False),
-        ("7.5 8.0", (8, 6), True),
-        ("7.5 8.0", (9, 0), False),
-        ("7.5 9.0+PTX", (12, 0), True),
-        ("7.5 9.0+PTX", (7, 0), False),
-    ],
-)
-def test_a_gpu_must_be_able_to_run_this_build(built, capability, runs, monkeypatch):
-    monkeypatch.setattr(_C, "cuda_architectures", lambda: built)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
-    assert speed.is_tuned.__wrapped__(torch.device("cuda", 0)) is runs
-
-
 def test_references_and_their_pickles_are_the_same_on_and_off():
     def facts():
         now = [F.interpolate, Image.Image.resize, v1.resize, v2.resize, v2.resize_image]
@@ -186,20 +169,45 @@ def test_handlers_see_each_call_once_as_torchs_function():
     before = watch()
     calls = tvr.enable()
     assert watch() == before
-    assert calls.taken == {"interpolate": 1}
+    assert calls.taken == {"interpolate": 2}
 
 
-def test_transforms_and_forward_mode_go_to_torch():
-    def resize(x):
-        return F.interpolate(x, 64, mode="bicubic")
-
+def test_ops_outside_interpolate_keep_torchs_values(any_size):
     def results():
-        return torch.vmap(resize)(FEATURES[None]), torch.func.jvp(resize, (FEATURES,), (FEATURES,))
+        direct = torch.ops.aten.upsample_bicubic2d(FEATURES, [50, 50], False)
+        return direct, F.adaptive_avg_pool2d(FEATURES, 10)
 
     before = results()
-    calls = tvr.enable()
-    torch.testing.assert_close(results(), before, rtol=0, atol=0)
+    with tvr.enable() as calls:
+        with pytest.raises(ValueError):  # which must not leave the kernels waiting for a call
+            F.interpolate(FEATURES)
+        assert all(map(torch.equal, results(), before))
     assert not calls.taken
+
+
+def test_a_gradient_is_ours_only_while_it_is_on():
+    image = FEATURES.clone().requires_grad_()
+    with tvr.enable():
+        result = F.interpolate(image, 64, mode="bilinear")
+        with probe() as inside:
+            result.sum().backward(retain_graph=True)
+    with probe() as outside:
+        result.sum().backward()
+    assert inside and not outside
+
+
+def test_enabling_prints_and_records_nothing():
+    program = """if True:
+        import torch, tvresize_torch as tvr
+        from torch.fx.experimental.proxy_tensor import make_fx
+        graph = make_fx(lambda x: tvr.enable() and x + 1, tracing_mode="fake")(torch.ones(1))
+        assert [node.op for node in graph.graph.nodes].count("call_function") == 1
+        calls = tvr.enable()
+        torch.nn.functional.interpolate(torch.ones(1, 64, 32, 32), 64, mode="bilinear")
+        assert calls.taken
+    """
+    run = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
+    assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
 
 
 @pytest.mark.parametrize("make", [torch.Tensor.to_sparse, torch.Tensor.to_mkldnn, "nested"])
@@ -231,6 +239,12 @@ def test_a_function_that_has_changed_is_left_alone():
     def resize(image, size, new_argument=None):
         return "original"
 
+    def keyword_only(image, *, size):
+        return "original"
+
+    hook = Hook(keyword_only, __name__, "image, size")
+    hook.attach(lambda *_: None)
+    assert not hook.fits and keyword_only(1, size=2) == "original"
     for hook in [
         Hook(resize, __name__, "image, size"),
         Hook(resize, "another.module", "image, size, new_argument"),
@@ -245,7 +259,7 @@ def test_memory_of_plans_is_bounded(any_size, monkeypatch):
     monkeypatch.setattr(plans, "MOST_REMEMBERED", 10)
     calls = tvr.enable()
     for side in range(2, 30):
-        F.interpolate(FEATURES, side, mode="bilinear")
+        v2.resize(FEATURES, side)
     assert calls.taken.total() == 28 and len(plans.remembered) <= 10
 
 
@@ -270,72 +284,6 @@ def test_threads_are_served_and_survive_the_switch():
             worker.result()
 
 
-WORKERS = """
-import tvresize_torch
-calls = tvresize_torch.enable()
-
-import PIL.Image, torchvision.transforms.v2
-from torch.utils.data import DataLoader, Dataset
-
-class Photos(Dataset):
-    def __len__(self):
-        return 1
-
-    def __getitem__(self, index):
-        torchvision.transforms.v2.Resize(64)(PIL.Image.new("RGB", (200, 100)))
-        return calls.taken["pillow"]
-
-if __name__ == "__main__":
-    assert Photos()[0] == 1
-    for method in ["fork", "spawn"]:
-        loader = DataLoader(Photos(), num_workers=1, multiprocessing_context=method)
-        assert [count.item() for count in loader] == [1], method
-"""
-
-
-def test_workers_are_served_and_count_for_themselves(tmp_path):
-    (tmp_path / "train.py").write_text(WORKERS)
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    subprocess.run([sys.executable, tmp_path / "train.py"], env=environment, check=True)
-
-
-POOL = """
-import multiprocessing, numpy, torch, tvresize_torch as tvr
-from torchvision.transforms.v2.functional import resize
-
-torch.set_num_threads(2)
-calls = tvr.enable()
-photo = torch.from_numpy(numpy.zeros((1080, 1920, 3), "u1")).permute(2, 0, 1)
-
-def work(_):
-    resize(photo, [224, 224])
-    return calls.taken["torchvision"]
-
-assert work(0) == 1
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    assert pool.map_async(work, [0]).get(timeout=60) == [1]
-"""
-
-
-def test_a_plain_fork_after_a_photo_does_not_hang():
-    subprocess.run([sys.executable, "-c", POOL], cwd=ROOT, check=True)
-
-
-@pytest.mark.parametrize("strides", [(3, 1, 0, 0), (1440, 1, 3, 60), (1440, 1, 72, 3)], ids=str)
-def test_a_gradient_has_torchs_strides(any_size, strides):
-    image = noise((2, 3, 16, 16)).requires_grad_()
-    upstream = noise((2880,)).as_strided((2, 3, 20, 24), strides)
-
-    def gradient():
-        result = F.interpolate(image, (20, 24), mode="bilinear")
-        return torch.autograd.grad(result, image, upstream)[0]
-
-    expected = gradient()
-    with tvr.enable() as calls:
-        torch.testing.assert_close(gradient(), expected, check_stride=True)
-    assert calls.taken["interpolate"] == 1
-
-
 def test_distributed_training_with_checkpoints(any_size, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torch.manual_seed(0)
@@ -350,22 +298,6 @@ def test_distributed_training_with_checkpoints(any_size, tmp_path, monkeypatch):
         torch.distributed.destroy_process_group()
     torch.testing.assert_close(layers[0].weight.grad, expected)
     assert calls.taken["interpolate"] >= 1
-
-
-@pytest.mark.gpu
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64])
-@pytest.mark.parametrize(
-    ("mode", "antialias"), [(m, a) for m in ("bilinear", "bicubic") for a in (False, True)]
-)
-def test_deterministic_mode_gets_our_gradient_at_any_size(mode, antialias, dtype, deterministic):
-    image, calls = noise((1, 2, 9, 7), dtype, "cuda").requires_grad_(), tvr.enable()
-    result = F.interpolate(image, (4, 12), mode=mode, antialias=antialias)
-    upstream = torch.randn_like(result)
-    result.backward(upstream)
-    assert calls.taken == {"interpolate": 1}
-    assert_resized(result, image, mode, antialias)
-    assert_transposed(image.grad, upstream, (9, 7), mode, antialias)
 
 
 @pytest.mark.gpu

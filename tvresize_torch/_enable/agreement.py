@@ -1,28 +1,22 @@
-"""What torch's `interpolate` would answer, and whether our kernels answer the same."""
+"""What torch's `interpolate` would answer, for the calls that we make in its place."""
 
 import functools
 import inspect
-import math
-import operator
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .. import _originals
-from .._arguments.modes import FILTER_NAMES, PICKING
-from .._internals import always
+from .._arguments.modes import FILTER_NAMES
 from .._ops.library import Sampling
-
-_LONGEST = 1 << 22  # float32 holds every position along a side up to this
-_TOO_MANY = 1 << 31  # values, for some of torch's kernels
+from . import kernels
 
 
 class Habits(NamedTuple):
     """Of torch's result."""
 
-    dtype: torch.dtype
     keeps_channels_last: bool
     ignores_lone_stride: bool  # that of N, where N is 1
 
@@ -75,64 +69,30 @@ def _observe(
         )
     except (RuntimeError, ValueError):
         return None
-    return Habits(both.dtype, both.stride(1) == 1, lone.stride(1) == 1)
+    return Habits(both.stride(1) == 1, lone.stride(1) == 1)
 
 
 def might_differ(image: Tensor, size: Sequence[int], mode: str, factors: Sequence[float]) -> bool:
-    """For a valid call. `factors` are those that space the samples, if `size` does not."""
-    sides = image.shape[-len(size) :]
-    planes = image.numel() // sides.numel()
-    if max(*sides, *size) > _LONGEST or planes * max(sides.numel(), math.prod(size)) >= _TOO_MANY:
-        return True
-    # Some kernels read a lone column's wrong rows, and "area" to one pixel has strides of its own.
-    if size[-1] == 1 or sides[-1] == 1 < sides.numel():
-        return True
-    if mode == "area":  # torch's GPU kernels find their windows in 32 bits
-        return image.is_cuda and max(map(operator.mul, sides, size)) >= _TOO_MANY
-    if mode in PICKING:
-        return not (_are_ratios(sides, size, factors) and _picks_alike(image, size, mode))
-    if image.dtype == torch.uint8:
-        return not _are_ratios(sides, size, factors)
-    return may_resample_in_place(sides, size, factors)
+    """Whether torch's kernels may depart from the rule that ours follow, in a valid call."""
+    return kernels.describe(image, size, mode, factors=factors).might_differ()
 
 
-def _are_ratios(sides: Sequence[int], size: Sequence[int], factors: Sequence[float]) -> bool:
-    return not factors or tuple(map(operator.mul, sides, factors)) == tuple(size)
-
-
-def may_resample_in_place(
-    sides: Sequence[int], size: Sequence[int], factors: Sequence[float]
-) -> bool:
-    """Whether an axis may keep its size under a factor other than 1. torch's kernels disagree on
-    whether to copy it."""
-    return any(
-        1 < factor < 2 and not always(new != old)
-        for old, new, factor in zip(sides, size, factors, strict=False)
-    )
-
-
-def _picks_alike(image: Tensor, size: Sequence[int], mode: str) -> bool:
-    axes = list(zip(image.shape[-len(size) :], size, strict=True))
-    if image.is_cuda:
-        # torch's gradient rounds the inverse ratio, so only a power of two is sure to undo a pick.
-        gradient = image.requires_grad and torch.is_grad_enabled()
-        return not gradient or all(math.frexp(new / old)[0] == 0.5 for old, new in axes)
-    # torch can round the other way where an output is centred between the first two pixels.
-    ties = any(old == 2 * math.gcd(old, new) != 2 * new for old, new in axes)
-    return mode == "nearest" or not ties
-
-
-def match(image: Tensor, mode: str) -> str:
-    """The arithmetic in which torch filters `image`."""
-    in_bytes = image.dtype == torch.uint8 and image.is_cpu and mode not in PICKING
-    return "torchvision" if in_bytes else "none"
+def spacing_factors(
+    axes: int, scale_factor: Any, mode: str, recompute: Any
+) -> Sequence[float] | None:
+    """Those that space the samples of a valid call: none if its size does. None unless they are
+    plain numbers."""
+    if scale_factor is None or recompute or mode == "area":
+        return ()
+    factors = scale_factor if isinstance(scale_factor, (list, tuple)) else (scale_factor,) * axes
+    return factors if all(isinstance(factor, (int, float)) for factor in factors) else None
 
 
 def sampling(
-    mode: str, antialias: bool, align_corners: bool, factors: Sequence[float], channels_last: bool
+    mode: str, antialias: Any, align_corners: Any, factors: Sequence[float], channels_last: bool
 ) -> Sampling:
     """torch's arguments as our op's."""
-    mode = FILTER_NAMES.get(mode, mode)
-    if align_corners:
-        return Sampling(mode, antialias, "align_corners", channels_last=channels_last)
-    return Sampling(mode, antialias, scales=[1 / x for x in factors], channels_last=channels_last)
+    name = FILTER_NAMES.get(mode, str.__str__(mode))  # of a `str` enum too
+    scales = [] if align_corners else [1 / float(factor) for factor in factors]
+    coordinates = "align_corners" if align_corners else "default"
+    return Sampling(name, bool(antialias), coordinates, scales=scales, channels_last=channels_last)

@@ -25,7 +25,7 @@ class Hook:
             isinstance(function, FunctionType)
             and function.__globals__.get("__name__") == module
             and function.__closure__ is None
-            and ", ".join(inspect.signature(function).parameters) == parameters
+            and _parameters_of(function) == parameters
         )
         if self.fits:
             self.function, self.code = function, function.__code__
@@ -51,6 +51,13 @@ class Hook:
     def detach(self) -> None:
         if self.fits:
             self.function.__code__ = self.code
+
+
+def _parameters_of(function: FunctionType) -> str | None:
+    """None unless each can be passed both by position and by name, as the forwarding line's can."""
+    parameters = inspect.signature(function).parameters
+    are_plain = all(each.kind is each.POSITIONAL_OR_KEYWORD for each in parameters.values())
+    return ", ".join(parameters) if are_plain else None
 
 
 def _forwarding(like: CodeType, parameters: str) -> CodeType:

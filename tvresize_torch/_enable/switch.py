@@ -4,19 +4,33 @@ import os
 import threading
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
-from . import compiled, counts, interpolate, pillow, torchvision
+from .. import _C, _internals
+from . import compiled, counts, interpolate, kernels, pillow, torchvision
 
 
 @dataclass(eq=False)
 class Calls:
-    """What became of this process's eager calls. As a context manager, it undoes its `enable`."""
+    """What became of the eager calls, those of workers included. As a context manager, it undoes
+    its `enable`."""
 
     entries: frozenset[str]  # the entry points that are routed
-    taken: Counter[str]  # by entry point
-    passed: Counter[tuple[str, str]]  # by entry point and reason
+    counters: tuple[Counter[str], Counter[tuple[str, str]]]
     before: "Calls | None" = field(repr=False)
     has_ended: bool = field(default=False, repr=False)
+
+    @property
+    def taken(self) -> Counter[str]:
+        """By entry point."""
+        counts.collect()
+        return self.counters[0]
+
+    @property
+    def passed(self) -> Counter[tuple[str, str]]:
+        """By entry point and reason."""
+        counts.collect()
+        return self.counters[1]
 
     def __enter__(self) -> "Calls":
         with _lock:
@@ -45,9 +59,6 @@ class Calls:
 _in_force: Calls | None = None
 _open_blocks: list[Calls] = []
 _lock = threading.Lock()
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
 
 
 def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool = True) -> Calls:
@@ -60,7 +71,8 @@ def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool =
         pillow: `PIL.Image.Image.resize`, and so PIL images in torchvision.
 
     Returns:
-        The counts of calls, in `taken` and `passed`. They run until `disable`.
+        The counts of calls, in `taken` and `passed`, with those of workers that start later. They
+        run until `disable`.
 
     Example:
         >>> upsample = torch.nn.Upsample(scale_factor=8, mode="bilinear")
@@ -70,10 +82,13 @@ def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool =
         1
     """
     wanted = {"interpolate": interpolate, "torchvision": torchvision, "pillow": pillow}
-    entries = frozenset(entry for entry, routed in wanted.items() if routed)
+    return _enable(frozenset(entry for entry, routed in wanted.items() if routed))
+
+
+def _enable(entries: frozenset[str]) -> Calls:
     with _lock:
-        so_far = (_in_force.taken, _in_force.passed) if _in_force else (Counter(), Counter())
-        calls = Calls(entries, *so_far, before=_in_force)
+        so_far = _in_force.counters if _in_force else (Counter(), Counter())
+        calls = Calls(entries, so_far, before=_in_force)
         _install(calls)
     return calls
 
@@ -95,12 +110,19 @@ def disable() -> None:
 
 def _install(calls: Calls | None) -> None:
     global _in_force
+    counts.collect()
     _in_force = calls
     entries = calls.entries if calls else frozenset()
     if calls:
-        counts.taken, counts.passed = calls.taken, calls.passed
+        counts.taken, counts.passed = calls.counters
+        _internals.inherited_by_children()[__name__] = _Heritage()
+    else:
+        counts.stop_listening()
+        _internals.inherited_by_children().pop(__name__, None)
+    _C.take_gradients("interpolate" in entries or "torchvision" in entries)
     # First in and last out, because torchvision calls `interpolate`.
     if entries & {"interpolate", "torchvision"}:
+        kernels.install()
         torchvision.attach(routed="torchvision" in entries)
     if "interpolate" in entries:
         interpolate.HOOK.attach(interpolate.attempt)
@@ -113,3 +135,40 @@ def _install(calls: Calls | None) -> None:
         pillow.HOOK.attach(pillow.attempt)
     else:
         pillow.HOOK.detach()
+
+
+# ---- Workers. Each starts with the switch as it is here, and reports its calls. ----
+
+
+class _Heritage:
+    """It is pickled for a worker that is not forked, and takes effect there as it is unpickled."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        addresses = [table.address for table in _tables_for_a_worker()]
+        return _inherit, (_in_force.entries if _in_force else None, addresses)
+
+
+def _tables_for_a_worker() -> list[counts.Table]:
+    return counts.tables_for_a_worker(listen=_in_force is not None)
+
+
+def _inherit(entries: frozenset[str] | None, addresses: list[counts.Address]) -> _Heritage:
+    if entries is not None and _in_force is None:  # importing the script may have enabled it
+        _enable(entries)
+    counts.become_worker(counts.open_tables(addresses))
+    return _Heritage()
+
+
+def _before_fork() -> None:
+    _lock.acquire()
+    _tables_for_a_worker()  # so that they exist
+
+
+def _after_fork_in_child() -> None:
+    _lock.release()
+    counts.become_worker(_tables_for_a_worker())
+
+
+os.register_at_fork(
+    before=_before_fork, after_in_parent=_lock.release, after_in_child=_after_fork_in_child
+)
