@@ -1,6 +1,5 @@
 """What the suites for `fuse` share: their photos, and the check that results are equal."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -26,6 +25,7 @@ def processor(name: str) -> Any:
 
 
 def require_equal(name: str, ours: Any, theirs: Any) -> None:
-    keys = theirs if isinstance(theirs, Mapping) else range(len(theirs))
-    if not all(torch.equal(ours[key].cpu(), theirs[key]) for key in keys):
-        raise SystemExit(f"{name}: the fused result is not the original's")
+    try:
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=0, check_device=False)
+    except AssertionError as error:
+        raise SystemExit(f"{name}: the fused result is not the original's") from error

@@ -30,5 +30,4 @@ def step(compiled: bool) -> Call:
 def run(wanted: Callable[[str], bool]) -> Iterator[Row]:
     for name in filter(wanted, ["eager", "compiled"]):
         call = step(name == "compiled")
-        row = switched.row(name, call, 3, torch.cuda.synchronize, least_repeats=5)
-        yield Row(name, row.time)  # compiled calls are not counted
+        yield switched.row(name, call, 3, torch.cuda.synchronize, least_repeats=5)

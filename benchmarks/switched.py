@@ -11,6 +11,9 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as TF
 
 import tvresize_torch as tvr
+from tvresize_torch import _C
+from tvresize_torch._enable import kernels
+from tvresize_torch._ops import library
 
 from .measure import OURS, Call, Row
 from .workloads import noise
@@ -38,6 +41,21 @@ def v2(input: Tensor, size: Any, mode: str = "bilinear", antialias: bool = True)
     return lambda: TF.resize(input, size, interpolation, antialias=antialias)
 
 
+def as_if_never_enabled() -> None:
+    """After `disable`, our kernels would still hand each call to torch's."""
+    library.replace_kernels(False)
+    kernels.install.cache_clear()
+
+
+def our_kernels_run(call: Call) -> bool:
+    with tvr.enable() as calls:
+        _C.probe_begin("")
+        call()
+        ran = _C.probe_ran()
+        _C.probe_begin(None)
+    return bool(ran or calls.taken)
+
+
 def row(
     name: str, call: Call, seconds: float, wait: Call = lambda: None, least_repeats: int = 1
 ) -> Row:
@@ -52,14 +70,14 @@ def row(
         wait()
         return (time.perf_counter() - start) * 1e6 / repeats
 
-    with tvr.enable() as calls:
-        call()
+    taken = our_kernels_run(call)
     repeats = max(least_repeats, min(100, int(2000 / burst(1))))
     on = off = math.inf
     deadline, turns = time.perf_counter() + seconds, 0
     while turns < 3 or time.perf_counter() < deadline:
+        as_if_never_enabled()
         off = min(off, burst(repeats))
         with tvr.enable():
             on = min(on, burst(repeats))
         turns += 1
-    return Row(name if calls.taken else f"{name} (passed on)", {OURS: on, "without": off})
+    return Row(name if taken else f"{name} (passed on)", {OURS: on, "without": off})
