@@ -80,7 +80,7 @@ test-oldest: build $(OLDEST)
 	$(OLDEST) -m pytest $(PARALLEL) -m "not gpu" \
 		$(addprefix --ignore=tests/,capi core cpu cuda install) $(ARGS)
 
-STANDALONE = --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/standalone.mk
+STANDALONE = --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/c/Makefile
 test-clang test-aarch64 test-vnni: test-%:
 	@$(MAKE) $(STANDALONE) VARIANT=$*
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torchvision.transforms.v2 import functional as tv
 
 import tvresize_torch as tvr
-from tests import reference
+from tests.support import reference
 
 from . import gpu_match, measure, report, workloads
 from .measure import FASTEST, OURS, Call, Row

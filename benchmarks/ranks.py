@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, bfloat16, float16, float32
 
 import tvresize_torch as tvr
-from tests import reference
+from tests.support import reference
 
 from .measure import OURS
 from .workloads import noise

@@ -11,7 +11,7 @@ import pytest
 import torch
 import torch._functorch.config
 import torch._inductor.config
-from support import AS_LARGE, EMULATED, probe
+from support.kernels import AS_LARGE, EMULATED, probe
 
 import tvresize_torch as tvr
 from tvresize_torch import _C, capi

@@ -2,7 +2,8 @@
 
 import pytest
 import torch
-from support import FILTERS, Call, noise
+from support.graphs import Call
+from support.tensors import FILTERS, noise
 from torch.export import Dim
 
 import tvresize_torch as tvr

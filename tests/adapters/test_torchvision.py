@@ -11,7 +11,10 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import DATA, ROOT, interleave, needs_torchscript, noise, probe
+from support import DATA, ROOT
+from support.graphs import needs_torchscript
+from support.kernels import probe
+from support.tensors import interleave, noise
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.utils._pytree import tree_flatten
 from torch.utils.data import DataLoader, Dataset

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-import reference
 import torch
-from support import DATA, DTYPES, INTERPOLATIONS, ROOT, describe, noise
+from support import DATA, ROOT, reference
+from support.tensors import DTYPES, INTERPOLATIONS, describe, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi
@@ -40,7 +40,7 @@ def test_a_c_program_that_links_the_library_alone(tmp_path, name, headers):
     program, library = tmp_path / name, PACKAGE / "lib"
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{headers}"]
     link = [f"-L{library}", "-ltvresize", f"-Wl,-rpath,{library}"]
-    source = ROOT / "tests" / f"{name}.c"
+    source = ROOT / "tests" / "c" / f"{name}.c"
     subprocess.run(["cc", *flags, source, *link, "-o", program], check=True)
     run = subprocess.run([program], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout

@@ -7,9 +7,9 @@ import math
 import random
 
 import pytest
-import reference
 import torch
-from support import DTYPES, INTERPOLATIONS, MODES, describe, noise
+from support import reference
+from support.tensors import DTYPES, INTERPOLATIONS, MODES, describe, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import pytest
 import torch
-from support import CPU_SETS, EMULATED, interleave, probe
+from support.kernels import CPU_SETS, EMULATED, probe
+from support.tensors import interleave
 
 NARROW = (torch.float32, torch.float32, torch.float16, torch.bfloat16)
 DOUBLE = (torch.float64,)

@@ -1,9 +1,9 @@
 """Extreme ratios, sides and counts."""
 
 import pytest
-import reference
 import torch
-from support import FILTERS, interleave, noise
+from support import reference
+from support.tensors import FILTERS, interleave, noise
 
 import tvresize_torch as tvr
 

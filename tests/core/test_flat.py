@@ -1,10 +1,10 @@
 """A flat region of a whole number up to 255 stays that number, in `area` and the linear modes."""
 
 import pytest
-import reference
 import torch
 from routes import ROUTES, each
-from support import DTYPES, describe, noise
+from support import reference
+from support.tensors import DTYPES, describe, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi

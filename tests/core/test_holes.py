@@ -3,12 +3,12 @@
 import itertools
 
 import pytest
-import reference
 import torch
 import torch.nn.functional as F
-from reference import bits
 from routes import ROUTES, Route, each
-from support import FILTERS, FLOATING, interleave, noise
+from support import reference
+from support.reference import bits
+from support.tensors import FILTERS, FLOATING, interleave, noise
 
 import tvresize_torch as tvr
 

@@ -2,8 +2,8 @@
 
 import pytest
 import torch
-from reference import bits
-from support import FILTERS, FLOATING, MODES, interleave, noise
+from support.reference import bits
+from support.tensors import FILTERS, FLOATING, MODES, interleave, noise
 
 import tvresize_torch as tvr
 

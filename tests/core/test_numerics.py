@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-import reference
 import torch
 import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DATA, DTYPES, FILTERS, MODES, TUNED, interleave, noise
+from support import DATA, reference
+from support.tensors import DTYPES, FILTERS, MODES, TUNED, interleave, noise
 
 import tvresize_torch as tvr
 

@@ -1,9 +1,9 @@
 """Views of every kind as input, and the memory format of the result."""
 
 import pytest
-import reference
 import torch
-from support import MODES, fenced, interleave, noise
+from support import reference
+from support.tensors import MODES, fenced, interleave, noise
 
 import tvresize_torch as tvr
 

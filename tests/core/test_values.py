@@ -1,10 +1,10 @@
 """Values on which other resizes go wrong."""
 
 import pytest
-import reference
 import torch
 from PIL import Image
-from support import DTYPES, FILTERS, noise
+from support import reference
+from support.tensors import DTYPES, FILTERS, noise
 
 import tvresize_torch as tvr
 

@@ -6,8 +6,9 @@ import platform
 
 import pytest
 import torch
-from reference import bits
-from support import noise, probe
+from support.kernels import probe
+from support.reference import bits
+from support.tensors import noise
 
 import tvresize_torch as tvr
 

@@ -4,21 +4,11 @@ import contextlib
 import random
 
 import pytest
-import reference
 import torch
-from reference import bits
-from support import (
-    CPU_SETS,
-    FILTERS,
-    FLOATING,
-    GENERAL,
-    MODES,
-    TUNED,
-    fenced,
-    interleave,
-    noise,
-    probe,
-)
+from support import reference
+from support.kernels import CPU_SETS, probe
+from support.reference import bits
+from support.tensors import FILTERS, FLOATING, GENERAL, MODES, TUNED, fenced, interleave, noise
 from torchvision.transforms.v2 import functional as TF
 
 import tvresize_torch as tvr

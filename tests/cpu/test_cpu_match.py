@@ -1,5 +1,5 @@
-"""The integer routes beside the real Pillow and torchvision. fixed_point.c compares them with each
-other, over far more kinds of job."""
+"""The integer routes beside the real Pillow and torchvision. tests/c/fixed_point.c compares them
+with each other, over far more kinds of job."""
 
 import random
 
@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import CPU_SETS, fenced, interleave, noise, probe
+from support.kernels import CPU_SETS, probe
+from support.tensors import fenced, interleave, noise
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as TF
 

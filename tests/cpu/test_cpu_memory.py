@@ -6,11 +6,12 @@ import resource
 from pathlib import Path
 
 import pytest
-import reference
 import torch
 from PIL import Image
-from reference import bits
-from support import interleave, noise, probe
+from support import reference
+from support.kernels import probe
+from support.reference import bits
+from support.tensors import interleave, noise
 from torch.nn import functional as F
 
 import tvresize_torch as tvr

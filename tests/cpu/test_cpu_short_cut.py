@@ -3,10 +3,10 @@
 import importlib
 
 import pytest
-import reference
 import torch
-from reference import bits
-from support import noise
+from support import reference
+from support.reference import bits
+from support.tensors import noise
 
 import tvresize_torch as tvr
 

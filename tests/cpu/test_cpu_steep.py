@@ -1,10 +1,11 @@
 """Steep reductions: windows that are summed in stretches, and gradients that are mostly zeros."""
 
 import pytest
-import reference
 import torch
-from reference import bits
-from support import CPU_SETS, FLOATING, TUNED, fenced, interleave, noise, probe
+from support import reference
+from support.kernels import CPU_SETS, probe
+from support.reference import bits
+from support.tensors import FLOATING, TUNED, fenced, interleave, noise
 
 import tvresize_torch as tvr
 

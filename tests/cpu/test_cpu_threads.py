@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from reference import bits
-from support import interleave, noise, probe
+from support.kernels import probe
+from support.reference import bits
+from support.tensors import interleave, noise
 
 import tvresize_torch as tvr
 

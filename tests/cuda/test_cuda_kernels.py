@@ -3,11 +3,12 @@
 import math
 
 import pytest
-import reference
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from support import AS_LARGE, EMULATED, FILTERS, TUNED, interleave, noise, probe, transpose
+from support import reference
+from support.kernels import AS_LARGE, EMULATED, probe
+from support.tensors import FILTERS, TUNED, interleave, noise, transpose
 
 import tvresize_torch as tvr
 

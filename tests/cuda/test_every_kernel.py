@@ -6,9 +6,10 @@ Inputs fill their allocations to the last byte. In the emulator they lie against
 import itertools
 
 import pytest
-import reference
 import torch
-from support import EMULATED, TUNED, fenced, interleave, noise, probe, transpose
+from support import reference
+from support.kernels import EMULATED, probe
+from support.tensors import TUNED, fenced, interleave, noise, transpose
 
 import tvresize_torch as tvr
 

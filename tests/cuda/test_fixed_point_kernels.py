@@ -5,11 +5,12 @@ test_emulated_gpu.py runs these again where there is no GPU, and compute-sanitiz
 
 import numpy as np
 import pytest
-import reference
 import torch
 from PIL import Image
-from steps import in_patches
-from support import EMULATED, fenced, interleave, noise, probe
+from support import reference
+from support.kernels import EMULATED, probe
+from support.steps import in_patches
+from support.tensors import fenced, interleave, noise
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 

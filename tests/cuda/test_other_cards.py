@@ -7,10 +7,11 @@ launch that asks for more shared memory or longer arguments than its card has.
 import os
 
 import pytest
-import reference
 import torch
 import torch.nn.functional as F
-from support import EMULATED, interleave, noise, probe
+from support import reference
+from support.kernels import EMULATED, probe
+from support.tensors import interleave, noise
 from torchvision.transforms.v2 import functional as v2
 
 import tvresize_torch as tvr

@@ -4,9 +4,10 @@ import math
 import random
 
 import pytest
-import reference
 import torch
-from support import AS_LARGE, EMULATED, TUNED, fenced, interleave, noise, probe
+from support import reference
+from support.kernels import AS_LARGE, EMULATED, probe
+from support.tensors import TUNED, fenced, interleave, noise
 
 DEVICE = "cpu" if EMULATED else "cuda"
 pytestmark = [] if EMULATED else [pytest.mark.gpu]

@@ -9,7 +9,8 @@ import torch
 import torch.nn.functional as F
 import torchvision.transforms.v2
 from PIL import Image
-from support import ROOT, noise
+from support import ROOT
+from support.tensors import noise
 from torchvision.transforms import functional as v1
 from torchvision.transforms.v2 import functional as v2
 

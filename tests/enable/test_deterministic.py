@@ -5,8 +5,8 @@ import contextlib
 import pytest
 import torch
 import torch.nn.functional as F
-from reference import assert_resized, assert_transposed
-from support import interleave, noise
+from support.reference import assert_resized, assert_transposed
+from support.tensors import interleave, noise
 from torch.utils.checkpoint import checkpoint
 from torchvision.transforms.v2 import functional as v2
 

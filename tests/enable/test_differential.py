@@ -9,8 +9,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from reference import assert_within_promise, bits
-from support import interleave, noise, probe
+from support.kernels import probe
+from support.reference import assert_within_promise, bits
+from support.tensors import interleave, noise
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms import functional as v1

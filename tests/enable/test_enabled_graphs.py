@@ -8,8 +8,9 @@ import sys
 import pytest
 import torch
 import torch.nn.functional as F
-from reference import assert_resized, assert_transposed
-from support import Call, interleave, needs_torchscript, noise, ours_in, recording
+from support.graphs import Call, needs_torchscript, ours_in, recording
+from support.reference import assert_resized, assert_transposed
+from support.tensors import interleave, noise
 from torchvision import transforms, tv_tensors
 from torchvision.transforms import v2
 

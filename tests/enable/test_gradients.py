@@ -6,7 +6,7 @@ import functools
 import pytest
 import torch
 import torch.nn.functional as F
-from support import noise
+from support.tensors import noise
 from torch.utils.checkpoint import checkpoint
 from torchvision.transforms.v2 import functional as v2
 

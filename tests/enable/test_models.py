@@ -6,7 +6,9 @@ import sys
 import pytest
 import torch
 from PIL import Image
-from support import ROOT, noise, ours_in, recording
+from support import ROOT
+from support.graphs import ours_in, recording
+from support.tensors import noise
 from torchvision import models
 
 import tvresize_torch as tvr

@@ -10,8 +10,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from reference import assert_resized
-from support import ROOT, noise, probe
+from support import ROOT
+from support.kernels import probe
+from support.reference import assert_resized
+from support.tensors import noise
 from torch.nn.functional import interpolate
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint

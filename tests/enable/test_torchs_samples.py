@@ -9,7 +9,8 @@ import sys
 import pytest
 import torch
 import torch.nn.functional as F
-from support import noise, probe
+from support.kernels import probe
+from support.tensors import noise
 from test_differential import check_tensor_call
 from torch.autograd import forward_ad
 from torch.utils._pytree import tree_leaves

@@ -3,11 +3,11 @@
 import pickle
 
 import pytest
-import reference
 import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from support import DTYPES, MODES, TUNED, interleave, noise
+from support import reference
+from support.tensors import DTYPES, MODES, TUNED, interleave, noise
 from torchvision import tv_tensors
 from torchvision.transforms.v2 import functional as F
 

@@ -6,8 +6,9 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from steps import Case, assert_same, assert_writes, on_canvas
-from support import Call, needs_torchscript, noise
+from support.graphs import Call, needs_torchscript
+from support.steps import Case, assert_same, assert_writes, on_canvas
+from support.tensors import noise
 
 import tvresize_torch as tvr
 

@@ -7,8 +7,9 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reference import convolve
-from support import describe, noise, probe
+from support.kernels import probe
+from support.reference import convolve
+from support.tensors import describe, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import _C, capi

@@ -2,7 +2,8 @@
 
 import pytest
 import torch
-from support import MODES, interleave, needs_torchscript, noise
+from support.graphs import needs_torchscript
+from support.tensors import MODES, interleave, noise
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode

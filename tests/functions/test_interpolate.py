@@ -8,12 +8,12 @@ import sys
 
 import numpy as np
 import pytest
-import reference
 import torch
 import torch.nn.functional as F
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
-from support import FILTERS, MODES, ROOT, interleave, noise
+from support import ROOT, reference
+from support.tensors import FILTERS, MODES, interleave, noise
 
 import tvresize_torch as tvr
 

@@ -6,7 +6,7 @@ import gc
 import PIL.Image
 import pytest
 import torch
-from support import noise
+from support.tensors import noise
 
 import tvresize_torch as tvr
 

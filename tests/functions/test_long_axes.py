@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
-import reference
 import torch
 import torch.nn.functional as F
-from support import noise
+from support import reference
+from support.tensors import noise
 
 import tvresize_torch as tvr
 

@@ -3,9 +3,9 @@
 import functools
 
 import pytest
-import reference
 import torch
-from support import DTYPES, MODES, interleave, noise
+from support import reference
+from support.tensors import DTYPES, MODES, interleave, noise
 from torchvision import transforms as v1
 
 import tvresize_torch as tvr

@@ -1,13 +1,13 @@
 """The `match` argument: its names, its errors, and where it reaches. test_same_bytes.py compares
 the values with the libraries' at large."""
 
-import libraries
 import numpy as np
 import pytest
-import reference
 import torch
 from PIL import Image
-from support import DTYPES, Call, check_gradients, needs_torchscript, noise
+from support import libraries, reference
+from support.graphs import Call, check_gradients, needs_torchscript
+from support.tensors import DTYPES, noise
 from torch.fx.experimental.proxy_tensor import make_fx
 from torchvision import tv_tensors
 from torchvision.transforms.v2 import functional as F

@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-import reference
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DTYPES, noise
+from support import reference
+from support.tensors import DTYPES, noise
 
 import tvresize_torch as tvr
 

@@ -3,8 +3,8 @@
 import pytest
 import torch
 import transformers
-from steps import Case, assert_same, assert_writes, in_patches
-from support import noise
+from support.steps import Case, assert_same, assert_writes, in_patches
+from support.tensors import noise
 
 import tvresize_torch as tvr
 

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from support import CPU_SETS, probe
+from support.kernels import CPU_SETS, probe
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 

@@ -4,10 +4,12 @@ import random
 
 import numpy as np
 import pytest
-import reference
 import torch
 import torch.nn.functional as F
-from support import DTYPES, FLOATING, check_gradients, interleave, needs_torchscript, noise, probe
+from support import reference
+from support.graphs import check_gradients, needs_torchscript
+from support.kernels import probe
+from support.tensors import DTYPES, FLOATING, interleave, noise
 from torch._subclasses import FakeTensorMode
 
 import tvresize_torch as tvr

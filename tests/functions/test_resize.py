@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-import reference
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import MODES, interleave, noise
+from support import reference
+from support.tensors import MODES, interleave, noise
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 

@@ -6,13 +6,14 @@ The first blocks of cases always run. `make test-match` runs all, under several 
 import math
 import random
 
-import libraries
 import numpy as np
 import PIL
 import pytest
 import torch
 from PIL import Image
-from support import CPU_SETS, interleave, noise
+from support import libraries
+from support.kernels import CPU_SETS
+from support.tensors import interleave, noise
 from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import MODES, interleave, noise
+from support.tensors import MODES, interleave, noise
 from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr

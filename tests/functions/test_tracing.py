@@ -2,7 +2,8 @@
 
 import pytest
 import torch
-from support import interleave, needs_torchscript, noise
+from support.graphs import needs_torchscript
+from support.tensors import interleave, noise
 
 import tvresize_torch as tvr
 

@@ -6,7 +6,8 @@ import pickle
 import pytest
 import torch
 from fusing import MEAN, STD, compare, photo, reasons
-from support import Call, needs_torchscript, noise
+from support.graphs import Call, needs_torchscript
+from support.tensors import noise
 from torch import nn
 from torch.utils.data import Subset
 from torchvision import models

@@ -22,7 +22,8 @@ from fusing import (
     reasons,
     seeded,
 )
-from support import DATA, ROOT, interleave
+from support import DATA, ROOT
+from support.tensors import interleave
 from torch.utils.data import DataLoader
 from torchvision import datasets, models
 from torchvision import transforms as v1

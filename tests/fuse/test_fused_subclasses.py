@@ -11,7 +11,7 @@ import pytest
 import torch
 from fusing import BOUNDED, CROPPED, SQUARE, compare, photo, reasons
 from hostile import seen
-from support import noise
+from support.tensors import noise
 from torchvision.transforms import v2
 
 import tvresize_torch as tvr

@@ -20,7 +20,7 @@ from fusing import (
     tensors,
 )
 from PIL import Image
-from support import noise
+from support.tensors import noise
 from torchvision import models, tv_tensors
 from torchvision import transforms as v1
 from torchvision.transforms import v2

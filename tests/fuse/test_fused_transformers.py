@@ -28,7 +28,8 @@ from fusing import (
     tensors,
 )
 from PIL import Image
-from support import DATA, noise
+from support import DATA
+from support.tensors import noise
 from torch.utils.data import DataLoader
 
 import tvresize_torch as tvr

@@ -4,11 +4,12 @@ import gc
 import weakref
 
 import pytest
-import reference
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import FILTERS, FLOATING, MODES, check_gradients, interleave, noise
+from support import reference
+from support.graphs import check_gradients
+from support.tensors import FILTERS, FLOATING, MODES, interleave, noise
 from torch.autograd import forward_ad
 from torch.func import grad, hessian, jacfwd, jacrev, jvp, vmap
 

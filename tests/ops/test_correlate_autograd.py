@@ -4,8 +4,9 @@ import io
 
 import pytest
 import torch
-from reference import convolve
-from support import Call, noise
+from support.graphs import Call
+from support.reference import convolve
+from support.tensors import noise
 from torch.autograd import forward_ad
 
 import tvresize_torch as tvr

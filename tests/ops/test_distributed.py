@@ -6,7 +6,7 @@ import os
 import pytest
 import torch
 import torch.distributed as dist
-from support import noise
+from support.tensors import noise
 
 import tvresize_torch as tvr
 

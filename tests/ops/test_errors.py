@@ -5,7 +5,8 @@ import sys
 
 import pytest
 import torch
-from support import ROOT, noise
+from support import ROOT
+from support.tensors import noise
 
 import tvresize_torch as tvr
 from tvresize_torch._ops import library

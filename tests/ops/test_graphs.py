@@ -3,9 +3,10 @@
 import io
 
 import pytest
-import reference
 import torch
-from support import MODES, Call, interleave, noise
+from support import reference
+from support.graphs import Call
+from support.tensors import MODES, interleave, noise
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch.autograd import forward_ad
 from torch.export import Dim

@@ -5,7 +5,8 @@ Each graph is made from one example, and then run on other sizes and in the othe
 
 import pytest
 import torch
-from support import Call, interleave, noise
+from support.graphs import Call
+from support.tensors import interleave, noise
 from torch.export import Dim
 
 import tvresize_torch as tvr

@@ -1,14 +1,16 @@
 """Programs that earlier releases saved, under torch 2.11, still run and are right.
 
 A file in tests/data is never replaced. A new op or argument gets a new file: add its function to
-PROGRAMS, and run `python -m ops.test_stored_programs NAME` in tests/.
+PROGRAMS, and run `python -m stored.test_stored_programs NAME` in tests/.
 """
 
 import sys
 
 import pytest
 import torch
-from support import DATA, Call, interleave, needs_torchscript, noise
+from support import DATA
+from support.graphs import Call, needs_torchscript
+from support.tensors import interleave, noise
 
 import tvresize_torch as tvr
 

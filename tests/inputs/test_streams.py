@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from support import MODES, describe, interleave, noise
+from support.tensors import MODES, describe, interleave, noise
 
 import tvresize_torch as tvr
 from tvresize_torch import capi

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from support import noise
+from support.tensors import noise
 from torchvision import tv_tensors
 from torchvision.transforms.v2 import functional as F
 

@@ -1,11 +1,12 @@
 """The real Pillow and torchvision, as functions from uint8 [..., H, W] tensors on the CPU."""
 
 import numpy as np
-import reference
 import torch
 from PIL import Image
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
+
+from support import reference
 
 PILLOWS_FILTERS = ["bilinear", "bicubic", "lanczos", "box", "hamming"]
 

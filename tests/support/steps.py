@@ -4,10 +4,10 @@ import itertools
 import random
 
 import torch
-from support import MODES, interleave, noise
 from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr
+from support.tensors import MODES, interleave, noise
 
 SAMPLING = ("interpolation", "antialias", "match")
 

@@ -1,6 +1,6 @@
 # The C library without its GPU kernels, and the C test programs, built without Python and run.
 # Preloaded, the library stands in for the package's own. Run from the repository's root:
-#   make -f tests/standalone.mk VARIANT=sanitized|clang|aarch64|vnni
+#   make -f tests/c/Makefile VARIANT=sanitized|clang|aarch64|vnni
 VARIANT ?= sanitized
 OUTPUT ?= build/$(VARIANT)
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from steps import assert_same
-from support import noise
+from support.steps import assert_same
+from support.tensors import noise
 
 import tvresize_torch as tvr
 from tvresize_torch._functions import inputs

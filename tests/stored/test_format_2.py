@@ -11,14 +11,16 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import DATA, Call, interleave, noise
+from support import DATA
+from support.graphs import Call
+from support.tensors import interleave, noise
 from torchvision import models
 from torchvision import transforms as v1
 from torchvision.transforms import v2
 
 import tvresize_torch as tvr
 
-FOLDER = DATA / "format_2"
+PICKLES, EXPORTED = DATA / "format_2" / "pickles", DATA / "format_2" / "programs"
 
 
 def as_bytes(image):
@@ -93,7 +95,7 @@ FUSED = {
 
 
 def load(name):
-    return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
+    return pickle.loads((PICKLES / f"{name}.pickle").read_bytes())
 
 
 def pixels(function, name):
@@ -109,7 +111,7 @@ def pixels(function, name):
 @pytest.mark.parametrize("op", PROGRAMS)
 def test_a_program_equals_eager(op):
     program, image = (
-        torch.export.load(FOLDER / f"{op}.pt2"),
+        torch.export.load(EXPORTED / f"{op}.pt2"),
         interleave(noise((2, 3, 8, 9), seed=1)),
     )
     ours, eager = program.module()(image), PROGRAMS[op](image)
@@ -135,15 +137,16 @@ def test_a_fused_object_keeps_its_device():
 
 
 def save():
-    FOLDER.mkdir()
+    PICKLES.mkdir(parents=True)
+    EXPORTED.mkdir()
     for op, function in PROGRAMS.items():
         program = torch.export.export(Call(function), (interleave(noise((2, 3, 8, 9))),))
         assert f"tvresize.{op}.default" in {str(node.target) for node in program.graph.nodes}
         for node in program.graph.nodes:
             node.meta.pop("stack_trace", None)  # it holds paths
-        torch.export.save(program, FOLDER / f"{op}.pt2")
+        torch.export.save(program, EXPORTED / f"{op}.pt2")
     objects = {name: make() for name, make in TRANSFORMS.items()}
     objects |= {name: tvr.fuse(make()) for name, make in FUSED.items()}
     objects["fused_for_a_gpu"] = tvr.fuse(FUSED["fused_v1"](), "cuda:1")
     for name, value in objects.items():
-        (FOLDER / f"{name}.pickle").write_bytes(pickle.dumps(value))
+        (PICKLES / f"{name}.pickle").write_bytes(pickle.dumps(value))

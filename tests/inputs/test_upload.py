@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from steps import assert_same
-from support import interleave, noise
+from support.steps import assert_same
+from support.tensors import interleave, noise
 from torch._subclasses import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 

@@ -1,0 +1,34 @@
+"""Which kernels there are here, and the way to force one."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from tvresize_torch import _C
+
+# Whether tests/emulator sends CPU tensors through the CUDA back end.
+EMULATED = "libemulator" in os.environ.get("LD_PRELOAD", "")
+
+# For `probe`. A small job on the GPU then gets the kernels that a large one would.
+AS_LARGE = "cuda.tables"
+
+# The instruction sets of the CPU back end that this processor has, from worst to best.
+_CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+_NEEDS = {
+    "portable": set(),
+    "avx2": {"avx2", "fma", "f16c"},
+    "avx512_vnni": {"avx512bw", "avx512_vnni"},
+}
+CPU_SETS = [name for name, flags in _NEEDS.items() if flags <= _CPU_FLAGS]
+
+
+@contextlib.contextmanager
+def probe(force=""):
+    """Yields a set that ends up naming the kernels that ran. `force` names one to prefer."""
+    ran = set()
+    _C.probe_begin(force)
+    try:
+        yield ran
+        ran.update(_C.probe_ran().split())
+    finally:
+        _C.probe_begin(None)
