@@ -10,7 +10,7 @@ import importlib
 import multiprocessing
 import operator
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -46,7 +46,7 @@ def _maybe(*_: Any) -> bool:
     return True
 
 
-# ---- Who is watching a call. Without these, calls take the general route. ----
+# ---- Who is watching a call. Without these, all calls go through torch's dispatcher. ----
 
 in_func_transform = _find("torch._C:_are_functorch_transforms_active", _maybe)
 in_dispatch_mode = _find("torch._C:_len_torch_dispatch_stack", _maybe)
@@ -61,22 +61,28 @@ def in_dual_level() -> bool:
     return _LEVEL_IS_HIDDEN or forward_ad._current_level >= 0
 
 
+def is_differentiated(tensors: Sequence[Tensor]) -> bool:
+    """Whether any has a reverse or a forward gradient at the innermost level."""
+    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+        return True
+    return in_dual_level() and any(
+        forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors
+    )
+
+
 def may_have_tangent(tensor: Tensor) -> bool:
     """Also in a graph from torch.compile, which enters a level without telling `forward_ad`."""
     return _unpack_dual is None or _unpack_dual(tensor, 0)[1] is not None
 
 
+def is_transformed() -> bool:
+    """Whether forward mode or `torch.func` is on."""
+    return _LEVEL_IS_HIDDEN or forward_ad._current_level >= 0 or in_func_transform()
+
+
 def is_watched() -> bool:
-    """Whether forward mode, `torch.func`, a mode or the tracer may see a call. Written out flat,
-    because every small resize pays for it."""
-    return (
-        _LEVEL_IS_HIDDEN
-        or forward_ad._current_level >= 0
-        or in_func_transform()
-        or in_dispatch_mode()
-        or _in_function_mode()
-        or in_jit_trace()
-    )
+    """Whether one of those, a mode or the tracer may see a call."""
+    return is_transformed() or in_dispatch_mode() or _in_function_mode() or in_jit_trace()
 
 
 # ---- Dispatch. Without these, calls take longer. ----
@@ -93,10 +99,16 @@ def after_autograd(keys: Keys) -> Keys:
     return keys & _AFTER_AUTOGRAD
 
 
-def direct_call(op: Op) -> Callable[..., Any]:
-    """`op`, without the search for `__torch_function__` among its arguments."""
+def past_autograd(op: Op) -> Callable[..., Any]:
+    """`op` for plain tensors: without its Autograd kernel, or a search for subclasses."""
     handle = getattr(op, "_handle", None)
-    return op if _call_boxed is None or handle is None else functools.partial(_call_boxed, handle)
+    direct = op if _call_boxed is None or handle is None else functools.partial(_call_boxed, handle)
+
+    def call(*arguments: Any) -> Any:
+        with below_autograd():
+            return (op if _in_function_mode() else direct)(*arguments)
+
+    return call
 
 
 # ---- One level of differentiation. Without all of these, `torch.func` refuses our gradients. ----

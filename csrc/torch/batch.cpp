@@ -67,48 +67,33 @@ void Sources::add(const Tensor& image) {
   require(Place{in.device_type, in.device_index} == place(), "is not on image 0's device");
 }
 
-ResultSizes::ResultSizes(const Dims& sizes, const Sources& sources) : sizes_(sizes) {
-  const size_t count = sources.count();
-  require(sizes.size() == 2 || sizes.size() == 2 * count, "sizes must hold 2 or ", 2 * count,
-          " values, got ", sizes.size());
-  for_each_image(count, [&](size_t i) {
-    const Sides size = checked((*this)[i], "size");
-    int64_t values = 0;
-    require(!__builtin_mul_overflow(size.height * size.width, sources.first().shape[1], &values) &&
-                !__builtin_add_overflow(total_, values, &total_),
-            "the result is too large: its size overflows 64 bits");
-  });
-  check_bytes({&total_, 1}, sources.first().dtype, "the result");
+ResultSizes::ResultSizes(const Dims& size, int64_t max_size, size_t count)
+    : size_(size), max_size_(std::min(max_size, int64_t{1} << 31)) {  // no side is that long
+  require(size.size() <= 2 || size.size() == 2 * count, "size must hold at most 2 values, or ",
+          2 * count, ", got ", size.size());
+  require(max_size >= size.empty(), "max_size must be positive, got ", max_size);
+  if (size.size() == 1) checked({size[0], size[0]}, "size");
 }
 
-tvr_tensor dense_result(const tvr_tensor& in, Sides sides, tvr_dtype dtype, bool interleaved) {
-  tvr_tensor out = in;
-  const int64_t channels = out.shape[1], size = element_size(dtype);
-  out.data = nullptr;
-  out.dtype = dtype;
-  out.shape[2] = sides.height;
-  out.shape[3] = sides.width;
-  out.strides[3] = interleaved ? channels * size : size;
-  out.strides[2] = sides.width * out.strides[3];
-  out.strides[1] = interleaved ? size : sides.height * out.strides[2];
-  out.strides[0] = channels * sides.height * sides.width * size;
-  return out;
-}
-
-void* put_at(tvr_tensor& images, void* data) {
-  images.data = data;
-  return static_cast<char*>(data) + images.shape[0] * images.strides[0];
-}
-
-Geometry geometry_of(const tvr_tensor& image, bool hwc) {
-  const int shift = __builtin_ctz(element_size(image.dtype));
-  Geometry geometry;
-  for (int d = 0; d < 3; ++d) {
-    const int to = hwc ? (d + 2) % 3 : d;
-    geometry.sizes[to] = image.shape[d + 1];
-    geometry.strides[to] = image.strides[d + 1] >> shift;
+Sides ResultSizes::of(size_t i, Sides image) const {
+  if (size_.size() >= 2) {
+    const size_t at = size_.size() == 2 ? 0 : 2 * i;
+    return checked({size_[at], size_[at + 1]}, "size");
   }
-  return geometry;
+  int64_t shorter = std::min(image.height, image.width);
+  int64_t longer = std::max(image.height, image.width);
+  if (!size_.empty()) {
+    longer = size_[0] * longer / shorter;
+    shorter = size_[0];
+  }
+  if (max_size_ > 0 && (size_.empty() || longer > max_size_)) {
+    shorter = max_size_ * shorter / longer;
+    longer = max_size_;
+  }
+  require(shorter > 0, "with max_size = ", max_size_, ", the short side of a ", image,
+          " image would be 0");
+  const bool is_tall = image.width <= image.height;
+  return checked(is_tall ? Sides{longer, shorter} : Sides{shorter, longer}, "size");
 }
 
 }  // namespace tvr::op

@@ -59,33 +59,18 @@ class Sources {
   std::vector<Tensor> copies_;
 };
 
-// The size of each result. `sizes` holds one (height, width) for all images, or one for each.
+// What each image is resized to. `size` is one (height, width) for each of `count` images. Or it
+// and `max_size`, which is 0 for none, are one rule for all, as in _arguments/sizes.py. Applying
+// that here keeps each image's orientation out of compiled graphs.
 class ResultSizes {
  public:
-  ResultSizes(const Dims& sizes, const Sources& sources);
+  ResultSizes(const Dims& size, int64_t max_size, size_t count);
 
-  Sides operator[](size_t i) const {
-    const size_t at = sizes_.size() == 2 ? 0 : 2 * i;
-    return {sizes_[at], sizes_[at + 1]};
-  }
-  // The elements of all results together.
-  int64_t total() const { return total_; }
+  Sides of(size_t i, Sides image) const;
 
  private:
-  const Dims& sizes_;
-  int64_t total_ = 0;
+  const Dims& size_;
+  const int64_t max_size_;
 };
-
-// Dense images for the result of `in`, as yet without memory.
-tvr_tensor dense_result(const tvr_tensor& in, Sides sides, tvr_dtype dtype, bool interleaved);
-
-// Gives dense `images` the memory at `data`, and returns where they end.
-void* put_at(tvr_tensor& images, void* data);
-
-// One image as torch describes it: [C, H, W] or [H, W, C], in elements.
-struct Geometry {
-  std::array<int64_t, 3> sizes, strides;
-};
-Geometry geometry_of(const tvr_tensor& image, bool hwc);
 
 }  // namespace tvr::op

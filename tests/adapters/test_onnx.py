@@ -82,7 +82,7 @@ def test_other_ranks_and_area_need_no_table(route):
     model = Call(ranks_that_torch_has).eval()
     if route == "program":
         model = torch.export.export(model, (volume,))
-        assert "resample_nd" in model.graph_module.code
+        assert "resample" in model.graph_module.code
     with torch.inference_mode(route == "inference mode"):
         program = torch.onnx.export(model, (volume,), verbose=False)
     assert_agrees(program.model_proto, ranks_that_torch_has, volume)

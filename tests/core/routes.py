@@ -48,7 +48,7 @@ class Route:
         coordinates = "align_corners" if case.align_corners else "default"
         sampling = (case.mode, case.antialias, coordinates, "floor", [], case.transpose)
         with probe(self.force) as ran:
-            result = torch.ops.tvresize.resample_nd(values, case.size, *sampling, None)
+            result = torch.ops.tvresize.resample(values, case.size, *sampling, None)
         return result.cpu(), self.name in ran
 
     def check(self, kinds, check_case, count=40):

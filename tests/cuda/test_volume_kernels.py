@@ -23,7 +23,7 @@ def source(shape, dtype, last):
 def resample(kernel, input, size, mode, antialias=False, transpose=False, last=None, force=None):
     sampling = (mode, antialias, "default", "floor", [], transpose, last)
     with probe(kernel if force is None else force) as ran:
-        result = torch.ops.tvresize.resample_nd(input, size, *sampling)
+        result = torch.ops.tvresize.resample(input, size, *sampling)
     assert ran - {"cuda.tables"} == {kernel}
     return result
 

@@ -297,3 +297,30 @@ def test_a_result_may_be_changed_in_place_under_autograd(device, wrap):
     weight = torch.ones((), device=device, requires_grad=True)
     tvr.resize_batch(images, (4, 4))[1].mul_(weight).sum().backward()
     torch.testing.assert_close(weight.grad, tvr.resize_batch(images, (4, 4))[1].sum())
+
+
+STACK = noise((2, 3, 20, 30), torch.uint8)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"images": []}, "images is empty"),
+        ({"images": STACK[:0]}, "images is empty"),
+        ({"images": STACK[0]}, "a batch must have 4 dimensions"),
+        ({"images": [STACK[0], STACK[1, :2]]}, "image 1: has 2 channels"),
+        ({"size": 0}, "size must be positive"),
+        ({"size": (1, 2, 3)}, "size must be one integer or"),
+        ({"size": 1 << 31}, "size must have a height and width in"),
+        ({"center_crop": 0}, "center_crop must be a positive side"),
+        ({"center_crop": 2.0}, "center_crop takes integers"),
+        ({"mean": [], "std": []}, "mean must be a number"),
+        ({"mean": [0.5, 0.5], "std": [0.5]}, "mean has 2 values"),
+        ({"mean": [0.5], "std": [0.0]}, "std.0. must be finite and not zero"),
+        ({"dtype": "float32"}, "dtype must be a torch.dtype"),
+        ({"interpolation": "lanczos", "antialias": False}, "requires antialias"),
+    ],
+)
+def test_preprocess_names_the_argument_at_fault(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        tvr.preprocess(**{"images": STACK, "size": 8} | options)

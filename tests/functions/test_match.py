@@ -13,7 +13,7 @@ from torchvision import tv_tensors
 from torchvision.transforms.v2 import functional as F
 
 import tvresize_torch as tvr
-from tvresize_torch._functions import eager, matches, pillow
+from tvresize_torch._functions import matches, pillow
 
 SIZE = (23, 31)
 
@@ -52,11 +52,6 @@ def test_every_call_takes_it(device, call, mode):
     result = CALLS[call](pixels(device), SIZE, interpolation=mode, match="pillow")
     assert torch.equal(result.cpu(), libraries.pillow(pixels(), SIZE, mode))
     assert not torch.equal(result, tvr.resize(pixels(device), SIZE, mode))
-
-
-def test_the_short_cut_serves_it(device):
-    result = eager.resize(pixels(device), SIZE, "box", None, True, "pillow")
-    assert torch.equal(result.cpu(), libraries.pillow(pixels(), SIZE, "box"))
 
 
 @pytest.mark.parametrize(

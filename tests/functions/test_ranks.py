@@ -310,7 +310,7 @@ def test_a_side_of_zero_is_refused():
 def test_the_op_checks_its_ranks(where, ndim, size):
     sampling = ("bilinear", False, "default", "floor", [], False)
     with pytest.raises(ValueError, match=r"size|input"):
-        torch.ops.tvresize.resample_nd(torch.ones([2] * ndim, device=where), size, *sampling)
+        torch.ops.tvresize.resample(torch.ones([2] * ndim, device=where), size, *sampling)
 
 
 # ---- What is left to torch ----

@@ -12,7 +12,7 @@ from support.steps import assert_same
 from support.tensors import noise
 
 import tvresize_torch as tvr
-from tvresize_torch._functions import inputs
+from tvresize_torch._inputs import images as inputs
 
 pytestmark = pytest.mark.filterwarnings("error")
 

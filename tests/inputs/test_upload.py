@@ -15,7 +15,8 @@ from torch._subclasses import FakeTensorMode
 from torch.overrides import TorchFunctionMode
 
 import tvresize_torch as tvr
-from tvresize_torch._functions import running, staging, upload
+from tvresize_torch._functions import running
+from tvresize_torch._inputs import staging, upload
 
 CPU = torch.device("cpu")
 UPLOADING = [

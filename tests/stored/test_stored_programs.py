@@ -87,7 +87,7 @@ def ranks(image):
         tvr.interpolate(image, (3, 4), mode="area"),
         tvr.interpolate(volume, scale_factor=(2, 0.7, 1.3), mode="tricubic", antialias=True),
         tvr.interpolate(volume, (3, 5, 4), mode="nearest-exact"),
-        ops.resample_nd(volume, (5, 4, 11), *transposed),
+        ops.resample(volume, (5, 4, 11), *transposed),
     ]
 
 
@@ -121,22 +121,15 @@ def test_every_op_that_export_records_is_stored():
         name for name in torch._C._dispatch_get_all_op_names() if name.startswith("tvresize::")
     ]
     missing = {name for name in names if f"{name.replace('::', '.')}.default" not in stored}
-    eager = [
-        "_resize_eager",
-        "_resample_eager",
-        "_resize_batch_eager",
-        "_check_preprocess",
-        "_pack",
-        "_replace_kernels",
-    ]
-    assert missing == {f"tvresize::{name}" for name in eager}
+    private = ["_resize_batch_eager", "_check_preprocess", "_pack", "_replace_kernels"]
+    assert missing == {f"tvresize::{name}" for name in private}
 
 
-def test_the_op_that_traces_hold_still_returns_views():
+def test_the_op_that_traces_hold_still_returns_a_list():
     images = [noise((3, 8, 9)), interleave(noise((3, 5, 4)))]
-    views = ops._resize_batch_eager(images, [4, 5], "bilinear", True, "CHW")
+    results = ops._resize_batch_eager(images, [4, 5], "bilinear", True, "CHW")
     expected = tvr.resize_batch(images, (4, 5))
-    torch.testing.assert_close(views, expected, rtol=0, atol=0, check_stride=True)
+    torch.testing.assert_close(results, expected, rtol=0, atol=0, check_stride=True)
 
 
 def save(name):

@@ -1,74 +1,17 @@
-"""Lists of images, and arguments with one entry per image.
+"""Arguments with one entry per image.
 
 A call on hundreds of images takes a few hundred microseconds, so work per image is left to the ops
 wherever they can do it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-import PIL.Image
 from torch import Tensor
-from torchvision import tv_tensors
 
 from .._internals import surely
-from .modes import MODES
 from .numbers import check_magnitude, check_not_traced, integers, is_sequence, rank
-
-_KINDS = {Tensor: "a tensor", np.ndarray: "a NumPy array", PIL.Image.Image: "a PIL image"}
-
-
-def is_lazy(images: Iterable[Any]) -> bool:
-    """Whether it may put its next item where the last one is, as a video reader does."""
-    return type(images) not in (list, tuple) and not isinstance(images, (Tensor, np.ndarray))
-
-
-def listed(images: Iterable[Any]) -> list[Any]:
-    """Each item as it was when it was yielded."""
-    if not is_lazy(images):
-        return list(images)
-    return [_copy(item, f"image {i}") for i, item in enumerate(images)]
-
-
-def _copy(item: Any, name: str) -> Any:
-    if isinstance(item, Tensor):
-        return item.clone()
-    if isinstance(item, PIL.Image.Image):
-        load(item, name)
-        return item.copy()
-    return item.copy("K") if isinstance(item, np.ndarray) else item
-
-
-def load(image: PIL.Image.Image, name: str) -> None:
-    """Decodes its file, if it has one, which settles its mode and size."""
-    try:
-        image.load()
-    except (OSError, ValueError) as error:
-        raise type(error)(f"{name}: {error}") from error
-
-
-def check_not_labels(image: Tensor, mode: str, name: str) -> None:
-    if isinstance(image, tv_tensors.Mask) and not MODES[mode].picks:
-        raise ValueError(f"{name} is a Mask, whose labels {mode!r} would blend; use a nearest mode")
-
-
-def _check_one(item: Any, index: int, kind: type) -> None:
-    if not isinstance(item, kind):
-        like = ", as image 0 is" if index > 0 else ""
-        raise TypeError(f"image {index}: must be {_KINDS[kind]}{like}, got {type(item).__name__}")
-
-
-def check_kind(items: Sequence[Any], kind: type) -> None:
-    for i, item in enumerate(items):
-        _check_one(item, i, kind)
-
-
-def check_tensors(items: Sequence[Any], mode: str) -> None:
-    for i, item in enumerate(items):
-        if type(item) is not Tensor:
-            _check_one(item, i, Tensor)
-            check_not_labels(item, mode, f"image {i}")
+from .sizes import fit_size, size_rule
 
 
 def check_alike(images: Sequence[Tensor], layout: str) -> None:
@@ -110,11 +53,24 @@ def flatten(rows: Any, count: int, name: str, fields: str) -> list[int]:
 
 def is_size_list(size: Any) -> bool:
     if isinstance(size, (list, tuple)):
-        return len(size) == 0 or any(is_sequence(entry) for entry in size[:2])
+        return len(size) == 0 or is_sequence(size[0]) or is_sequence(size[-1])
     return rank(size) == 2
 
 
-def size_list(size: Any, max_size: int | None, count: int) -> list[int]:
+def sizes_or_rule(size: Any, max_size: int | None, count: int) -> tuple[list[int], int]:
+    """As `size_rule`; or each image's height and width, end to end."""
+    if not is_size_list(size):
+        return size_rule(size, max_size)
     if max_size is not None:
         raise ValueError("max_size does not apply when size has one (height, width) per image")
-    return flatten(size, count, "size", "(height, width)")
+    return flatten(size, count, "size", "(height, width)"), 0
+
+
+def size_of(i: int, image: Tensor, sizes: list[int] | None, max_size: int) -> list[int]:
+    """What those make of image `i`, which is [..., H, W]."""
+    if sizes and len(sizes) > 2:
+        return sizes[2 * i : 2 * i + 2]
+    try:
+        return fit_size(image.shape[-2], image.shape[-1], sizes or [], max_size)
+    except ValueError as error:
+        raise ValueError(f"image {i}: {error}") from None

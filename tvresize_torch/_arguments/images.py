@@ -62,15 +62,7 @@ def check_limits(shape: list[int], itemsize: int, name: str) -> None:
 
 def has_adjacent_channels(image: Tensor, axes: int = 2) -> bool:
     """Whether a [..., C, *axes] tensor has several channels, and they are innermost in memory."""
-    return surely(image.stride(-axes - 1) == 1) and not surely(image.shape[-axes - 1] <= 1)
-
-
-def is_channels_last(batch: Tensor) -> bool:
-    """Whether a [N, C, *axes] tensor is interleaved, with its other dimensions in their order."""
-    dims = [0, *range(2, batch.ndim)]
-    strides = [batch.stride(dim) for dim in dims if not surely(batch.shape[dim] == 1)]
-    is_permuted = any(surely(strides[i] < strides[i + 1]) for i in range(len(strides) - 1))
-    return is_interleaved(batch, axes=batch.ndim - 2) and not is_permuted
+    return surely(image.stride()[-axes - 1] == 1) and not surely(image.shape[-axes - 1] <= 1)
 
 
 def is_interleaved(image: Tensor, hwc: bool = False, axes: int = 2) -> bool:
@@ -81,6 +73,19 @@ def is_interleaved(image: Tensor, hwc: bool = False, axes: int = 2) -> bool:
     """
     if not has_adjacent_channels(image, axes):
         return False
-    if hwc or not surely(image.stride(-1) == 1):
+    if hwc or not surely(image.stride()[-1] == 1):
         return True
     return not all(surely(side == 1) for side in image.shape[-axes:])
+
+
+def is_channels_last(image: Tensor, axes: int, batched: bool = False) -> bool:
+    """torch's stricter rule: the strides also grow from C over W, H and D, and on to any N."""
+    if not is_interleaved(image, axes=axes):
+        return False
+    shape, strides = image.shape, image.stride()
+    least = shape[-axes - 1]
+    for axis in range(-1, -axes - 1, -1):
+        if surely(strides[axis] < least):
+            return False
+        least = strides[axis] * shape[axis]
+    return not (batched and surely(shape[0] > 1) and surely(strides[0] < least))

@@ -4,13 +4,39 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.compiler import is_compiling
 
 from .._internals import surely
 from . import numbers
 from .modes import INTERPOLATE_MODES, MODES
 
+# The ops' `size`, `interpolation` and `scales`.
+Reading = tuple[Sequence[int], str, Sequence[float]]
 
-def read(
+_SEQUENCES = frozenset([tuple, list, torch.Size])
+_CONSTANTS = frozenset([int, float, bool, str, type(None)])
+_MOST_REMEMBERED = 1024
+_remembered: dict[tuple[Any, ...], Reading] = {}
+
+
+def read(shape: Sequence[int], size: Any, scale_factor: Any, *options: Any) -> Reading:
+    """Reading them costs as much as a small resize, and a model repeats its calls."""
+    if is_compiling():
+        return _read(shape, size, scale_factor, *options)
+    given = scale_factor if size is None else size
+    values = (*shape, *options, *(given if type(given) in _SEQUENCES else [given]))
+    types = (*map(type, values),)  # 2.0 equals 2, but is no size
+    if not _CONSTANTS.issuperset(types):
+        return _read(shape, size, scale_factor, *options)
+    key = values, types, type(size), type(scale_factor)
+    if (reading := _remembered.get(key)) is None:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        reading = _remembered[key] = _read(shape, size, scale_factor, *options)
+    return reading
+
+
+def _read(
     shape: Sequence[int],
     size: Any,
     scale_factor: Any,
@@ -18,8 +44,7 @@ def read(
     align_corners: bool | None,
     recompute_scale_factor: bool | None,
     antialias: bool,
-) -> tuple[list[int], str, list[float]]:
-    """The ops' `size`, `interpolation` and `scales`."""
+) -> Reading:
     interpolation, axes = _interpolation(len(shape), mode, align_corners, antialias), len(shape) - 2
     if (size is None) == (scale_factor is None):
         raise ValueError("exactly one of size and scale_factor must be given")

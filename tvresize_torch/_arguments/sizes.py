@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.compiler import is_dynamo_compiling
 
 from .._internals import surely
 from .numbers import BIG, check_magnitude, check_not_traced, integer, integers
@@ -15,9 +16,16 @@ from .numbers import BIG, check_magnitude, check_not_traced, integer, integers
 Size = int | Sequence[int] | None
 
 
-def size_rule(size: Size, max_size: int | None) -> tuple[list[int], int | None]:
-    """Both as positive Python integers. `size` becomes [height, width], [short side], or [] where
-    the long side is `max_size`."""
+def size_rule(size: Size, max_size: int | None) -> tuple[list[int], int]:
+    """Both as the ops take them. `size` becomes [height, width], [short side], or [] where the
+    long side is `max_size`; and `max_size` is 0 for none."""
+    if max_size is None and not is_dynamo_compiling():  # the commonest cannot fail a check
+        if type(size) is int and 0 < size < BIG:
+            return [size], 0
+        if isinstance(size, (tuple, list)) and len(size) == 2:
+            rows, columns = size
+            if type(rows) is int and type(columns) is int and 0 < rows < BIG and 0 < columns < BIG:
+                return [rows, columns], 0
     if size is None:
         check_not_traced(max_size, "max_size")
         whole = isinstance(max_size, (int, torch.SymInt, np.integer))
@@ -34,13 +42,13 @@ def size_rule(size: Size, max_size: int | None) -> tuple[list[int], int | None]:
     if not torch.compiler.is_compiling() and any(type(v) is int and v >= BIG for v in values):
         raise ValueError(f"size must have a height and width in [1, 2^31), got {size!r}")
     if max_size is None:
-        return values, None
+        return values, 0
     if len(values) == 2:
         raise ValueError("max_size applies only when size is None or the short side's length")
     cap = integer(max_size, "max_size")
     if surely(cap <= values[0]):
         raise ValueError(f"max_size = {max_size} must be strictly greater than size = {size}")
-    return values, cap
+    return values, min(cap, BIG) if type(cap) is int else cap  # any larger one means the same
 
 
 # The built-in `min` and `max` would tie a fake kernel's graph to its example's orientation.
@@ -52,7 +60,7 @@ def larger(a: int, b: int) -> Any:
     return max(a, b) if type(a) is type(b) is int else torch.sym_max(a, b)
 
 
-def fit_size(height: int, width: int, values: list[int], max_size: int | None) -> list[int]:
+def fit_size(height: int, width: int, values: list[int], max_size: int) -> list[int]:
     """[height, width] after a resize by a rule from `size_rule`."""
     if len(values) == 2:
         return values
@@ -65,7 +73,7 @@ def fit_size(height: int, width: int, values: list[int], max_size: int | None) -
     if values:
         short = smaller(height, width)
         rows, columns = values[0] * height // short, values[0] * width // short
-    if max_size is not None:
+    if type(max_size) is not int or max_size != 0:
         long = larger(rows, columns)
         capped = smaller(long, max_size) if values else max_size
         rows, columns = capped * rows // long, capped * columns // long
@@ -77,12 +85,5 @@ def fit_size(height: int, width: int, values: list[int], max_size: int | None) -
 
 
 def output_size(height: int, width: int, size: Size, max_size: int | None) -> list[int]:
-    """Both steps. The commonest arguments skip the checks that they cannot fail."""
-    if max_size is None and not torch.compiler.is_dynamo_compiling():
-        if type(size) is int and 0 < size < BIG:
-            return fit_size(height, width, [size], None)
-        if isinstance(size, (tuple, list)) and len(size) == 2:
-            rows, columns = size
-            if type(rows) is int and type(columns) is int and 0 < rows < BIG and 0 < columns < BIG:
-                return [rows, columns]
-    return fit_size(height, width, *size_rule(size, max_size))
+    values, cap = size_rule(size, max_size)
+    return fit_size(height, width, values, cap)

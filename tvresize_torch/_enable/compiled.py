@@ -59,8 +59,7 @@ def interpolate(
         return theirs
     channels_last = _internals.always(theirs.stride(1) < theirs.stride(-1))
     sampling = agreement.sampling(mode, antialias, align_corners, factors, channels_last)
-    op = library.resample if len(sides) == 2 and mode != "area" else library.resample_nd
-    return op(input.to(theirs.dtype), sides, *sampling)
+    return library.resample(input.to(theirs.dtype), sides, *sampling)
 
 
 def _may_resample_in_place(

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.overrides import has_torch_function_unary
 
 from .. import _C, _internals
-from .._ops import calls
+from .._ops import run
 from . import agreement, kernels, plans
 from .counts import NOT_OFFERED, TAKEN
 
@@ -73,10 +73,9 @@ def _decide(input: Tensor, original: Callable[..., Tensor], options: _Options) -
         return verdict
     channels_last = not theirs.is_contiguous()
     sampling = agreement.sampling(mode, antialias, align_corners, factors, channels_last)
-    resample = calls.resample if len(size) == 2 and mode != "area" else calls.resample_nd
 
     def plan(input: Tensor) -> Tensor:
-        result = resample(input.to(dtype), size, *sampling)
+        result = run.resample(input.to(dtype), size, *sampling)
         # They can differ where a dimension has one entry.
         return result if result.stride() == strides else result.as_strided(shape, strides)
 

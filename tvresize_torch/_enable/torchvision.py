@@ -8,7 +8,6 @@ copy where it lacks the dtype. A call goes one of three ways:
 - A call that we pass on gets torch's own `interpolate`: ours could round an integer the other way.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -19,11 +18,11 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as v2
 
 from .. import _internals, _originals
-from .._arguments.modes import INTERPOLATE_MODES, MODES, PICKING, RULES
+from .._arguments.modes import INTERPOLATE_MODES, MODES, PICKING
 from .._arguments.numbers import BIG
 from .._arguments.sizes import output_size
 from .._internals import is_watched
-from .._ops import errors, library
+from .._ops import library, run
 from .._originals import hands_off, untouched
 from . import agreement, counts, interpolate, kernels, plans
 from .counts import MIGHT_DIFFER, NO_MEMORY, NOT_OFFERED, TAKEN, WATCHED
@@ -36,7 +35,6 @@ _FLAGS = frozenset([bool, type(None)])
 _MODES = frozenset(INTERPOLATE_MODES[4]) - {"area"}
 # torchvision works out the other side in the arithmetic of NumPy's or torch's integers.
 _IN_OTHER_TYPES = "one side, in other types"
-_resize_eager = _internals.direct_call(library.resize_eager)
 
 V1_HOOK = Hook(
     _internals.v1_resize,
@@ -223,20 +221,16 @@ def _objection(image: Tensor, size: tuple[int, int], mode: str, antialias: bool)
 def _resize(
     image: Tensor, size: tuple[int, int], mode: str, antialias: bool, channels_last: bool
 ) -> Callable[[Tensor], Tensor]:
-    """Our quickest call for images like this one."""
+    """Our call for images like this one."""
     in_bytes = image.dtype == torch.uint8 and image.is_cpu and mode not in PICKING
-    rule = RULES["torchvision" if in_bytes else "none"]
-    threads = not in_bytes or image.shape[-3] > 4  # as in csrc/torch/aten/kernels.cpp
-    arguments = (*size, MODES[mode].native, antialias, rule, channels_last, threads)
-    return functools.partial(_resize_eagerly, arguments)
-
-
-def _resize_eagerly(arguments: tuple[int, ...], image: Tensor) -> Tensor:
-    try:
-        return _resize_eager(image, *arguments)
-    except errors.RAISED as error:
-        errors.raise_if_ours(error, image)
-        raise
+    sampling = library.Sampling(
+        mode,
+        antialias,
+        channels_last=channels_last,
+        rule="torchvision" if in_bytes else "none",
+        threads=not in_bytes or image.shape[-3] > 4,  # as in csrc/torch/aten/kernels.cpp
+    )
+    return lambda image: run.resample(image, size, *sampling)
 
 
 def _gives_channels_last(batch: Tensor, mode: str, antialias: bool, as_it_is: bool) -> bool | None:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._arguments import arrays
 from .._arguments.modes import Interpolation
 from .._arguments.sizes import Size
 from .._arguments.streams import Stream
+from .._inputs import arrays
 from . import tensors
 
 # size, interpolation, max_size, antialias, match

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from .._ops import calls
+from .._ops import run
 
 
 def correlate(input: Tensor, kernel: Tensor) -> Tensor:
@@ -24,4 +24,4 @@ def correlate(input: Tensor, kernel: Tensor) -> Tensor:
     for name, tensor in (("input", input), ("kernel", kernel)):
         if not isinstance(tensor, Tensor):
             raise TypeError(f"{name} must be a tensor, got {type(tensor).__name__}")
-    return calls.correlate(input, kernel)
+    return run.correlate(input, kernel)

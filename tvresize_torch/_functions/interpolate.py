@@ -11,11 +11,11 @@ from .. import _internals, _originals
 from .._arguments import interpolation, numbers
 from .._arguments.images import is_channels_last, is_interleaved
 from .._arguments.modes import torch_has
-from .._ops import calls, devices, for_onnx
+from .._ops import devices, for_onnx, run
 from .._ops.library import Sampling
-from . import eager_interpolate
 from .stepwise import is_for_onnx
 
+_HALVES = (torch.float16, torch.bfloat16)
 _WIDENS: dict[tuple[str, int], bool] = {}
 
 
@@ -52,10 +52,7 @@ def interpolate(
         torch.Size([2, 64, 32, 32])
     """
     arguments: Any = (size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
-    if type(input) is Tensor:
-        if (result := eager_interpolate.attempt(input, *arguments)) is not None:
-            return result
-    elif not isinstance(input, Tensor):
+    if not isinstance(input, Tensor):
         if torch.overrides.has_torch_function_unary(input):  # a torch.fx proxy
             return torch.overrides.handle_torch_function(interpolate, (input,), input, *arguments)
         raise TypeError(f"input must be a tensor, got {type(input).__name__}")
@@ -66,18 +63,20 @@ def interpolate(
         return _originals.interpolate(input, size, *arguments[1:])
 
     sides, name, scales = interpolation.read(input.shape, *arguments)
-    if input.dtype in (torch.float16, torch.bfloat16) and _is_autocast(input, mode, antialias):
+    if input.dtype in _HALVES and _is_autocast(input, mode, antialias):
         input = input.float()
     coordinates = "align_corners" if align_corners else "default"
     sampling = (name, bool(antialias), coordinates, "floor", scales, False)
     if is_image:
-        return calls.resample(input, sides, *sampling, is_interleaved(input))
+        return run.resample(input, sides, *sampling, is_interleaved(input))
     # The Autograd kernel restates it too, but inference mode skips that.
     if is_for_onnx() and (same := for_onnx.restate(input, sides, Sampling(*sampling))) is not None:
         return same
     # torch makes lines contiguous except in "area", and volumes only in "area".
     keeps_format = axes < 3 if mode == "area" else axes == 3
-    return calls.resample_nd(input, sides, *sampling, keeps_format and is_channels_last(input))
+    return run.resample(
+        input, sides, *sampling, keeps_format and is_channels_last(input, axes, True)
+    )
 
 
 def _is_left_to_torch(input: Tensor, mode: str, antialias: bool) -> bool:

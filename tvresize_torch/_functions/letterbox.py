@@ -7,16 +7,15 @@ import torch
 from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
-from .._arguments import numbers
+from .._arguments import numbers, steps
 from .._arguments.devices import Device
 from .._arguments.modes import Interpolation
 from .._arguments.sizes import larger, smaller
+from .._arguments.steps import Flags, PerChannel, Rows
+from .._inputs.images import Images, read
 from .._internals import surely
-from .._ops.library import Preprocessing
-from . import steps
-from .inputs import Images, read
-from .running import run
-from .steps import Flags, PerChannel, Rows
+from .preprocess import describe
+from .running import run_checked
 
 
 def letterbox(
@@ -86,15 +85,26 @@ def letterbox(
         for height, width in sizes
     ]
     shared = boxes is None and inputs.is_stack  # so a graph serves any number of images
-    call = Preprocessing(
-        **steps.sampling(inputs, interpolation, antialias, match),
-        **steps.resizing(count, sizes[0] if shared else sizes, None, boxes, flip),
-        **steps.placing(len(offsets), None, canvas, offsets, fill),
-        **steps.storing(inputs, channels, scale, mean, std, lookup, dtype),
-        channels_last=steps.is_channels_last(memory_format),
-    )
+    call = describe(
+        inputs,
+        sizes[0] if shared else sizes,
+        interpolation=interpolation,
+        antialias=antialias,
+        match=match,
+        boxes=boxes,
+        flip=flip,
+        channels=channels,
+        scale=scale,
+        mean=mean,
+        std=std,
+        lookup=lookup,
+        dtype=dtype,
+        canvas=canvas,
+        fill=fill,
+        channels_last=steps.interleaves(memory_format),
+    )._replace(offsets=[start for offset in offsets for start in offset])
     placed = [[*offset, *sides] for offset, sides in zip(offsets, sizes, strict=True)]
-    return run(call, device, out, non_blocking), steps.table(placed, count)
+    return run_checked(call, device, out, non_blocking), inputs.table(placed)
 
 
 def _fit(index: int, height: int, width: int, bounds: list[int], enlarge: bool) -> tuple[int, int]:

@@ -50,8 +50,10 @@ def check_name(match: str | None) -> None:
 
 def tensor_rule(match: str | None, mode: str, antialias: bool, dtype: torch.dtype) -> str:
     """The ops' `rule`, for a `mode` and `antialias` from `tensor_mode`."""
+    if match is None:
+        return "none"
     rule = rule_for(match, mode)
-    if match is None or MODES[mode].picks:
+    if MODES[mode].picks:
         return rule
     if dtype != torch.uint8:
         raise ValueError(f"match={match!r} needs uint8 input for {mode!r}, got {dtype}")

@@ -8,7 +8,7 @@ from torch import Tensor
 from .._arguments.images import channels_are_last, check_image, is_interleaved
 from .._arguments.modes import COORDINATES, ROUNDINGS
 from .._arguments.sizes import output_size
-from .._ops import autograd, calls
+from .._ops import autograd, run
 
 # Types that the kernels do not know, and one of the same width that they do.
 _AS_BITS = {
@@ -63,7 +63,5 @@ def resize_nearest(
     last = channels_are_last(layout, input)
     image = input.movedim(-1, -3) if last else input
     new_size = output_size(image.shape[-2], image.shape[-1], size, None)
-    result = calls.resize_nearest(
-        image, new_size, coordinates, rounding, is_interleaved(image, last)
-    )
+    result = run.resize_nearest(image, new_size, coordinates, rounding, is_interleaved(image, last))
     return result.movedim(-3, -1) if last else result

@@ -9,11 +9,10 @@ from torchvision.transforms import InterpolationMode
 from .._arguments import batches, numbers
 from .._arguments.devices import Device
 from .._arguments.modes import Interpolation
-from .._ops.library import Preprocessing
-from . import steps
-from .inputs import Images, read
-from .running import run
-from .steps import Flags, PerChannel, Rows
+from .._arguments.steps import Flags, PerChannel, Rows
+from .._inputs.images import Images, read
+from .preprocess import describe
+from .running import run_checked
 
 
 def patchify(
@@ -72,15 +71,25 @@ def patchify(
     if not (batches.is_size_list(size) or (numbers.is_sequence(size) and len(size) == 2)):
         raise ValueError(f"size must be (height, width), for all images or for each, got {size!r}")
     inputs = read(images, layout, interpolation)
-    call = Preprocessing(
-        **steps.sampling(inputs, interpolation, antialias, match),
-        **steps.resizing(inputs.length, size, None, boxes, flip),
-        **steps.storing(inputs, channels, scale, mean, std, lookup, dtype),
-        center_crop=None,
+    call = describe(
+        inputs,
+        size,
+        interpolation=interpolation,
+        antialias=antialias,
+        match=match,
+        boxes=boxes,
+        flip=flip,
+        channels=channels,
+        scale=scale,
+        mean=mean,
+        std=std,
+        lookup=lookup,
+        dtype=dtype,
         channels_last=order == "HWC",
+    )._replace(
         patch=numbers.positive(patch, "patch"),
         merge=numbers.positive(merge, "merge"),
         frames=numbers.positive(frames, "frames"),
         pad_to=0 if pad_to is None else numbers.positive(pad_to, "pad_to"),
     )
-    return run(call, device, out, non_blocking), steps.table(call.grids(), inputs.length)
+    return run_checked(call, device, out, non_blocking), inputs.table(call.grids())

@@ -4,18 +4,17 @@ import functools
 import random
 import warnings
 
-import numpy as np
-from PIL import Image, ImageMode
+from PIL import Image
 from torchvision.transforms.functional import pil_modes_mapping
 
 from .. import _C, _internals, _originals
 from .._arguments.modes import MODES, PILLOW_RULES, RULES
+from .._inputs.pillow import COLOURS
 
 # As in Pillow, the width comes first.
 Sides = tuple[int, int]
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
-_COLOURS = ("L", "RGB")
 _RESAMPLING = {mode.value: code for mode, code in pil_modes_mapping.items()}
 _pillows_resize = Image.Image.resize  # the probes must not reach whatever replaces it later
 
@@ -66,32 +65,12 @@ def resize(
     return image.resize(size, _RESAMPLING[mode])
 
 
-def check_colours(image: Image.Image, what: str) -> None:
-    """For an image that has been loaded, which settles its mode."""
-    if image.mode in _COLOURS:
-        return
-    dtype, remedy = np.dtype(ImageMode.getmode(image.mode).typestr), "convert it"
-    if dtype.itemsize > 1:
-        remedy = f"converting would clip it at 255, so pass it as a {dtype.name} NumPy array"
-    raise ValueError(f"{what} needs a PIL image of mode L or RGB, got {image.mode}; {remedy}")
-
-
 def warn_of_antialias() -> None:
     # torchvision's words, so that a filter for its warning also applies to ours.
     warnings.warn(
         "Anti-alias option is always applied for PIL Image input. Argument antialias is ignored.",
         stacklevel=1,
     )
-
-
-def as_array(image: Image.Image) -> np.ndarray:
-    """An L or RGB image's `[H, W, C]` pixels, in place if they can be reached."""
-    pixels = _internals.pixels_of(image)
-    if _internals.HAS_PIXELS:
-        view = _C.pillow_array(_internals.capsule_of(pixels), image.size, image.mode == "L", pixels)
-        if view is not None:
-            return view
-    return np.atleast_3d(np.array(image))
 
 
 @functools.cache
@@ -136,7 +115,7 @@ def resize_natively(
 ) -> Image.Image | None:
     """None for an image that our kernels do not take."""
     source, colours = _internals.pixels_of(image), image.mode
-    if colours not in _COLOURS or not _internals.HAS_PIXELS:
+    if colours not in COLOURS or not _internals.HAS_PIXELS:
         return None
     target = _internals.new_pixels(colours, size)
     done = _C.pillow_resize(

@@ -1,20 +1,21 @@
 """`preprocess`: from images of different sizes to a model's input."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.compiler import is_compiling
 from torchvision.transforms import InterpolationMode
 
+from .._arguments import batches, numbers, steps
 from .._arguments.devices import Device
-from .._arguments.modes import Interpolation
+from .._arguments.modes import Interpolation, tensor_mode
 from .._arguments.sizes import Size
-from .._ops.library import Preprocessing
-from . import eager_preprocess, steps
-from .inputs import Images, read
-from .running import run
-from .steps import Flags, PerChannel, Rows
+from .._arguments.steps import Flags, PerChannel, Rows
+from .._inputs.images import Images, Inputs, read
+from .._ops.preprocessing import Preprocessing
+from . import matches, pillow
+from .running import run_checked
 
 
 def preprocess(
@@ -77,25 +78,118 @@ def preprocess(
         >>> tvr.preprocess(photos, 256, center_crop=224, mean=0.5, std=0.25).shape
         torch.Size([2, 3, 224, 224])
     """
-    if (
-        not is_compiling()
-        and (max_size is None and match is None and boxes is None and flip is None)
-        and (canvas is None and offsets is None and fill is None and channels is None)
-        and (lookup is None and layout is None and device is None and out is None)
-        and (scale is True and non_blocking is False)
-        and memory_format is torch.contiguous_format
-    ):
-        result = eager_preprocess.attempt(
-            images, size, interpolation, antialias, center_crop, mean, std, dtype
-        )
-        if result is not None:
-            return result
-    inputs = read(images, layout, interpolation)
-    call = Preprocessing(
-        **steps.sampling(inputs, interpolation, antialias, match),
-        **steps.resizing(inputs.length, size, max_size, boxes, flip),
-        **steps.placing(inputs.length, center_crop, canvas, offsets, fill),
-        **steps.storing(inputs, channels, scale, mean, std, lookup, dtype),
-        channels_last=steps.is_channels_last(memory_format),
+    call = describe(
+        read(images, layout, interpolation),
+        size,
+        interpolation=interpolation,
+        antialias=antialias,
+        match=match,
+        boxes=boxes,
+        flip=flip,
+        channels=channels,
+        scale=scale,
+        mean=mean,
+        std=std,
+        lookup=lookup,
+        dtype=dtype,
+        max_size=max_size,
+        center_crop=center_crop,
+        canvas=canvas,
+        offsets=offsets,
+        fill=fill,
+        channels_last=steps.interleaves(memory_format),
     )
-    return run(call, device, out, non_blocking)
+    return run_checked(call, device, out, non_blocking)
+
+
+def describe(
+    inputs: Inputs,
+    size: Any,
+    *,
+    interpolation: Interpolation,
+    antialias: bool | None,
+    match: str | None,
+    boxes: Rows | None,
+    flip: Flags | None,
+    channels: Sequence[int] | None,
+    scale: bool,
+    mean: PerChannel,
+    std: PerChannel,
+    lookup: Tensor | None,
+    dtype: torch.dtype | None,
+    channels_last: bool,
+    max_size: int | None = None,
+    center_crop: Size = None,
+    canvas: Size = None,
+    offsets: Rows | None = None,
+    fill: PerChannel = None,
+) -> Preprocessing:
+    """The op's arguments, from those that `preprocess` shares with `letterbox` and `patchify`."""
+    count, normalises = inputs.length, mean is not None or std is not None
+    mode, antialias, rule = _sampling(inputs, interpolation, antialias, match)
+    sizes, cap = batches.sizes_or_rule(size, max_size, count)
+    dtype = _result_dtype(dtype, scale, lookup)
+    return Preprocessing(
+        images=inputs.tensors,
+        layout="HWC" if inputs.hwc else "CHW",
+        clips=inputs.clips,
+        interpolation=mode,
+        antialias=antialias,
+        rule=rule,
+        size=sizes if 0 < len(sizes) <= 2 else None,
+        sizes=sizes if len(sizes) > 2 else None,
+        max_size=cap,
+        boxes=None if boxes is None else steps.box_list(boxes, count),
+        center_crop=None
+        if center_crop is None
+        else steps.height_and_width(center_crop, "center_crop"),
+        flip=None if flip is None else steps.flags(flip, count),
+        canvas=None if canvas is None else steps.height_and_width(canvas, "canvas"),
+        offsets=None if offsets is None else steps.offset_list(offsets, count),
+        fill=None if fill is None else steps.per_channel(fill, "fill"),
+        channels=_channel_order(inputs, channels),
+        scale=bool(scale),
+        mean=steps.per_channel(0.0 if mean is None else mean, "mean") if normalises else None,
+        std=steps.per_channel(1.0 if std is None else std, "std") if normalises else None,
+        lookup=lookup,
+        dtype=dtype,
+        dtype_name=str(dtype).removeprefix("torch."),
+        channels_last=channels_last,
+    )
+
+
+def _sampling(
+    inputs: Inputs, interpolation: Interpolation, antialias: bool | None, match: str | None
+) -> tuple[str, bool, str]:
+    if inputs.pil and match != "torchvision":
+        if antialias is False:
+            pillow.warn_of_antialias()
+        match, antialias = "pillow" if match is None else match, True
+    mode, antialias = tensor_mode(interpolation, antialias)
+    return mode, antialias, matches.tensor_rule(match, mode, antialias, inputs.tensors[0].dtype)
+
+
+def _result_dtype(dtype: Any, scale: Any, lookup: Any) -> torch.dtype:
+    if not (dtype is None or isinstance(dtype, torch.dtype)):
+        raise TypeError(f"dtype must be a torch.dtype, got {dtype!r}")
+    numbers.check_flag(scale, "scale")
+    if lookup is None:
+        return dtype or torch.float32
+    if not isinstance(lookup, Tensor):
+        raise TypeError(f"lookup must be a tensor, got {type(lookup).__name__}")
+    if not scale:
+        raise ValueError("lookup excludes scale=False: the table's entries are stored as they are")
+    steps.refuse_gradients([lookup], "lookup")
+    return dtype or lookup.dtype
+
+
+def _channel_order(inputs: Inputs, channels: Any) -> list[int] | None:
+    if channels is None and not inputs.backwards:
+        return None
+    if not (channels is None or numbers.is_sequence(channels)):
+        raise TypeError(f"channels takes an index for each channel of the result, got {channels!r}")
+    count = inputs.channels
+    order = list(range(count)) if channels is None else numbers.integers(channels, "channels")
+    if not order or not all(0 <= channel < count for channel in order):
+        raise ValueError(f"channels must hold indices of the {count} channels, got {channels!r}")
+    return [count - 1 - channel for channel in order] if inputs.backwards else order

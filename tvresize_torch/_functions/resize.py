@@ -14,14 +14,15 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
 from .. import _originals
-from .._arguments.arrays import check_interpolation
 from .._arguments.images import channels_are_last, check_image, check_limits
 from .._arguments.modes import Interpolation, mode_name, tensor_mode
 from .._arguments.numbers import integer, plain
 from .._arguments.sizes import Size, output_size, size_rule
 from .._arguments.streams import Stream
+from .._inputs.arrays import check_interpolation
+from .._inputs.pillow import check_colours
 from .._internals import kernel_of, surely
-from . import arrays, crop, eager, matches, pillow, tensors
+from . import arrays, crop, matches, pillow, tensors
 
 Input = TypeVar("Input", Tensor, PIL.Image.Image)
 Resizable = TypeVar("Resizable", Tensor, PIL.Image.Image, np.ndarray)
@@ -69,21 +70,19 @@ def resize(
         >>> tvr.resize(frames, 224).shape
         torch.Size([8, 3, 224, 298])
     """
-    if type(inpt) is Tensor and layout in (None, "NCHW") and out is None and stream is None:
-        result = eager.resize(inpt, size, interpolation, max_size, antialias, match)
-        if result is not None:
-            return result
     if isinstance(inpt, np.ndarray):
         check_interpolation(interpolation)
         steps = (size, interpolation, max_size, antialias, match)
         return arrays.resize(inpt, steps, layout, out, stream)
     if isinstance(out, np.ndarray):
         raise TypeError(f"out is a NumPy array, but inpt is a {type(inpt).__name__}")
+    is_plain = type(inpt) is Tensor or (
+        isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor)
+    )
     layout = "NCHW" if layout is None else layout
-    arguments = (size, interpolation, max_size, antialias, match, layout, out, stream)
-    if isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor):
-        return tensors.resize(inpt, *arguments)
-    return _resize_other(inpt, *arguments)
+    return (tensors.resize if is_plain else _resize_other)(
+        inpt, size, interpolation, max_size, antialias, match, layout, out, stream
+    )
 
 
 def resized_crop(
@@ -247,7 +246,7 @@ def _resize_pil(
 ) -> PIL.Image.Image:
     rule = None if match is None or match == "pillow" else matches.rule_for(match)
     if rule is not None:
-        pillow.check_colours(image, f"match={match!r}")
+        check_colours(image, f"match={match!r}")
     if rule == "torchvision":
         matches.tensor_rule(match, *tensor_mode(interpolation, antialias), torch.uint8)
     elif antialias is False:

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 from torchvision.transforms import InterpolationMode
 
-from .._arguments import arrays, batches, streams
+from .._arguments import batches, streams
 from .._arguments.images import channels_are_last, is_interleaved
 from .._arguments.modes import Interpolation, tensor_mode
-from .._arguments.sizes import Size, fit_size, size_rule
+from .._arguments.sizes import Size
 from .._arguments.streams import Stream
+from .._inputs import arrays, lists
 from .._internals import is_watched
-from .._ops import autograd, calls
+from .._ops import autograd, run
 from . import matches, stepwise
 
 Image = TypeVar("Image", Tensor, np.ndarray)
@@ -47,8 +48,8 @@ def resize_batch(
     """
     if not isinstance(images, Iterable):
         raise TypeError(f"images must be a list of tensors or arrays, got {type(images).__name__}")
-    items = batches.listed(images)
-    if stream is not None and batches.is_lazy(images) and items and isinstance(items[0], Tensor):
+    items = lists.listed(images)
+    if stream is not None and lists.is_lazy(images) and items and isinstance(items[0], Tensor):
         streams.follow_current(stream, items[0].device)  # on which they were made and copied
     steps = (size, interpolation, max_size, antialias, match)
     if not (items and isinstance(items[0], np.ndarray)):
@@ -57,7 +58,7 @@ def resize_batch(
         )
         return results
     arrays.check_interpolation(interpolation)
-    batches.check_kind(items, np.ndarray)
+    lists.check_kind(items, np.ndarray)
     axis = arrays.channel_axis(layout)
     opened = [arrays.Image(item, axis, f"image {i}") for i, item in enumerate(items)]
     results = _resize_tensors([image.tensor for image in opened], *steps, axis == -1, stream)
@@ -76,47 +77,30 @@ def _resize_tensors(
     stream: Stream | None,
 ) -> list[Tensor]:
     mode, antialias = tensor_mode(interpolation, antialias)
-    batches.check_tensors(tensors, mode)
-    for i, image in enumerate(tensors):
-        if image.ndim != 3:
-            raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(image.shape)}")
-    sizes = _batch_sizes(tensors, size, max_size, hwc)
+    lists.check_tensors(tensors, mode)
+    for i in lists.other_ranks(tensors, 3):
+        raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(tensors[i].shape)}")
+    sizes, cap = batches.sizes_or_rule(size, max_size, len(tensors))
     if not tensors:
         matches.check_name(match)
         return []
     rule = matches.tensor_rule(match, mode, antialias, tensors[0].dtype)
+
+    def resize_all() -> list[Tensor]:
+        arguments = (tensors, sizes or None, mode, antialias, "HWC" if hwc else "CHW")
+        if autograd.needs_grad(tensors) or stepwise.is_for_onnx():
+            return stepwise.resize_list(*arguments, rule, cap)
+        return run.resize_list(*arguments, _formats(tensors, hwc), rule, cap)
+
     if stream is None:
-        return _resize_all(tensors, sizes, mode, antialias, rule, hwc)
+        return resize_all()
     with streams.running_on(stream, tensors) as results:
-        results += _resize_all(tensors, sizes, mode, antialias, rule, hwc)
+        results += resize_all()
     return results
 
 
-def _batch_sizes(images: list[Tensor], size: Any, max_size: int | None, hwc: bool) -> list[int]:
-    """One height and width for all images, or those of each, end to end."""
-    if batches.is_size_list(size):
-        return batches.size_list(size, max_size, len(images))
-    values, cap = size_rule(size, max_size)
-    if len(values) == 2:
-        return values
-    sizes: list[int] = []
-    for i, image in enumerate(images):
-        height, width = image.shape[:2] if hwc else image.shape[1:]
-        try:
-            sizes += fit_size(height, width, values, cap)
-        except ValueError as error:
-            raise ValueError(f"image {i}: {error}") from None
-    return sizes
-
-
-def _resize_all(
-    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, rule: str, hwc: bool
-) -> list[Tensor]:
-    arguments = (images, sizes, mode, antialias, "HWC" if hwc else "CHW")
-    if not (torch.compiler.is_compiling() or is_watched()) and calls.are_inert(images):
-        return calls.resize_list(*arguments, None, rule)  # the op reads the strides in less time
-    if autograd.needs_grad(images) or stepwise.is_for_onnx():
-        return stepwise.resize_list(*arguments, rule)
-    planes = [image.movedim(-1, -3) for image in images] if hwc else images
-    formats = [int(is_interleaved(image, hwc)) for image in planes]
-    return calls.resize_list(*arguments, formats, rule)
+def _formats(images: list[Tensor], hwc: bool) -> list[int] | None:
+    """A graph must state each result's memory format. Otherwise the op finds them in less time."""
+    if not (torch.compiler.is_compiling() or is_watched() or type(images[0]) is not Tensor):
+        return None
+    return [int(is_interleaved(image.movedim(-1, -3) if hwc else image, hwc)) for image in images]

@@ -6,13 +6,14 @@ from torch import Tensor
 from .._arguments.devices import Device, resolve
 from .._arguments.images import check_writable
 from .._arguments.numbers import check_flag
+from .._inputs import upload
 from .._internals import in_dispatch_mode, in_jit_trace
-from .._ops import calls
-from .._ops.library import Preprocessing
-from . import stepwise, upload
+from .._ops import run
+from .._ops.preprocessing import Preprocessing
+from . import stepwise
 
 
-def run(
+def run_checked(
     call: Preprocessing, device: Device | None, out: Tensor | None, non_blocking: bool
 ) -> Tensor:
     check_flag(non_blocking, "non_blocking")
@@ -25,7 +26,7 @@ def run(
             raise TypeError(f"out must be a tensor, got {type(out).__name__}")
         check_writable(out, target)
     if target != source and not _is_traced(call):  # before anything is uploaded
-        calls.check_preprocess(None if out is None or out.is_meta else out, *call)
+        run.check_preprocess(None if out is None or out.is_meta else out, *call)
     return run_valid(call, target, out, non_blocking)
 
 
@@ -51,8 +52,8 @@ def _computed(call: Preprocessing, out: Tensor | None) -> Tensor:
         result = stepwise.preprocess(call)
         return result if out is None else out.copy_(result)
     if out is None:
-        return calls.preprocess(*call)
-    calls.preprocess_into(out, *call)
+        return run.preprocess(*call)
+    run.preprocess_into(out, *call)
     torch.autograd.graph.increment_version(out)
     return out
 

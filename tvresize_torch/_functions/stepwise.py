@@ -4,12 +4,11 @@ import torch
 from torch import Tensor
 from torchvision.transforms.v2 import functional as F
 
-from .._arguments.batches import check_alike
+from .._arguments.batches import check_alike, size_of
 from .._arguments.images import is_interleaved
-from .._arguments.sizes import fit_size
 from .._internals import surely
-from .._ops import calls
-from .._ops.library import Preprocessing
+from .._ops import run
+from .._ops.preprocessing import Preprocessing
 from .crop import crop
 
 
@@ -18,15 +17,21 @@ def is_for_onnx() -> bool:
 
 
 def resize_list(
-    images: list[Tensor], sizes: list[int], mode: str, antialias: bool, layout: str, rule: str
+    images: list[Tensor],
+    sizes: list[int] | None,
+    mode: str,
+    antialias: bool,
+    layout: str,
+    rule: str,
+    max_size: int,
 ) -> list[Tensor]:
     check_alike(images, layout)
     hwc, results = layout == "HWC", []
     for i, image in enumerate(images):
         planes = image.movedim(-1, -3) if hwc else image
-        size = sizes if len(sizes) == 2 else sizes[2 * i : 2 * i + 2]
+        size = size_of(i, planes, sizes, max_size)
         try:
-            result = calls.resize(planes, size, mode, antialias, is_interleaved(planes, hwc), rule)
+            result = run.resize(planes, size, mode, antialias, is_interleaved(planes, hwc), rule)
         except ValueError as error:
             raise ValueError(f"image {i}: {error}") from None
         results.append(result.movedim(-3, -1) if hwc else result)
@@ -62,9 +67,8 @@ def _resized(call: Preprocessing, i: int, image: Tensor) -> Tensor:
         image = image[..., call.channels, :, :]
     if call.boxes:
         image = crop(image, *call.boxes[4 * i : 4 * i + 4])
-    size = call.sizes[2 * i : 2 * i + 2] if call.sizes else call.size or []
-    sides = fit_size(image.shape[-2], image.shape[-1], size, call.max_size or None)
-    image = calls.resize(image, sides, call.interpolation, call.antialias, False, call.rule)
+    sides = size_of(i, image, call.sizes or call.size, call.max_size)
+    image = run.resize(image, sides, call.interpolation, call.antialias, False, call.rule)
     if call.center_crop:
         top, left = map(_center_offset, sides, call.center_crop)
         image = crop(image, top, left, *call.center_crop)

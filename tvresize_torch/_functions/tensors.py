@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 
 from .._arguments import streams
 from .._arguments.images import channels_are_last, check_image, check_writable, is_interleaved
@@ -9,8 +10,7 @@ from .._arguments.modes import Interpolation, tensor_mode
 from .._arguments.sizes import Size, output_size
 from .._arguments.streams import Stream
 from .._internals import in_jit_trace
-from .._ops import calls
-from . import eager
+from .._ops import run
 from .matches import tensor_rule
 
 
@@ -25,10 +25,6 @@ def resize(
     out: Tensor | None,
     stream: Stream | None,
 ) -> Tensor:
-    if type(inpt) is Tensor and layout == "NCHW" and out is None and stream is None:
-        result = eager.resize(inpt, size, interpolation, max_size, antialias, match)
-        if result is not None:
-            return result
     check_image(inpt, "inpt")
     mode, antialias = tensor_mode(interpolation, antialias)
     rule = tensor_rule(match, mode, antialias, inpt.dtype)
@@ -41,25 +37,25 @@ def resize(
         _check_out(out, image, new_size, last)
         target = out.movedim(-1, -3) if last else out
         if stream is None:
-            calls.resize_into(image, target, mode, antialias, rule)
+            run.resize_into(image, target, mode, antialias, rule)
         else:
             with streams.running_on(stream, [inpt, out]):
-                calls.resize_into(image, target, mode, antialias, rule)
+                run.resize_into(image, target, mode, antialias, rule)
         torch.autograd.graph.increment_version(out)
         return out
 
     # In a graph, this test would split it by shape.
-    recorded = torch.compiler.is_compiling() or in_jit_trace()
+    recorded = is_compiling() or in_jit_trace()
     if not recorded and new_size[0] == shape[-2] and new_size[1] == shape[-1]:
         if stream is not None:
             streams.resolve(stream, inpt.device)
         return inpt
     arguments = (image, new_size, mode, antialias, is_interleaved(image, last), rule)
     if stream is None:
-        result = calls.resize(*arguments)
+        result = run.resize(*arguments)
     else:
         with streams.running_on(stream, [inpt]) as results:
-            result = calls.resize(*arguments)
+            result = run.resize(*arguments)
             results.append(result)
     return result.movedim(-3, -1) if last else result
 

@@ -9,11 +9,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from .._arguments.arrays import as_tensor
 from .._arguments.devices import resolve
 from .._functions import pillow
 from .._functions.running import run_valid
-from .._ops.library import Preprocessing
+from .._inputs.arrays import as_tensor
+from .._inputs.pillow import as_array
+from .._ops.preprocessing import Preprocessing
 from .plan import Method, Plan, trimmed
 from .sources import Source
 
@@ -155,7 +156,7 @@ def _unsplit(plan: Plan, made: dict[Hashable, Source]) -> Plan:
 def _channels_last(pixels: Any) -> Tensor:
     """A still or one clip, in the memory that it has."""
     if isinstance(pixels, Image.Image):
-        return torch.from_numpy(pillow.as_array(pixels))
+        return torch.from_numpy(as_array(pixels))
     is_array = isinstance(pixels, np.ndarray)
     tensor = as_tensor(pixels, "the image") if is_array else pixels.as_subclass(Tensor)
     return (tensor.flatten(0, -4) if tensor.ndim > 4 else tensor).movedim(-3, -1)

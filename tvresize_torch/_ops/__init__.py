@@ -1,3 +1,3 @@
 """`torch.ops.tvresize`, and all that torch must be told about those ops."""
 
-from . import autograd, correlate, devices, dtensor, fakes, lazy_views  # noqa: F401 (they register)
+from . import autograd, correlate, devices, dtensor, fakes, lazy_views, migration  # noqa: F401

@@ -6,27 +6,17 @@ differentiation and redispatches, and `torch.func` calls it once for each level.
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from .. import _internals
-from .._arguments.images import is_interleaved
-from .._internals import Keys, Op, in_func_transform, surely
-from . import calls, errors, for_onnx, library
-from .calls import is_inert
-
-
-def is_differentiated(tensors: Sequence[Tensor]) -> bool:
-    """Whether any has a reverse or a forward gradient at the innermost level."""
-    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-        return True
-    return _internals.in_dual_level() and any(
-        forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors
-    )
+from .._arguments.images import is_channels_last
+from .._internals import Op, in_func_transform, is_differentiated
+from . import for_onnx, library, run
+from .run import Call, register_autograd
 
 
 def needs_grad(tensors: Sequence[Tensor]) -> bool:
@@ -34,75 +24,58 @@ def needs_grad(tensors: Sequence[Tensor]) -> bool:
     return in_func_transform() or is_differentiated(tensors)
 
 
-def redispatch(op: Op, keys: Keys, *args: Any, **kwargs: Any) -> Any:
-    """Passes a call on from an Autograd kernel, our one hook into an op that is called by hand."""
-    try:
-        with _internals.below_autograd():
-            return op.redispatch(_internals.after_autograd(keys), *args, **kwargs)
-    except errors.RAISED as error:
-        errors.raise_if_ours(error, args[0])
-        raise
+def pass_on(below: Call, *arguments: Any) -> Tensor:
+    """For a `forward`, where both modes are off. The outer levels of `torch.func` need them."""
+    if not in_func_transform():
+        return below(*arguments)
+    with torch.enable_grad(), _internals.forward_grad_enabled(True):
+        return below(*arguments)
 
 
-def is_channels_last(input: Tensor, axes: int) -> bool:
-    """As in torch, only if the strides grow from C over W and H to D."""
-    if not is_interleaved(input, axes=axes):
-        return False
-    least = input.shape[-axes - 1]
-    for axis in range(-1, -axes - 1, -1):
-        if surely(input.stride(axis) < least):
-            return False
-        least = input.stride(axis) * input.shape[axis]
-    return True
+def record(function: Any, *arguments: Any) -> Tensor:
+    """`function.apply`, at the innermost level alone."""
+    if not in_func_transform():
+        return function.apply(*arguments)
+    with _internals.single_level():
+        return function.apply(*arguments)
 
 
-def apply(op: Op, sampling: library.Sampling, input: Tensor, size: Sequence[int]) -> Tensor:
-    resample = calls.resample_nd if op is library.resample_nd else calls.resample
+def _resample(ctx: Any, input: Tensor, size: Sequence[int], transpose: bool) -> Tensor:
+    """The map that `ctx` recorded, or its transpose."""
+    *shared, transposed, _, rule, threads = library.LINEAR[ctx.op](*ctx.rest)
     last = is_channels_last(input, len(size))
-    return resample(input, size, *sampling._replace(channels_last=last))
+    return run.resample(input, size, *shared, transposed != transpose, last, rule, threads)
 
 
 class Resize(_internals.Function):
     """A linear map: it is its own derivative, and its transpose is its gradient."""
 
-    apply: Callable[..., Tensor]
-
     @staticmethod
-    def forward(ctx: Any, input: Tensor, op: Op, keys: Keys, args: Any) -> Tensor:
+    def forward(ctx: Any, input: Tensor, op: Op, below: Call, size: Any, rest: Any) -> Tensor:
         ctx.set_materialize_grads(False)
-        ctx.size, *rest = args
-        ctx.op, ctx.input_size = op, input.shape[-library.axes_of(op, ctx.size) :]
-        ctx.sampling = library.LINEAR[op](*rest)
-        if not in_func_transform():
-            return redispatch(op, keys, input, *args)
-        # `apply` has turned both modes off, but the outer levels of `torch.func` need them.
-        with torch.enable_grad(), _internals.forward_grad_enabled(True):
-            return redispatch(op, keys, input, *args)
+        ctx.op, ctx.size, ctx.rest, ctx.shape = op, size, rest, input.shape
+        return pass_on(below, input, size, *rest)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, None, None, None]:
-        if grad is None:
-            return None, None, None, None
-        transposed = ctx.sampling._replace(transpose=not ctx.sampling.transpose)
-        return apply(ctx.op, transposed, grad, ctx.input_size), None, None, None
+    def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, ...]:
+        sides = ctx.shape[-len(ctx.size) :]
+        return None if grad is None else _resample(ctx, grad, sides, True), None, None, None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor, *_: None) -> Tensor:
-        return apply(ctx.op, ctx.sampling, tangent, ctx.size)
+        return _resample(ctx, tangent, ctx.size, False)
 
 
-def _differentiate(op: Op, keys: Keys, input: Tensor, *args: Any) -> Tensor:
-    if op is library.resample_nd and type(input) in _internals.TRACED_TENSORS:
+def _differentiate(op: Op, below: Call, input: Tensor, size: Any, *rest: Any) -> Tensor:
+    if type(input) is Tensor:
+        if not (input.requires_grad or in_func_transform() or _internals.may_have_tangent(input)):
+            return below(input, size, *rest)
+    elif op is library.resample and type(input) in _internals.TRACED_TENSORS:
         # The ONNX exporter traces an exported program again, and this is our one hook into that.
-        same = for_onnx.restate(input, args[0], library.Sampling(*args[1:]))
+        same = for_onnx.restate(input, size, library.Sampling(*rest))
         if same is not None:
             return same
-    if is_inert(input) and not _internals.may_have_tangent(input):
-        return redispatch(op, keys, input, *args)
-    if not in_func_transform():
-        return Resize.apply(input, op, keys, args)
-    with _internals.single_level():
-        return Resize.apply(input, op, keys, args)
+    return record(Resize, input, op, below, size, rest)
 
 
 def _vmap(op: Op, _: Any, dims: Any, input: Tensor, *args: Any) -> tuple[Tensor, int]:
@@ -110,25 +83,22 @@ def _vmap(op: Op, _: Any, dims: Any, input: Tensor, *args: Any) -> tuple[Tensor,
     return op(input.movedim(dims[0], 0), *args), 0
 
 
-def _refuse_gradients(op: Op, advice: str) -> None:
-    """Makes `op` raise when an argument needs a gradient."""
-
-    def kernel(keys: Keys, *args: Any, **kwargs: Any) -> Any:
-        values = [v for arg in args for v in (arg if isinstance(arg, list) else [arg])]
-        if is_differentiated([value for value in values if isinstance(value, Tensor)]):
-            raise RuntimeError(f"a tensor here needs a gradient, but {advice}")
-        return redispatch(op, keys, *args, **kwargs)
-
-    library.registry.impl(op, kernel, "Autograd", with_keyset=True)
+def _refuse_gradients(advice: str, _: Op, below: Call, *args: Any) -> Any:
+    values = [v for arg in args for v in (arg if isinstance(arg, list) else [arg])]
+    if is_differentiated([value for value in values if isinstance(value, Tensor)]):
+        raise RuntimeError(f"a tensor here needs a gradient, but {advice}")
+    return below(*args)
 
 
 for _op in library.LINEAR:
-    library.registry.impl(_op, functools.partial(_differentiate, _op), "Autograd", with_keyset=True)
+    register_autograd(_op, _differentiate)
     torch.library.register_vmap(_op, functools.partial(_vmap, _op))
-_refuse_gradients(library.resize_into, "out= does not support gradients")
-for _op in (library.resize_list, library.resize_batch, library.resize_batch_eager):
-    _refuse_gradients(_op, "this op gives none; tvresize_torch.resize_batch does")
-for _op in (library.preprocess, library.preprocess_into, library.check_preprocess):
-    _refuse_gradients(_op, "preprocess gives none; detach it, or use resize_batch")
-for _op in (library.resize_eager, library.resample_eager):
-    library.registry.impl(_op, torch.library.fallthrough_kernel, "Autograd")
+for _op, _advice in {
+    library.resize_into: "out= does not support gradients",
+    library.resize_list: "this op gives none; tvresize_torch.resize_batch does",
+    **dict.fromkeys(
+        [library.preprocess, library.preprocess_into, library.check_preprocess],
+        "preprocess gives none; detach it, or use resize_batch",
+    ),
+}.items():
+    register_autograd(_op, functools.partial(_refuse_gradients, _advice))

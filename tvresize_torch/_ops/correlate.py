@@ -6,16 +6,14 @@ are made of the two, so they differentiate to any order. autograd.py explains th
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .. import _internals
-from .._internals import Keys, Op, surely
-from . import calls, library
-from .autograd import redispatch
+from .._internals import Op, surely
+from . import autograd, library, run
 
 _DTYPES = (torch.float32, torch.float16, torch.bfloat16)
 _VALUES_PER_TRANSFORM = 1 << 24  # bounds the memory of the kernel gradient for a large batch
@@ -68,7 +66,7 @@ def _fake_kernel_gradient(input: Tensor, grad: Tensor, rank: int) -> Tensor:
 
 def _input_gradient(grad: Tensor, kernel: Tensor) -> Tensor:
     margins = [taps - 1 for taps in reversed(kernel.shape) for _side in range(2)]
-    return calls.correlate(
+    return run.correlate(
         torch.nn.functional.pad(grad, margins), kernel.flip(list(range(kernel.ndim)))
     )
 
@@ -100,18 +98,17 @@ def _kernel_gradient_by_fft(input: Tensor, grad: Tensor, rank: int) -> Tensor:
 class Correlate(_internals.Function):
     """Either op. `other` is the kernel of the first, and `grad` of the second."""
 
-    apply: Callable[..., Tensor]
-
     @staticmethod
-    def forward(ctx: Any, input: Tensor, other: Tensor, op: Op, keys: Keys, rest: Any) -> Tensor:
+    def forward(
+        ctx: Any, input: Tensor, other: Tensor, op: Op, below: run.Call, rest: Any
+    ) -> Tensor:
         ctx.op, ctx.rest = op, rest
         ctx.set_materialize_grads(False)
         needs_input, needs_other = ctx.needs_input_grad[:2]
         ctx.save_for_backward(input if needs_other else None, other if needs_input else None)
         ctx.save_for_forward(input, other)
         ctx.rank = other.ndim
-        with torch.enable_grad(), _internals.forward_grad_enabled(True):
-            return redispatch(op, keys, input, other, *rest)
+        return autograd.pass_on(below, input, other, *rest)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -122,7 +119,7 @@ class Correlate(_internals.Function):
             to_input = _input_gradient(grad, other) if forward else _input_gradient(other, grad)
         if grad is not None and input is not None:
             to_other = (
-                _kernel_gradient(input, grad, ctx.rank) if forward else calls.correlate(input, grad)
+                _kernel_gradient(input, grad, ctx.rank) if forward else run.correlate(input, grad)
             )
         return to_input, to_other, None, None, None
 
@@ -134,9 +131,8 @@ class Correlate(_internals.Function):
         return functools.reduce(torch.add, terms)
 
 
-def _differentiate(op: Op, keys: Keys, input: Tensor, other: Tensor, *rest: int) -> Tensor:
-    with _internals.single_level():
-        return Correlate.apply(input, other, op, keys, rest)
+def _differentiate(op: Op, below: run.Call, input: Tensor, other: Tensor, *rest: int) -> Tensor:
+    return autograd.record(Correlate, input, other, op, below, rest)
 
 
 def _vmap(
@@ -156,4 +152,4 @@ library.registry.impl(_kernel_gradient, _kernel_gradient_by_fft, "CompositeExpli
 for _op, _fake in ((library.correlate, _fake_correlate), (_kernel_gradient, _fake_kernel_gradient)):
     torch.library.register_fake(_op, _fake)
     torch.library.register_vmap(_op, functools.partial(_vmap, _op))
-    library.registry.impl(_op, functools.partial(_differentiate, _op), "Autograd", with_keyset=True)
+    run.register_autograd(_op, _differentiate)

@@ -13,7 +13,7 @@ def _strategy(call: Any) -> Any:
 
     source = call.args_strategy[0]
     given = source.strategies[0].output_spec
-    leading = given.ndim - library.axes_of(call.op, call.args_schema[1])
+    leading = given.ndim - len(call.args_schema[1])
     placements = tuple(
         place if isinstance(place, Shard) and place.dim < leading else Replicate()
         for place in given.placements

@@ -1,4 +1,4 @@
-"""`resample_nd` as torch's own `interpolate`, so that ONNX export needs no table for it."""
+"""Lines, volumes and "area" as torch's own `interpolate`, so that ONNX export needs no table."""
 
 import math
 from collections.abc import Sequence
@@ -13,8 +13,9 @@ from .library import Sampling
 
 
 def restate(input: Tensor, size: Sequence[int], sampling: Sampling) -> Tensor | None:
-    """None unless this is an export to ONNX, of a call that torch has."""
-    if not torch.onnx.is_in_onnx_export():
+    """None unless this is an export to ONNX, of such a call that torch has."""
+    is_image = len(size) == 2 and sampling.interpolation != "area"
+    if is_image or not torch.onnx.is_in_onnx_export():
         return None
     names = {ours: name for name, ours in INTERPOLATE_MODES.get(input.ndim, {}).items()}
     mode = names.get(sampling.interpolation, "")

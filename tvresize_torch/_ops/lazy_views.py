@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from . import library
+from .preprocessing import Preprocessing
 
 
 def _write(out: Tensor, op: Callable[[Tensor], None]) -> None:
@@ -27,7 +28,7 @@ def _resize_into(input: Tensor, out: Tensor, *mode: Any) -> None:
 
 
 def _preprocess_into(out: Tensor, *arguments: Any) -> None:
-    call = library.Preprocessing(*arguments)
+    call = Preprocessing(*arguments)
     call = call._replace(
         images=[image.resolve_neg() for image in call.images],
         lookup=None if call.lookup is None else call.lookup.resolve_neg(),

@@ -182,7 +182,7 @@ template <size_t kOp, bool kBackward, bool kGpu>
 void replace(StableLibrary& library) {
   static Kernel kernel(kOps[kOp], kBackward, kGpu);
   if (!kernel.can_replace_theirs()) return;
-  library.impl(concat(kOps[kOp].name, kBackward ? "_backward" : "").c_str(),
+  library.impl(kOps[kOp].name_of(kBackward).c_str(),
                [](StableIValue* stack, uint64_t, uint64_t) { stack[0] = from(kernel(stack)); });
 }
 

@@ -8,13 +8,14 @@
 
 namespace tvr::op::aten {
 
-// Each has a forward op of this name, and a backward one with "_backward" after it.
+// Each is a forward op and a backward one.
 struct Op {
   const char* name;
   int axes;
   tvr_interpolation mode;
   bool antialias = false;
 
+  std::string name_of(bool backward) const { return concat(name, backward ? "_backward" : ""); }
   constexpr bool pools() const { return mode == TVR_AREA; }
   constexpr bool picks() const { return mode == TVR_NEAREST || mode == TVR_NEAREST_FLOOR; }
   constexpr bool has_corners() const { return !pools() && !picks(); }

@@ -23,7 +23,7 @@ IntArrayRef ref(const Dims& dims) { return {dims.data(), dims.size()}; }
 
 // In the Itanium C++ ABI, where S3_, S6_ and S8_ repeat a tensor, a list and an optional.
 std::string symbol_of(const Op& op, bool backward, std::string_view device) {
-  const std::string name = concat(op.name, backward ? "_backward" : "");
+  const std::string name = op.name_of(backward);
   std::string symbol = concat("_ZN2at", device.size(), device, name.size(), name, "ERKNS_6TensorE");
   if (op.pools() && backward) return symbol + "S3_";
   symbol += "N3c108ArrayRefIlEE";
@@ -44,25 +44,24 @@ Tensor call(void* function, Parameters... arguments) {
 }  // namespace
 
 Theirs::Theirs(const Op& op, bool backward, std::string_view device)
-    : op_(&op),
+    : op_(op),
       backward_(backward),
       function_(dlsym(RTLD_DEFAULT, symbol_of(op, backward, device).c_str())) {}
 
 Tensor Theirs::operator()(const Arguments& given) const {
   const AtenTensorHandle source = given.source.get();
-  if (op_->pools()) {
+  if (op_.pools()) {
     return backward_ ? call(function_, source, given.input->get())
                      : call(function_, source, ref(given.size));
   }
   const auto with_factors = [&](auto... first) {
     const auto& factors = given.factors;
-    if (op_->axes == 1) return call(function_, first..., factors[0]);
-    if (op_->axes == 2) return call(function_, first..., factors[0], factors[1]);
+    if (op_.axes == 1) return call(function_, first..., factors[0]);
+    if (op_.axes == 2) return call(function_, first..., factors[0], factors[1]);
     return call(function_, first..., factors[0], factors[1], factors[2]);
   };
   const auto with_corners = [&](auto... first) {
-    return op_->has_corners() ? with_factors(first..., given.align_corners)
-                              : with_factors(first...);
+    return op_.has_corners() ? with_factors(first..., given.align_corners) : with_factors(first...);
   };
   return backward_ ? with_corners(source, ref(given.size), ref(given.input_shape))
                    : with_corners(source, ref(given.size));

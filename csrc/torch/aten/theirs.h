@@ -15,7 +15,6 @@ namespace tvr::op::aten {
 
 class Theirs {
  public:
-  Theirs() = default;
   // `device` is "cpu" or "cuda"; or "meta", for a result with torch's strides and no values.
   Theirs(const Op& op, bool backward, std::string_view device);
 
@@ -25,9 +24,9 @@ class Theirs {
   Tensor operator()(const Arguments& arguments) const;
 
  private:
-  const Op* op_ = nullptr;
-  bool backward_ = false;
-  void* function_ = nullptr;
+  const Op& op_;
+  const bool backward_;
+  void* const function_;
 };
 
 }  // namespace tvr::op::aten

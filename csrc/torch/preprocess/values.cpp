@@ -26,9 +26,7 @@ Values::Values(const Preprocessing& call, const tvr_tensor& in)
     : request(parse_request(call.interpolation, call.antialias, call.rule)),
       channels(call.channels.empty() ? in.shape[1] : std::ssize(call.channels)) {
   for (const int64_t channel : call.channels) {
-    require(channel >= 0 && channel < in.shape[1], "channels names channel ", channel,
-            " but the images have ", in.shape[1], " channels");
-    order_.push_back(static_cast<int32_t>(channel));
+    order_.push_back(static_cast<int32_t>(std::clamp<int64_t>(channel, INT32_MIN, INT32_MAX)));
   }
   if (!order_.empty()) request.channels = order_.data();
   if (call.lookup) set_lookup(*call.lookup);
@@ -48,9 +46,11 @@ Values::Values(const Preprocessing& call, const tvr_tensor& in)
 
 // A tensor of shape [256] or [C, 256], as the dense plane that the C API wants.
 void Values::set_lookup(const Tensor& given) {
-  require(
-      (given.dim() == 1 || given.dim() == 2) && sizes_of(given).back() == 256 && given.numel() > 0,
-      "lookup must have shape [256] or [C, 256]");
+  const DimsView shape = sizes_of(given);
+  if (shape.empty() || shape.size() > 2 || shape.back() != 256 || shape[0] == 0) {
+    fail(TVR_ERROR_INVALID_ARGUMENT, "lookup must have shape [256] or [", channels, ", 256], got ",
+         text_of(shape));
+  }
   const tvr_dtype own = dtype_of(given, "lookup");
   entries_ = given.is_contiguous() ? given : dense_copy(given);
   const int64_t rows = given.numel() / 256, size = element_size(own);

@@ -10,7 +10,7 @@ from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
-from ..._arguments import batches
+from ..._inputs import lists
 from .. import deferred, sources
 from ..calls import Calls
 from ..deferred import Deferred, Step
@@ -83,7 +83,7 @@ class Walk:
         self.safe = len(self.results)
 
     def stack(self, transform: Any, images: Iterable[Any]) -> Tensor:
-        is_lazy = batches.is_lazy(images)
+        is_lazy = lists.is_lazy(images)
         for image in images:
             result = self.through(transform, image)
             if is_lazy and not (type(result) is Deferred and result.is_new):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .images import channels_are_last
+from .._arguments.images import channels_are_last
 
 
 def check_interpolation(interpolation: Any) -> None:

@@ -1,15 +1,15 @@
-"""The short cuts in `resize` and `interpolate` are taken only where nothing could tell."""
+"""The functions skip parts of torch's dispatcher, but only where nothing could tell."""
 
 import pytest
 import torch
 from support.graphs import needs_torchscript
 from support.tensors import MODES, interleave, noise
+from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import tvresize_torch as tvr
-from tvresize_torch._functions import eager, eager_interpolate
 
 OP = torch.ops.tvresize.resize.default
 
@@ -19,9 +19,9 @@ def resize(image):
 
 
 @pytest.mark.parametrize(("mode", "antialias"), MODES)
-def test_the_short_cut_gives_the_ops_result(device, mode, antialias):
+def test_resize_gives_the_ops_result(device, mode, antialias):
     image = noise((2, 3, 9, 14), device=device)
-    result = eager.resize(image, 6, mode, None, antialias)
+    result = tvr.resize(image, 6, mode, None, antialias)
     assert torch.equal(result, OP(image, (6, 9), mode, antialias))
 
 
@@ -41,14 +41,14 @@ def interpolate(image):
     ],
     ids=str,
 )
-def test_interpolate_gives_the_general_routes_result_and_gradient(device, arguments, arrange):
+def test_interpolate_gives_the_dispatchers_result_and_gradient(device, arguments, arrange):
     image = arrange(noise((2, 3, 9, 14), device=device)).requires_grad_()
-    short = eager_interpolate.attempt(image, *arguments)
-    general = tvr.interpolate(parameter := torch.nn.Parameter(image), *arguments)
-    assert type(short.grad_fn) is not type(general.grad_fn)
-    upstream = arrange(noise(short.shape, device=device))
-    gradients = torch.autograd.grad([short, general], [image, parameter], [upstream, upstream])
-    for ours, expected in [(short, general), gradients]:
+    direct = tvr.interpolate(image, *arguments)
+    with forward_ad.dual_level():  # which sends every call through the dispatcher
+        dispatched = tvr.interpolate(image, *arguments)
+    upstream = arrange(noise(direct.shape, device=device))
+    gradients = [torch.autograd.grad(result, image, upstream)[0] for result in (direct, dispatched)]
+    for ours, expected in [(direct, dispatched), gradients]:
         assert torch.equal(ours, expected)
         assert ours.stride() == expected.stride()
 
@@ -95,7 +95,6 @@ def test_traced_graphs_hold_the_public_op(tracer, function):
     else:
         traced = make_fx(function, pre_dispatch=tracer == "pre_dispatch")(image)
     assert "tvresize" in traced.code
-    assert "eager" not in traced.code
     assert traced(image.requires_grad_()).requires_grad
 
 
@@ -108,3 +107,38 @@ def test_an_inference_tensor_records_nothing(function):
 
 def test_a_meta_tensor_gets_its_shape():
     assert resize(torch.empty(2, 3, 8, 8, device="meta")).shape == (2, 3, 4, 5)
+
+
+def test_a_remembered_call_is_not_mistaken_for_another():
+    image = noise((1, 1, 4, 4))
+    assert tvr.interpolate(image, (2, 2)).shape == (1, 1, 2, 2)
+    assert tvr.interpolate(image, None, (2, 2)).shape == (1, 1, 8, 8)
+    with pytest.raises(ValueError, match="exactly one"):
+        tvr.interpolate(image, (2, 2), (2, 2))
+    size = torch.tensor([3, 3])
+    assert tvr.interpolate(image, size).shape == (1, 1, 3, 3)
+    assert tvr.interpolate(image, size.add_(2)).shape == (1, 1, 5, 5)
+
+
+class Watched(torch.Tensor):
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        if getattr(func, "namespace", None) == "tvresize":
+            raise LookupError
+        return super().__torch_function__(func, types, args, kwargs)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, wrap: tvr.resize_batch([x, wrap(x)], 4),
+        lambda x, wrap: tvr.preprocess([x, wrap(x)], 4),
+        lambda x, wrap: tvr.preprocess([x], 4, lookup=wrap(torch.zeros(256))),
+        lambda x, wrap: tvr.preprocess([x], 4, out=wrap(torch.zeros(1, 3, 4, 4))),
+        lambda x, wrap: tvr.resize(x, 4, out=wrap(x.new_zeros(3, 4, 4))),
+        lambda x, wrap: tvr.correlate(x.float(), wrap(torch.ones(2))),
+    ],
+)
+def test_a_subclass_sees_the_op_from_any_argument(call):
+    with pytest.raises(LookupError):
+        call(noise((3, 8, 8), torch.uint8), lambda tensor: tensor.as_subclass(Watched))

@@ -8,11 +8,10 @@ import PIL.Image
 import torch
 from torch import Tensor
 
-from .._arguments import arrays, batches
 from .._arguments.images import channels_are_last
 from .._arguments.modes import Interpolation, mode_name
 from .._internals import surely
-from . import pillow
+from . import arrays, lists, pillow
 
 Images: TypeAlias = (
     Tensor | np.ndarray | Iterable[Tensor] | Iterable[np.ndarray] | Iterable[PIL.Image.Image]
@@ -43,6 +42,11 @@ class Inputs(NamedTuple):
         y = -3 if self.hwc else -2
         return [(tensor.shape[y], tensor.shape[y + 1]) for tensor in self.tensors]
 
+    def table(self, rows: list[list[int]]) -> Tensor:
+        """An int64 CPU tensor with a row for each image, from that many or from one for all."""
+        values = torch.tensor(rows, dtype=torch.int64, device="cpu")
+        return values.repeat(self.length, 1) if len(rows) == 1 else values
+
 
 def read(images: Images, layout: str | None, interpolation: Interpolation) -> Inputs:
     if isinstance(images, (Tensor, np.ndarray)):
@@ -51,7 +55,7 @@ def read(images: Images, layout: str | None, interpolation: Interpolation) -> In
         raise TypeError(
             f"images must be a list of tensors, arrays or PIL images, got {type(images).__name__}"
         )
-    items = batches.listed(images)
+    items = lists.listed(images)
     _check_not_empty(len(items))
     if not isinstance(items[0], (Tensor, np.ndarray, PIL.Image.Image)):
         raise TypeError(
@@ -59,16 +63,16 @@ def read(images: Images, layout: str | None, interpolation: Interpolation) -> In
             f"got {type(items[0]).__name__}; a clip is one tensor or array of 4 dimensions"
         )
     if isinstance(items[0], np.ndarray):
-        batches.check_kind(items, np.ndarray)
+        lists.check_kind(items, np.ndarray)
         tensors, hwc, backwards = _from_arrays(items, layout, interpolation)
         return _listed(tensors, hwc)._replace(backwards=backwards)
     hwc = layout is not None and channels_are_last(layout)
     if isinstance(items[0], PIL.Image.Image):
-        batches.check_kind(items, PIL.Image.Image)
+        lists.check_kind(items, PIL.Image.Image)
         if hwc:
             raise ValueError(f"layout {layout!r} is for tensors and arrays, not PIL images")
         return Inputs(_each_once(items, _from_pil), hwc=True, clips=False, pil=True)
-    batches.check_tensors(items, mode_name(interpolation))
+    lists.check_tensors(items, mode_name(interpolation))
     return _listed(items, hwc)
 
 
@@ -86,7 +90,7 @@ def _stack(images: Tensor | np.ndarray, layout: str | None, interpolation: Inter
     _check_not_empty(images.shape[0])
     clips = images.ndim == 5
     if isinstance(images, Tensor):
-        batches.check_not_labels(images, mode_name(interpolation), "images")
+        lists.check_not_labels(images, mode_name(interpolation), "images")
         return Inputs([images], layout is not None and channels_are_last(layout), clips)
     tensors, hwc, backwards = _from_arrays([images], layout, interpolation)
     return Inputs(tensors, hwc, clips, backwards=backwards)
@@ -94,9 +98,8 @@ def _stack(images: Tensor | np.ndarray, layout: str | None, interpolation: Inter
 
 def _listed(tensors: list[Tensor], hwc: bool) -> Inputs:
     clips = tensors[0].ndim == 4
-    for i, tensor in enumerate(tensors):
-        if tensor.ndim == 3 + clips:
-            continue
+    for i in lists.other_ranks(tensors, 3 + clips):
+        tensor = tensors[i]
         if clips or tensor.ndim != 2:
             wanted = "4 dimensions" if clips else "2 or 3 dimensions"
             why = f"as image 0 is a {'clip' if clips else 'still'}" if i else "or 4 for a clip"
@@ -117,7 +120,7 @@ def _each_once(items: Sequence[Any], convert: Callable[[Any, str], Tensor]) -> l
 
 
 def _from_pil(image: PIL.Image.Image, name: str) -> Tensor:
-    batches.load(image, name)
+    pillow.load(image, name)
     pillow.check_colours(image, f"{name}: this function")
     return torch.from_numpy(pillow.as_array(image))
 
