@@ -1,4 +1,4 @@
-"""`python -m tools.draw_modes` draws docs/modes.png: what the modes and antialiasing do."""
+"""`python -m tools.draw_modes` draws docs/images/modes.png: the modes and antialiasing."""
 
 import math
 from pathlib import Path
@@ -10,7 +10,7 @@ from torchvision.transforms.v2.functional import to_pil_image
 
 import tvresize_torch as tvr
 
-PICTURE = Path(__file__).parents[1] / "docs" / "modes.png"
+PICTURE = Path(__file__).parents[1] / "docs" / "images" / "modes.png"
 SIDE, GAP, LABEL = 128, 10, 40  # pixels
 COLUMNS = [
     ("nearest", False),

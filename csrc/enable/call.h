@@ -12,7 +12,7 @@
 
 namespace tvr::enable {
 
-// docs/enable.md explains the reasons to pass a call on.
+// docs/reference/enable.md explains the reasons to pass a call on.
 enum class Verdict {
   kTaken,
   kNotOffered,
