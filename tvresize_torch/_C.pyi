@@ -108,7 +108,7 @@ def pillow_resize(
     target: object,
     target_sides: tuple[int, int],
     grey: bool,
-    mode: str,
+    mode: int,
     antialias: bool,
     match: int,
     /,

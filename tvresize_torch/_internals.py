@@ -1,7 +1,7 @@
 """Every name that we use of torch, torchvision or Pillow and that they do not promise to keep.
 
 Each is looked up once, and has a stand-in for a release that lacks it. A stand-in is cautious: it
-costs a short cut or one feature, and never a right answer or the import.
+costs time or one feature, and never a right answer or the import.
 """
 
 import contextlib
@@ -190,8 +190,11 @@ def image_of(pixels: Pixels, like: Image) -> Image:
 
 # ---- `enable`. Without one of these, the calls that need it go to the original. ----
 
-v1_resize = _find("torchvision.transforms._functional_tensor:resize")
-v2_interpolation = _find("torchvision.transforms.v2.functional._geometry:_check_interpolation")
+# Where torchvision resizes tensors.
+V1_MODULE = "torchvision.transforms._functional_tensor"
+V2_MODULE = "torchvision.transforms.v2.functional._geometry"
+v1_resize = _find(f"{V1_MODULE}:resize")
+v2_interpolation = _find(f"{V2_MODULE}:_check_interpolation")
 
 unseen_by_handlers = _find("torch._C:DisableTorchFunction", contextlib.nullcontext)
 unseen_by_modes = _find("torch._C:_DisableTorchDispatch", contextlib.nullcontext)
@@ -237,12 +240,11 @@ def example_size(size: Any) -> int | None:
 
 # ---- `fuse`. Without one of these, the steps that need it run unfused. ----
 
-_GEOMETRY = "torchvision.transforms.v2.functional._geometry"
-resized_size = _find(f"{_GEOMETRY}:_compute_resized_output_size")
-crop_size = _find(f"{_GEOMETRY}:_center_crop_parse_output_size")
-crop_padding = _find(f"{_GEOMETRY}:_center_crop_compute_padding")
-crop_anchor = _find(f"{_GEOMETRY}:_center_crop_compute_crop_anchor")
-margins_of = _find(f"{_GEOMETRY}:_parse_pad_padding")  # left, right, top, bottom
+resized_size = _find(f"{V2_MODULE}:_compute_resized_output_size")
+crop_size = _find(f"{V2_MODULE}:_center_crop_parse_output_size")
+crop_padding = _find(f"{V2_MODULE}:_center_crop_compute_padding")
+crop_anchor = _find(f"{V2_MODULE}:_center_crop_compute_crop_anchor")
+margins_of = _find(f"{V2_MODULE}:_parse_pad_padding")  # left, right, top, bottom
 _get_fill = _find("torchvision.transforms.v2._utils:_get_fill")
 
 ImageClassification = _find("torchvision.transforms._presets:ImageClassification")

@@ -283,7 +283,7 @@ def test_the_binding_checks_what_it_is_told():
     source, target = picture("RGB", 8, 9), Image.new("RGB", (4, 5))
 
     def call(sides=(9, 8), box=(0, 0, 9, 8), grey=False):
-        how = ("bicubic", True, _C.MATCHES.index("pillow-13"))
+        how = (_C.Interpolation.CUBIC, True, _C.MATCHES.index("pillow-13"))
         return _C.pillow_resize(source.getim(), sides, box, target.getim(), (4, 5), grey, *how)
 
     assert not call(sides=(9, 9))

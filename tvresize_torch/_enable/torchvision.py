@@ -36,15 +36,9 @@ _MODES = frozenset(INTERPOLATE_MODES[4]) - {"area"}
 # torchvision works out the other side in the arithmetic of NumPy's or torch's integers.
 _IN_OTHER_TYPES = "one side, in other types"
 
-V1_HOOK = Hook(
-    _internals.v1_resize,
-    "torchvision.transforms._functional_tensor",
-    "img, size, interpolation, antialias",
-)
+V1_HOOK = Hook(_internals.v1_resize, _internals.V1_MODULE, "img, size, interpolation, antialias")
 V2_HOOK = Hook(
-    v2.resize_image,
-    "torchvision.transforms.v2.functional._geometry",
-    "image, size, interpolation, max_size, antialias",
+    v2.resize_image, _internals.V2_MODULE, "image, size, interpolation, max_size, antialias"
 )
 
 

@@ -125,7 +125,7 @@ def resize_natively(
         _internals.capsule_of(target),
         size,
         colours == "L",
-        mode,
+        MODES[mode].native,
         antialias,
         RULES[rule],
     )

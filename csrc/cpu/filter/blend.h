@@ -13,8 +13,7 @@ class Blend {
 
  public:
   static void run(const Run& source, const Taps<Real>& planes, Real* sums) {
-    const bool plain = !planes.skips_zeros && planes.top_up == 0;
-    (plain ? sum_row<true> : sum_row<false>)(source, planes, sums);
+    (planes.is_plain() ? sum_row<true> : sum_row<false>)(source, planes, sums);
   }
 
  private:

@@ -15,8 +15,7 @@ class Deep {
  public:
   static void run(const Run& source, const Taps<Real>& taps, int64_t outputs, Real zero,
                   const Run& target) {
-    const bool plain = !taps.skips_zeros && taps.top_up == 0;
-    (plain ? sum_rows<true> : sum_rows<false>)(source, taps, outputs, zero, target);
+    (taps.is_plain() ? sum_rows<true> : sum_rows<false>)(source, taps, outputs, zero, target);
   }
 
  private:

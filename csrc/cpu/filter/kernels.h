@@ -64,6 +64,8 @@ struct Taps {
   // Whether a NaN or an infinity might meet a weight of zero, and must be kept from passing
   // through. That takes longer.
   bool skips_zeros = false;
+
+  bool is_plain() const { return !skips_zeros && top_up == 0; }
 };
 
 template <class Real>

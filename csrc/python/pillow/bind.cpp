@@ -4,9 +4,7 @@
 
 #include <array>
 #include <cstring>
-#include <string_view>
 
-#include "core/filters.h"
 #include "python/module.h"
 #include "python/pillow/jobs.h"
 
@@ -16,13 +14,6 @@ namespace tvr::python {
 namespace {
 
 using Sides = std::array<int32_t, 2>;  // width and height
-
-tvr_interpolation interpolation_named(std::string_view name) {
-  for (tvr_interpolation id = 0; mode_of(id).name != nullptr; ++id) {
-    if (id != TVR_AREA && mode_of(id).name == name) return id;
-  }
-  throw py::value_error("unknown interpolation");
-}
 
 tvr_status submit(const PillowImage& in, const PillowImage& out, std::array<int32_t, 4> box,
                   tvr_request request) {
@@ -48,7 +39,7 @@ tvr_status submit(const PillowImage& in, const PillowImage& out, std::array<int3
 
 // Returns false, with nothing written, for images that it cannot read.
 bool resize(const py::capsule& source, Sides source_sides, std::array<int32_t, 4> box,
-            const py::capsule& target, Sides target_sides, bool grey, std::string_view mode,
+            const py::capsule& target, Sides target_sides, bool grey, tvr_interpolation mode,
             bool antialias, tvr_match match) {
   const auto view = [&](const py::capsule& image, Sides sides) {
     return view_pillow_image(image.get_pointer(), sides[1], sides[0], grey ? 1 : 3);
@@ -65,7 +56,7 @@ bool resize(const py::capsule& source, Sides source_sides, std::array<int32_t, 4
   request.request_size = sizeof(tvr_request);
   request.job_size = sizeof(tvr_job);
   request.match = match;
-  request.options.interpolation = interpolation_named(mode);
+  request.options.interpolation = mode;
   request.options.antialias = antialias;
   tvr_status status = TVR_SUCCESS;
   {

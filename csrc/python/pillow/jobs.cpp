@@ -78,20 +78,14 @@ RowRun PillowJobs::copy_rows(const PillowImage& image, int32_t first, int32_t en
 }
 
 void PillowJobs::add(const PillowImage& source, const tvr_job& job) {
-  const int y = job.out.layout == TVR_CHW;
-  const auto outputs = static_cast<int32_t>(job.out.shape[y]);
+  const auto outputs = static_cast<int32_t>(job.out.shape[0]);
   const auto add_rows = [&](const RowRun& run, int32_t begin, int32_t end) {
     tvr_job& part = jobs_.emplace_back(job);
     part.in = run.pixels;
-    if (job.out.layout == TVR_CHW) {
-      std::rotate(part.in.shape, part.in.shape + 2, part.in.shape + 3);
-      std::rotate(part.in.strides, part.in.strides + 2, part.in.strides + 3);
-      part.in.layout = TVR_CHW;
-    }
     part.y.box_start -= run.first;
     part.y.offset += begin;
-    part.out.data = static_cast<char*>(job.out.data) + begin * job.out.strides[y];
-    part.out.shape[y] = end - begin;
+    part.out.data = static_cast<char*>(job.out.data) + begin * job.out.strides[0];
+    part.out.shape[0] = end - begin;
   };
   const std::vector<RowRun> runs = row_runs(source);
   if (runs.size() == 1 && source.height() >= kShortestRun) return add_rows(runs[0], 0, outputs);

@@ -26,7 +26,7 @@ class PillowJobs {
  public:
   explicit PillowJobs(tvr_interpolation interpolation) : interpolation_(interpolation) {}
 
-  // Adds jobs that together do `job` with `source` for its `in`. Its `out` is HWC or CHW. Along y
+  // Adds jobs that together do `job` with `source` for its `in`. Its `out` is HWC. Along y
   // it states `box_size` and `resized`, and has no flip or scale.
   void add(const PillowImage& source, const tvr_job& job);
 
