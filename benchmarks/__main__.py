@@ -1,59 +1,72 @@
-"""Runs benchmark suites, saves their results and rewrites the tables in docs/.
-
-A suite is a module here named cpu_* or gpu_*, whose `run(wanted)` yields a Row for each workload
-whose name `wanted` accepts. It may also define `plot(rows)`, to redraw its chart in docs/.
-"""
+"""Runs benchmark suites, saves their results and rewrites the tables in docs/performance.md."""
 
 import argparse
-import importlib
-import pkgutil
-import re
+import sys
+import traceback
 from pathlib import Path
 
 import torch
 
-from . import pipelines, report
-from .measure import OURS
-
-MODULES = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
-SUITES = [name for name in MODULES if name.startswith(("cpu_", "gpu_"))]
+from . import charts
+from .harness import ban, compare, results, suites, tables
 
 
-def run_suite(suite: str, only: str | None, results: Path) -> None:
-    device = "cuda" if suite.startswith("gpu_") else "cpu"
-    print(f"\n{suite}: {report.machine(device)}", flush=True)
-    rows = []
-    module = importlib.import_module(f"{__package__}.{suite}")
-    for row in module.run(lambda name: re.search(only or "", name) is not None):
-        print(f"  {row.name}: {row.time[OURS]:.1f} us", flush=True)
-        rows.append(row)
-    print(report.table(rows) if rows else "  no workload matches")
-    if only is None:
-        report.save(results / f"{suite}.json", device, rows)
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    add, add_mode = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    add("suites", nargs="*", help=f"default: all that can run here, of {', '.join(suites.NAMES)}")
+    add("--only", metavar="REGEX", help="run matching rows or tables; only --results saves them")
+    add_mode("--results", type=Path, metavar="FOLDER", help="save there, and leave docs/ alone")
+    add_mode("--docs", action="store_true", help="only rewrite docs/ from the saved results")
+    add_mode(
+        "--ban", metavar="NAMES", help="time GPU rows without each of these kernels: a,b or all"
+    )
+    add_mode("--compare", nargs=2, type=Path, metavar=("OLD", "NEW"), help="show the slower rows")
+    args = parser.parse_args()
+
+    devices = {"cpu": args.ban is None, "gpu": torch.cuda.is_available()}
+    runnable = [suite for suite in suites.NAMES if devices[suite.partition("_")[0]]]
+    if not runnable:
+        parser.error("--ban needs a GPU")
+    if refused := [suite for suite in args.suites if suite not in runnable]:
+        parser.error(f"cannot run {refused} here; choose from {runnable}")
+    args.suites = args.suites or runnable
+    return args
 
 
 def update_docs() -> None:
-    report.rewrite_docs()
-    pipelines.plot()
-    for saved in report.RESULTS.glob("*.json"):
-        if plot := getattr(importlib.import_module(f"{__package__}.{saved.stem}"), "plot", None):
-            plot(report.load(saved)[1])
+    tables.PAGE.write_text(tables.filled(tables.PAGE.read_text()))
+    charts.draw_all()
+
+
+def run(names: list[str], only: str | None, folder: Path | None) -> None:
+    """A suite that fails does not keep the others from running."""
+    failed = []
+    for suite in names:
+        try:
+            measured = suites.run(suite, only)
+        except Exception:
+            traceback.print_exc()
+            failed.append(suite)
+            continue
+        if measured.tables and (folder or only is None):
+            results.save(measured, suite, folder or results.SAVED)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
+    if only is None and folder is None:
+        update_docs()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__.splitlines()[0])
-    parser.add_argument("suites", nargs="*", help=f"default: all that can run here, of {SUITES}")
-    parser.add_argument("--only", metavar="REGEX", help="run matching workloads and save nothing")
-    parser.add_argument("--results", type=Path, help="save in this folder and leave docs/ alone")
-    parser.add_argument("--docs", action="store_true", help="only rewrite docs/ from saved results")
-    args = parser.parse_args()
-    runnable = [s for s in SUITES if s.startswith("cpu_") or torch.cuda.is_available()]
-    if refused := [suite for suite in args.suites if suite not in runnable]:
-        parser.error(f"cannot run {refused} on this machine; choose from {runnable}")
-    for suite in [] if args.docs else args.suites or runnable:
-        run_suite(suite, args.only, args.results or report.RESULTS)
-    if args.only is None and args.results is None:
+    args = parse_arguments()
+    if args.docs:
         update_docs()
+    elif args.compare:
+        sys.exit(1 if compare.report(*args.compare) else 0)
+    elif args.ban is not None:
+        ban.report(args.suites, args.only, args.ban.split(","))
+    else:
+        run(args.suites, args.only, args.results)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,131 @@
+"""Pipelines of torchvision, timm and Hugging Face on PIL photos, fused and as they were."""
+
+import random
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torchvision import models
+from torchvision import transforms as v1
+from torchvision.transforms import v2
+
+import tvresize_torch as tvr
+
+from ..harness.results import OURS
+from ..harness.trial import Tables, Trial
+from ..workloads.pipelines import photos, processor, require_equal
+from ..workloads.tensors import MEAN, STD
+
+MODELS = "CLIP Siglip ViT Bit Segformer Beit DPT Llava Gemma3 ConvNext Detr RTDetr Qwen2VL Siglip2"
+
+
+def recipe(library: Any, training: bool) -> Any:
+    if training:
+        steps = [library.RandomResizedCrop(224), library.RandomHorizontalFlip()]
+    else:
+        steps = [library.Resize(256), library.CenterCrop(224)]
+    floats = [v1.ToTensor()] if library is v1 else [v2.ToImage(), v2.ToDtype(torch.float32, True)]
+    return library.Compose([*steps, *floats, library.Normalize(MEAN, STD)])
+
+
+def timms(**options: Any) -> Any:
+    import timm
+
+    config = timm.data.resolve_data_config(timm.get_pretrained_cfg("resnet50.a1_in1k").to_dict())
+    return timm.data.create_transform(**config, **options)
+
+
+TRANSFORMS: dict[str, Callable[[], Any]] = {
+    "ResNet-50's preset": models.ResNet50_Weights.IMAGENET1K_V2.transforms,
+    "evaluation, v1": partial(recipe, v1, training=False),
+    "evaluation, v2": partial(recipe, v2, training=False),
+    "evaluation, timm's ResNet-50": timms,
+    "training, v1": partial(recipe, v1, training=True),
+    "training, v2": partial(recipe, v2, training=True),
+    "training, timm's without colour jitter": partial(timms, is_training=True, color_jitter=None),
+}
+
+
+def on_each_photo(make: Callable[[], Any]) -> Trial:
+    def run(transform: Any, keep: bool = False) -> list[Any]:
+        """The same crops each time. Results are dropped at once unless they are to be compared."""
+        torch.default_generator.manual_seed(0)
+        random.seed(0)
+        return [result for result in map(transform, photos()) if keep]
+
+    original = make()
+    ours, theirs = partial(run, tvr.fuse(original)), partial(run, original)
+    require_equal(ours(keep=True), theirs(keep=True))
+    return Trial({OURS: ours, "original": theirs})
+
+
+def one_call(original: Any, *arguments: Any, **options: Any) -> Trial:
+    def seeded(pipeline: Any) -> Any:
+        torch.default_generator.manual_seed(0)
+        return pipeline(*arguments, **options)
+
+    ours, theirs = partial(seeded, tvr.fuse(original)), partial(seeded, original)
+    require_equal(ours(), theirs())
+    return Trial({OURS: ours, "original": theirs})
+
+
+def on_a_batch(name: str, first: int = 0, **options: Any) -> Trial:
+    return one_call(processor(name), photos()[first : first + 8], return_tensors="pt", **options)
+
+
+# ---- Calls that are small, or that `fuse` can take only in part. ----
+
+
+def augmenting() -> Trial:
+    steps = recipe(v2, training=True).transforms
+    steps = [*steps[:2], v2.RandAugment(), *steps[2:], v2.RandomErasing(1)]
+    return one_call(v2.Compose(steps), photos()[0])
+
+
+def small(*steps: Any) -> Trial:
+    return one_call(v1.Compose(steps), photos()[0].resize((32, 32)))
+
+
+def flipping() -> Trial:
+    kind: Any = type(processor("CLIP"))
+
+    class Flipping(kind):
+        def resize(self, image: Any, **options: Any) -> Any:
+            return super().resize(image, **options).flip(-1)
+
+    return one_call(Flipping(), photos()[:8], return_tensors="pt")
+
+
+def tiles(name: str) -> Trial:
+    batch = [photos()[:1], photos()[1:3], photos()[3:4]]
+    return one_call(processor(name), batch, return_tensors="pt")
+
+
+def pan_and_scan() -> Trial:
+    limits = {"min_crop_size": 128, "max_num_crops": 4, "min_ratio_to_activate": 1.2}
+    options: dict[str, Any] = {f"pan_and_scan_{name}": value for name, value in limits.items()}
+    return on_a_batch("Gemma3", do_pan_and_scan=True, **options)
+
+
+TABLES: Tables = {
+    "transforms": {name: partial(on_each_photo, make) for name, make in TRANSFORMS.items()},
+    "processors": {
+        model + back_end: partial(on_a_batch, model + back_end, first=1)
+        for back_end in ("", ", PIL")
+        for model in MODELS.split()
+    },
+    "partly": {
+        "training with RandAugment and erasing": augmenting,
+        "a sample with a label": lambda: one_call(recipe(v2, training=True), photos()[0], 7),
+        "CIFAR's training recipe, 32x32": lambda: small(
+            v1.RandomCrop(32, 4), v1.RandomHorizontalFlip(), v1.ToTensor(), v1.Normalize(MEAN, STD)
+        ),
+        "ToTensor alone, 32x32": lambda: small(v1.ToTensor()),
+        "a CLIP processor that overrides resize": flipping,
+        "LLaVA-OneVision, a mixed batch": partial(tiles, "LlavaOnevision"),
+        "LLaVA-OneVision, PIL, a mixed batch": partial(tiles, "LlavaOnevision, PIL"),
+        "Gemma 3 with pan and scan": pan_and_scan,
+        "DINOv3, which resizes floats": partial(on_a_batch, "DINOv3ViT"),
+    },
+}

@@ -1,0 +1,1 @@
+"""The suites named gpu_*."""

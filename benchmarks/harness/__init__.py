@@ -1,0 +1,1 @@
+"""Finds the suites, times their calls, and saves, prints and compares the results."""

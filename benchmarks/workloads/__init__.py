@@ -1,0 +1,1 @@
+"""Inputs, models and checks of results, for the suites."""
