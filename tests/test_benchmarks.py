@@ -3,14 +3,17 @@
 import itertools
 import json
 import sys
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
 import torch.nn.functional as F
 
 from benchmarks import __main__ as command
-from benchmarks.harness import ban, compare, results, suites, switched, tables
+from benchmarks.harness import ban, compare, probe, results, suites, switched, tables
 from benchmarks.harness.results import OURS, Results, Row
+from benchmarks.harness.trial import Trial
 
 
 @pytest.mark.parametrize("suite", suites.NAMES)
@@ -82,6 +85,30 @@ def test_comparing_shows_our_own_times_that_grew_by_more_than_5_percent(tmp_path
 )
 def test_a_family_stays_if_one_row_needs_it(costs, verdict):
     assert ban.verdict(costs).startswith(verdict)
+
+
+def test_a_ban_is_timed_only_where_it_changes_the_kernels(monkeypatch, capsys):
+    """On a made-up GPU, where one row can do without "quick", one cannot, and one never runs it."""
+    gpu = SimpleNamespace(rule=None, ran="")
+    gpu.probe_begin, gpu.probe_ran = partial(setattr, gpu, "rule"), lambda: gpu.ran
+
+    def call(usual, instead):
+        gpu.ran = instead if gpu.rule == "-quick" else usual
+        if gpu.ran is None:
+            raise RuntimeError("no kernel")
+        return {"quick": (10, 20), "slow": (12, 21)}[gpu.ran]
+
+    kernels = {"a": ("quick", "slow"), "b": ("quick", None), "c": ("slow", "slow")}
+    rows = {name: partial(Trial, {OURS: partial(call, *pair)}) for name, pair in kernels.items()}
+    monkeypatch.setattr(probe, "_C", gpu)
+    monkeypatch.setattr(ban.gpu, "gpu_and_wall_time", lambda call: call())
+    monkeypatch.setattr(suites, "tables_of", lambda suite: {"rows": rows})
+    with pytest.raises(SystemExit, match="banning misspelt changed none"):
+        ban.report(["gpu_made_up"], None, ["quick", "misspelt"])
+    a, b, _, summary = capsys.readouterr().out.splitlines()
+    assert a.endswith("GPU 10.0 -> 12.0 us (+20%), wall 20.0 -> 21.0 us (+5%); quick -> slow")
+    assert b == "gpu_made_up, rows: b [ours] -quick: raised: no kernel"
+    assert summary.startswith("quick stays: ran on 2 rows; its ban costs at most +20% on the GPU")
 
 
 def test_each_side_of_the_switch_runs_the_code_that_it_should():
