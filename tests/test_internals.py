@@ -81,6 +81,6 @@ def test_no_other_module_uses_one():
     users = {
         path.name
         for path in (ROOT / "tvresize_torch").rglob("*.py")
-        if set(private_names(path.read_text())) - {"_replace"}  # a NamedTuple's, and public
+        if set(private_names(path.read_text())) - {"_replace", "_fields"}  # public, of tuples
     }
     assert users == {"_internals.py"}

@@ -363,3 +363,12 @@ def test_fx_records_one_call():
 
     volume = batch((2, 3, 4))
     assert torch.equal(torch.fx.symbolic_trace(double)(volume), double(volume))
+
+
+@pytest.mark.parametrize(("axes", "mode"), [(1, "area"), (2, "area"), (3, "trilinear")])
+@pytest.mark.parametrize("dim", [0, -1])
+def test_an_expanded_input_gives_torchs_strides(axes, mode, dim):
+    whole = interleave(noise([3] * (axes + 2)), axes)
+    image = whole.narrow(dim, 0, 1).expand_as(whole)
+    theirs = torch.nn.functional.interpolate(image, 2, mode=mode)
+    assert tvr.interpolate(image, 2, mode=mode).stride() == theirs.stride()

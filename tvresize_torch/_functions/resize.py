@@ -76,13 +76,13 @@ def resize(
         return arrays.resize(inpt, steps, layout, out, stream)
     if isinstance(out, np.ndarray):
         raise TypeError(f"out is a NumPy array, but inpt is a {type(inpt).__name__}")
-    is_plain = type(inpt) is Tensor or (
-        isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor)
-    )
     layout = "NCHW" if layout is None else layout
-    return (tensors.resize if is_plain else _resize_other)(
-        inpt, size, interpolation, max_size, antialias, match, layout, out, stream
-    )
+    arguments = (size, interpolation, max_size, antialias, match, layout, out, stream)
+    if type(inpt) is Tensor or (
+        isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor)
+    ):
+        return tensors.resize(inpt, *arguments)
+    return _resize_other(inpt, *arguments)
 
 
 def resized_crop(
