@@ -28,7 +28,17 @@ KERNELS = {
     "cpu": ["", "", "portable"],
     "cuda": [
         "",
-        *(f"cuda.{k}" for k in ("tables", "march", "funnel", "direct", "general", "team")),
+        *(
+            f"cuda.{k}"
+            for k in (
+                "tables",
+                "rows_first",
+                "columns_first",
+                "direct",
+                "general",
+                "block_per_output",
+            )
+        ),
     ],
 }
 

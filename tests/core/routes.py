@@ -102,14 +102,14 @@ _CPU = [
 _GPU = [
     *(
         Route(f"cuda.{name}", f"cuda.{name}", (2,))
-        for name in ["march", "funnel", "tile", "direct"]
+        for name in ["rows_first", "columns_first", "tile", "direct"]
     ),
     Route("cuda.direct", "", (2,), longest=40),  # with weights of its own
     Route("cuda.line", "", (1,), NARROW + DOUBLE),
-    Route("cuda.blend", "cuda.blend", (1, 3), longest=100),
+    Route("cuda.planes_first", "cuda.planes_first", (1, 3), longest=100),
     Route("cuda.trilinear", "cuda.trilinear", (3,), longest=60),
     Route("cuda.general", "cuda.general", dtypes=NARROW + DOUBLE),
-    Route("cuda.team", "", (2, 3), DOUBLE, (1, 2), longest=3000),
+    Route("cuda.block_per_output", "", (2, 3), DOUBLE, (1, 2), longest=3000),
 ]
 
 

@@ -30,17 +30,17 @@ def forced(kernel, function, *args, **kwargs):
     [
         ((1, 3, 480, 640), torch.uint8, (224, 224), "bilinear", {"direct"}),
         ((1, 3, 40, 60), torch.int32, (20, 30), "bilinear", {"general"}),
-        ((1, 3, 720, 960), torch.uint8, (448, 640), "bilinear", {"tables", "march"}),
-        ((2, 3, 120, 160), torch.float32, (420, 420), "bicubic", {"tables", "march"}),
-        ((1, 96, 64, 64), torch.float16, (128, 128), "bilinear", {"tables", "march"}),
+        ((1, 3, 720, 960), torch.uint8, (448, 640), "bilinear", {"tables", "rows_first"}),
+        ((2, 3, 120, 160), torch.float32, (420, 420), "bicubic", {"tables", "rows_first"}),
+        ((1, 96, 64, 64), torch.float16, (128, 128), "bilinear", {"tables", "rows_first"}),
         ((2, 3, 120, 160), torch.float32, (20, 20), "bicubic", {"tile"}),
         ((1, 64, 20, 20), torch.float16, (40, 40), "bilinear", {"tile"}),
-        ((2, 3, 720, 960), torch.float32, (120, 120), "bicubic", {"tables", "funnel"}),
-        ((1, 1, 900, 900), torch.uint8, (7, 7), "bilinear", {"tables", "funnel"}),
+        ((2, 3, 720, 960), torch.float32, (120, 120), "bicubic", {"tables", "columns_first"}),
+        ((1, 1, 900, 900), torch.uint8, (7, 7), "bilinear", {"tables", "columns_first"}),
         ((1, 3, 120, 160), torch.int64, (56, 56), "nearest", {"gather"}),
         ((1, 3, 56, 56), torch.float64, (56, 56), "lanczos", {"gather"}),
         ((1, 3, 40, 600), torch.int32, (20, 30), "bilinear", {"tables", "general"}),
-        ((1, 1, 3000, 40), torch.uint8, (1, 1), "bilinear", {"tables", "team"}),
+        ((1, 1, 3000, 40), torch.uint8, (1, 1), "bilinear", {"tables", "block_per_output"}),
     ],
 )
 def test_the_planners_choice(shape, dtype, size, mode, kernels):
@@ -51,7 +51,7 @@ def test_the_planners_choice(shape, dtype, size, mode, kernels):
     reference.assert_resized(result, image, mode, True)
 
 
-@pytest.mark.parametrize("kernel", ["cuda.general", "cuda.team"])
+@pytest.mark.parametrize("kernel", ["cuda.general", "cuda.block_per_output"])
 @pytest.mark.parametrize(("mode", "antialias"), FILTERS)
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float64], ids=str)
 def test_the_float64_kernels(kernel, mode, antialias, dtype):
@@ -76,7 +76,7 @@ def assert_streamed(kernel, image, size, mode):
 
 
 @pytest.mark.parametrize("dtype", TUNED, ids=str)
-@pytest.mark.parametrize("kernel", ["cuda.march", "cuda.funnel"])
+@pytest.mark.parametrize("kernel", ["cuda.rows_first", "cuda.columns_first"])
 @settings(max_examples=50)
 @given(
     data=st.data(),
@@ -89,7 +89,7 @@ def test_streaming_at_any_ratio_and_alignment(dtype, kernel, data, mode, channel
     source = data.draw(st.tuples(st.integers(1, 150), st.integers(2, 40) | st.integers(2, 900)))
     if channels > 4:
         source = (source[0] % 30 + 1, source[1] % 30 + 2)
-    if kernel == "cuda.march":
+    if kernel == "cuda.rows_first":
         ratios = data.draw(st.tuples(st.floats(0.3, 3), st.floats(0.25, 3)))
     else:
         ratios = data.draw(
@@ -121,7 +121,7 @@ def test_a_large_transposed_batch_goes_in_tiles_with_the_bits_of_a_contiguous_on
     with probe(AS_LARGE) as ran:
         result = op(transpose(image), (17, 11), "bicubic")
     assert ran == {"cuda.tile"}
-    assert torch.equal(result, forced("cuda.march", op, image, (17, 11), "bicubic"))
+    assert torch.equal(result, forced("cuda.rows_first", op, image, (17, 11), "bicubic"))
 
 
 @pytest.mark.parametrize("mode", ["nearest", "bilinear", "bicubic"])
@@ -174,7 +174,9 @@ def test_nothing_is_written_around_the_output(mode, arrange, dtype):
     assert (canvas == 7).all()
 
 
-@pytest.mark.parametrize(("kernel", "size"), [("cuda.funnel", (8, 10)), ("cuda.march", (50, 80))])
+@pytest.mark.parametrize(
+    ("kernel", "size"), [("cuda.columns_first", (8, 10)), ("cuda.rows_first", (50, 80))]
+)
 def test_bands_that_are_only_padding(kernel, size):
     image = noise((2, 3, 60, 100), device=DEVICE)
     padded = forced(kernel, tvr.preprocess, image, size, center_crop=(size[0] + 40, size[1]))
@@ -183,7 +185,7 @@ def test_bands_that_are_only_padding(kernel, size):
 
 def test_a_short_row_under_a_wide_filter_has_the_same_bits_in_a_batch():
     image = noise((3, 40, 12), device=DEVICE)
-    batch = forced("cuda.march", tvr.resize_batch, [image, image], (60, 1), "lanczos")
+    batch = forced("cuda.rows_first", tvr.resize_batch, [image, image], (60, 1), "lanczos")
     assert torch.equal(batch[0], forced("cuda.direct", tvr.resize, image, (60, 1), "lanczos"))
 
 
@@ -191,7 +193,7 @@ def test_a_batch_of_landscapes_and_portraits_needs_one_kernel():
     images = [noise((3, *sides), torch.uint8, DEVICE) for sides in [(24, 72), (72, 24), (50, 50)]]
     with probe(AS_LARGE) as ran:
         tvr.resize_batch(images, (22, 22))
-    assert ran == {"cuda.tables", "cuda.march"}
+    assert ran == {"cuda.tables", "cuda.rows_first"}
 
 
 def test_a_batch_takes_one_launch_per_kernel_and_finds_every_image():
@@ -201,6 +203,6 @@ def test_a_batch_takes_one_launch_per_kernel_and_finds_every_image():
     images[170] = noise((1, 300, 400), torch.uint8, DEVICE)
     with probe(AS_LARGE) as ran:
         results = tvr.resize_batch(images, (4, 12))
-    assert ran == {f"cuda.{k}" for k in ["tables", "gather", "march", "funnel", "tile"]}
+    assert ran == {f"cuda.{k}" for k in ["tables", "gather", "rows_first", "columns_first", "tile"]}
     for image, result in zip(images, results, strict=True):
         reference.assert_resized(result, image, "bilinear", True)

@@ -64,27 +64,27 @@ def check_an_infinity(kernel, image, clean, sampling):
         *[("lanczos", 14, taps) for taps in (6, 8)],
     ],
 )
-def test_march(dtype, mode, height, taps):
+def test_rows_first(dtype, mode, height, taps):
     width = int(36 * (taps - 0.3) / (2 * reference.RADIUS[mode]))
-    check("cuda.march", source((2, 4, height, width), dtype), (10, 36), mode)  # whole words
-    check("cuda.march", source((2, 3, height, width), dtype, torch.clone), (10, 37), mode)
+    check("cuda.rows_first", source((2, 4, height, width), dtype), (10, 36), mode)  # whole words
+    check("cuda.rows_first", source((2, 3, height, width), dtype, torch.clone), (10, 37), mode)
 
 
 @tuned
 @pytest.mark.parametrize("mode", reference.RADIUS)
 @pytest.mark.parametrize(("sides", "size"), [((50, 451), (9, 50)), ((200, 170), (5, 4))])
-def test_funnel(dtype, mode, sides, size):
-    check("cuda.funnel", source((2, 3, *sides), dtype), size, mode)
+def test_columns_first(dtype, mode, sides, size):
+    check("cuda.columns_first", source((2, 3, *sides), dtype), size, mode)
 
 
 @tuned
 @pytest.mark.parametrize(
     ("kernel", "shape", "size", "antialias"),
     [
-        ("cuda.march", (2, 1, 60, 50), (7, 33), False),  # outputs list their rows
-        ("cuda.funnel", (2, 1, 5, 400), (17, 20), True),
-        ("cuda.march", (2, 131, 6, 9), (9, 13), True),  # pixels are cut into slices
-        ("cuda.funnel", (2, 131, 20, 30), (3, 5), True),
+        ("cuda.rows_first", (2, 1, 60, 50), (7, 33), False),  # outputs list their rows
+        ("cuda.columns_first", (2, 1, 5, 400), (17, 20), True),
+        ("cuda.rows_first", (2, 131, 6, 9), (9, 13), True),  # pixels are cut into slices
+        ("cuda.columns_first", (2, 131, 20, 30), (3, 5), True),
     ],
 )
 def test_lines_with_gaps(dtype, kernel, shape, size, antialias):
@@ -111,7 +111,7 @@ def test_tile(dtype, arrange, shape, size, antialias):
     check("cuda.tile", source(shape, dtype, arrange), size, "bicubic", antialias)
 
 
-@pytest.mark.parametrize("kernel", ["cuda.general", "cuda.team"])
+@pytest.mark.parametrize("kernel", ["cuda.general", "cuda.block_per_output"])
 def test_float64(kernel):
     check(kernel, source((2, 2, 20, 9), torch.float32), (3, 4), "bicubic")
 

@@ -88,10 +88,10 @@ def test_down_the_columns_first(kernel, arrange, ratio):
         *[("bicubic", 14, taps) for taps in (4, 6, 8)],
     ],
 )
-def test_march(match, mode, height, taps):
+def test_rows_first(match, mode, height, taps):
     width = int(36 * (taps - 0.3) / (2 * reference.RADIUS[mode]))
-    check("cuda.march", source((2, 4, height, width)), (10, 36), mode, match)  # whole words
-    check("cuda.march", source((2, 3, height, width), torch.clone), (10, 37), mode, match)
+    check("cuda.rows_first", source((2, 4, height, width)), (10, 36), mode, match)  # whole words
+    check("cuda.rows_first", source((2, 3, height, width), torch.clone), (10, 37), mode, match)
 
 
 @pytest.mark.parametrize("mode", ["bilinear", "lanczos", "box", "hamming"])

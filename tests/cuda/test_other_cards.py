@@ -28,10 +28,12 @@ SHAPES = [
 ]
 
 
-@pytest.mark.parametrize("family", ["march", "funnel", "tile", "direct", "team", "general"])
+@pytest.mark.parametrize(
+    "family", ["rows_first", "columns_first", "tile", "direct", "block_per_output", "general"]
+)
 def test_floating_families(family):
     reached = set()
-    for shape, size in SHAPES[2:3] if family == "team" else SHAPES:
+    for shape, size in SHAPES[2:3] if family == "block_per_output" else SHAPES:
         image = interleave(noise(shape, device=DEVICE))
         with probe(f"cuda.{family}") as ran:
             result = tvr.resize(image, size, "bicubic")
@@ -40,7 +42,7 @@ def test_floating_families(family):
     assert f"cuda.{family}" in reached
 
 
-@pytest.mark.parametrize("family", ["march", "mma", "integer", "gather"])
+@pytest.mark.parametrize("family", ["rows_first", "mma", "integer", "gather"])
 def test_integer_families(family):
     mode = v2.InterpolationMode.NEAREST if family == "gather" else v2.InterpolationMode.BICUBIC
     reached = set()
@@ -59,8 +61,8 @@ def test_integer_families(family):
     ("family", "shape", "size"),
     [
         ("line", (1, 2, 3000), (4100,)),
-        ("blend", (2, 40, 3000), (1700,)),
-        ("blend", (1, 2, 5, 9, 2100), (8, 7, 2500)),
+        ("planes_first", (2, 40, 3000), (1700,)),
+        ("planes_first", (1, 2, 5, 9, 2100), (8, 7, 2500)),
         ("trilinear", (1, 3, 9, 20, 40), (5, 11, 17)),
     ],
 )

@@ -59,17 +59,17 @@ def assert_same_bits(first, second):
         pytest.param((2, 9, 48), (100,), "bilinear", id="lines"),
     ],
 )
-def test_blend(dtype, shape, size, mode):
+def test_planes_first(dtype, shape, size, mode):
     results = [
-        check("cuda.blend", source(shape, dtype, last), size, mode) for last in (False, True)
+        check("cuda.planes_first", source(shape, dtype, last), size, mode) for last in (False, True)
     ]
     assert_same_bits(*results)
     for last in (False, True):  # from one memory format to the other
-        other = resample("cuda.blend", source(shape, dtype, last), size, mode, last=not last)
+        other = resample("cuda.planes_first", source(shape, dtype, last), size, mode, last=not last)
         assert_same_bits(other, results[0])
 
 
-def test_blend_at_any_sizes_strides_and_formats():
+def test_planes_first_at_any_sizes_strides_and_formats():
     draw = random.Random(0)
     kinds = [("bilinear", False), ("bilinear", True), ("bicubic", False), ("area", False)]
     for _ in range(80):
@@ -83,8 +83,10 @@ def test_blend_at_any_sizes_strides_and_formats():
         shape = (draw.randint(1, 2), channels, *sides[:2], sides[2] + left)
         view = source(shape, dtype, draw.random() < 0.5)[..., left:]
         arguments = (size, mode, antialias, transpose)
-        result = check("cuda.blend", view, *arguments, last=draw.random() < 0.5)
-        assert_same_bits(result[-1], resample("cuda.blend", view[-1].contiguous(), *arguments))
+        result = check("cuda.planes_first", view, *arguments, last=draw.random() < 0.5)
+        assert_same_bits(
+            result[-1], resample("cuda.planes_first", view[-1].contiguous(), *arguments)
+        )
 
 
 @tuned
@@ -103,7 +105,7 @@ def test_blend_at_any_sizes_strides_and_formats():
 def test_trilinear_has_the_same_bits_without_tables(dtype, last, shape, size):
     arguments = (source(shape, dtype, last), size, "bilinear")
     assert_same_bits(
-        check("cuda.trilinear", *arguments, force=""), resample("cuda.blend", *arguments)
+        check("cuda.trilinear", *arguments, force=""), resample("cuda.planes_first", *arguments)
     )
 
 
@@ -111,10 +113,12 @@ def test_trilinear_has_the_same_bits_without_tables(dtype, last, shape, size):
 @pytest.mark.parametrize("shape", [(3, 7, 9, 9, 9), (11, 17, 40, 30, 20)], ids=str)
 def test_trilinear_with_several_volumes_in_a_thread(shape):
     arguments = (source(shape, torch.float16, False), (35, 37, 39), "bilinear")
-    assert_same_bits(resample("cuda.trilinear", *arguments), resample("cuda.blend", *arguments))
+    assert_same_bits(
+        resample("cuda.trilinear", *arguments), resample("cuda.planes_first", *arguments)
+    )
 
 
-@pytest.mark.parametrize("kernel", ["cuda.blend", "cuda.trilinear"])
+@pytest.mark.parametrize("kernel", ["cuda.planes_first", "cuda.trilinear"])
 def test_trilinear_does_not_read_what_has_no_weight(kernel):
     volume = source((1, 1, 6, 6, 6), torch.float32, False)
     expected = volume[..., 1::3, 1::3, 1::3].clone()
@@ -124,21 +128,27 @@ def test_trilinear_does_not_read_what_has_no_weight(kernel):
 
 @pytest.mark.parametrize(
     ("kernel", "size"),
-    [("cuda.march", (50, 70)), ("cuda.march", (31, 40)), ("cuda.funnel", (5, 2))],
+    [("cuda.rows_first", (50, 70)), ("cuda.rows_first", (31, 40)), ("cuda.columns_first", (5, 2))],
 )
 def test_images_in_area(kernel, size):
     check(kernel, source((1, 2, 37, 48), torch.float32, False), size, "area")
 
 
-@pytest.mark.parametrize("kernel", ["cuda.general", "cuda.team"])
+@pytest.mark.parametrize("kernel", ["cuda.general", "cuda.block_per_output"])
 @pytest.mark.parametrize("transpose", [False, True])
 def test_volumes_in_float64(kernel, transpose):
     volume = source((1, 2, 9, 4, 5), torch.float64, True)
     check(kernel, volume, (2, 3, 3), "bicubic", True, transpose)
 
 
-def test_windows_too_large_to_blend():
-    check("cuda.team", source((1, 1, 40, 40, 3), torch.uint8, False), (1, 1, 2), "area", force="")
+def test_windows_too_large_for_planes_first():
+    check(
+        "cuda.block_per_output",
+        source((1, 1, 40, 40, 3), torch.uint8, False),
+        (1, 1, 2),
+        "area",
+        force="",
+    )
 
 
 @pytest.mark.parametrize("channels", [1, 2, 16])
@@ -152,7 +162,7 @@ def test_gather(channels, width):
 @pytest.mark.parametrize("leading", [(1, 2), (2, 11), (5, 1)], ids=str)
 def test_lines_have_the_same_bits_without_tables(dtype, leading):
     lines = source((*leading, 150), dtype, False)
-    with_tables = "cuda.blend" if dtype in TUNED else "cuda.general"
+    with_tables = "cuda.planes_first" if dtype in TUNED else "cuda.general"
     cases = [(mode, False) for mode in ("bilinear", "bicubic", "area")]
     if dtype.is_floating_point:
         cases += [(mode, True) for mode in ("bilinear", "area", "nearest")]

@@ -1,4 +1,5 @@
-// How the two streaming kernels, march and funnel, see the source. `size` is that of its element.
+// How the two streaming kernels, rows_first and columns_first, see the source. `size` is that of
+// its element.
 #pragma once
 
 #include <optional>
@@ -30,7 +31,7 @@ struct LineShape {
 
 struct StreamTask : FloatTask {  // whose job has no flips
   LineShape line;
-  CellTables cells;  // for the funnel kernel
+  CellTables cells;  // for the columns_first kernel
 };
 
 inline StreamTask stream_task(const Job& job, const Store& store, const LineShape& line,

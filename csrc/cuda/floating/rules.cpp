@@ -57,10 +57,10 @@ bool is_small(const Job& job, const Call& call) {
 }
 
 bool is_little(const Job& job, const Call& call) {
-  // What it would take instead starts soonest for march, later for funnel or a gradient's tables,
-  // and last for a batch, which may need several kernels.
-  const bool marches = !job.y.transposed && sums_along_rows_first(job);
-  const double most = !call.may_be_small ? 12e6 : (marches ? 2e6 : 7e6);
+  // What it would take instead starts soonest for rows_first, later for columns_first or a
+  // gradient's tables, and last for a batch, which may need several kernels.
+  const bool rows_first = !job.y.transposed && sums_along_rows_first(job);
+  const double most = !call.may_be_small ? 12e6 : (rows_first ? 2e6 : 7e6);
   return call.products <= most && !call.request.depth && has_own_totals(job) &&
          std::max(job.y.taps, job.x.taps) <= kMaxLittleTaps;
 }

@@ -23,7 +23,7 @@ inline bool sums_in_floating_point(const Job& job, const Call& call) {
 bool sums_in_float32(const Job& job, const Call& call);
 
 // The order of the two float32 filters. Crops, batching and strides do not change it. It is the
-// march kernel's to say, since that alone is bound to go along the rows first.
+// rows_first kernel's to say, since that alone is bound to go along the rows first.
 bool sums_along_rows_first(const Job& job);
 
 // So little work that a second launch would cost more than it saves. Only sizes count, because a
@@ -36,7 +36,7 @@ inline bool has_own_totals(const Job& job) { return !needs_totals(job.y) && !nee
 // More than that, or a batch or a gradient; but the tile kernel would end before tables paid.
 bool is_little(const Job& job, const Call& call);
 
-// Whether the march or the funnel kernel is the way to go, if its strides suit.
+// Whether the rows_first or the columns_first kernel is the way to go, if its strides suit.
 bool should_stream(const Job& job, const Call& call);
 
 }  // namespace tvr::cuda

@@ -37,12 +37,12 @@ void place_tables(FloatTask& task, Arena& arena) {
   if (tables.format == TableFormat::kNone) return;
   const Axis &y = task.job.y, &x = task.job.x;
   const int real = real_size(tables.format);
-  if (tables.format == TableFormat::kMarch || tables.format == TableFormat::kFunnel) {
+  if (tables.format == TableFormat::kRowsFirst || tables.format == TableFormat::kColumnsFirst) {
     place_steps(y.out_size(), tables.steps, arena);
   } else {
     tables.rows = arena.take<char>(y.out_size(), window_slots(y.taps) * real);
   }
-  if (tables.format != TableFormat::kFunnel) {
+  if (tables.format != TableFormat::kColumnsFirst) {
     tables.columns = arena.take<char>(x.out_size(), window_slots(x.taps) * real);
   }
   if (task.job.is_fixed_point()) tables.bits = arena.take<int32_t>(2);

@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(kThreads) totals_kernel(const __grid_constant_
   }
 }
 
-enum Part { kColumns, kRowWeights, kProgress, kRows, kSlots, kParts, kMarchParts = kSlots };
+enum Part { kColumns, kRowWeights, kProgress, kRows, kSlots, kParts, kPartsWithoutCells = kSlots };
 
 template <class Tasks, Known kKnown>
 __global__ void __launch_bounds__(kThreads, kKnown == Known::kNothing ? 1 : 4)
@@ -58,12 +58,12 @@ __global__ void __launch_bounds__(kThreads, kKnown == Known::kNothing ? 1 : 4)
   const auto& task = any.as<StreamTask>();  // as far as its format says
   const Tables& tables = task.tables;
   const Crew crew = crew_of_task();
-  const bool funnel = tables.format == TableFormat::kFunnel;
-  const bool streams = funnel || tables.format == TableFormat::kMarch,
+  const bool has_cells = tables.format == TableFormat::kColumnsFirst;
+  const bool streams = has_cells || tables.format == TableFormat::kRowsFirst,
              down = blockIdx.z != kColumns;
-  const float gain = !tables.gains ? 1 : (down == funnel ? kFirstGain : kSecondGain);
+  const float gain = !tables.gains ? 1 : (down == has_cells ? kFirstGain : kSecondGain);
   if (blockIdx.z == kSlots) {
-    if (funnel) write_slots(task.cells, crew);
+    if (has_cells) write_slots(task.cells, crew);
   } else if (down && streams) {
     const Axis y = known<kKnown>(task.job.y);
     const Steps steps = tables.steps;
@@ -72,7 +72,7 @@ __global__ void __launch_bounds__(kThreads, kKnown == Known::kNothing ? 1 : 4)
                          crew);
     if (blockIdx.z == kProgress) write_progress({y, steps}, crew);
     if (blockIdx.z == kRows) write_rows({y, steps}, crew);
-  } else if (funnel) {
+  } else if (has_cells) {
     write_cells(known<kKnown>(task.job.x), {tables.x_totals, gain, tables.top_ups.x},
                 CellTables(task.cells), task.line.left, crew);
   } else if (tables.format != TableFormat::kNone && blockIdx.z < axis_count(task)) {
@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(kThreads, kKnown == Known::kNothing ? 1 : 4)
   }
 }
 
-// The march kernel's, for fixed-point jobs.
+// The rows_first kernel's, for fixed-point jobs.
 template <class Tasks>
 __global__ void __launch_bounds__(kThreads, 2)
     fixed_tables_kernel(const __grid_constant__ Tasks tasks) {
@@ -131,7 +131,7 @@ void write_float_tables(const Work& work) {
       return Geometry{dim3(work.count, each, parts), kThreads, 0, work.stream};
     };
     if (work.host->as<FloatTask>().job.is_fixed_point()) {  // then all are
-      return start("tables", fixed_tables_kernel<Tasks>, geometry(kMarchParts), tasks);
+      return start("tables", fixed_tables_kernel<Tasks>, geometry(kPartsWithoutCells), tasks);
     }
     if (totals) start("totals", totals_kernel<Tasks>, geometry(3), tasks);
     auto kernel = filters ? tables_kernel<Tasks, Known::kForwardFilter>

@@ -3,9 +3,9 @@
 // Float32 sums go by rising index: along the rows first where sums_along_rows_first(), and
 // otherwise down the columns first. Every kernel keeps to that, so a pixel has the same bits
 // whether it is made alone, cropped, in a batch or in another memory format. The exception is a
-// window so large that some layouts leave it to the team kernel.
+// window so large that some layouts leave it to the block_per_output kernel.
 //
-// For a fixed-point job the march kernel has the same tables, with an int32 for each float.
+// For a fixed-point job the rows_first kernel has the same tables, with an int32 for each float.
 #pragma once
 
 #include "core/weights.h"
@@ -107,7 +107,7 @@ struct Steps {
   }
 };
 
-// ---- Cells: the funnel kernel's columns in shared memory ----
+// ---- Cells: the columns_first kernel's columns in shared memory ----
 //
 // Windows start a fractional stride apart, so threads that each read one would collide in the
 // banks. The pixels between two starts are therefore a cell, and cells lie a whole `pitch` of slots
@@ -158,10 +158,10 @@ struct CellTables {
 
 enum class TableFormat : uint8_t {
   kNone,
-  kFloats,   // windows on both axes
-  kDoubles,  // likewise
-  kMarch,    // steps, and windows along the rows
-  kFunnel,   // steps and cells
+  kFloats,        // windows on both axes
+  kDoubles,       // likewise
+  kRowsFirst,     // steps, and windows along the rows
+  kColumnsFirst,  // steps and cells
 };
 
 struct Tables {
@@ -198,7 +198,7 @@ struct VolumeTask : FloatTask {
 FloatTask float_task(const Job& job, const Store& store, TableFormat format);
 VolumeTask volume_task(const Job& job, const Call& call, TableFormat format);
 
-// Gives the tables their places. For kFunnel that leaves the cells.
+// Gives the tables their places. For kColumnsFirst that leaves the cells.
 void place_tables(FloatTask& task, Arena& arena);
 void place_tables(VolumeTask& task, Arena& arena);
 

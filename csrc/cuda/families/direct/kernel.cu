@@ -43,7 +43,7 @@ class Tile {
  public:
   __device__ __forceinline__ Tile(const DirectTask& task, uint32_t block) : task_(task) {
     const Job& job = task.job;
-    const DirectShape& shape = task.direct;
+    const DirectShape& shape = task.shape;
     x_ = shape.tiles_across.split(block) * shape.columns.value;
     y_ = shape.tiles_down.split(block) * shape.rows.value;
     plane_ = int64_t{block} * shape.planes.value;
@@ -70,7 +70,7 @@ class Tile {
   __device__ __forceinline__ void for_each(uint32_t first, uint32_t hop, Patches patches,
                                            Body body) const {
     const Job& job = task_.job;
-    const DirectShape& shape = task_.direct;
+    const DirectShape& shape = task_.shape;
     const uint32_t items = shape.columns.value * shape.rows.value * shape.planes.value;
 #pragma unroll 1
     for (uint32_t item = first; item < items; item += hop) {
@@ -105,7 +105,7 @@ class Tile {
 // those beyond a window repeat its last.
 template <int kBatch, bool kWide, class T>
 __device__ __forceinline__ float sum_in_float(const DirectTask& task, const Output<float>& output) {
-  const bool along_rows = task.direct.along_rows_first;
+  const bool along_rows = task.shape.along_rows_first;
   const Taps<float> inner = along_rows ? output.x : output.y,
                     outer = along_rows ? output.y : output.x;
   const bool in_blocks = kWide && is_wide(task.job.y);
@@ -210,7 +210,7 @@ __global__ void __launch_bounds__(kThreads, 4)
     direct_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<DirectTask>();
-  const int32_t batch = task.direct.batch;
+  const int32_t batch = task.shape.batch;
   Tile<float>(task, block)
       .for_each(threadIdx.x, kThreads, patches_of<Tasks>(store), [&](const Output<float>& output) {
         const float sum = batch == 0   ? sum_in_float<4, true, T>(task, output)
@@ -239,7 +239,7 @@ __global__ void __launch_bounds__(kThreads)
 
 template <class Tasks>
 __global__ void __launch_bounds__(kThreads)
-    team_kernel(const __grid_constant__ Tasks tasks, const Store store) {
+    block_per_output_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<DirectTask>();
   Tile<double>(task, block)
@@ -267,7 +267,8 @@ __global__ void __launch_bounds__(kThreads)
 void launch_direct(const Work& work, const Grid& grid) {
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto kind = static_cast<DirectKind>(grid.flavour);
-    auto kernel = kind == DirectKind::kTeam ? team_kernel<Tasks> : general_kernel<Tasks>;
+    auto kernel = kind == DirectKind::kBlockPerOutput ? block_per_output_kernel<Tasks>
+                                                      : general_kernel<Tasks>;
     if (kind == DirectKind::kFloat32) {
       kernel = visit_tuned(work.store.from, []<class T>(T) { return direct_kernel<T, Tasks>; });
     }

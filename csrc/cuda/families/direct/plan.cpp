@@ -30,7 +30,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any, 
   DirectTask& task = any.set(DirectTask{volume_task(job, call, format), {}});
   place_tables(task, arena);
   const int32_t width = job.x.out_size(), height = job.y.out_size();
-  DirectShape& shape = task.direct;
+  DirectShape& shape = task.shape;
   shape.along_rows_first = sums_along_rows_first(job);
   shape.all_planes = int64_t{job.images} * job.channels * call.request.out_planes();
   shape.lanes_first = std::abs(job.dst.c) < job.dst.x && job.channels > 1;
@@ -43,7 +43,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any, 
   const auto fewer_loads = [&](int32_t a, int32_t b) { return loads(a) < loads(b); };
   shape.batch = is_wide(job.y) || is_wide(job.x) ? 0 : std::min({2, 3, 4}, fewer_loads);
 
-  const int32_t outputs = kKind == DirectKind::kTeam ? 1 : 2 * kThreads;
+  const int32_t outputs = kKind == DirectKind::kBlockPerOutput ? 1 : 2 * kThreads;
   const int32_t lanes = shape.lanes_first ? even_share(job.channels, std::min(outputs, kWarp)) : 1;
   // A block that writes its own tables is quickest if its tile is square.
   const int32_t side = own_tables ? kWarp / 2 : kWarp;
@@ -86,8 +86,8 @@ constexpr Family family(const char* name, decltype(Family::can) can,
 
 }  // namespace
 
-extern const Family kTeam =
-    family<DirectKind::kTeam>("cuda.team", sums_in_floating_point, needs_teams);
+extern const Family kBlockPerOutput = family<DirectKind::kBlockPerOutput>(
+    "cuda.block_per_output", sums_in_floating_point, needs_teams);
 extern const Family kDirect = family<DirectKind::kFloat32>("cuda.direct", sums_in_float32, always);
 extern const Family kGeneral =
     family<DirectKind::kFloat64>("cuda.general", sums_in_floating_point, always);

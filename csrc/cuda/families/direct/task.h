@@ -1,13 +1,14 @@
-// What the direct, general and team kernels are told.
+// What the direct, general and block_per_output kernels are told.
 #pragma once
 
 #include "cuda/floating/rules.h"
 
 namespace tvr::cuda {
 
-enum class DirectKind { kFloat32, kFloat64, kTeam };
+enum class DirectKind { kFloat32, kFloat64, kBlockPerOutput };
 
-// A block makes a tile of outputs, in several planes. For the team kernel that is a single one.
+// A block makes a tile of outputs, in several planes. For the block_per_output kernel that is a
+// single one.
 struct DirectShape {
   int64_t all_planes;
   bool lanes_first;  // neighbouring threads take a pixel's channels, rather than a row's pixels
@@ -18,7 +19,7 @@ struct DirectShape {
 };
 
 struct DirectTask : VolumeTask {
-  DirectShape direct;
+  DirectShape shape;
 };
 
 void launch_direct(const Work& work, const Grid& grid);

@@ -22,14 +22,14 @@ template <bool kPlain, bool kMayBeVolume>
 __device__ __forceinline__ GatherLine locate_line(const GatherTask& task, int size,
                                                   uint64_t index) {
   const Job& job = task.job;
-  const uint32_t y = task.gather.height.split(index);
+  const uint32_t y = task.shape.height.split(index);
   int64_t from = 0, to = 0;
   if (kMayBeVolume && task.depth.axis.outputs != 0) {
-    const int32_t z = task.gather.depth.split(index);
+    const int32_t z = task.shape.depth.split(index);
     from = pick<kPlain>(task.depth.axis, z) * task.depth.src;
     to = z * task.depth.dst;
   }
-  const uint32_t slice = task.gather.slices.split(index);
+  const uint32_t slice = task.shape.slices.split(index);
   const uint32_t image = static_cast<uint32_t>(index);
   const int32_t row = pick<kPlain>(job.y, y);
   from += image * job.src.n + slice * job.src.c + static_cast<uint32_t>(row) * job.src.y;
@@ -51,7 +51,7 @@ struct Places {
 
   __device__ __forceinline__ Places(const GatherTask& task, int size, uint32_t tile,
                                     uint32_t column) {
-    const GatherShape& shape = task.gather;
+    const GatherShape& shape = task.shape;
     const uint32_t across = shape.threads_across.value, units = shape.line_units;
     const uint32_t first = tile * across * kCount;
     const auto src_pixel = static_cast<Offset>(task.job.src.x) * size,
@@ -130,7 +130,7 @@ __global__ void __launch_bounds__(kGatherThreads,
     gather_kernel(const __grid_constant__ Tasks tasks, int size) {
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<GatherTask>();
-  const GatherShape& shape = task.gather;
+  const GatherShape& shape = task.shape;
   prefetch_share(task.job.src.data, block, shape.prefetch_bytes);
   uint32_t down = threadIdx.x, threads_down = kGatherThreads;
   const uint32_t tile = shape.tiles_across.split(block), column = shape.threads_across.split(down);
@@ -165,7 +165,7 @@ auto gather_for(bool plain) {
 template <class Unit>
 void launch_with_unit(const Work& work, const Grid& grid) {
   using enum GatherKind;
-  const GatherShape& shape = work.host->as<GatherTask>().gather;
+  const GatherShape& shape = work.host->as<GatherTask>().shape;
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto kernel = shape.kind == kWords    ? gather_kernel<uint8_t, kWords, true, Tasks>
                         : shape.kind == kPacked ? gather_for<Unit, kPacked, Tasks>(shape.plain)

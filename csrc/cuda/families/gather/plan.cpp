@@ -39,7 +39,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& t
   const int32_t src_alignment = slice_alignment(job, job.src, size, lanes, job.src.y, depth.src);
   const int32_t dst_alignment = slice_alignment(job, job.dst, size, lanes, job.dst.y, depth.dst);
 
-  GatherShape& shape = task.set(GatherTask{job, depth, {}}).gather;
+  GatherShape& shape = task.set(GatherTask{job, depth, {}}).shape;
   shape.unit = common_alignment(dst_alignment,
                                 {src_alignment, job.src.x * size, job.dst.x * size, lanes * size});
   const int64_t units = lanes * size / shape.unit;

@@ -42,7 +42,7 @@ TVR_HD constexpr int gather_lines(int unit) { return unit <= 2 ? 8 : 4; }
 struct GatherTask {
   Job job;
   Depth depth;  // zero for an image
-  GatherShape gather;
+  GatherShape shape;
 };
 
 void launch_gather(const Work& work, const Grid& grid);

@@ -116,7 +116,7 @@ template <class T>
 __device__ __forceinline__ void read_tile(const TileTask& task, const Side& first,
                                           const Side& second, const TilePlane* planes,
                                           SharedAddress sums) {
-  const TileShape& shape = task.tile;
+  const TileShape& shape = task.shape;
   const int32_t first_start = first[0].first(), second_start = second[0].first();
   const int32_t lines = shape.listed
                             ? second.count * second.taps
@@ -152,7 +152,7 @@ template <class T, class Tasks>
 __device__ __forceinline__ void write_tile(const TileTask& task, const Store& store,
                                            const Side& first, const Side& second,
                                            const TilePlane* planes, SharedAddress sums) {
-  const TileShape& shape = task.tile;
+  const TileShape& shape = task.shape;
   const Job& job = task.job;
   const int32_t second_start = second[0].first();
   const bool compensated = !shape.rows_first && is_wide(job.x);
@@ -200,7 +200,7 @@ __global__ void __launch_bounds__(kThreads, 4)
     tile_kernel(const __grid_constant__ Tasks tasks, const Store store) {
   uint32_t block = blockIdx.x;
   const auto& task = tasks.find(block).template as<TileTask>();
-  const TileShape& shape = task.tile;
+  const TileShape& shape = task.shape;
   const Job& job = task.job;
   const SharedAddress memory = shared_address(dynamic_shared());
   const Axis &first_axis = shape.rows_first ? job.x : job.y,

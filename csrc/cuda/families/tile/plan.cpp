@@ -104,7 +104,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 
   const auto lines = static_cast<int32_t>(lines_read(second, tile.second));
   TileShape& shape =
-      any.set(TileTask{float_task(job, call.request.store, TableFormat::kNone), {}}).tile;
+      any.set(TileTask{float_task(job, call.request.store, TableFormat::kNone), {}}).shape;
   shape.all_planes = all_planes;
   shape.first = {tile.first, static_cast<int32_t>(first_stride),
                  Divisor::of(ceil_div(first.out_size(), tile.first))};

@@ -47,7 +47,7 @@ struct TileShape {
 };
 
 struct TileTask : FloatTask {  // whose job has no flips, and which has no tables
-  TileShape tile;
+  TileShape shape;
 };
 
 void launch_tile(const Work& work, const Grid& grid);

@@ -1,5 +1,5 @@
 // Trilinear resizing straight from global memory, with each weight worked out where it is used.
-// The weights and the order of the sums are the blend kernel's, and so are the bits.
+// The weights and the order of the sums are the planes_first kernel's, and so are the bits.
 #include "cuda/common/instructions.cuh"
 #include "cuda/common/launch.cuh"
 #include "cuda/families/trilinear/task.h"
@@ -62,7 +62,7 @@ __global__ void __launch_bounds__(kTrilinearThreads)
   };
   const auto sum = [&](const T(&values)[8]) {
     float columns[2] = {};
-    if constexpr (std::is_same_v<T, float>) {  // see BlendShape::by_planes()
+    if constexpr (std::is_same_v<T, float>) {  // see PlanesFirstShape::by_planes()
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
         const float plane =

@@ -11,10 +11,10 @@ namespace {
 // So it makes several, and there are few threads.
 constexpr int32_t kMostVolumesPerThread = 16, kThreadsPerMultiprocessor = 768;
 
-// Below both, that is still quicker than the blend kernel's tables and two passes.
+// Below both, that is still quicker than the planes_first kernel's tables and two passes.
 constexpr double kFewThreads = 1 << 17, kFewOutputs = 1 << 20;
 
-// So it is where the blend kernel would blend mostly columns that no output reads.
+// So it is where the planes_first kernel would blend mostly columns that no output reads.
 constexpr double kLeastReduction = 6, kLeastVolumes = 8;
 
 // With more channels side by side, a warp uses little of what it loads.

@@ -1,12 +1,12 @@
-// The path for narrow filters: a warp marches down a strip of the image, with no barrier and no
+// The path for narrow filters: a warp walks down a strip of the image, with no barrier and no
 // intermediate values in memory.
 //
 // A thread owns a few output columns and keeps their weights in registers. It filters along each
 // source row as that comes through the ring, and passes the result to the vertical filter, whose
 // state is in registers too. A block is one warp, so that the compiler knows all of the bookkeeping
 // to be uniform.
-#include "cuda/families/march/sums.cuh"
-#include "cuda/families/march/task.h"
+#include "cuda/families/rows_first/sums.cuh"
+#include "cuda/families/rows_first/task.h"
 #include "cuda/floating/ring.cuh"
 #include "cuda/floating/tables.cuh"
 
@@ -36,11 +36,11 @@ struct alignas(kDepth == 4 ? 16 : 8) Gather {
 // Columns beyond the end of a strip, a row or the job repeat the last, which spares every store a
 // test. The strip starts at `first_value` of the first of `slices`, and `last_slice` ends the job.
 template <class T, int kLanes, bool kConverts>
-__device__ __forceinline__ Column locate_column(const MarchTask& task, const Slices& slices,
+__device__ __forceinline__ Column locate_column(const RowsFirstTask& task, const Slices& slices,
                                                 int dst_size, int32_t first_value,
                                                 uint32_t last_slice, int q) {
   const LineShape& line = task.line;
-  const MarchShape& shape = task.march;
+  const RowsFirstShape& shape = task.shape;
   const int32_t pack = 1 << shape.pack_bits, in_pack = q * kLanes & (pack - 1);
   const int32_t in_strip = (q * kLanes - in_pack) * kWarp + threadIdx.x * pack;
   uint32_t slice = first_value + min(in_strip, shape.values - pack);
@@ -63,19 +63,19 @@ __device__ __forceinline__ Column locate_column(const MarchTask& task, const Sli
 // a NaN, and returns false.
 template <class T, class Sums, int kLanes, bool kConverts, bool kCareful, int kVariant, class Strip,
           class Ring>
-__device__ __forceinline__ bool march(const MarchTask& task, const Store& store, const Strip& strip,
-                                      Ring& ring, SharedAddress line_at) {
+__device__ __forceinline__ bool walk_down(const RowsFirstTask& task, const Store& store,
+                                          const Strip& strip, Ring& ring, SharedAddress line_at) {
   using Sum = typename Sums::Sum;
-  constexpr MarchVariant kSizes = kMarchVariants[kVariant];
+  constexpr RowsFirstVariant kSizes = kRowsFirstVariants[kVariant];
   constexpr int kTaps = kSizes.taps, kDepth = kSizes.depth;
-  constexpr int kColumns = march_columns(kSizes, sizeof(T), kLanes, kConverts),
+  constexpr int kColumns = columns_per_thread(kSizes, sizeof(T), kLanes, kConverts),
                 kValues = kColumns * kLanes;
   static_assert(kColumns <= std::extent_v<decltype(Strip::columns)>);
   const int dst_size = kConverts ? element_size(store.to) : sizeof(T);
   const int32_t pixel_pitch = uniform(task.line.pixel_pitch.value);
   const int32_t one = uniform(1);  // a product is one instruction, where a 64-bit sum is two
   const int32_t dst_row = uniform(static_cast<int32_t>(task.job.dst.y * dst_size));
-  const int32_t pack_bits = uniform(task.march.pack_bits);
+  const int32_t pack_bits = uniform(task.shape.pack_bits);
 
   const Sums arithmetic(task.tables);
   Sum weights[kColumns][kTaps];
@@ -221,11 +221,11 @@ __device__ __forceinline__ bool march(const MarchTask& task, const Store& store,
 }
 
 template <class T, class Sums, int kLanes, bool kConverts, bool kCareful>
-__device__ __forceinline__ bool make_strip(const MarchTask& task, const Store& store,
+__device__ __forceinline__ bool make_strip(const RowsFirstTask& task, const Store& store,
                                            uint32_t block) {
-  constexpr int kColumns = march_columns(kMarchVariants[0], sizeof(T), kLanes, kConverts);
+  constexpr int kColumns = columns_per_thread(kRowsFirstVariants[0], sizeof(T), kLanes, kConverts);
   const LineShape& line = task.line;
-  const MarchShape& shape = task.march;
+  const RowsFirstShape& shape = task.shape;
   const Steps& steps = task.tables.steps;
   uint64_t slice = int64_t{shape.strips.split(block)} * shape.values;
   const int32_t first_value = shape.period.split(slice);
@@ -252,7 +252,7 @@ __device__ __forceinline__ bool make_strip(const MarchTask& task, const Store& s
   const Stretch stretch{pixel_at(strip.columns[0], 0),
                         pixel_at(strip.columns[kColumns - 1], kWarp - 1) + window};
   const SharedAddress memory = shared_address(dynamic_shared());
-  Ring<ring_stages(sizeof(T)), march_sweeps(sizeof(T)), true> ring;
+  Ring<ring_stages(sizeof(T)), sweeps_per_row(sizeof(T)), true> ring;
   if (!steps.scatters) {
     const auto* gathers =
         reinterpret_cast<const char*>(steps.gathers + strip.band.begin * steps.depth);
@@ -266,8 +266,8 @@ __device__ __forceinline__ bool make_strip(const MarchTask& task, const Store& s
 #pragma unroll
   for (int q = 1; q < kColumns - 1; ++q) locate(q);
   bool done = false;
-  with_constant<kMarchVariantCount>(uniform(shape.variant), [&](auto variant) {
-    done = march<T, Sums, kLanes, kConverts, kCareful, variant.value>(
+  with_constant<kRowsFirstVariantCount>(uniform(shape.variant), [&](auto variant) {
+    done = walk_down<T, Sums, kLanes, kConverts, kCareful, variant.value>(
         task, store, strip, ring, ring.begin - (stretch.begin & -kChunk));
   });
   wait_for_copies<0>();
@@ -275,15 +275,15 @@ __device__ __forceinline__ bool make_strip(const MarchTask& task, const Store& s
 }
 
 template <class T, class Sums, class Tasks, int kLanes, bool kConverts, bool kLooksUp = false>
-__global__ void __launch_bounds__(kWarp, kMarchWarps)
-    march_kernel(const __grid_constant__ Tasks tasks, const Store given) {
+__global__ void __launch_bounds__(kWarp, kResidentWarps)
+    rows_first_kernel(const __grid_constant__ Tasks tasks, const Store given) {
   Store store = given;
   if constexpr (!kLooksUp) {  // the code for a lookup would slow the other conversions by a quarter
     store.lookup = nullptr;
     store.lookup_pitch = 0;
   }
   uint32_t block = blockIdx.x;
-  const auto& task = tasks.find(block).template as<MarchTask>();
+  const auto& task = tasks.find(block).template as<RowsFirstTask>();
   // Memory bounds float32, so there the tests of the weights are free.
   constexpr bool kCareful = std::is_same_v<T, float>;
   const bool done = make_strip<T, Sums, kLanes, kConverts, kCareful>(task, store, block);
@@ -295,29 +295,30 @@ __global__ void __launch_bounds__(kWarp, kMarchWarps)
 }
 
 template <class T, class Sums, class Tasks>
-auto unconverting_kernel(const MarchTask& task) {
+auto unconverting_kernel(const RowsFirstTask& task) {
   constexpr int kWord = Tasks::kMayConvert ? 1 : 4 / sizeof(T);
-  return task.march.words ? march_kernel<T, Sums, Tasks, kWord, false>
-                          : march_kernel<T, Sums, Tasks, 1, false>;
+  return task.shape.words ? rows_first_kernel<T, Sums, Tasks, kWord, false>
+                          : rows_first_kernel<T, Sums, Tasks, 1, false>;
 }
 
 }  // namespace
 
-void launch_march(const Work& work, const Grid& grid) {
-  const auto& task = work.host->as<MarchTask>();
+void launch_rows_first(const Work& work, const Grid& grid) {
+  const auto& task = work.host->as<RowsFirstTask>();
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto floating = [&]<class T>(T) {
       if constexpr (Tasks::kMayConvert && std::is_same_v<T, uint8_t>) {
         if (work.store.lookup != nullptr)
-          return march_kernel<T, FloatSums<T>, Tasks, 1, true, true>;
+          return rows_first_kernel<T, FloatSums<T>, Tasks, 1, true, true>;
       }
-      return work.store.converts() ? march_kernel<T, FloatSums<T>, Tasks, 1, Tasks::kMayConvert>
-                                   : unconverting_kernel<T, FloatSums<T>, Tasks>(task);
+      return work.store.converts()
+                 ? rows_first_kernel<T, FloatSums<T>, Tasks, 1, Tasks::kMayConvert>
+                 : unconverting_kernel<T, FloatSums<T>, Tasks>(task);
     };
     const auto kernel = task.job.is_fixed_point()
                             ? unconverting_kernel<uint8_t, FixedSums, Tasks>(task)
                             : visit_tuned(work.store.from, floating);
-    start("march", kernel, geometry_of(grid, kWarp, work), tasks, work.store);
+    start("rows_first", kernel, geometry_of(grid, kWarp, work), tasks, work.store);
   });
 }
 

@@ -6,7 +6,7 @@
 //
 // Terms are added by rising index, in blocks of kTermsPerSum, so sizes alone decide the bits. Those
 // of weight zero are not read.
-#include "cuda/families/blend/task.h"
+#include "cuda/families/planes_first/task.h"
 #include "cuda/floating/finish.cuh"
 #include "cuda/floating/tables.cuh"
 
@@ -20,8 +20,8 @@ using Record = WindowRecord<float>;
 template <class T>
 class Block {
  public:
-  __device__ __forceinline__ explicit Block(const BlendTask& task)
-      : task_(task), job_(task.job), shape_(task.blend) {
+  __device__ __forceinline__ explicit Block(const PlanesFirstTask& task)
+      : task_(task), job_(task.job), shape_(task.shape) {
     uint32_t block = blockIdx.x;
     const int32_t lanes = shape_.lanes.value;
     channel_ = min(shape_.slices.split(block) * lanes, job_.channels - lanes);
@@ -41,7 +41,7 @@ class Block {
     const int32_t taps = job_.y.taps;
     TVR_ROLLED
     for (uint32_t i = threadIdx.x; i < shape_.rows.value * max(depth.axis.taps, 1);
-         i += kBlendThreads) {
+         i += kPlanesFirstThreads) {
       uint32_t tap = i;
       const int32_t row = shape_.rows.split(tap);
       auto index = static_cast<uint64_t>(min(first_row_ + row, shape_.all_rows - 1));
@@ -73,7 +73,7 @@ class Block {
     const uint32_t readers = shape_.readers.value;
     const int32_t terms_per_sum = by_planes() ? 2 : kTermsPerSum;
     TVR_ROLLED
-    for (uint32_t i = threadIdx.x; i < shape_.rows.value / 4 * readers; i += kBlendThreads) {
+    for (uint32_t i = threadIdx.x; i < shape_.rows.value / 4 * readers; i += kPlanesFirstThreads) {
       uint32_t quad = i;
       const uint32_t first = shape_.readers.split(quad) * kRun;
       if (first >= values_) continue;
@@ -93,21 +93,21 @@ class Block {
         for (int load = 0; load < kLoads; ++load) {
           const uint32_t value = first + load * readers;
           if (value < values_)
-            keep(sums[load], share, term > 0, end == shape_.terms, slots(quad) + blend_slot(value));
+            keep(sums[load], share, term > 0, end == shape_.terms, slots(quad) + slot_for(value));
         }
       }
     }
   }
 
-  // The second. A thread takes kPack neighbouring outputs, in kBlendQuads quads.
+  // The second. A thread takes kPack neighbouring outputs, in kThreadQuads quads.
   template <int kPack>
   __device__ __forceinline__ void filter() const {
     const uint32_t lanes = shape_.lanes.value, taps = job_.x.taps;
     const bool to_planes = kPack == 1 && shape_.to_planes;
     const uint32_t items =
-        shape_.rows.value / (4 * kBlendQuads) * shape_.writers.value * (to_planes ? lanes : 1);
+        shape_.rows.value / (4 * kThreadQuads) * shape_.writers.value * (to_planes ? lanes : 1);
     TVR_ROLLED
-    for (uint32_t i = threadIdx.x; i < items; i += kBlendThreads) {
+    for (uint32_t i = threadIdx.x; i < items; i += kPlanesFirstThreads) {
       uint32_t group = i;
       uint32_t first = shape_.writers.split(group) * kPack;
       if (to_planes) first = first * lanes + shape_.lanes.split(group);
@@ -124,16 +124,16 @@ class Block {
         starts[p] = (listed() ? x * taps : record.first() - left_) * lanes + lane;
         if (p == 0) offset = ((x_ + x) * job_.dst.x + lane * job_.dst.c) * kSize;
       }
-      float sums[4 * kBlendQuads][kPack] = {};
-      const Quad* blended = slots(group * kBlendQuads);
+      float sums[4 * kThreadQuads][kPack] = {};
+      const Quad* blended = slots(group * kThreadQuads);
 #pragma unroll 2
       for (uint32_t k = 0; k < taps; ++k) {
 #pragma unroll
         for (int p = 0; p < kPack; ++p) {
           const float weight = __ldg(weights[p] + k);
 #pragma unroll
-          for (int q = 0; q < kBlendQuads; ++q) {
-            const Quad four = blended[q * shape_.slots + blend_slot(starts[p] + k * lanes)];
+          for (int q = 0; q < kThreadQuads; ++q) {
+            const Quad four = blended[q * shape_.slots + slot_for(starts[p] + k * lanes)];
 #pragma unroll
             for (int r = 0; r < 4; ++r) {
               float& sum = sums[4 * q + r][p];
@@ -143,8 +143,8 @@ class Block {
         }
       }
 #pragma unroll
-      for (int r = 0; r < 4 * kBlendQuads; ++r) {
-        char* to = rows()[group * 4 * kBlendQuads + r].to + offset;
+      for (int r = 0; r < 4 * kThreadQuads; ++r) {
+        char* to = rows()[group * 4 * kThreadQuads + r].to + offset;
         if constexpr (kPack == 1) {
           store_global(to, round_to<T>(topped_up<T>(sums[r][0], task_.tables.top_ups.x)));
         } else {
@@ -172,8 +172,8 @@ class Block {
   }
 
   // Shared memory holds these three, in this order.
-  __device__ __forceinline__ BlendRow* rows() const {
-    return reinterpret_cast<BlendRow*>(dynamic_shared());
+  __device__ __forceinline__ RowAddresses* rows() const {
+    return reinterpret_cast<RowAddresses*>(dynamic_shared());
   }
   __device__ __forceinline__ Quad* weights(uint32_t quad) const {
     return reinterpret_cast<Quad*>(rows() + shape_.rows.value) + quad * shape_.weights;
@@ -249,9 +249,9 @@ class Block {
     for (int i = 0; i < kRun; ++i) slots[i] = sums[i];
   }
 
-  const BlendTask& task_;
+  const PlanesFirstTask& task_;
   const Job& job_;
-  const BlendShape& shape_;
+  const PlanesFirstShape& shape_;
   int64_t first_row_;
   int32_t channel_, x_, columns_;
   int32_t left_;     // the first source pixel
@@ -259,17 +259,17 @@ class Block {
 };
 
 template <class T>
-__global__ void __launch_bounds__(kBlendThreads, 6)
-    blend_kernel(const __grid_constant__ BlendTask task) {
-  const BlendShape& shape = task.blend;
+__global__ void __launch_bounds__(kPlanesFirstThreads, 6)
+    planes_first_kernel(const __grid_constant__ PlanesFirstTask task) {
+  const PlanesFirstShape& shape = task.shape;
   prefetch_share(task.job.src.data, blockIdx.x, shape.prefetch_bytes);
   const Block<T> block(task);
   block.locate_rows();
   __syncthreads();
   if (shape.reading == Reading::kVectors) {
-    block.template blend<1, blend_vector(sizeof(T))>();
+    block.template blend<1, vector_length(sizeof(T))>();
   } else {
-    block.template blend<kBlendElements, 1>();
+    block.template blend<kThreadElements, 1>();
   }
   __syncthreads();
   if (sizeof(T) < 4 && shape.packs) {
@@ -281,9 +281,11 @@ __global__ void __launch_bounds__(kBlendThreads, 6)
 
 }  // namespace
 
-void launch_blend(const Work& work, const Grid& grid) {
-  const auto kernel = visit_tuned(work.store.from, []<class T>(T) { return blend_kernel<T>; });
-  start("blend", kernel, geometry_of(grid, kBlendThreads, work), work.host->as<BlendTask>());
+void launch_planes_first(const Work& work, const Grid& grid) {
+  const auto kernel =
+      visit_tuned(work.store.from, []<class T>(T) { return planes_first_kernel<T>; });
+  start("planes_first", kernel, geometry_of(grid, kPlanesFirstThreads, work),
+        work.host->as<PlanesFirstTask>());
 }
 
 }  // namespace tvr::cuda

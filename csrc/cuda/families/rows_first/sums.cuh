@@ -1,5 +1,5 @@
-// The two arithmetics of the march kernel. Each says what a sum starts from and what becomes of it,
-// along a row and then down the rows.
+// The two arithmetics of the rows_first kernel. Each says what a sum starts from and what becomes
+// of it, along a row and then down the rows.
 #pragma once
 
 #include "cuda/fixed/rounding.cuh"

@@ -4,7 +4,7 @@
 // A thread owns a few of them. It reads each source value once, and adds it to all the outputs
 // under way. When four output rows are complete they go to shared memory, as a Quad for each
 // column, and the block filters them along the rows. Meanwhile the rings go on filling.
-#include "cuda/families/funnel/task.h"
+#include "cuda/families/columns_first/task.h"
 #include "cuda/floating/ring.cuh"
 
 namespace tvr::cuda {
@@ -20,8 +20,8 @@ struct Tile {
   int32_t first_slot;
 };
 
-__device__ __forceinline__ Tile locate_tile(const FunnelTask& task, uint32_t block) {
-  const FunnelShape& shape = task.funnel;
+__device__ __forceinline__ Tile locate_tile(const ColumnsFirstTask& task, uint32_t block) {
+  const ColumnsFirstShape& shape = task.shape;
   Tile tile;
   tile.x = shape.strips.split(block) * shape.columns;
   tile.columns = min(shape.columns, task.job.x.out_size() - tile.x);
@@ -38,7 +38,8 @@ struct Position {
   int32_t plane, lane, x;
 
   // Runs that reach beyond the tile repeat its last column.
-  __device__ __forceinline__ Position(const FunnelShape& shape, const Tile& tile, uint32_t item) {
+  __device__ __forceinline__ Position(const ColumnsFirstShape& shape, const Tile& tile,
+                                      uint32_t item) {
     uint32_t rest = item >> shape.run_bits;
     const int32_t in_run = item - (rest << shape.run_bits);
     lane = shape.lanes.split(rest);
@@ -57,9 +58,9 @@ struct Items {
 };
 
 // Clears the slots, and lists the tile's items.
-__device__ __forceinline__ Items prepare_items(const FunnelTask& task, const Slices& slices,
+__device__ __forceinline__ Items prepare_items(const ColumnsFirstTask& task, const Slices& slices,
                                                int dst_size, const Tile& tile) {
-  const FunnelShape& shape = task.funnel;
+  const ColumnsFirstShape& shape = task.shape;
   const SharedAddress memory = shared_address(dynamic_shared());
   const int threads = shape.warps * kWarp;
 #pragma unroll 1
@@ -79,7 +80,7 @@ __device__ __forceinline__ Items prepare_items(const FunnelTask& task, const Sli
     const uint32_t to =
         slices.dst(at.plane) + ((tile.x + at.x) * dst_pixel + at.lane * dst_lane) * dst_size;
     if (i >= count) continue;
-    *shared_pointer<FunnelItem>(memory + shape.items_at + i * sizeof(FunnelItem)) = {
+    *shared_pointer<RowItem>(memory + shape.items_at + i * sizeof(RowItem)) = {
         static_cast<uint16_t>(slot * sizeof(Quad)),
         static_cast<uint16_t>(shape.weights_at + at.x * sizeof(Quad)), static_cast<int32_t>(to)};
   }
@@ -90,9 +91,9 @@ __device__ __forceinline__ Items prepare_items(const FunnelTask& task, const Sli
     quads = max(quads, __ldg(&task.cells.windows[tile.x + x].quads));
   }
   return {uniform(memory),
-          fresh(memory + shape.items_at + threadIdx.x * sizeof(FunnelItem)),
-          uniform<uint32_t>(memory + shape.items_at + count * sizeof(FunnelItem)),
-          uniform<uint32_t>(threads * sizeof(FunnelItem)),
+          fresh(memory + shape.items_at + threadIdx.x * sizeof(RowItem)),
+          uniform<uint32_t>(memory + shape.items_at + count * sizeof(RowItem)),
+          uniform<uint32_t>(threads * sizeof(RowItem)),
           warp_max(quads * 4 * sizeof(Quad)),
           uniform<int32_t>(shape.columns * sizeof(Quad)),
           slices.first_dst,
@@ -100,8 +101,8 @@ __device__ __forceinline__ Items prepare_items(const FunnelTask& task, const Sli
           uniform(int{is_wide(task.job.x)}) != 0};
 }
 
-__device__ __forceinline__ void copy_weights(const FunnelTask& task, const Tile& tile) {
-  const FunnelShape& shape = task.funnel;
+__device__ __forceinline__ void copy_weights(const ColumnsFirstTask& task, const Tile& tile) {
+  const ColumnsFirstShape& shape = task.shape;
   const SharedAddress to = shared_address(dynamic_shared()) + shape.weights_at;
 #pragma unroll 1
   for (int quad = threadIdx.x / kWarp; quad < task.cells.quads; quad += shape.warps) {
@@ -116,10 +117,10 @@ __device__ __forceinline__ void copy_weights(const FunnelTask& task, const Tile&
 
 // The slot for the value at `at` in the line, in bytes; or -1 if no output reads it.
 template <class T>
-__device__ __forceinline__ int32_t slot_of_value(const FunnelTask& task, const Slices& slices,
+__device__ __forceinline__ int32_t slot_of_value(const ColumnsFirstTask& task, const Slices& slices,
                                                  const Tile& tile, int32_t at) {
   const LineShape& line = task.line;
-  const FunnelShape& shape = task.funnel;
+  const ColumnsFirstShape& shape = task.shape;
   uint32_t plane = at;
   at = line.slice_pitch.split(plane);
   at -= slices.lead(plane % kWarp);
@@ -136,7 +137,7 @@ __device__ __forceinline__ int32_t slot_of_value(const FunnelTask& task, const S
 
 // If kCareful, it leaves out the terms of weight zero.
 template <class Sum, bool kCareful>
-__device__ __forceinline__ Quad filter_window(const Items& items, FunnelItem item) {
+__device__ __forceinline__ Quad filter_window(const Items& items, RowItem item) {
   Sum sums[kGroup];
   SharedAddress slots = items.memory + item.slots, weights = items.memory + item.weights;
   const SharedAddress end = slots + items.window_bytes;
@@ -158,13 +159,13 @@ __device__ __forceinline__ Quad filter_window(const Items& items, FunnelItem ite
 
 // Makes `rows` output rows from `y` on out of the slots.
 template <class T, bool kMayConvert>
-__device__ __forceinline__ void filter_group(const FunnelTask& task, const Store& store,
+__device__ __forceinline__ void filter_group(const ColumnsFirstTask& task, const Store& store,
                                              const Tile& tile, const Items& items, int32_t y,
                                              int32_t rows) {
   char* const top = advanced(items.dst, y, items.dst_row);
 #pragma unroll 1
   for (SharedAddress at = items.begin; at < items.end; at += items.hop) {
-    const FunnelItem item = *shared_pointer<FunnelItem>(at);
+    const RowItem item = *shared_pointer<RowItem>(at);
     const auto filter = [&]<bool kCareful>(std::bool_constant<kCareful>) {
       return items.wide ? filter_window<CompensatedSum, kCareful>(items, item)
                         : filter_window<PlainSum, kCareful>(items, item);
@@ -174,8 +175,7 @@ __device__ __forceinline__ void filter_group(const FunnelTask& task, const Store
       sums = filter(std::true_type{});
     int32_t channel = 0;
     if (kMayConvert && (store.mean != nullptr || store.lookup_pitch != 0)) {
-      const Position position(task.funnel, tile,
-                              threadIdx.x + (at - items.begin) / sizeof(FunnelItem));
+      const Position position(task.shape, tile, threadIdx.x + (at - items.begin) / sizeof(RowItem));
       uint32_t slice = tile.slice + position.plane;
       channel = Slices::first_channel(task, slice) + position.lane;
     }
@@ -212,7 +212,7 @@ struct Columns {
 
   // Takes the ring's next step, and adds its row to the kDepth sums from `sums` on.
   template <class Ring>
-  __device__ __forceinline__ void add_row(const FunnelTask& task, Ring& ring,
+  __device__ __forceinline__ void add_row(const ColumnsFirstTask& task, Ring& ring,
                                           float (*sums)[kValues]) const {
     const auto step = ring.template enter<ScatterStep<kDepth>>(task);
     float values[kValues];
@@ -246,7 +246,7 @@ struct Columns {
 // only shifted out.
 
 template <class T, int kValues, int kDepth, class Ring, class Use>
-__device__ __forceinline__ void sum_columns(const FunnelTask& task,
+__device__ __forceinline__ void sum_columns(const ColumnsFirstTask& task,
                                             const Columns<T, kValues, kDepth>& columns, Ring& ring,
                                             int32_t first, int32_t end, Use use_group) {
   float sums[kGroup + kDepth - 1][kValues] = {};
@@ -274,7 +274,7 @@ __device__ __forceinline__ void sum_columns(const FunnelTask& task,
 // For wide windows. Two sums for each output leave no registers for a group, but outputs are so
 // rare that they can go to the slots one by one.
 template <class T, int kValues, int kDepth, class Ring, class Use>
-__device__ __forceinline__ void sum_columns_in_blocks(const FunnelTask& task,
+__device__ __forceinline__ void sum_columns_in_blocks(const ColumnsFirstTask& task,
                                                       const Columns<T, kValues, kDepth>& columns,
                                                       Ring& ring, int32_t first, int32_t end,
                                                       Use use_group) {
@@ -311,12 +311,12 @@ __device__ __forceinline__ void sum_columns_in_blocks(const FunnelTask& task,
 }
 
 template <class T, class Tasks, int kDepth, bool kWide>
-__global__ void __launch_bounds__(funnel_resident_warps(kDepth, kWide) * kWarp / 2, 2)
-    funnel_kernel(const __grid_constant__ Tasks tasks, const Store store) {
-  constexpr int kValues = funnel_values(kDepth, kWide), kStretch = kValues * kWarp * sizeof(T);
+__global__ void __launch_bounds__(resident_warps(kDepth, kWide) * kWarp / 2, 2)
+    columns_first_kernel(const __grid_constant__ Tasks tasks, const Store store) {
+  constexpr int kValues = values_per_thread(kDepth, kWide), kStretch = kValues * kWarp * sizeof(T);
   uint32_t block = blockIdx.x;
-  const auto& task = tasks.find(block).template as<FunnelTask>();
-  const FunnelShape& shape = task.funnel;
+  const auto& task = tasks.find(block).template as<ColumnsFirstTask>();
+  const ColumnsFirstShape& shape = task.shape;
   const Tile tile = locate_tile(task, block);
   if (tile.band.begin == tile.band.end) return;
   const SharedAddress shared = shared_address(dynamic_shared());
@@ -355,23 +355,25 @@ __global__ void __launch_bounds__(funnel_resident_warps(kDepth, kWide) * kWarp /
 }
 
 template <class T, class Tasks, int kDepth>
-auto funnel_for(bool wide) {
-  return wide ? funnel_kernel<T, Tasks, kDepth, true> : funnel_kernel<T, Tasks, kDepth, false>;
+auto kernel_for(bool wide) {
+  return wide ? columns_first_kernel<T, Tasks, kDepth, true>
+              : columns_first_kernel<T, Tasks, kDepth, false>;
 }
 
 }  // namespace
 
-void launch_funnel(const Work& work, const Grid& grid) {
-  const FunnelTask& task = work.host->as<FunnelTask>();
+void launch_columns_first(const Work& work, const Grid& grid) {
+  const ColumnsFirstTask& task = work.host->as<ColumnsFirstTask>();
   const int depth = task.tables.steps.depth;
   const bool wide = is_wide(task.job.y);
   with_tasks(work, [&]<class Tasks>(const Tasks& tasks) {
     const auto kernel = visit_tuned(work.store.from, [&]<class T>(T) {
-      return depth == 2   ? funnel_for<T, Tasks, 2>(wide)
-             : depth == 4 ? funnel_for<T, Tasks, 4>(wide)
-                          : funnel_for<T, Tasks, 6>(wide);
+      return depth == 2   ? kernel_for<T, Tasks, 2>(wide)
+             : depth == 4 ? kernel_for<T, Tasks, 4>(wide)
+                          : kernel_for<T, Tasks, 6>(wide);
     });
-    start("funnel", kernel, geometry_of(grid, task.funnel.warps * kWarp, work), tasks, work.store);
+    start("columns_first", kernel, geometry_of(grid, task.shape.warps * kWarp, work), tasks,
+          work.store);
   });
 }
 

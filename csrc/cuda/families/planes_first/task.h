@@ -1,4 +1,4 @@
-// What the blend kernel is told.
+// What the planes_first kernel is told.
 //
 // A row is one output row of one plane, of one channel if both tensors are planar. Rows are
 // numbered through the whole job and go in fours, called quads. A block makes some rows of one
@@ -9,31 +9,31 @@
 
 namespace tvr::cuda {
 
-inline constexpr int kBlendThreads = 128;
+inline constexpr int kPlanesFirstThreads = 128;
 
 // Quads that a thread of the second pass makes together.
-inline constexpr int kBlendQuads = 2;
+inline constexpr int kThreadQuads = 2;
 
 // How the first pass reads a source row.
 enum class Reading : uint8_t {
-  kVectors,   // a thread loads blend_vector() neighbours at once
-  kElements,  // it loads kBlendElements, a row of threads apart
+  kVectors,   // a thread loads vector_length() neighbours at once
+  kElements,  // it loads kThreadElements, a row of threads apart
   kListed,    // the same, but only the pixels in each output's window, one window after another
 };
 
-inline constexpr int kBlendElements = 4;
-TVR_HD constexpr int blend_vector(int size) { return size == 4 ? 4 : 8; }
+inline constexpr int kThreadElements = 4;
+TVR_HD constexpr int vector_length(int size) { return size == 4 ? 4 : 8; }
 
 // A blended value has a slot in shared memory, which holds it for the rows of a quad. Every ninth
 // is left out, which keeps threads that are 2, 4 or 8 values apart in different banks.
-TVR_HD constexpr uint32_t blend_slot(uint32_t value) { return value + value / 8; }
+TVR_HD constexpr uint32_t slot_for(uint32_t value) { return value + value / 8; }
 
-struct alignas(16) BlendRow {
+struct alignas(16) RowAddresses {
   const char* from;  // the first of its source rows
   char* to;
 };
 
-struct BlendShape {
+struct PlanesFirstShape {
   int64_t all_rows;
   int32_t prefetch_bytes;
   int16_t columns;    // of a block
@@ -53,10 +53,10 @@ struct BlendShape {
   TVR_HD bool by_planes() const { return weights > terms; }
 };
 
-struct BlendTask : VolumeTask {
-  BlendShape blend;
+struct PlanesFirstTask : VolumeTask {
+  PlanesFirstShape shape;
 };
 
-void launch_blend(const Work& work, const Grid& grid);
+void launch_planes_first(const Work& work, const Grid& grid);
 
 }  // namespace tvr::cuda

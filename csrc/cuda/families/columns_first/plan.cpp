@@ -1,10 +1,10 @@
-// The size and shape of the funnel kernel's blocks.
+// The size and shape of the columns_first kernel's blocks.
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
-#include "cuda/families/funnel/task.h"
+#include "cuda/families/columns_first/task.h"
 
 namespace tvr::cuda {
 namespace {
@@ -45,12 +45,12 @@ int32_t quads_spanned(const Cells& cells, const Axis& x) {
 
 // A warp's part of the line.
 int32_t stretch_bytes(const Job& job, int32_t size, const Steps& steps) {
-  return kWarp * funnel_values(steps.depth, is_wide(job.y)) * size;
+  return kWarp * values_per_thread(steps.depth, is_wide(job.y)) * size;
 }
 
 // A way to cut up the job.
 struct Block {
-  FunnelShape shape;
+  ColumnsFirstShape shape;
   LineShape line;
   Steps steps;
   CellTables cells;
@@ -61,7 +61,7 @@ struct Block {
 
 // Lays out the shared memory of a block with this many columns. False if it does not fit.
 bool lay_out(Block& block, const Axis& x, int32_t columns) {
-  FunnelShape& shape = block.shape;
+  ColumnsFirstShape& shape = block.shape;
   const CellTables& tables = block.cells;
   shape.columns = even_share(x.out_size(), columns);
   shape.runs = SmallDivisor::of(ceil_div(shape.columns, 1 << shape.run_bits));
@@ -73,7 +73,7 @@ bool lay_out(Block& block, const Axis& x, int32_t columns) {
   const int64_t lanes = int64_t{shape.planes} * shape.lanes.value;
   const int64_t slots = lanes * shape.lane_slots * sizeof(Quad);
   const int64_t weights = int64_t{tables.quads} * shape.columns * sizeof(Quad);
-  const int64_t items = (lanes * shape.runs.value << shape.run_bits) * sizeof(FunnelItem);
+  const int64_t items = (lanes * shape.runs.value << shape.run_bits) * sizeof(RowItem);
   const int64_t all = slots + weights + shape.warps * block.steps.ring_bytes + items;
   if (all > kMaxSharedBytes) return false;
   shape.weights_at = static_cast<int32_t>(slots);
@@ -84,7 +84,7 @@ bool lay_out(Block& block, const Axis& x, int32_t columns) {
 }
 
 int32_t resident_blocks(const Job& job, const Block& block, GpuShare gpu) {
-  const int32_t warps = funnel_resident_warps(block.steps.depth, is_wide(job.y));
+  const int32_t warps = resident_warps(block.steps.depth, is_wide(job.y));
   return gpu.resident(block.shared_bytes, warps / block.shape.warps);
 }
 
@@ -181,7 +181,7 @@ void reserve(const Job& job, const Call& call, Arena& arena) {
   if (!sums_in_floating_point(job, call) || is_small(job, call)) return;
   const std::optional<Steps> steps = steps_for(job.y);
   if (!steps || job.x.in_size() > 4 * kMaxExtent) return;
-  StreamTask task = stream_task(job, call.request.store, {}, TableFormat::kFunnel, *steps);
+  StreamTask task = stream_task(job, call.request.store, {}, TableFormat::kColumnsFirst, *steps);
   task.cells.quads = quads_spanned(choose_cells(job.x, 0, 1), job.x);  // one lane gets the widest
   task.cells.pixels = static_cast<int32_t>(job.x.span(job.x.out_size()));
   place(task, arena);
@@ -205,14 +205,14 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   }
   if (!best) return std::nullopt;
 
-  FunnelShape& shape = best->shape;
+  ColumnsFirstShape& shape = best->shape;
   const double resident = resident_blocks(*job, *best, gpu) * gpu.multiprocessors;
   shape.bands = choose_bands(job->y, resident / best->strips, gpu.alone);
   shape.strips = Divisor::of(ceil_div(job->x.out_size(), shape.columns));
   shape.plane_groups = Divisor::of(ceil_div(best->line.all_slices, shape.planes));
   best->line.slice_pitch = Divisor::of(slice_pitch(*job, size, best->line, best->line.pixels));
-  FunnelTask& task = any.set(
-      FunnelTask{stream_task(*job, store, best->line, TableFormat::kFunnel, best->steps), shape});
+  ColumnsFirstTask& task = any.set(ColumnsFirstTask{
+      stream_task(*job, store, best->line, TableFormat::kColumnsFirst, best->steps), shape});
   task.cells = best->cells;
   place(task, arena);
   return Grid{best->strips * shape.bands.count, best->shared_bytes,
@@ -221,15 +221,16 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 
 }  // namespace
 
-extern const Family kFunnel{.name = "cuda.funnel",
-                            .can =
-                                [](const Job& job, const Call& call) {
-                                  return sums_in_float32(job, call) && !sums_along_rows_first(job);
-                                },
-                            .should = should_stream,
-                            .plan = plan,
-                            .reserve = reserve,
-                            .write_tables = TVR_LAUNCHER(write_float_tables),
-                            .launch = TVR_LAUNCHER(launch_funnel)};
+extern const Family kColumnsFirst{.name = "cuda.columns_first",
+                                  .can =
+                                      [](const Job& job, const Call& call) {
+                                        return sums_in_float32(job, call) &&
+                                               !sums_along_rows_first(job);
+                                      },
+                                  .should = should_stream,
+                                  .plan = plan,
+                                  .reserve = reserve,
+                                  .write_tables = TVR_LAUNCHER(write_float_tables),
+                                  .launch = TVR_LAUNCHER(launch_columns_first)};
 
 }  // namespace tvr::cuda

@@ -1,16 +1,16 @@
-// Which jobs the blend kernel takes, and the size of its blocks.
+// Which jobs the planes_first kernel takes, and the size of its blocks.
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
-#include "cuda/families/blend/task.h"
+#include "cuda/families/planes_first/task.h"
 
 namespace tvr::cuda {
 namespace {
 
 constexpr int32_t kMaxTerms = 1024;
 
-constexpr int32_t kLeastRows = 4 * kBlendQuads, kMostRows = 128;
+constexpr int32_t kLeastRows = 4 * kThreadQuads, kMostRows = 128;
 
 // What a block aims for: blended values, outputs, and weights of terms.
 constexpr int32_t kValues = 4096, kOutputs = 16384, kWeights = 2048;
@@ -18,7 +18,7 @@ constexpr int32_t kValues = 4096, kOutputs = 16384, kWeights = 2048;
 // Whole vectors and words may take a row beyond its aim, but no further than this.
 constexpr int32_t kMostRowValues = 768;
 static_assert(kLeastRows *
-                  ((blend_slot(kMostRowValues) + kMaxTerms) * sizeof(float) + sizeof(BlendRow)) <=
+                  ((slot_for(kMostRowValues) + kMaxTerms) * sizeof(float) + sizeof(RowAddresses)) <=
               kMaxSharedBytes);
 
 // A slice is no narrower than this, in bytes, unless the windows are wide. For a planar
@@ -79,11 +79,12 @@ bool reads_in_order(const Job& job, const Request& request) {
 }
 
 std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any, Arena& arena) {
-  BlendTask& task = any.set(BlendTask{volume_task(job, call, TableFormat::kFloats), {}});
+  PlanesFirstTask& task =
+      any.set(PlanesFirstTask{volume_task(job, call, TableFormat::kFloats), {}});
   place_tables(task, arena);
-  BlendShape& shape = task.blend;
+  PlanesFirstShape& shape = task.shape;
   const Axis& x = job.x;
-  const int32_t size = element_size(call.request.store.from), vector = blend_vector(size);
+  const int32_t size = element_size(call.request.store.from), vector = vector_length(size);
   const bool by_lanes = job.src.c == 1 || job.dst.c == 1;
   const int32_t lanes = by_lanes ? choose_lanes(job, size) : 1, width = x.out_size();
   const int32_t slices = by_lanes ? ceil_div(job.channels, lanes) : 1;
@@ -122,7 +123,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   const int32_t rows = std::max(static_cast<int32_t>(most_rows) / kLeastRows, 1) * kLeastRows;
 
   shape.columns = static_cast<int16_t>(columns);
-  shape.slots = static_cast<int16_t>(blend_slot(values));
+  shape.slots = static_cast<int16_t>(slot_for(values));
   shape.terms = static_cast<int16_t>(terms);
   const bool by_planes =
       call.request.store.from == TVR_FLOAT32 && terms == 4 && job.y.taps == 2 && !job.y.transposed;
@@ -130,7 +131,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   shape.rows = SmallDivisor::of(rows);
   shape.lanes = SmallDivisor::of(lanes);
   shape.readers = SmallDivisor::of(
-      ceil_div(values, shape.reading == Reading::kVectors ? vector : kBlendElements));
+      ceil_div(values, shape.reading == Reading::kVectors ? vector : kThreadElements));
   shape.to_planes = lanes > 1 && job.dst.c != 1;
   shape.writers = SmallDivisor::of(shape.to_planes ? columns : columns * lanes / pack);
   shape.slices = Divisor::of(slices);
@@ -142,19 +143,19 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
   shape.prefetch_bytes =
       reads_in_order(job, call.request) ? source_share(job, call.request, blocks) : 0;
   return Grid{blocks, static_cast<int32_t>(rows * ((shape.slots + shape.weights) * sizeof(float) +
-                                                   sizeof(BlendRow)))};
+                                                   sizeof(RowAddresses)))};
 }
 
 }  // namespace
 
 // It reserves nothing, since the general family reserves the same tables in float64.
-extern const Family kBlend{.name = "cuda.blend",
-                           .can = can,
-                           .should = should,
-                           .plan = plan,
-                           .reserve = [](const Job&, const Call&, Arena&) {},
-                           .write_tables = TVR_LAUNCHER(write_float_tables),
-                           .launch = TVR_LAUNCHER(launch_blend),
-                           .takes_volumes = true};
+extern const Family kPlanesFirst{.name = "cuda.planes_first",
+                                 .can = can,
+                                 .should = should,
+                                 .plan = plan,
+                                 .reserve = [](const Job&, const Call&, Arena&) {},
+                                 .write_tables = TVR_LAUNCHER(write_float_tables),
+                                 .launch = TVR_LAUNCHER(launch_planes_first),
+                                 .takes_volumes = true};
 
 }  // namespace tvr::cuda

@@ -1,9 +1,9 @@
-// Which jobs the march kernel takes, and how it cuts them into strips and bands.
+// Which jobs the rows_first kernel takes, and how it cuts them into strips and bands.
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
-#include "cuda/families/march/task.h"
+#include "cuda/families/rows_first/task.h"
 
 namespace tvr::cuda {
 namespace {
@@ -14,21 +14,21 @@ constexpr int32_t kMaxGatheredRows = 64;
 constexpr int32_t kMaxLanes = 128;
 
 // A block is one warp, and starts up sooner than other kernels' do.
-constexpr double kMarchWaves = 1.3 * kWaves;
+constexpr double kWarpWaves = 1.3 * kWaves;
 
 bool scatters(const Axis& y) { return !y.picks() && !has_gaps(y) && overlap(y) < box_taps(y); }
 
-// The cheapest variant that is large enough, or kMarchVariantCount.
+// The cheapest variant that is large enough, or kRowsFirstVariantCount.
 int find_variant(const Job& job) {
   const bool scattering = scatters(job.y);
   const int32_t taps = box_taps(job.x), depth = scattering ? overlap(job.y) : box_taps(job.y);
-  const auto fits = [&](const MarchVariant& variant) {
+  const auto fits = [&](const RowsFirstVariant& variant) {
     return variant.scatters == scattering && variant.taps >= taps && variant.depth >= depth;
   };
-  return static_cast<int>(std::ranges::find_if(kMarchVariants, fits) - kMarchVariants);
+  return static_cast<int>(std::ranges::find_if(kRowsFirstVariants, fits) - kRowsFirstVariants);
 }
 
-Steps steps_for(const Axis& y, MarchVariant variant) {
+Steps steps_for(const Axis& y, RowsFirstVariant variant) {
   return bound_steps(y, variant.scatters, has_gaps(y), variant.depth);
 }
 
@@ -71,7 +71,7 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
 // The fixed-point passes, where their order suits and the results are bytes.
 bool can_match(const Job& job, const Call& call) {
   return job.is_fixed_point() && (job.first_pass == Pass::kHorizontal || job.x.picks()) &&
-         !call.request.store.converts() && find_variant(job) < kMarchVariantCount;
+         !call.request.store.converts() && find_variant(job) < kRowsFirstVariantCount;
 }
 
 bool can(const Job& job, const Call& call) {
@@ -90,11 +90,11 @@ bool should(const Job& job, const Call& call) {
 void reserve(const Job& job, const Call& call, Arena& arena) {
   const int index = find_variant(job);
   const bool floating = sums_in_floating_point(job, call) && !is_small(job, call);
-  if (index == kMarchVariantCount || !(floating || can_match(job, call))) return;
+  if (index == kRowsFirstVariantCount || !(floating || can_match(job, call))) return;
   FloatTask task{job, {}};
-  task.job.x.taps = kMarchVariants[index].taps;
-  task.tables.format = TableFormat::kMarch;
-  task.tables.steps = steps_for(job.y, kMarchVariants[index]);
+  task.job.x.taps = kRowsFirstVariants[index].taps;
+  task.tables.format = TableFormat::kRowsFirst;
+  task.tables.steps = steps_for(job.y, kRowsFirstVariants[index]);
   place_tables(task, arena);
 }
 
@@ -103,12 +103,12 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   const Store& store = call.request.store;
   std::optional<Job> job = streamable(given, store);
   const int index = find_variant(given);
-  const MarchVariant variant = kMarchVariants[index];
+  const RowsFirstVariant variant = kRowsFirstVariants[index];
   if (!job || variant.taps > job->x.in_size()) return std::nullopt;
   Axis& x = job->x;
   x.taps = variant.taps;
   // Slices of many channels are as deep as leaves the ring room for two windows.
-  const int32_t size = element_size(store.from), room = march_sweeps(size) * kSweep;
+  const int32_t size = element_size(store.from), room = sweeps_per_row(size) * kSweep;
   int32_t most_lanes = kMaxLanes;
   while (most_lanes * size > kChunk && x.span(2) * (most_lanes * size + 2 * kChunk) > room) {
     most_lanes /= 2;
@@ -127,7 +127,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   // for clearly fewer.
   const bool words = !store.converts() && gpu.alone && moves_words(*job, size, lanes);
   const int32_t word = words ? 4 / size : 1;
-  const int32_t columns = march_columns(variant, size, word, store.converts());
+  const int32_t columns = columns_per_thread(variant, size, word, store.converts());
   const int32_t pack = words ? word : store_pack(*job, store, lanes, columns);
   const bool whole_warps = lanes <= 4 && stretch_bytes(x, *line, kWarp, false) <= room;
   const int32_t grain = whole_warps ? kWarp : std::lcm(lanes, pack);
@@ -158,19 +158,20 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   Steps steps = plan_steps(*job, size, steps_for(job->y, variant));
   const auto row_bytes = static_cast<int32_t>(stretch_bytes(x, *line, values, runs_on));
   lay_out_ring(steps, size, row_bytes);
-  const double resident = gpu.resident(steps.ring_bytes + 1024, kMarchWarps) * gpu.multiprocessors;
+  const double resident =
+      gpu.resident(steps.ring_bytes + 1024, kResidentWarps) * gpu.multiprocessors;
   const double fewest = variant.scatters ? 1 : 1.0 * job->y.out_size() / kMaxGatheredRows + 0.5;
   const double at_once = resident / strips;
   const double count =
-      gpu.alone ? kMarchWaves * at_once : bands_in_batch(job->y.out_size(), at_once);
+      gpu.alone ? kWarpWaves * at_once : bands_in_batch(job->y.out_size(), at_once);
   const Bands bands =
       plan_bands(job->y.out_size(), std::max(count, fewest), gpu.alone ? kTapered : kEven);
   const int32_t tallest = bands.start(1) + 8 + (bands.height >> 20);
 
-  MarchTask& task =
-      any.set(MarchTask{stream_task(*job, store, *line, TableFormat::kMarch, steps), {}});
+  RowsFirstTask& task =
+      any.set(RowsFirstTask{stream_task(*job, store, *line, TableFormat::kRowsFirst, steps), {}});
   place_tables(task, arena);
-  task.march = {index,
+  task.shape = {index,
                 static_cast<int32_t>(row_values),
                 values,
                 std::countr_zero(static_cast<uint32_t>(pack)),
@@ -186,18 +187,18 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 }  // namespace
 
 bool sums_along_rows_first(const Job& job) {
-  if (find_variant(job) == kMarchVariantCount || is_wide(job.y)) return false;
+  if (find_variant(job) == kRowsFirstVariantCount || is_wide(job.y)) return false;
   // An image that mostly loses height should lose it first. The margin is wide, so that a batch of
   // ordinary photos needs one kernel.
   return !scatters(job.y) || job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
 }
 
-extern const Family kMarch{.name = "cuda.march",
-                           .can = can,
-                           .should = should,
-                           .plan = plan,
-                           .reserve = reserve,
-                           .write_tables = TVR_LAUNCHER(write_float_tables),
-                           .launch = TVR_LAUNCHER(launch_march)};
+extern const Family kRowsFirst{.name = "cuda.rows_first",
+                               .can = can,
+                               .should = should,
+                               .plan = plan,
+                               .reserve = reserve,
+                               .write_tables = TVR_LAUNCHER(write_float_tables),
+                               .launch = TVR_LAUNCHER(launch_rows_first)};
 
 }  // namespace tvr::cuda
