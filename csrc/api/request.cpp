@@ -239,9 +239,9 @@ Submission build_submission(const tvr_request& request, Rules rules) {
   return Builder(request, rules).build();
 }
 
-Request build_request(std::span<const Sizes> jobs, const tvr_options& options) {
+Submission build_submission(std::span<const Sizes> jobs, const tvr_options& options) {
   const Sampling sampling = checked_sampling(options, TVR_MATCH_NONE);
-  Request request{};
+  Request request{{TVR_DEVICE_CUDA, 0}, {}, {}};
   for (const Sizes& job : jobs) {
     const auto check = [&](int32_t height, int32_t width, const char* side) {
       const Name name{side, jobs.size() > 1 ? &job - jobs.data() : -1};
@@ -252,11 +252,12 @@ Request build_request(std::span<const Sizes> jobs, const tvr_options& options) {
     };
     check(job.src_height, job.src_width, "source");
     check(job.dst_height, job.dst_width, "destination");
+    if (job.images == 0) continue;
     request.jobs.push_back({View{}, View{}, job.images, job.channels,
                             make_axis(job.src_height, job.dst_height, {}, sampling),
                             make_axis(job.src_width, job.dst_width, {}, sampling)});
   }
-  return request;
+  return {std::move(request), nullptr};
 }
 
 }  // namespace tvr

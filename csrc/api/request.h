@@ -18,10 +18,10 @@ tvr_request read_request(const tvr_request* callers);
 
 Submission build_submission(const tvr_request& request, Rules rules = {});
 
-// For the queries that know only sizes: jobs without pixels or dtype.
+// For the queries that know only sizes: jobs on a GPU, without pixels or dtype.
 struct Sizes {
   int32_t images, channels, src_height, src_width, dst_height, dst_width;
 };
-Request build_request(std::span<const Sizes> jobs, const tvr_options& options);
+Submission build_submission(std::span<const Sizes> jobs, const tvr_options& options);
 
 }  // namespace tvr

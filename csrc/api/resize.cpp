@@ -9,19 +9,17 @@ using namespace tvr::api;
 
 namespace {
 
-tvr_workspace_requirements workspace_for(const Submission& submission) {
-  const std::vector<Request>& requests = submission.requests();
-  const bool on_gpu = !requests.empty() && requests[0].device.type == TVR_DEVICE_CUDA;
-  return on_gpu ? cuda::workspace_for(requests) : cuda::kNoWorkspace;
-}
-
-tvr_workspace allocate_workspace(const tvr_allocator& allocator, size_t size) {
-  void* const data = size > 0 ? allocator.allocate(allocator.pool, size) : nullptr;
-  if (size > 0 && data == nullptr) {
-    fail(TVR_ERROR_OUT_OF_MEMORY, "CUDA out of memory: could not allocate a workspace of ", size,
-         " bytes");
-  }
-  return {data, size};
+// Runs a workspace query, for the Submission that `build` returns.
+template <class Build>
+tvr_status query(tvr_handle handle, tvr_workspace_requirements* requirements, Build build) {
+  return guarded([&] {
+    deref(handle, "handle");
+    auto& result = deref(requirements, "requirements");
+    Submission submission = build();
+    std::vector<Request>& requests = submission.requests;
+    const bool on_gpu = !requests.empty() && requests[0].device.type == TVR_DEVICE_CUDA;
+    result = {on_gpu ? cuda::workspace_for(std::move(requests)) : 0, cuda::kWorkspaceAlignment};
+  });
 }
 
 void submit(tvr_handle handle, void* stream, const tvr_request& given, Rules rules = {}) {
@@ -30,23 +28,16 @@ void submit(tvr_handle handle, void* stream, const tvr_request& given, Rules rul
     require(given.allocator->allocate != nullptr, "allocator: allocate is null");
     require(given.workspace == nullptr, "request: workspace and allocator exclude each other");
   }
-  const Submission submission = build_submission(given, rules);
-  const std::vector<Request>& requests = submission.requests();
+  Submission submission = build_submission(given, rules);
+  std::vector<Request>& requests = submission.requests;
   if (requests.empty()) return;
   check_stream(requests[0].device, stream);
   if (requests[0].device.type != TVR_DEVICE_CUDA) return cpu::run(requests, context.threads);
-  tvr_workspace workspace = given.workspace != nullptr ? *given.workspace : tvr_workspace{};
-  if (given.allocator != nullptr) {
-    workspace = allocate_workspace(*given.allocator, workspace_for(submission).size);
-  }
-  cuda::submit(requests, stream, workspace);
+  cuda::run(std::move(requests), stream, given.workspace, given.allocator);
 }
 
 tvr_options plain(tvr_interpolation interpolation, bool antialias) {
-  tvr_options options{};
-  options.interpolation = interpolation;
-  options.antialias = antialias;
-  return options;
+  return {interpolation, antialias, false, TVR_DEFAULT_COORDINATES, TVR_FLOOR, nullptr, nullptr};
 }
 
 tvr_request request_for(const tvr_item* items, int32_t count, const tvr_options& options,
@@ -65,10 +56,8 @@ tvr_request request_for(const tvr_item* items, int32_t count, const tvr_options&
 
 tvr_status tvr_query(tvr_handle handle, const tvr_request* request,
                      tvr_workspace_requirements* requirements) {
-  return guarded([&] {
-    deref(handle, "handle");
-    auto& result = deref(requirements, "requirements");
-    result = workspace_for(build_submission(read_request(request), {.pixels = Pixels::kIgnored}));
+  return query(handle, requirements, [&] {
+    return build_submission(read_request(request), {.pixels = Pixels::kIgnored});
   });
 }
 
@@ -80,13 +69,10 @@ tvr_status tvr_resize_workspace(tvr_handle handle, int32_t batch_size, int32_t s
                                 int32_t src_width, int32_t dst_height, int32_t dst_width,
                                 int32_t channels, tvr_interpolation interpolation, bool antialias,
                                 tvr_workspace_requirements* requirements) {
-  return guarded([&] {
-    deref(handle, "handle");
-    auto& result = deref(requirements, "requirements");
+  return query(handle, requirements, [&] {
     require(batch_size >= 0, "batch_size must not be negative, got ", batch_size);
     const Sizes sizes{batch_size, channels, src_height, src_width, dst_height, dst_width};
-    const Request request = build_request({&sizes, 1}, plain(interpolation, antialias));
-    result = batch_size > 0 ? cuda::workspace_for({&request, 1}) : cuda::kNoWorkspace;
+    return build_submission({&sizes, 1}, plain(interpolation, antialias));
   });
 }
 
@@ -105,9 +91,7 @@ tvr_status tvr_resize_batch_workspace(tvr_handle handle, int32_t batch_size,
                                       const int32_t* dst_heights, const int32_t* dst_widths,
                                       int32_t channels, tvr_interpolation interpolation,
                                       bool antialias, tvr_workspace_requirements* requirements) {
-  return guarded([&] {
-    deref(handle, "handle");
-    auto& result = deref(requirements, "requirements");
+  return query(handle, requirements, [&] {
     require(src_heights && src_widths && dst_heights && dst_widths,
             "src_heights, src_widths, dst_heights and dst_widths must not be null");
     require(batch_size >= 0, "the image count must not be negative, got ", batch_size);
@@ -116,8 +100,7 @@ tvr_status tvr_resize_batch_workspace(tvr_handle handle, int32_t batch_size,
     for (int32_t i = 0; i < batch_size; ++i) {
       sizes.push_back({1, channels, src_heights[i], src_widths[i], dst_heights[i], dst_widths[i]});
     }
-    const Request request = build_request(sizes, plain(interpolation, antialias));
-    result = cuda::workspace_for({&request, 1});
+    return build_submission(sizes, plain(interpolation, antialias));
   });
 }
 
@@ -140,10 +123,8 @@ tvr_status tvr_resize_batch(tvr_handle handle, void* stream, const tvr_workspace
 tvr_status tvr_resample_workspace(tvr_handle handle, const tvr_item* items, int32_t count,
                                   const tvr_options* options,
                                   tvr_workspace_requirements* requirements) {
-  return guarded([&] {
-    deref(handle, "handle");
-    auto& result = deref(requirements, "requirements");
-    result = workspace_for(build_submission(request_for(items, count, deref(options, "options"))));
+  return query(handle, requirements, [&] {
+    return build_submission(request_for(items, count, deref(options, "options")));
   });
 }
 

@@ -10,7 +10,7 @@ Submission::Submission(Request request, const int32_t* channels)
     : format_{request.device, request.store, {}, request.lookup_on_host} {
   if (request.jobs.empty()) return;
   if (channels == nullptr) {
-    requests_.push_back(std::move(request));
+    requests.push_back(std::move(request));
     return;
   }
   const int32_t total = request.jobs[0].channels;
@@ -54,14 +54,14 @@ void Submission::add_run(Request request, int32_t first, int32_t count, const in
     store.lookup = static_cast<const char*>(store.lookup) +
                    int64_t{first} * store.lookup_pitch * element_size(store.to);
   }
-  requests_.push_back(std::move(request));
+  requests.push_back(std::move(request));
 }
 
 void Submission::add_volume(const Job& job, const Depth& depth) {
   std::vector<Job> pieces;
   append_job(job, format_.store, pieces);
   for (const Job& piece : pieces) {
-    Request& request = requests_.emplace_back(format_);
+    Request& request = requests.emplace_back(format_);
     request.jobs = {piece};
     request.depth = depth;
   }
@@ -69,7 +69,7 @@ void Submission::add_volume(const Job& job, const Depth& depth) {
 
 void Submission::add_border(std::vector<Job> jobs, const double* fill) {
   if (jobs.empty()) return;
-  Request& request = requests_.emplace_back(format_);
+  Request& request = requests.emplace_back(format_);
   const Store& whole = format_.store;
   // The pixel is converted here, unless that takes a lookup, which the host may not be able to
   // read.

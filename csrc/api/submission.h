@@ -23,7 +23,7 @@ class Submission {
   void add_volume(const Job& job, const Depth& depth);
 
   // None is empty, and no two write the same output.
-  const std::vector<Request>& requests() const { return requests_; }
+  std::vector<Request> requests;
 
  private:
   void add_run(Request request, int32_t first, int32_t count, const int32_t* channels);
@@ -34,7 +34,6 @@ class Submission {
   T* keep(int64_t count);
 
   Request format_;  // with no jobs
-  std::vector<Request> requests_;
   std::vector<std::unique_ptr<std::byte[]>> kept_;
 };
 

@@ -87,10 +87,13 @@ int32_t widest_window(const Axis& axis) {
     const bool is_bounded = axis.resized > 1 << 12 && axis.resized <= 1 << 25;
     return is_bounded ? bound_on_runs(axis) : longest_run(axis);
   }
+  if (!axis.transposed) {
+    return static_cast<int32_t>(
+        std::min<int64_t>(axis.width(), std::min(axis.box_size, axis.source)));
+  }
   // Rounding can put a pixel on the closed end of one window and the open end of the next.
-  const double width = axis.transposed ? 2 * axis.support / axis.scale + axis.closed : axis.width();
-  const int32_t most = axis.transposed ? axis.resized : std::min(axis.box_size, axis.source);
-  return static_cast<int32_t>(std::min<double>(std::ceil(width), most));
+  const double width = 2 * axis.support / axis.scale + axis.closed;
+  return static_cast<int32_t>(std::min<double>(std::ceil(width), axis.resized));
 }
 
 }  // namespace
@@ -100,26 +103,26 @@ double Axis::origin() const {
   return centre(offset) - support + 0.5 + box_start;
 }
 
-double Axis::width() const {
+int64_t Axis::width() const {
   // Shrinking by an odd whole number centres each window on a pixel, and its ends on two more.
   const auto whole = static_cast<int64_t>(scale);
   const bool centred = whole == scale && whole > 1 && whole % 2 == 1 && antialias && !closed &&
                        interpolation != TVR_AREA;
-  return std::ceil(2 * support) - centred;
+  return ceiling(2 * support) - centred;
 }
 
 int64_t Axis::span(int32_t n) const {
-  double travel = 0;  // from the first window's start to the last one's
-  if (n == 1 || sampler == Sampler::kCopy) {
-    travel = n - 1;
-  } else if (sampler == Sampler::kFilter) {
-    travel = std::floor((n - 1) * stride() + 0x1p-16) + 1;
-  } else if (transposed) {
-    travel = (n - 1.0) * taps;
-  } else {
-    travel = std::floor((n - 1.0) * step + 0x1p-21 * box_size) + 2;  // with float32's error
+  double travel = n - 1;  // from the first window's start to the last one's, once truncated
+  int32_t margin = 0;
+  if (n > 1 && sampler == Sampler::kFilter) {
+    travel = travel * stride() + 0x1p-16;
+    margin = 1;
+  } else if (n > 1 && sampler == Sampler::kNearest) {
+    travel = transposed ? travel * taps : travel * step + 0x1p-21 * box_size;  // float32's error
+    margin = transposed ? 0 : 2;
   }
-  return static_cast<int64_t>(std::min<double>(travel + taps, in_size()));
+  return std::min<int64_t>(static_cast<int64_t>(std::min(travel, 0x1p32)) + margin + taps,
+                           in_size());
 }
 
 Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, const Sampling& options,

@@ -75,7 +75,7 @@ struct Axis {
   double stride() const { return transposed ? 1 / scale : scale; }
 
   // For a forward filter: no window is wider, however far the box goes.
-  double width() const;
+  int64_t width() const;
 
   // For an axis that picks(): the input index for output `o`, or -1 for padding.
   TVR_HD int32_t pick(int32_t o) const {

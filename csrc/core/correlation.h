@@ -24,9 +24,7 @@ struct Correlation {
 inline constexpr int kBlockTaps = 32;
 
 // Calls f(T{}) for the element type of a correlation's dtype.
-#ifdef __CUDACC__
-#pragma nv_exec_check_disable
-#endif
+TVR_CALLS_EITHER_SIDE
 template <class F>
 TVR_HD void visit_correlated(tvr_dtype dtype, F&& f) {
   switch (dtype) {

@@ -36,9 +36,7 @@ TVR_HD constexpr bool is_floating(tvr_dtype dtype) {
 }
 
 // Calls f(T{}) for the element type of a tuned `dtype`.
-#ifdef __CUDACC__
-#pragma nv_exec_check_disable
-#endif
+TVR_CALLS_EITHER_SIDE
 template <class F>
 TVR_HD constexpr decltype(auto) visit_tuned(tvr_dtype dtype, F&& f) {
   switch (dtype) {
@@ -52,9 +50,7 @@ TVR_HD constexpr decltype(auto) visit_tuned(tvr_dtype dtype, F&& f) {
 }
 
 // The same for any `dtype`.
-#ifdef __CUDACC__
-#pragma nv_exec_check_disable
-#endif
+TVR_CALLS_EITHER_SIDE
 template <class F>
 TVR_HD constexpr decltype(auto) visit(tvr_dtype dtype, F&& f) {
   switch (dtype) {
@@ -72,9 +68,7 @@ TVR_HD constexpr int element_size(tvr_dtype dtype) {
 }
 
 // Calls f(Bits{}) for the unsigned integer that is as wide as an element.
-#ifdef __CUDACC__
-#pragma nv_exec_check_disable
-#endif
+TVR_CALLS_EITHER_SIDE
 template <class F>
 TVR_HD void visit_bits(tvr_dtype dtype, F&& f) {
   switch (element_size(dtype)) {

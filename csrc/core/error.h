@@ -21,8 +21,9 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
+// By value, so that a check which passes need not put its message's parts in memory.
 template <class... Parts>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(tvr_status status, const Parts&... parts) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(tvr_status status, Parts... parts) {
   throw Error(status, concat(parts...));
 }
 

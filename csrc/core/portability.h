@@ -7,8 +7,11 @@
 #define TVR_HD __host__ __device__ __forceinline__
 #define TVR_OUTLINED \
   inline __host__ __device__ __attribute__((noinline))  // for what is rare and long
+// Before a TVR_HD template that may be given a function for the host alone, or the device alone.
+#define TVR_CALLS_EITHER_SIDE _Pragma("nv_exec_check_disable")
 #else
 #define TVR_HD inline
+#define TVR_CALLS_EITHER_SIDE
 #define TVR_OUTLINED inline
 #endif
 
@@ -41,6 +44,12 @@ TVR_HD constexpr A ceil_div(A a, B b) {
 template <class A, class B>
 TVR_HD constexpr A round_up(A a, B multiple) {
   return static_cast<A>(ceil_div(a, multiple) * multiple);
+}
+
+// std::ceil, for a value in [0, 2^63). That is slow where the processor may lack SSE4.1.
+constexpr int64_t ceiling(double value) {
+  const auto whole = static_cast<int64_t>(value);
+  return whole + (whole < value);
 }
 
 // By value, unlike std::clamp, so that device code may pass host constants.

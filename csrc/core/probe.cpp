@@ -7,18 +7,18 @@
 
 namespace {
 
-std::atomic<bool> watching{false};
+std::atomic<bool> is_watching{false};
 std::mutex mutex;
-std::string forced_name;
+std::string wish;
 std::set<std::string> noted;
 
 }  // namespace
 
 void tvr_probe_begin(const char* name) {
   const std::lock_guard lock(mutex);
-  forced_name = name != nullptr ? name : "";
+  wish = name != nullptr ? name : "";
   noted.clear();
-  watching = name != nullptr;
+  is_watching = name != nullptr;
 }
 
 const char* tvr_probe_ran(void) {
@@ -31,14 +31,18 @@ const char* tvr_probe_ran(void) {
 
 namespace tvr::probe {
 
+bool watching() { return is_watching; }
+
 bool forced(const char* name) {
-  if (!watching) return false;
+  if (!watching()) return false;
   const std::lock_guard lock(mutex);
-  return forced_name == name;
+  return wish == name;
 }
 
+bool banned(const char* name) { return watching() && forced((std::string("-") + name).c_str()); }
+
 void note(const char* name) {
-  if (!watching) return;
+  if (!watching()) return;
   const std::lock_guard lock(mutex);
   noted.insert(name);
 }

@@ -59,7 +59,7 @@ struct Mean {
   static Mean of(const Axis& axis) {
     if (!is_mean(axis)) return {1};
     const uint64_t least = ceil_div(axis.box_size, axis.resized);
-    return {axis.width() > least ? least * (least + 1) : least};
+    return {static_cast<uint64_t>(axis.width()) > least ? least * (least + 1) : least};
   }
 
   // Whether Real holds every sum over a flat region.

@@ -4,43 +4,46 @@
 
 #include "core/probe.h"
 #include "cuda/plan.h"
-#include "cuda/runtime/upload.h"
 
 namespace tvr::cuda {
 namespace {
 
-void check_workspace(const tvr_workspace& workspace, size_t needed) {
-  if (needed == 0) return;
+// The fixed-point kernels convert their bytes by a lookup, and in no other way. So this gives such
+// a request's store step to it as one, and returns the table, which must outlive its use.
+std::vector<uint64_t> tabulate(Request& request) {
+  const Store store = request.store;
+  if (!store.converts() || store.lookup != nullptr ||
+      std::ranges::none_of(request.jobs, &Job::is_fixed_point)) {
+    return {};
+  }
+  const int32_t pitch = store.mean != nullptr ? 256 : 0;
+  const int32_t rows = pitch > 0 ? request.jobs[0].channels : 1;
+  std::vector<uint64_t> table(int64_t{rows} * 256 * element_size(store.to) / sizeof(uint64_t));
+  for (int32_t row = 0; row < rows; ++row) {
+    for (int byte = 0; byte < 256; ++byte)
+      store(byte, row, table.data(), int64_t{row} * 256 + byte);
+  }
+  request.store = {store.from, store.to, 1, nullptr, nullptr, table.data(), pitch, store.patches};
+  return table;
+}
+
+void* obtain_workspace(size_t needed, const tvr_workspace* given, const tvr_allocator* allocator) {
+  if (needed == 0) return nullptr;
+  tvr_workspace workspace = given != nullptr ? *given : tvr_workspace{};
+  if (allocator != nullptr) {
+    workspace = {allocator->allocate(allocator->pool, needed), needed};
+    if (workspace.data == nullptr) {
+      fail(TVR_ERROR_OUT_OF_MEMORY, "CUDA out of memory: could not allocate a workspace of ",
+           needed, " bytes");
+    }
+  }
   require(workspace.data != nullptr, "workspace is null, but ", needed, " bytes are needed");
   require(workspace.size >= needed, "workspace has ", workspace.size, " bytes, but ", needed,
           " are needed");
   require(reinterpret_cast<uintptr_t>(workspace.data) % kWorkspaceAlignment == 0,
           "workspace is not aligned to ", kWorkspaceAlignment, " bytes");
+  return workspace.data;
 }
-
-// The fixed-point kernels convert their bytes by a lookup, and in no other way.
-bool needs_lookup(const Request& request) {
-  return request.store.converts() && request.store.lookup == nullptr &&
-         std::ranges::any_of(request.jobs, &Job::is_fixed_point);
-}
-
-// The store step of every byte, as a table for Store::lookup.
-std::vector<uint64_t> tabulate(const Store& store, int32_t channels) {
-  const int64_t entries = int64_t{store.mean != nullptr ? channels : 1} * 256;
-  std::vector<uint64_t> table(entries * element_size(store.to) / sizeof(uint64_t));
-  for (int64_t i = 0; i < entries; ++i)
-    store(i % 256, static_cast<int32_t>(i / 256), table.data(), i);
-  return table;
-}
-
-Request with_lookup(Request request, const void* table) {
-  Store& store = request.store;
-  store = {store.from,   store.to, 1, nullptr, nullptr, table, store.mean != nullptr ? 256 : 0,
-           store.patches};
-  return request;
-}
-
-#ifdef TVR_CUDA_ARCHITECTURES
 
 // Returns the request's store with its tables on the device.
 Store upload(const Plan& plan, const Request& request, void* stream) {
@@ -52,21 +55,22 @@ Store upload(const Plan& plan, const Request& request, void* stream) {
       {as_bytes(std::span(plan.tasks)), as_bytes(std::span(plan.first_blocks)),
        as_bytes(std::span(store.mean, statistics)), as_bytes(std::span(store.std, statistics)),
        std::span(static_cast<const std::byte*>(store.lookup), lookup), request.constant},
-      plan.device_tasks, stream);
+      plan.uploads.tasks, stream);
   if (statistics > 0) {
-    store.mean = plan.device_mean;
-    store.std = plan.device_std;
+    store.mean = plan.uploads.mean;
+    store.std = plan.uploads.std;
   }
-  if (lookup > 0) store.lookup = plan.device_lookup;
+  if (lookup > 0) store.lookup = plan.uploads.lookup;
   return store;
 }
 
 void enqueue(const Plan& plan, const Request& request, void* stream) {
-  const Store store = plan.upload_size > 0 ? upload(plan, request, stream) : request.store;
+  const Uploads& device = plan.uploads;
+  const Store store = device.tasks != nullptr ? upload(plan, request, stream) : request.store;
   const auto work = [&](int32_t begin, int32_t end) {
     return Work{&plan.tasks[begin],
-                plan.device_tasks + begin,
-                plan.device_first_blocks + begin,
+                device.tasks + begin,
+                device.first_blocks + begin,
                 end - begin,
                 store,
                 stream};
@@ -84,42 +88,36 @@ void enqueue(const Plan& plan, const Request& request, void* stream) {
   }
 }
 
-#endif
-
-void plan_and_enqueue(const Request& request, [[maybe_unused]] void* stream,
-                      const tvr_workspace& workspace) {
-  const Plan plan = make_plan(request, workspace.data, describe_gpu(request.device.index));
-  check_workspace(workspace, plan.workspace_size);
-#ifdef TVR_CUDA_ARCHITECTURES
-  const DeviceGuard guard(request.device.index);
-  enqueue(plan, request, stream);
-#else
-  fail_not_built();
-#endif
-}
-
-size_t bytes_for(const Request& request) {
-  if (needs_lookup(request)) return workspace_bound(with_lookup(request, &request));  // never read
-  return workspace_bound(request);
-}
-
 }  // namespace
 
-tvr_workspace_requirements workspace_for(std::span<const Request> requests) {
+size_t workspace_for(std::vector<Request> requests) {
   size_t bytes = 0;
-  for (const Request& request : requests) bytes = std::max(bytes, bytes_for(request));
-  return {bytes, kWorkspaceAlignment};
+  for (Request& request : requests) {
+    const std::vector<uint64_t> lookup = tabulate(request);
+    bytes = std::max(bytes, workspace_bound(request));
+  }
+  return bytes;
 }
 
-void submit(std::span<const Request> requests, void* stream, const tvr_workspace& workspace) {
-  if (requests.size() > 1) check_workspace(workspace, workspace_for(requests).size);
-  for (const Request& request : requests) {
-    if (needs_lookup(request)) {
-      const std::vector<uint64_t> table = tabulate(request.store, request.jobs[0].channels);
-      plan_and_enqueue(with_lookup(request, table.data()), stream, workspace);
-    } else {
-      plan_and_enqueue(request, stream, workspace);
-    }
+void run(std::vector<Request> requests, void* stream, const tvr_workspace* workspace,
+         const tvr_allocator* allocator) {
+  struct Planned {
+    const Request& request;
+    std::vector<uint64_t> lookup;
+    Plan plan;
+  };
+  const int32_t device = requests[0].device.index;
+  std::vector<Planned> all;
+  size_t needed = 0;
+  for (Request& request : requests) {
+    all.push_back({request, tabulate(request), make_plan(request, describe_gpu(device))});
+    needed = std::max(needed, place(all.back().plan, request, nullptr));
+  }
+  void* const memory = obtain_workspace(needed, workspace, allocator);
+  const DeviceGuard guard(device);
+  for (auto& [request, lookup, plan] : all) {
+    place(plan, request, memory);
+    enqueue(plan, request, stream);
   }
 }
 

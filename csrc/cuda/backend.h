@@ -1,17 +1,19 @@
 // The CUDA back end. Planning is plain C++, so it is built and tested without a GPU or nvcc.
+//
+// The requests of one call run one after another, and take turns with its workspace.
 #pragma once
 
 #include "core/job.h"
-#include "cuda/common/arena.h"
+#include "cuda/runtime/runtime.h"
 
 namespace tvr::cuda {
 
-inline constexpr tvr_workspace_requirements kNoWorkspace{0, kWorkspaceAlignment};
+// Bytes that suffice for run(): see workspace_bound().
+size_t workspace_for(std::vector<Request> requests);
 
-// The requests of one call run one after another, and take turns with its workspace.
-tvr_workspace_requirements workspace_for(std::span<const Request> requests);
-
-// Checks the workspace, then enqueues the work.
-void submit(std::span<const Request> requests, void* stream, const tvr_workspace& workspace);
+// Plans all the work, takes the workspace that it needs from `allocator` or else checks the given
+// one, and only then enqueues anything.
+void run(std::vector<Request> requests, void* stream, const tvr_workspace* workspace,
+         const tvr_allocator* allocator);
 
 }  // namespace tvr::cuda

@@ -2,57 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "core/probe.h"
-#include "cuda/common/bands.h"
-#include "cuda/families/list.h"
-#include "cuda/families/tile/task.h"
+#include "cuda/choose.h"
+#include "cuda/floating/plan.h"
 
 namespace tvr::cuda {
-
 namespace {
-
-constexpr int kFamilyCount = std::size(kFamilies);
-
-// The family that a test has asked for, or kFamilyCount.
-int forced_family() {
-  const auto forced = [](const Family* family) { return probe::forced(family->name); };
-  return static_cast<int>(std::ranges::find_if(kFamilies, forced) - kFamilies);
-}
-
-// In the tile kernel, if the columns are filtered first. The other order takes about as many.
-double products_of(const Job& job) {
-  const double rows =
-      1.0 * round_up(int64_t{job.images} * job.channels, kQuadPlanes) * job.y.out_size();
-  return rows *
-         (1.0 * job.x.span(job.x.out_size()) * job.y.taps + 1.0 * job.x.out_size() * job.x.taps);
-}
-
-Call call_for(const Request& request, Gpu gpu) {
-  if (probe::forced("cuda.tables") || forced_family() < kFamilyCount) {
-    return {request, gpu, false, INFINITY};
-  }
-  double products = 0;
-  for (const Job& job : request.jobs) products += products_of(job);
-  return {request, gpu, request.jobs.size() == 1, products};
-}
-
-bool applies(const Family& family, const Call& call) {
-  return family.takes_volumes || !call.request.depth;
-}
-
-bool can(int family, const Job& job, const Call& call) {
-  return applies(*kFamilies[family], call) && kFamilies[family]->can(job, call);
-}
-
-// The rule: the first family from `index` on that can take the job and should.
-int next_family(const Job& job, const Call& call, int index) {
-  for (; index < kFamilyCount; ++index) {
-    if (can(index, job, call) && kFamilies[index]->should(job, call)) return index;
-  }
-  fail(TVR_ERROR_INTERNAL, "no GPU kernel takes this job");
-}
 
 // Kernels pad each window to `taps` inputs, which must all exist.
 Job with_taps_inside(Job job) {
@@ -61,132 +16,150 @@ Job with_taps_inside(Job job) {
 }
 
 struct Choice {
-  int family;
+  int32_t job, family;  // as indices
+  double pixels, multiprocessors;
   Grid grid;
 
   // Tasks with equal keys can share a launch.
   int launch_key() const { return family << 16 | grid.flavour; }
 };
 
-// Plans the task with `family`, or with the next if that one refuses it.
-Choice plan_task(const Job& job, int family, const Call& call, GpuShare gpu, Task& task,
-                 Arena& arena) {
-  const Job inside = with_taps_inside(job);
-  for (;; family = next_family(job, call, family + 1)) {
-    if (const auto grid = kFamilies[family]->plan(inside, call, gpu, task, arena))
-      return {family, *grid};
-  }
+int32_t index_of(const Family& family) {
+  return static_cast<int32_t>(std::ranges::find(kFamilies, &family) - kFamilies.begin());
 }
 
 // Each family's launch has the whole GPU, and its jobs share that by their pixels. The later a job
 // starts, the more it is given, so that blocks get shorter through the batch as Bands do in an
 // image.
-std::vector<GpuShare> share_gpu(const Request& request, const std::vector<int>& families, Gpu gpu) {
-  const auto pixels = [](const Job& job) {
-    return job.images * (1.0 * job.y.span(job.y.out_size()) * job.x.span(job.x.out_size()) +
-                         1.0 * job.y.out_size() * job.x.out_size());
-  };
-  const size_t count = families.size();
-  if (count == 1) return {{1.0 * gpu.multiprocessors, gpu.shared_bytes, true}};
-  double all[kFamilyCount] = {}, before[kFamilyCount] = {};
-  for (size_t i = 0; i < count; ++i) all[families[i]] += pixels(request.jobs[i]);
-  std::vector<GpuShare> shares(count);
-  for (size_t i = 0; i < count; ++i) {
-    const int k = families[i];
-    const double part = pixels(request.jobs[i]) / all[k], left = 1 - before[k] - part / 2;
-    before[k] += part;
+void share_gpu(const Call& call, std::vector<Choice>& choices) {
+  double all[kFamilies.size()] = {}, before[kFamilies.size()] = {};
+  for (Choice& choice : choices) {
+    const Job& job = call.request.jobs[choice.job];
+    choice.pixels =
+        job.images * (1.0 * job.y.span(job.y.out_size()) * job.x.span(job.x.out_size()) +
+                      1.0 * job.y.out_size() * job.x.out_size());
+    all[choice.family] += choice.pixels;
+  }
+  for (Choice& choice : choices) {
+    const double part = choice.pixels / all[choice.family];
+    const double left = 1 - before[choice.family] - part / 2;
+    before[choice.family] += part;
     const double height =
         std::sqrt(std::lerp(kTapered * kTapered, (2 - kTapered) * (2 - kTapered), left));
-    shares[i] = {gpu.multiprocessors * part / height, gpu.shared_bytes, false};
+    choice.multiprocessors = call.gpu.multiprocessors * part / height;
   }
-  return shares;
 }
 
-void place_uploads(const Request& request, Plan& plan, Arena& arena) {
-  const auto count = static_cast<int64_t>(request.jobs.size());
-  const bool plain =
-      !request.store.converts() && !request.store.patches && request.constant.empty();
-  if (count == 0 || (count == 1 && plain)) return;
-  const int64_t channels = request.store.mean ? request.jobs[0].channels : 0;
-  plan.device_tasks = arena.take<Task>(count);
-  plan.device_first_blocks = arena.take<uint32_t>(count);
-  plan.device_mean = arena.take<double>(channels);
-  plan.device_std = arena.take<double>(channels);
-  plan.device_lookup = arena.take<char>(
-      request.lookup_on_host ? lookup_bytes(request.store, request.jobs[0].channels) : 0);
-  plan.device_constant = arena.take<char>(std::ssize(request.constant));
-  plan.upload_size = arena.size();
+// Plans the task with the chosen family, and chooses again for as long as that refuses it.
+void plan_task(const Call& call, Choice& choice, Task& task) {
+  const Job& job = call.request.jobs[choice.job];
+  Job inside = with_taps_inside(job);
+  if (!call.request.constant.empty()) inside.src.data = nullptr;  // until it has its place
+  const GpuShare share{choice.multiprocessors, call.gpu.shared_bytes,
+                       call.request.jobs.size() == 1};
+  for (std::vector<const Family*> refused;; task = {}) {
+    const Family* family = kFamilies[choice.family];
+    if (const std::optional<Grid> grid = family->plan(inside, call, share, task)) {
+      choice.grid = *grid;
+      return;
+    }
+    refused.push_back(family);
+    choice.family = index_of(choose(job, call, refused));
+  }
 }
 
 // Sorts the tasks so that those which can share a launch are neighbours.
-void group_into_launches(Plan& plan, const std::vector<Choice>& choices) {
-  const auto key = [&](size_t i) { return choices[i].launch_key(); };
-  std::vector<size_t> order(choices.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto before = [&](size_t a, size_t b) { return key(a) < key(b); };
-  if (!std::is_sorted(order.begin(), order.end(), before)) {
-    std::stable_sort(order.begin(), order.end(), before);
-    const std::vector<Task> unsorted = plan.tasks;
-    for (size_t at = 0; at < order.size(); ++at) plan.tasks[at] = unsorted[order[at]];
+void group_into_launches(Plan& plan, std::vector<Choice>& choices) {
+  if (!std::ranges::is_sorted(choices, {}, &Choice::launch_key)) {
+    std::ranges::stable_sort(choices, {}, &Choice::launch_key);
+    for (int32_t at = 0; at < std::ssize(choices); ++at) {  // in place, since tasks are large
+      int32_t from = choices[at].job;
+      while (from < at) from = choices[from].job;  // where earlier swaps have left it
+      std::swap(plan.tasks[at], plan.tasks[from]);
+    }
   }
-  for (int32_t at = 0; at < static_cast<int32_t>(order.size()); ++at) {
-    const Choice& choice = choices[order[at]];
-    if (at == 0 || choice.launch_key() != key(order[at - 1])) {
+  plan.first_blocks.resize(choices.size());
+  for (int32_t at = 0; at < std::ssize(choices); ++at) {
+    const Choice& choice = choices[at];
+    if (at == 0 || choice.launch_key() != choices[at - 1].launch_key()) {
       plan.launches.push_back({kFamilies[choice.family], at, at, {0, 0, choice.grid.flavour}});
     }
     Launch& launch = plan.launches.back();
     require(choice.grid.blocks <= INT32_MAX - launch.grid.blocks,
             "the work needs more than 2^31 blocks");
-    plan.first_blocks.push_back(static_cast<uint32_t>(launch.grid.blocks));
+    plan.first_blocks[at] = static_cast<uint32_t>(launch.grid.blocks);
     launch.grid.blocks += choice.grid.blocks;
     launch.grid.shared_bytes = std::max(launch.grid.shared_bytes, choice.grid.shared_bytes);
     launch.end = at + 1;
   }
 }
 
+Uploads place_uploads(const Request& request, Arena& arena) {
+  const Store& store = request.store;
+  const int64_t count = std::ssize(request.jobs);
+  if (count == 1 && !store.converts() && !store.patches && request.constant.empty()) return {};
+  const int32_t channels = request.jobs[0].channels;
+  return {arena.take<Task>(count),
+          arena.take<uint32_t>(count),
+          arena.take<double>(store.mean != nullptr ? channels : 0),
+          arena.take<double>(store.mean != nullptr ? channels : 0),
+          arena.take<char>(request.lookup_on_host ? lookup_bytes(store, channels) : 0),
+          arena.take<char>(std::ssize(request.constant))};
+}
+
+// Room for an axis's tables in any family but mma, with their alignment. floating/tables.h has the
+// formats. A window takes at most 8 bytes for each tap and 24 more, and a cell's slot 4 for each
+// input. Down the rows there may be steps instead: 36 bytes each, as many again for each output,
+// and a few spare stages.
+void reserve_axis(const Axis& axis, bool may_step, Arena& arena) {
+  const int64_t outputs = axis.out_size();
+  arena.take<char>(outputs,
+                   may_step ? 36 * (axis.taps + int64_t{1}) : 8 * (axis.taps + int64_t{3}));
+  arena.take<char>(may_step ? 1280 : 4 * axis.span(axis.out_size()) + 64);
+  if (needs_totals(axis)) arena.take<double>(axis.outputs);
+}
+
 }  // namespace
 
-size_t workspace_bound(const Request& request) {
-  const Call call = call_for(request, {});
-  Plan plan{};
-  Arena arena(nullptr);
-  place_uploads(request, plan, arena);
-  for (const Job& job : request.jobs) {
-    const Job inside = with_taps_inside(job);
-    size_t largest = 0;
-    for (const Family* family : kFamilies) {
-      Arena own(nullptr);
-      if (applies(*family, call)) family->reserve(inside, call, own);
-      largest = std::max(largest, own.size());
+Plan make_plan(const Request& request, Gpu gpu) {
+  const Call call = call_for(request, gpu);
+  std::vector<Choice> choices(request.jobs.size());
+  for (int32_t i = 0; i < std::ssize(choices); ++i) {
+    choices[i] = {i, index_of(choose(request.jobs[i], call)), 0, 1.0 * gpu.multiprocessors, {}};
+  }
+  if (choices.size() > 1) share_gpu(call, choices);
+
+  Plan plan{std::vector<Task>(choices.size()), {}, {}, {}};
+  for (Choice& choice : choices) plan_task(call, choice, plan.tasks[choice.job]);
+  group_into_launches(plan, choices);
+  return plan;
+}
+
+size_t place(Plan& plan, const Request& request, void* workspace) {
+  Arena arena(workspace);
+  plan.uploads = place_uploads(request, arena);
+  for (const Launch& launch : plan.launches) {
+    for (Task& task : std::span(&plan.tasks[launch.begin], launch.end - launch.begin)) {
+      if (!request.constant.empty()) task.as<Job>().src.data = plan.uploads.constant;
+      if (launch.family->place_tables) launch.family->place_tables(task, request.store, arena);
     }
-    arena.take<char>(static_cast<int64_t>(largest));
   }
   return arena.size();
 }
 
-Plan make_plan(const Request& request, void* workspace, Gpu gpu) {
-  const Call call = call_for(request, gpu);
-  const size_t count = request.jobs.size();
-  const int forced = forced_family();
-  std::vector<int> families(count);
-  std::ranges::transform(request.jobs, families.begin(), [&](const Job& job) {
-    return forced < kFamilyCount && can(forced, job, call) ? forced : next_family(job, call, 0);
-  });
-  const std::vector<GpuShare> shares = share_gpu(request, families, gpu);
-
-  Plan plan{};
-  Arena arena(workspace);
-  place_uploads(request, plan, arena);
-  plan.tasks.resize(count);
-  std::vector<Choice> choices(count);
-  for (size_t i = 0; i < count; ++i) {
-    Job job = request.jobs[i];
-    if (!request.constant.empty()) job.src.data = plan.device_constant;
-    choices[i] = plan_task(job, families[i], call, shares[i], plan.tasks[i], arena);
+size_t workspace_bound(const Request& request) {
+  const Call call = call_for(request, {});
+  Arena arena(nullptr);
+  place_uploads(request, arena);
+  for (const Job& given : request.jobs) {
+    if (goes_without_tables(given, call)) continue;
+    const Job job = with_taps_inside(given);
+    reserve_axis(job.y, true, arena);
+    reserve_axis(job.x, false, arena);
+    if (request.depth) reserve_axis(request.depth->axis, false, arena);
+    if (job.is_fixed_point()) arena.take<char>(mma_table_bytes(job));
   }
-  plan.workspace_size = arena.size();
-  group_into_launches(plan, choices);
-  return plan;
+  return arena.size();
 }
 
 }  // namespace tvr::cuda

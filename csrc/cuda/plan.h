@@ -1,7 +1,6 @@
-// Chooses a family for each job, lays out the workspace, and groups the jobs into launches.
+// A request as plain data: a task for each job, grouped into launches.
 #pragma once
 
-#include <cstddef>
 #include <vector>
 
 #include "cuda/families/family.h"
@@ -15,27 +14,30 @@ struct Launch {
   Grid grid;
 };
 
+// What is copied to the start of the workspace, in this order. All are null if there is one task
+// that needs nothing else, since that travels as a kernel argument.
+struct Uploads {
+  Task* tasks;
+  uint32_t* first_blocks;
+  double *mean, *std;
+  char *lookup, *constant;
+};
+
 struct Plan {
   std::vector<Task> tasks;
   std::vector<uint32_t> first_blocks;  // where each task starts in its launch
   std::vector<Launch> launches;
-  size_t workspace_size;
-
-  // One task that needs nothing else travels as a kernel argument, and these stay null. Otherwise
-  // they are copied to these places, which lie in this order at the start of the workspace.
-  Task* device_tasks;
-  uint32_t* device_first_blocks;
-  double* device_mean;
-  double* device_std;
-  char* device_lookup;
-  char* device_constant;
-  size_t upload_size;
+  Uploads uploads;
 };
 
-// Enough workspace whatever the GPU and the kernels; for floating filters also whatever the dtype
-// and the strides.
-size_t workspace_bound(const Request& request);
+// The plan holds no address in the workspace yet.
+Plan make_plan(const Request& request, Gpu gpu);
 
-Plan make_plan(const Request& request, void* workspace, Gpu gpu);
+// Gives it those addresses, and returns the bytes that it takes. With a null workspace it counts.
+size_t place(Plan& plan, const Request& request, void* workspace);
+
+// No less than place() gives, whatever the GPU and the tensors' addresses; and but for a match,
+// whatever the dtype and the strides.
+size_t workspace_bound(const Request& request);
 
 }  // namespace tvr::cuda

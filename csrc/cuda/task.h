@@ -1,31 +1,58 @@
-// A job with its plan, as a kernel receives it.
+// What the planner hands to the kernels. They see nothing else of it, so changing a plan
+// recompiles none of them.
 #pragma once
 
-#include <cstddef>
-#include <new>
 #include <type_traits>
+#include <utility>
 
 #include "core/job.h"
+#include "cuda/common/divisor.h"
 
 namespace tvr::cuda {
 
-// Each family has a task type of its own that starts with the Job. To the planner and the upload
-// they are all this many bytes.
+inline constexpr int kWarp = 32;
+inline constexpr int kThreads = 256;
+
+// The widest load, store or background copy, and a line of the caches, in bytes.
+inline constexpr int kChunk = 16, kCacheLine = 128;
+
+// Dynamic shared memory per block. With the little static memory, it fits the 64 KB of sm_75, or
+// the 99 KB that every later card grants.
+inline constexpr int32_t kMaxSharedBytes = 63 * 1024, kMaxSharedBytesFromSm80 = 98 * 1024;
+
+// A job with its plan. Each family has a task type of its own that starts with the Job. To the
+// planner and the upload they are all this many bytes.
 class Task {
  public:
   template <class Own>
-  Own& set(const Own& own) {
-    static_assert(sizeof own <= sizeof bytes_ && std::is_trivially_copyable_v<Own>);
-    return *new (bytes_) Own(own);
+  TVR_HD const Own& as() const {
+    static_assert(sizeof(Own) <= sizeof bytes_ && std::is_trivially_copyable_v<Own>);
+    return *reinterpret_cast<const Own*>(bytes_);
   }
 
   template <class Own>
-  TVR_HD const Own& as() const {
-    return *reinterpret_cast<const Own*>(bytes_);
+  Own& as() {
+    return const_cast<Own&>(std::as_const(*this).as<Own>());
   }
 
  private:
   alignas(16) unsigned char bytes_[608];
+};
+
+struct Grid {
+  int64_t blocks;
+  int32_t shared_bytes;
+  int32_t flavour = 0;  // one family's tasks share a launch if these are equal
+};
+
+// Tasks to launch together. `device` is null if the one task is to travel as a kernel argument.
+struct Work {
+  const Task* host;
+  const Task* device;
+  const uint32_t* first_blocks;  // on the device
+  int32_t count;
+  Store store;  // with its tables on the device
+  void* stream;
 };
 
 }  // namespace tvr::cuda

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "core/dtype.h"
-#include "cuda/runtime/device.h"
+#include "cuda/runtime/runtime.h"
 #include "enable/speed.h"
 
 namespace tvr::enable {

@@ -12,7 +12,6 @@
 
 #include "cpu/backend.h"
 #include "cuda/backend.h"
-#include "cuda/runtime/device.h"
 
 dim3 threadIdx, blockIdx, gridDim;
 
@@ -194,8 +193,16 @@ void cuda::check_launch(const char*) {}
 void cpu::run(std::span<const Request> requests, const tvr_threads&) {
   static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
-  std::vector<char> workspace(cuda::workspace_for(requests).size, kPoison);
-  cuda::submit(requests, nullptr, {workspace.data(), workspace.size()});
+  // Exactly what the plan asks for, which no query's answer may fall short of.
+  std::vector<char> workspace;
+  const auto allocate = [](void* pool, size_t size) -> void* {
+    auto& bytes = *static_cast<std::vector<char>*>(pool);
+    bytes.assign(size, kPoison);
+    return bytes.data();
+  };
+  const tvr_allocator allocator{allocate, &workspace};
+  cuda::run({requests.begin(), requests.end()}, nullptr, nullptr, &allocator);
+  if (workspace.size() > cuda::workspace_for({requests.begin(), requests.end()})) std::abort();
 }
 
 }  // namespace tvr

@@ -3,20 +3,10 @@
 
 #include <algorithm>
 
-#include "core/job.h"
-#include "cuda/common/divisor.h"
+#include "cuda/common/bands.h"
+#include "cuda/task.h"
 
 namespace tvr::cuda {
-
-inline constexpr int kWarp = 32;
-inline constexpr int kThreads = 256;
-
-// The widest load, store or background copy, and a line of the caches, in bytes.
-inline constexpr int kChunk = 16, kCacheLine = 128;
-
-// Dynamic shared memory per block. With the little static memory, it fits the 64 KB of sm_75, or
-// the 99 KB that every later card grants.
-inline constexpr int32_t kMaxSharedBytes = 63 * 1024, kMaxSharedBytesFromSm80 = 98 * 1024;
 
 // Leaves 32-bit sums of a few extents room to spare.
 inline constexpr int32_t kMaxExtent = 1 << 27;
@@ -33,12 +23,6 @@ struct GpuShare {
   }
 };
 
-struct Grid {
-  int64_t blocks;
-  int32_t shared_bytes;
-  int32_t flavour = 0;  // one family's tasks share a launch if these are equal
-};
-
 // The largest power of two, up to `limit`, that divides all `values`.
 inline int32_t common_alignment(int32_t limit, std::initializer_list<int64_t> values) {
   int64_t bits = limit;
@@ -49,20 +33,14 @@ inline int32_t common_alignment(int32_t limit, std::initializer_list<int64_t> va
 inline int64_t address_of(const View& view) { return reinterpret_cast<intptr_t>(view.data); }
 
 // The most bytes, up to a chunk, to which `view` is aligned at the start of each slice of `lanes`
-// channels, and at every `stride` elements from there. An image's last slice ends with its
-// channels.
+// channels, and at every `stride` elements from there; in a volume, at every `plane` too. An
+// image's last slice ends with its channels.
 inline int32_t slice_alignment(const Job& job, const View& view, int64_t size, int32_t lanes,
-                               int64_t stride) {
-  return common_alignment(
-      kChunk,
-      {address_of(view), stride * size, job.images > 1 ? view.n * size : 0,
-       (job.channels - lanes) * view.c * size, lanes < job.channels ? lanes * view.c * size : 0});
-}
-
-// The same for each plane of a volume, or for an image if `plane` is 0.
-inline int32_t slice_alignment(const Job& job, const View& view, int64_t size, int32_t lanes,
-                               int64_t stride, int64_t plane) {
-  return common_alignment(slice_alignment(job, view, size, lanes, stride), {plane * size});
+                               int64_t stride, int64_t plane = 0) {
+  const int64_t steps = stride | plane | (job.images > 1 ? view.n : 0) |
+                        (lanes < job.channels ? lanes * view.c : 0) |
+                        (job.channels - lanes) * view.c;
+  return common_alignment(kChunk, {address_of(view), steps * size});
 }
 
 inline int64_t output_count(const Job& job) {
@@ -87,6 +65,11 @@ inline int64_t elements_spanned(const Job& job, const std::optional<Depth>& dept
   return elements_spanned(job) + (depth ? (depth->axis.in_size() - 1) * depth->src : 0);
 }
 
+inline const char* source_end(const Job& job, const Store& store) {
+  const int64_t bytes = elements_spanned(job) * element_size(store.from);
+  return reinterpret_cast<const char*>(address_of(job.src) + bytes);
+}
+
 // Memory that is also being written to is faster if it is read in bursts. So where `blocks` pass
 // through the source in order, each can ask for this many bytes at once: see prefetch_share().
 inline int32_t source_share(const Job& job, const Request& request, int64_t blocks) {
@@ -105,11 +88,31 @@ inline int32_t even_share(int32_t total, int32_t at_most) {
 inline Job without_flips(Job job, const Store& store) {
   const auto last = [](const Axis& axis) { return axis.flip ? axis.out_size() - 1 : 0; };
   job.dst.advance(job.place(store.patches, last(job.y), last(job.x)), store.to);
-  for (auto [axis, stride] : {std::pair{&job.y, &job.dst.y}, std::pair{&job.x, &job.dst.x}}) {
-    if (axis->flip) *stride = -*stride;
-    axis->flip = false;
-  }
+  if (std::exchange(job.y.flip, false)) job.dst.y = -job.dst.y;
+  if (std::exchange(job.x.flip, false)) job.dst.x = -job.dst.x;
   return job;
+}
+
+// A launch has blocks to fill the GPU this many times. Each block has a start-up to pay.
+inline constexpr double kWaves = 2;
+
+// The height of a launch's last blocks, over the average.
+inline constexpr double kTapered = 0.25, kEven = 1;
+
+// The bands of one image of a batch, where `at_once` fill its share of the GPU. If that makes them
+// short, a second wave would cost more in start-ups than it gains by an even end.
+inline double bands_in_batch(int32_t height, double at_once) {
+  return clamp(height / 14.0, at_once, kWaves * at_once);
+}
+
+// About `count` bands, of a few rows at least. The last has `last_share` of their average height.
+inline Bands plan_bands(int32_t height, double count, double last_share) {
+  constexpr int32_t kLeastRows = 4;
+  const int32_t most = std::max(height / kLeastRows, 1);
+  const auto n = static_cast<int32_t>(clamp(std::round(count), 1.0, 1.0 * most));
+  const double average = 1.0 * height / n, last = clamp(kLeastRows / average, last_share, 1.0);
+  return {n, height, static_cast<float>(last * average),
+          static_cast<float>((1 - last) * average / n)};
 }
 
 }  // namespace tvr::cuda

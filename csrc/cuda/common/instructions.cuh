@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "core/dtype.h"
-#include "cuda/common/grid.h"
+#include "cuda/task.h"
 
 namespace tvr::cuda {
 

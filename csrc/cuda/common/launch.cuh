@@ -3,7 +3,8 @@
 
 #include <cuda_runtime.h>
 
-#include "cuda/families/family.h"
+#include "cuda/runtime/runtime.h"
+#include "cuda/task.h"
 
 namespace tvr::cuda {
 
@@ -75,6 +76,24 @@ void with_tasks(const Work& work, F f) {
     f(OneTask{*work.host});
   } else {
     f(ManyTasks{work.device, work.first_blocks, work.count});
+  }
+}
+
+// For kernels with a thread per output. Those that take OneTask compile without patches.
+template <class Tasks>
+__device__ __forceinline__ Patches patches_of(const Store& store) {
+  return Tasks::kMayConvert ? store.patches : Patches{};
+}
+
+// Calls write(index) for an output's element of `dst`, and for each of its repeats.
+template <class Tasks, class Write>
+__device__ __forceinline__ void with_repeats(const Job& job, const Store& store, int64_t index,
+                                             Write write) {
+  if constexpr (Tasks::kMayConvert) {
+#pragma unroll 1
+    for (int32_t k = job.repeats; k >= 0; --k) write(index + k * store.patches.repeat_stride);
+  } else {
+    write(index);
   }
 }
 

@@ -90,17 +90,13 @@ CorrelatePlan plan_correlation(Zyx out_size, Zyx taps) {
   return make_plan(best, out_size);
 }
 
-void correlate(const Correlation& job, [[maybe_unused]] void* stream) {
+void correlate(const Correlation& job, void* stream) {
   CorrelatePlan plan = plan_correlation(job.out_size, job.taps);
   plan.resident_blocks = kCorrelateResidents * describe_gpu(job.device.index).multiprocessors;
   const double blocks = job.images * volume(plan.tiles.size());
   require(blocks <= INT32_MAX, "out is too large for one call: it has ", blocks, " tiles");
-#ifdef TVR_CUDA_ARCHITECTURES
   const DeviceGuard guard(job.device.index);
   launch_correlation(job, plan, static_cast<uint32_t>(blocks), stream);
-#else
-  fail_not_built();
-#endif
 }
 
 }  // namespace tvr::cuda

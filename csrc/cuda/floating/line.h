@@ -2,10 +2,8 @@
 // its element.
 #pragma once
 
-#include <optional>
-
 #include "cuda/common/bands.h"
-#include "cuda/floating/rules.h"
+#include "cuda/floating/tables.h"
 
 namespace tvr::cuda {
 
@@ -34,63 +32,10 @@ struct StreamTask : FloatTask {  // whose job has no flips
   CellTables cells;  // for the columns_first kernel
 };
 
-inline StreamTask stream_task(const Job& job, const Store& store, const LineShape& line,
-                              TableFormat format, const Steps& steps) {
-  StreamTask task{float_task(job, store, format), line, {}};
-  task.tables.gains = store.from == TVR_UINT8 || store.from == TVR_UINT16;
-  task.tables.steps = steps;
-  return task;
-}
-
 // A warp copies a chunk per thread at a time.
 inline constexpr int kSweep = kWarp * kChunk;
 
 // The stages in a warp's ring: one in use, and the rest on their way.
 TVR_HD constexpr int ring_stages(int element_size) { return element_size == 4 ? 2 : 3; }
-
-// With taller windows, outputs do not list their own rows.
-inline constexpr int32_t kMaxListedTaps = 8;
-
-// The widest window, however much of the box the image covers.
-int32_t box_taps(const Axis& axis);
-
-// The most outputs whose windows hold one input.
-int32_t overlap(const Axis& axis);
-
-// Whether the windows of neighbouring outputs leave inputs unread between them.
-inline bool has_gaps(const Axis& axis) { return axis.stride() > box_taps(axis); }
-
-// The same job with no flips, if its extents and strides are within the
-// kernels' 32-bit arithmetic.
-std::optional<Job> streamable(const Job& job, const Store& store);
-
-// The channels that lie side by side in the source; or if there are more than `most`, an even share
-// of them in whole chunks. `most` is whole chunks.
-inline int32_t slice_lanes(const Job& job, int32_t size, int32_t most) {
-  const int32_t adjacent = adjacent_channels(job);
-  return adjacent <= most ? adjacent : round_up(even_share(adjacent, most), kChunk / size);
-}
-
-// All of a line but its extent. Nothing if it would be mostly gaps, or scraps of a transposed
-// image.
-std::optional<LineShape> lay_out_pixels(const Job& job, int32_t size, int32_t lanes);
-
-// The bytes that a slice of `pixels` takes in that line.
-int64_t slice_pitch(const Job& job, int32_t size, const LineShape& line, int64_t pixels);
-
-// Whether the outputs in one row of this many consecutive slices lie within 2^31 bytes.
-bool outputs_are_near(const Job& job, const Store& store, const LineShape& line, int64_t slices);
-
-// The inputs from the first that is read to the last.
-Window extent_read(const Axis& axis);
-
-// Steps of this kind, with the largest count and ring that they can have.
-Steps bound_steps(const Axis& y, bool scatters, bool listed, int32_t depth);
-
-// The same steps, fitted to the job's rows.
-Steps plan_steps(const Job& job, int32_t size, Steps bound);
-
-// Lays out a ring for rows of `bytes`.
-void lay_out_ring(Steps& steps, int32_t size, int32_t bytes);
 
 }  // namespace tvr::cuda

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "core/weights.h"
-#include "cuda/families/family.h"
+#include "cuda/task.h"
 
 namespace tvr::cuda {
 
@@ -194,13 +194,6 @@ struct VolumeTask : FloatTask {
   double* z_totals;
   float z_top_up;
 };
-
-FloatTask float_task(const Job& job, const Store& store, TableFormat format);
-VolumeTask volume_task(const Job& job, const Call& call, TableFormat format);
-
-// Gives the tables their places. For kColumnsFirst that leaves the cells.
-void place_tables(FloatTask& task, Arena& arena);
-void place_tables(VolumeTask& task, Arena& arena);
 
 void write_float_tables(const Work& work);
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <string>
 
-#include "cuda/runtime/device.h"
 #include "cuda/runtime/runtime.h"
 
 namespace tvr::cuda {

@@ -1,19 +1,17 @@
-// The little of the CUDA runtime that host code needs, without its headers.
-// TVR_CUDA_ARCHITECTURES is defined exactly when the .cu files are part of the build.
+// The little of the CUDA runtime that host code needs, without its headers. A build without the
+// .cu files has absent.cpp instead.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <span>
 
 #include "core/error.h"
 
 namespace tvr::cuda {
 
-[[noreturn]] inline void fail_not_built() {
-  fail(
-      TVR_ERROR_NOT_BUILT,
-      "this build of tvresize has no CUDA kernels. With nvcc on the PATH or CUDA_HOME set, rebuild "
-      "it in its source folder: TVRESIZE_CUDA=1 pip install --force-reinstall --no-deps .");
-}
+inline constexpr size_t kWorkspaceAlignment = 16;
 
 // What planning needs to know of a GPU.
 struct Gpu {
@@ -25,11 +23,17 @@ struct Gpu {
 
 // A device that cannot be asked gets the defaults, so that arguments are checked first and
 // DeviceGuard is left to report why.
-#if defined(TVR_CUDA_ARCHITECTURES) || defined(__CUDACC__)
 Gpu describe_gpu(int32_t device);
-#else
-inline Gpu describe_gpu(int32_t) { return {}; }
-#endif
+
+// What keeps this build's kernels off a GPU for good.
+enum class Obstacle { kUnknown, kNone, kNoKernels, kOldDriver };
+
+// The first call for a device loads the kernels there. Another fault, such as a lack of memory,
+// leaves the answer unknown.
+Obstacle obstacle_on(int32_t device);
+
+// Whether a launch may have 32,764 bytes of arguments. Drivers before 530 allow 4,096.
+bool takes_long_arguments();
 
 // Makes a device current for a scope, and then gives the thread back its context, or lack of one.
 class DeviceGuard {
@@ -46,5 +50,11 @@ class DeviceGuard {
 
 // Throws if the launch just made was refused.
 void check_launch(const char* kernel);
+
+// Copies `pieces` of host memory to `device`, one after another, each from a multiple of 16 bytes.
+// They travel inside kernel arguments: unlike a memcpy, that neither waits nor reads the host's
+// memory again when a captured graph replays.
+void launch_upload(std::initializer_list<std::span<const std::byte>> pieces, void* device,
+                   void* stream);
 
 }  // namespace tvr::cuda

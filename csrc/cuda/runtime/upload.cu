@@ -3,8 +3,6 @@
 #include <utility>
 
 #include "cuda/common/launch.cuh"
-#include "cuda/runtime/device.h"
-#include "cuda/runtime/upload.h"
 
 namespace tvr::cuda {
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cuda/families/columns_first/task.h"
+#include "cuda/floating/stream.h"
 
 namespace tvr::cuda {
 namespace {
@@ -14,11 +15,8 @@ constexpr int32_t kMaxColumns = 2048, kMaxLanes = 64, kBatchWarps = 3;
 // With this many lanes, the threads that share the banks read one pixel's channels.
 constexpr int32_t kBankQuads = 8;
 
-std::optional<Steps> steps_for(const Axis& y) {
-  const bool listed = y.picks() || has_gaps(y) || overlap(y) > kMaxDepth;
-  if (listed && y.taps > kMaxListedTaps) return std::nullopt;
-  return bound_steps(y, true, listed, listed ? 2 : round_up(overlap(y), 2));
-}
+// With taller windows, outputs do not list their own rows.
+constexpr int32_t kMaxListedTaps = 8;
 
 // Cells whose pitch, with runs of 8 / gcd(pitch, 8) pixels, puts eight threads in different banks.
 Cells choose_cells(const Axis& x, int32_t left, int32_t lanes) {
@@ -167,70 +165,49 @@ Bands choose_bands(const Axis& y, double at_once, bool alone) {
                   : plan_bands(y.out_size(), kWaves * at_once, kTapered);
 }
 
-void place(StreamTask& task, Arena& arena) {
-  place_tables(task, arena);
-  CellTables& tables = task.cells;
-  const int64_t outputs = task.job.x.out_size();
-  tables.slots = arena.take<int32_t>(tables.pixels);
-  tables.firsts = arena.take<int32_t>(outputs);
-  tables.windows = arena.take<CellWindow>(outputs);
-  tables.weights = arena.take<Quad>(outputs * tables.quads);
-}
-
-void reserve(const Job& job, const Call& call, Arena& arena) {
-  if (!sums_in_floating_point(job, call) || is_small(job, call)) return;
-  const std::optional<Steps> steps = steps_for(job.y);
-  if (!steps || job.x.in_size() > 4 * kMaxExtent) return;
-  StreamTask task = stream_task(job, call.request.store, {}, TableFormat::kColumnsFirst, *steps);
-  task.cells.quads = quads_spanned(choose_cells(job.x, 0, 1), job.x);  // one lane gets the widest
-  task.cells.pixels = static_cast<int32_t>(job.x.span(job.x.out_size()));
-  place(task, arena);
-}
-
-std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any,
-                         Arena& arena) {
+std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any) {
   const Store& store = call.request.store;
-  const std::optional<Job> job = streamable(given, store);
-  const std::optional<Steps> bound = steps_for(given.y);
-  if (!job || !bound) return std::nullopt;
+  const Axis& y = given.y;
+  const bool listed = y.picks() || has_gaps(y) || overlap(y) > kMaxDepth;
+  if (!is_streamable(given, store) || (listed && y.taps > kMaxListedTaps)) return std::nullopt;
+  const Job job = without_flips(given, store);
   const int32_t size = element_size(store.from);
-  const Steps steps = plan_steps(*job, size, *bound);
-  const Window read = extent_read(job->x);
+  const Steps steps = plan_steps(job, size, true, listed, listed ? 2 : round_up(overlap(y), 2));
+  const Window read = extent_read(job.x);
   std::optional<Block> best;
   for (int32_t most = kMaxLanes, lanes = 0; most >= kChunk / size; most /= 2) {
-    if (slice_lanes(*job, size, most) == lanes) continue;
-    lanes = slice_lanes(*job, size, most);
-    if (const auto block = open_block(*job, size, steps, read, lanes))
-      keep_cheapest(*block, *job, store, gpu, best);
+    if (slice_lanes(job, size, most) == lanes) continue;
+    lanes = slice_lanes(job, size, most);
+    if (const auto block = open_block(job, size, steps, read, lanes))
+      keep_cheapest(*block, job, store, gpu, best);
   }
   if (!best) return std::nullopt;
 
   ColumnsFirstShape& shape = best->shape;
-  const double resident = resident_blocks(*job, *best, gpu) * gpu.multiprocessors;
-  shape.bands = choose_bands(job->y, resident / best->strips, gpu.alone);
-  shape.strips = Divisor::of(ceil_div(job->x.out_size(), shape.columns));
+  const double resident = resident_blocks(job, *best, gpu) * gpu.multiprocessors;
+  shape.bands = choose_bands(job.y, resident / best->strips, gpu.alone);
+  shape.strips = Divisor::of(ceil_div(job.x.out_size(), shape.columns));
   shape.plane_groups = Divisor::of(ceil_div(best->line.all_slices, shape.planes));
-  best->line.slice_pitch = Divisor::of(slice_pitch(*job, size, best->line, best->line.pixels));
-  ColumnsFirstTask& task = any.set(ColumnsFirstTask{
-      stream_task(*job, store, best->line, TableFormat::kColumnsFirst, best->steps), shape});
+  best->line.slice_pitch = Divisor::of(slice_pitch(job, size, best->line, best->line.pixels));
+  auto& task = any.as<ColumnsFirstTask>();
+  start_task(task, job, call.request, TableFormat::kColumnsFirst, best->line, best->steps);
   task.cells = best->cells;
-  place(task, arena);
+  task.shape = shape;
   return Grid{best->strips * shape.bands.count, best->shared_bytes,
-              shape.warps << 4 | steps.depth << 1 | is_wide(job->y)};
+              shape.warps << 4 | steps.depth << 1 | is_wide(job.y)};
+}
+
+bool can(const Job& job, const Call& call) {
+  return is_float32_image(job, call) && !sums_along_rows_first(job);
 }
 
 }  // namespace
 
-extern const Family kColumnsFirst{.name = "cuda.columns_first",
-                                  .can =
-                                      [](const Job& job, const Call& call) {
-                                        return sums_in_float32(job, call) &&
-                                               !sums_along_rows_first(job);
-                                      },
-                                  .should = should_stream,
-                                  .plan = plan,
-                                  .reserve = reserve,
-                                  .write_tables = TVR_LAUNCHER(write_float_tables),
-                                  .launch = TVR_LAUNCHER(launch_columns_first)};
+const Family kColumnsFirst{"cuda.columns_first",
+                           can,
+                           plan,
+                           TVR_LAUNCHER(launch_columns_first),
+                           place_float_tables,
+                           TVR_LAUNCHER(write_float_tables)};
 
 }  // namespace tvr::cuda

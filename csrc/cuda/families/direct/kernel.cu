@@ -1,7 +1,7 @@
 // Filtering straight from global memory, a thread per output. It needs nothing of the strides, the
 // dtype or the size of the windows. For a small job it is the only launch: each block then works
 // out the weights of its own tile.
-#include "cuda/common/places.cuh"
+#include "cuda/common/launch.cuh"
 #include "cuda/families/direct/task.h"
 #include "cuda/floating/finish.cuh"
 #include "cuda/floating/tables.cuh"

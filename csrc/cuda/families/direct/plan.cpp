@@ -1,4 +1,6 @@
 // The three families that filter straight from global memory, and their tiles.
+#include "cuda/floating/plan.h"
+
 #include <algorithm>
 
 #include "cuda/families/direct/task.h"
@@ -7,28 +9,15 @@ namespace tvr::cuda {
 
 namespace {
 
-// In pixels. The direct kernel is kept to for longer, because leaving it changes the last bit.
-constexpr int64_t kMaxGeneralWindow = 32 * 32, kMaxDirectWindow = 128 * 128;
-
-// Whether a thread per output would leave the GPU idle while a few add up huge windows.
-bool needs_teams(const Job& job, const Call& call) {
-  const std::optional<Depth>& depth = call.request.depth;
-  const bool in_float32 = !depth && sums_in_float32(job, call);
-  if (in_float32 && !should_stream(job, call)) return false;
-  const double window = 1.0 * job.y.taps * job.x.taps * (depth ? depth->axis.taps : 1);
-  return window > (in_float32 ? kMaxDirectWindow : kMaxGeneralWindow) &&
-         output_count(job) * call.request.out_planes() < 1 << 17;
-}
-
 template <DirectKind kKind>
-std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any, Arena& arena) {
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any) {
   using enum TableFormat;
-  const bool own_tables = is_small(job, call);
+  const bool own_tables = call.small;
   const TableFormat format = own_tables                      ? kNone
                              : kKind == DirectKind::kFloat32 ? kFloats
                                                              : kDoubles;
-  DirectTask& task = any.set(DirectTask{volume_task(job, call, format), {}});
-  place_tables(task, arena);
+  auto& task = any.as<DirectTask>();
+  start_task(task, job, call.request, format);
   const int32_t width = job.x.out_size(), height = job.y.out_size();
   DirectShape& shape = task.shape;
   shape.along_rows_first = sums_along_rows_first(job);
@@ -65,31 +54,21 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any, 
               static_cast<int32_t>(kKind)};
 }
 
-void reserve(const Job& job, const Call& call, Arena& arena) {
-  if (!sums_in_floating_point(job, call) || is_small(job, call)) return;
-  VolumeTask task = volume_task(job, call, TableFormat::kDoubles);
-  place_tables(task, arena);
-}
-
 template <DirectKind kKind>
-constexpr Family family(const char* name, decltype(Family::can) can,
-                        decltype(Family::should) should) {
+constexpr Family family(const char* name) {
+  const auto can = kKind == DirectKind::kFloat32 ? is_float32_image : sums_in_floating_point;
   return {name,
           can,
-          should,
           plan<kKind>,
-          reserve,
-          TVR_LAUNCHER(write_float_tables),
           TVR_LAUNCHER(launch_direct),
-          kKind != DirectKind::kFloat32};
+          place_float_tables,
+          TVR_LAUNCHER(write_float_tables)};
 }
 
 }  // namespace
 
-extern const Family kBlockPerOutput = family<DirectKind::kBlockPerOutput>(
-    "cuda.block_per_output", sums_in_floating_point, needs_teams);
-extern const Family kDirect = family<DirectKind::kFloat32>("cuda.direct", sums_in_float32, always);
-extern const Family kGeneral =
-    family<DirectKind::kFloat64>("cuda.general", sums_in_floating_point, always);
+const Family kDirect = family<DirectKind::kFloat32>("cuda.direct");
+const Family kGeneral = family<DirectKind::kFloat64>("cuda.general");
+const Family kBlockPerOutput = family<DirectKind::kBlockPerOutput>("cuda.block_per_output");
 
 }  // namespace tvr::cuda

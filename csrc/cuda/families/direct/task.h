@@ -1,7 +1,7 @@
 // What the direct, general and block_per_output kernels are told.
 #pragma once
 
-#include "cuda/floating/rules.h"
+#include "cuda/floating/tables.h"
 
 namespace tvr::cuda {
 

@@ -179,7 +179,7 @@ void launch_with_unit(const Work& work, const Grid& grid) {
 }  // namespace
 
 void launch_gather(const Work& work, const Grid& grid) {
-  switch (work.host->as<GatherTask>().gather.unit) {
+  switch (work.host->as<GatherTask>().shape.unit) {
     case 1: return launch_with_unit<uint8_t>(work, grid);
     case 2: return launch_with_unit<uint16_t>(work, grid);
     case 4: return launch_with_unit<uint32_t>(work, grid);

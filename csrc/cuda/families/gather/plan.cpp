@@ -1,6 +1,7 @@
 // How the gather kernel divides a job among blocks and threads.
 #include <algorithm>
 
+#include "cuda/families/family.h"
 #include "cuda/families/gather/task.h"
 
 namespace tvr::cuda {
@@ -26,7 +27,7 @@ int32_t threads_across(int32_t threads) {
   return best;
 }
 
-std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& task, Arena&) {
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any) {
   using enum GatherKind;
   const Store& store = call.request.store;
   // With less than this to move, each thread gets as little as can be.
@@ -39,7 +40,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& t
   const int32_t src_alignment = slice_alignment(job, job.src, size, lanes, job.src.y, depth.src);
   const int32_t dst_alignment = slice_alignment(job, job.dst, size, lanes, job.dst.y, depth.dst);
 
-  GatherShape& shape = task.set(GatherTask{job, depth, {}}).shape;
+  GatherShape& shape = (any.as<GatherTask>() = {job, depth, {}}).shape;
   shape.unit = common_alignment(dst_alignment,
                                 {src_alignment, job.src.x * size, job.dst.x * size, lanes * size});
   const int64_t units = lanes * size / shape.unit;
@@ -78,16 +79,10 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& t
               shape.unit << 3 | static_cast<int>(shape.kind) << 1 | shape.plain};
 }
 
+bool can(const Job& job, const Call& call) { return call.request.moves_bits(job); }
+
 }  // namespace
 
-extern const Family kGather{
-    .name = "cuda.gather",
-    .can = [](const Job& job, const Call& call) { return call.request.moves_bits(job); },
-    .should = always,
-    .plan = plan,
-    .reserve = [](const Job&, const Call&, Arena&) {},
-    .write_tables = nullptr,
-    .launch = TVR_LAUNCHER(launch_gather),
-    .takes_volumes = true};
+const Family kGather{"cuda.gather", can, plan, TVR_LAUNCHER(launch_gather)};
 
 }  // namespace tvr::cuda

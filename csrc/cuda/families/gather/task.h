@@ -1,7 +1,7 @@
 // What the gather kernel is told.
 #pragma once
 
-#include "cuda/families/family.h"
+#include "cuda/task.h"
 
 namespace tvr::cuda {
 

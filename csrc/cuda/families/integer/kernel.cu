@@ -2,9 +2,9 @@
 //
 // The first pass reads global memory and leaves a part of the intermediate image in shared memory.
 // Each thread then adds to its one output whatever that part holds of its window.
-#include "cuda/common/places.cuh"
+#include "cuda/common/launch.cuh"
 #include "cuda/families/integer/task.h"
-#include "cuda/fixed/store.cuh"
+#include "cuda/fixed/bytes.cuh"
 #include "cuda/fixed/weights.cuh"
 
 namespace tvr::cuda {

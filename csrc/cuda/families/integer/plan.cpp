@@ -1,6 +1,7 @@
 // The bricks of the plain integer kernel.
 #include <algorithm>
 
+#include "cuda/families/family.h"
 #include "cuda/families/integer/task.h"
 
 namespace tvr::cuda {
@@ -16,12 +17,13 @@ IntegerTable place_table(const Axis& axis, Arena& arena) {
           arena.take<int32_t>(1)};
 }
 
-void reserve(const Job& job, const Call&, Arena& arena) {
-  if (!job.is_fixed_point()) return;
-  for (const Axis* axis : {&job.y, &job.x}) place_table(*axis, arena);
+void place_tables(Task& any, const Store&, Arena& arena) {
+  auto& task = any.as<IntegerTask>();
+  task.y = place_table(task.job.y, arena);
+  task.x = place_table(task.job.x, arena);
 }
 
-std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any, Arena& arena) {
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any) {
   const int32_t width = job.x.outputs, height = job.y.outputs;
   const int64_t all_planes = int64_t{job.images} * job.channels;
   const bool lanes_first = job.src.c < job.src.x && job.channels > 1;
@@ -41,28 +43,28 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
     return Brick{SmallDivisor::of(planes), SmallDivisor::of(down), SmallDivisor::of(across),
                  lanes_first};
   };
-  const Brick middle =
+  auto& task = any.as<IntegerTask>();
+  task.job = without_flips(job, call.request.store);
+  task.middle =
       job.first_pass == Pass::kVertical
           ? brick(rows, std::min<int64_t>(job.x.span(columns), kMiddleBytes / (planes * rows)))
           : brick(std::min<int64_t>(job.y.span(rows), kMiddleBytes / (planes * columns)), columns);
-  const IntegerTask& task = any.set(IntegerTask{
-      without_flips(job, call.request.store), place_table(job.y, arena), place_table(job.x, arena),
-      brick(rows, columns), middle, all_planes, Divisor::of(ceil_div(width, columns)),
-      Divisor::of(ceil_div(height, rows)), Divisor::of(job.channels)});
+  task.outputs = brick(rows, columns);
+  task.all_planes = all_planes;
+  task.tiles_across = Divisor::of(ceil_div(width, columns));
+  task.tiles_down = Divisor::of(ceil_div(height, rows));
+  task.channels = Divisor::of(job.channels);
   return Grid{
       int64_t{task.tiles_across.value} * task.tiles_down.value * ceil_div(all_planes, planes),
-      static_cast<int32_t>(middle.count()), static_cast<int32_t>(job.first_pass)};
+      static_cast<int32_t>(task.middle.count()), static_cast<int32_t>(job.first_pass)};
 }
+
+bool can(const Job& job, const Call&) { return job.is_fixed_point(); }
 
 }  // namespace
 
-extern const Family kInteger{
-    .name = "cuda.integer",
-    .can = [](const Job& job, const Call&) { return job.is_fixed_point(); },
-    .should = always,
-    .plan = plan,
-    .reserve = reserve,
-    .write_tables = TVR_LAUNCHER(write_integer_tables),
-    .launch = TVR_LAUNCHER(launch_integer)};
+const Family kInteger{"cuda.integer", can,
+                      plan,           TVR_LAUNCHER(launch_integer),
+                      place_tables,   TVR_LAUNCHER(write_integer_tables)};
 
 }  // namespace tvr::cuda

@@ -4,6 +4,7 @@
 #include "cuda/common/launch.cuh"
 #include "cuda/families/line/task.h"
 #include "cuda/floating/finish.cuh"
+#include "cuda/floating/tables.h"
 
 namespace tvr::cuda {
 namespace {

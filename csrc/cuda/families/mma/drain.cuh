@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/families/mma/part.cuh"
-#include "cuda/fixed/store.cuh"
+#include "cuda/fixed/bytes.cuh"
 
 namespace tvr::cuda {
 

@@ -4,16 +4,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/probe.h"
+#include "cuda/families/family.h"
 #include "cuda/families/mma/task.h"
 
 namespace tvr::cuda {
 namespace {
 
-constexpr const char* kName = "cuda.mma";
-
-// A block has a start-up to pay, which fewer bytes in a slice, or lines in a band, would not repay.
-constexpr int64_t kLeastSliceBytes = 4096;
+// A block has a start-up to pay, which fewer lines in a band would not repay.
 constexpr int32_t kLeastBandLines = 96;
 
 // The most outputs that `values` neighbours belong to, if the first is a multiple of `grain`.
@@ -28,18 +25,16 @@ int32_t band_bytes(const Axis& axis, const MmaPass& pass, int32_t tile, int32_t 
   return pass.bytes_of(pixels) + alignment - std::gcd(alignment, pass.pitch.value);
 }
 
-// All of a task that its tables follow from. Nothing if its extents, strides or windows do not
-// suit.
-std::optional<MmaTask> describe(const Job& job) {
+// Fills in all that the tables follow from. False if the extents, strides or windows do not suit.
+bool describe(const Job& job, MmaTask& task) {
   const int32_t lanes = adjacent_channels(job);
   if (job.src.x > int64_t{4} * lanes || job.src.x > kMaxExtent / job.x.source ||
       int64_t{lanes} * job.x.outputs > kMaxExtent ||
       std::max({job.src.y, job.dst.y, int64_t{job.y.source}, int64_t{job.y.outputs}}) >
           kMaxExtent / kChunk ||
       int64_t{job.images} * job.channels > INT32_MAX) {
-    return std::nullopt;
+    return false;
   }
-  MmaTask task{};
   task.job = job;
   task.first = {lanes * job.x.outputs, 0, Divisor::of(lanes), Divisor::of(job.src.x), nullptr};
   task.second = {job.y.outputs, 0, Divisor::of(1), Divisor::of(1), nullptr};
@@ -48,14 +43,12 @@ std::optional<MmaTask> describe(const Job& job) {
   task.second.slabs =
       ceil_div(band_bytes(task.second_axis(), task.second, kSecondTile, kPacket), kSlab);
   task.string_words = Divisor::of((task.first_axis().taps - 1) * task.first.pitch.value / 4 + 1);
-  if (std::max(task.first.slabs, task.second.slabs) > kMostSlabs ||
-      task.first_axis().outputs > kMaxExtent / task.string_words.value) {
-    return std::nullopt;
-  }
-  return task;
+  return std::max(task.first.slabs, task.second.slabs) <= kMostSlabs &&
+         task.first_axis().outputs <= kMaxExtent / task.string_words.value;
 }
 
-void place_tables(MmaTask& task, Arena& arena) {
+void place_tables(Task& any, const Store&, Arena& arena) {
+  auto& task = any.as<MmaTask>();
   const int64_t outputs = task.first_axis().outputs;
   task.first.bits = arena.take<int32_t>(2);
   task.second.bits = task.first.bits + 1;
@@ -171,64 +164,52 @@ Drain choose_drain(const Job& job, const Store& store, int32_t lanes) {
                                                                       : Drain::kUnalignedChunks;
 }
 
-bool repays_a_block(const Job& job) {
-  const int64_t lanes = adjacent_channels(job);
-  const int64_t narrowest = std::min<int64_t>(lanes * job.x.outputs, job.y.outputs);
-  const double pixels = 1.0 * job.y.source * job.x.source + 1.0 * job.y.outputs * job.x.outputs;
-  return narrowest >= kSecondTile && pixels * lanes >= kLeastSliceBytes;
-}
-
-bool should(const Job& job, const Call&) { return repays_a_block(job) && !is_sparse(job.x); }
-
-void reserve(const Job& job, const Call&, Arena& arena) {
-  if (!job.is_fixed_point() || !(repays_a_block(job) || probe::forced(kName))) return;
-  if (std::optional<MmaTask> task = describe(job)) place_tables(*task, arena);
-}
-
-std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any, Arena& arena) {
-  std::optional<MmaTask> task = describe(job);
-  if (!task) return std::nullopt;
-  choose_loads(*task);
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any) {
+  auto& task = any.as<MmaTask>();
+  if (!describe(job, task)) return std::nullopt;
+  choose_loads(task);
   const Store& store = call.request.store;
   const int32_t usual = std::min(gpu.shared_bytes / kMmaResidents - 1024, kMaxSharedBytesFromSm80);
-  int32_t shared_bytes = fit_strips(*task, store, kMmaWarps, usual);
+  int32_t shared_bytes = fit_strips(task, store, kMmaWarps, usual);
   const bool large = shared_bytes == 0;
-  if (large) shared_bytes = fit_strips(*task, store, 1, kMaxSharedBytesFromSm80);
+  if (large) shared_bytes = fit_strips(task, store, 1, kMaxSharedBytesFromSm80);
   if (shared_bytes == 0) return std::nullopt;
 
   const int32_t lanes = adjacent_channels(job), slices = job.channels / lanes;
-  task->job = without_flips(job, store);
-  task->src_end = static_cast<const char*>(job.src.data) + elements_spanned(job);
-  task->drain = choose_drain(task->job, store, lanes);
-  task->patches = store.patches;
-  task->strip_values = strip_values(*task);
-  task->strips = Divisor::of(ceil_div(task->first.values, task->strip_values));
-  task->slices = Divisor::of(slices);
-  task->all_slices = Divisor::of(job.images * slices);
+  task.job = without_flips(job, store);
+  task.src_end = source_end(job, store);
+  task.drain = choose_drain(task.job, store, lanes);
+  task.patches = store.patches;
+  task.strip_values = strip_values(task);
+  task.strips = Divisor::of(ceil_div(task.first.values, task.strip_values));
+  task.slices = Divisor::of(slices);
+  task.all_slices = Divisor::of(job.images * slices);
 
-  const int64_t strips = int64_t{task->strips.value} * task->all_slices.value;
+  const int64_t strips = int64_t{task.strips.value} * task.all_slices.value;
   const double resident = gpu.resident(shared_bytes, kMmaResidents) * gpu.multiprocessors;
   const int32_t lines =
-      std::max(task->second.bytes_of(task->second_axis().source), task->second.values);
+      std::max(task.second.bytes_of(task.second_axis().source), task.second.values);
   // A batch's blocks differ in length, so it takes more to end evenly. Columns take twice as long.
-  const double waves = gpu.alone ? kWaves : (kWaves + 1) * (task->vertical_first() ? 2 : 1);
+  const double waves = gpu.alone ? kWaves : (kWaves + 1) * (task.vertical_first() ? 2 : 1);
   const double bands = std::min(waves * resident / strips, 1.0 * lines / kLeastBandLines);
-  task->bands = plan_bands(2 * task->second_tiles(), bands, gpu.alone ? kTapered : kEven);
-  place_tables(*task, arena);
-  any.set(*task);
-  return Grid{strips * task->bands.count, shared_bytes, large};
+  task.bands = plan_bands(2 * task.second_tiles(), bands, gpu.alone ? kTapered : kEven);
+  return Grid{strips * task.bands.count, shared_bytes, large};
+}
+
+bool can(const Job& job, const Call& call) {
+  return job.is_fixed_point() && call.gpu.capability >= 80;
 }
 
 }  // namespace
 
-extern const Family kMma{
-    .name = kName,
-    .can = [](const Job& job,
-              const Call& call) { return job.is_fixed_point() && call.gpu.capability >= 80; },
-    .should = should,
-    .plan = plan,
-    .reserve = reserve,
-    .write_tables = TVR_LAUNCHER(write_mma_tables),
-    .launch = TVR_LAUNCHER(launch_mma)};
+size_t mma_table_bytes(const Job& job) {
+  Task task{};
+  Arena arena(nullptr);
+  if (describe(job, task.as<MmaTask>())) place_tables(task, {}, arena);
+  return arena.size();
+}
+
+const Family kMma{
+    "cuda.mma", can, plan, TVR_LAUNCHER(launch_mma), place_tables, TVR_LAUNCHER(write_mma_tables)};
 
 }  // namespace tvr::cuda

@@ -9,7 +9,7 @@
 // Which inputs a word of k stands for is free, as long as A and B agree.
 #pragma once
 
-#include "cuda/fixed/rounding.cuh"
+#include "cuda/fixed/bytes.cuh"
 
 namespace tvr::cuda {
 

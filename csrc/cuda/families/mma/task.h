@@ -18,7 +18,7 @@
 #pragma once
 
 #include "cuda/common/bands.h"
-#include "cuda/families/family.h"
+#include "cuda/task.h"
 
 namespace tvr::cuda {
 

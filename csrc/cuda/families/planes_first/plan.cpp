@@ -1,4 +1,6 @@
 // Which jobs the planes_first kernel takes, and the size of its blocks.
+#include "cuda/floating/plan.h"
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -40,12 +42,10 @@ bool stays_flat(const Job& job, const Request& request) {
 
 bool can(const Job& job, const Call& call) {
   const Request& request = call.request;
-  return (request.depth || is_lines(job, call)) && request.jobs.size() == 1 &&
+  return (request.depth || job.is_lines()) && request.jobs.size() == 1 &&
          sums_in_float32(job, call) && !request.store.converts() && !request.store.patches &&
          !is_wide(job.x) && terms_of(job, call) <= kMaxTerms && stays_flat(job, request);
 }
-
-bool should(const Job& job, const Call& call) { return call.request.depth || !is_small(job, call); }
 
 int32_t choose_lanes(const Job& job, int32_t size) {
   const int32_t usual = (job.dst.c == 1 ? kSliceBytes : kSliceBytes / 2) / size;
@@ -78,10 +78,9 @@ bool reads_in_order(const Job& job, const Request& request) {
          elements_spanned(job, depth) == values && (job.src.c == 1) == (job.dst.c == 1);
 }
 
-std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any, Arena& arena) {
-  PlanesFirstTask& task =
-      any.set(PlanesFirstTask{volume_task(job, call, TableFormat::kFloats), {}});
-  place_tables(task, arena);
+std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& any) {
+  auto& task = any.as<PlanesFirstTask>();
+  start_task(task, job, call.request, TableFormat::kFloats);
   PlanesFirstShape& shape = task.shape;
   const Axis& x = job.x;
   const int32_t size = element_size(call.request.store.from), vector = vector_length(size);
@@ -148,14 +147,11 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
 
 }  // namespace
 
-// It reserves nothing, since the general family reserves the same tables in float64.
-extern const Family kPlanesFirst{.name = "cuda.planes_first",
-                                 .can = can,
-                                 .should = should,
-                                 .plan = plan,
-                                 .reserve = [](const Job&, const Call&, Arena&) {},
-                                 .write_tables = TVR_LAUNCHER(write_float_tables),
-                                 .launch = TVR_LAUNCHER(launch_planes_first),
-                                 .takes_volumes = true};
+const Family kPlanesFirst{"cuda.planes_first",
+                          can,
+                          plan,
+                          TVR_LAUNCHER(launch_planes_first),
+                          place_float_tables,
+                          TVR_LAUNCHER(write_float_tables)};
 
 }  // namespace tvr::cuda

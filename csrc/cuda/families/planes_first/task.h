@@ -5,7 +5,7 @@
 // stretch of columns, for one slice of `lanes` channels.
 #pragma once
 
-#include "cuda/floating/rules.h"
+#include "cuda/floating/tables.h"
 
 namespace tvr::cuda {
 

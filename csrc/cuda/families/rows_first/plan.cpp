@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "cuda/families/rows_first/task.h"
+#include "cuda/floating/stream.h"
 
 namespace tvr::cuda {
 namespace {
@@ -26,10 +27,6 @@ int find_variant(const Job& job) {
     return variant.scatters == scattering && variant.taps >= taps && variant.depth >= depth;
   };
   return static_cast<int>(std::ranges::find_if(kRowsFirstVariants, fits) - kRowsFirstVariants);
-}
-
-Steps steps_for(const Axis& y, RowsFirstVariant variant) {
-  return bound_steps(y, variant.scatters, has_gaps(y), variant.depth);
 }
 
 // Whether each pixel's lanes are whole aligned words, on both sides.
@@ -68,44 +65,20 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
   return round_up(bytes + kChunk - 1 + line.shift, kChunk);
 }
 
-// The fixed-point passes, where their order suits and the results are bytes.
-bool can_match(const Job& job, const Call& call) {
-  return job.is_fixed_point() && (job.first_pass == Pass::kHorizontal || job.x.picks()) &&
-         !call.request.store.converts() && find_variant(job) < kRowsFirstVariantCount;
-}
-
 bool can(const Job& job, const Call& call) {
-  return can_match(job, call) || (sums_in_float32(job, call) && sums_along_rows_first(job));
+  if (!job.is_fixed_point()) return is_float32_image(job, call) && sums_along_rows_first(job);
+  // The fixed-point passes, where their order suits and the results are bytes.
+  return (job.first_pass == Pass::kHorizontal || job.x.picks()) && !call.request.store.converts() &&
+         find_variant(job) < kRowsFirstVariantCount;
 }
 
-bool should(const Job& job, const Call& call) {
-  if (!job.is_fixed_point()) return should_stream(job, call);
-  // The tensor cores are quicker for wider windows, unless channels thin their bands out. They also
-  // take a batch of photos in one launch, whatever its ratios and pass orders.
-  const bool narrow = box_taps(job.x) <= 6 && call.request.jobs.size() == 1;
-  const bool deep = adjacent_channels(job) > 4;
-  return !is_sparse(job.x) && (narrow || deep || call.gpu.capability < 80);
-}
-
-void reserve(const Job& job, const Call& call, Arena& arena) {
-  const int index = find_variant(job);
-  const bool floating = sums_in_floating_point(job, call) && !is_small(job, call);
-  if (index == kRowsFirstVariantCount || !(floating || can_match(job, call))) return;
-  FloatTask task{job, {}};
-  task.job.x.taps = kRowsFirstVariants[index].taps;
-  task.tables.format = TableFormat::kRowsFirst;
-  task.tables.steps = steps_for(job.y, kRowsFirstVariants[index]);
-  place_tables(task, arena);
-}
-
-std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any,
-                         Arena& arena) {
+std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any) {
   const Store& store = call.request.store;
-  std::optional<Job> job = streamable(given, store);
+  Job job = without_flips(given, store);
   const int index = find_variant(given);
   const RowsFirstVariant variant = kRowsFirstVariants[index];
-  if (!job || variant.taps > job->x.in_size()) return std::nullopt;
-  Axis& x = job->x;
+  if (!is_streamable(given, store) || variant.taps > job.x.in_size()) return std::nullopt;
+  Axis& x = job.x;
   x.taps = variant.taps;
   // Slices of many channels are as deep as leaves the ring room for two windows.
   const int32_t size = element_size(store.from), room = sweeps_per_row(size) * kSweep;
@@ -113,22 +86,22 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   while (most_lanes * size > kChunk && x.span(2) * (most_lanes * size + 2 * kChunk) > room) {
     most_lanes /= 2;
   }
-  const int32_t lanes = slice_lanes(*job, size, most_lanes);
-  std::optional<LineShape> line = lay_out_pixels(*job, size, lanes);
+  const int32_t lanes = slice_lanes(job, size, most_lanes);
+  std::optional<LineShape> line = lay_out_pixels(job, size, lanes);
   const int64_t row_values = int64_t{x.out_size()} * lanes;
   if (!line || row_values > INT32_MAX / 2) return std::nullopt;
   line->left = x.padded_first(x.window(0));
   line->pixels = x.padded_first(x.window(x.out_size() - 1)) + x.taps - line->left;
-  line->slice_pitch = Divisor::of(slice_pitch(*job, size, *line, line->pixels));
+  line->slice_pitch = Divisor::of(slice_pitch(job, size, *line, line->pixels));
 
-  if (!outputs_are_near(*job, store, *line, 1)) return std::nullopt;
+  if (!outputs_are_near(job, store, *line, 1)) return std::nullopt;
 
   // Across: the longest strips that the ring holds. They run on from slice to slice if that makes
   // for clearly fewer.
-  const bool words = !store.converts() && gpu.alone && moves_words(*job, size, lanes);
+  const bool words = !store.converts() && gpu.alone && moves_words(job, size, lanes);
   const int32_t word = words ? 4 / size : 1;
   const int32_t columns = columns_per_thread(variant, size, word, store.converts());
-  const int32_t pack = words ? word : store_pack(*job, store, lanes, columns);
+  const int32_t pack = words ? word : store_pack(job, store, lanes, columns);
   const bool whole_warps = lanes <= 4 && stretch_bytes(x, *line, kWarp, false) <= room;
   const int32_t grain = whole_warps ? kWarp : std::lcm(lanes, pack);
   const auto longest = [&](bool runs_on) {
@@ -142,7 +115,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   };
   const bool near =
       line->all_slices > 1 &&
-      outputs_are_near(*job, store, *line,
+      outputs_are_near(job, store, *line,
                        std::min<int64_t>(columns * word * kWarp / row_values + 2, kWarp));
   const int32_t apart = longest(false), together = near ? longest(true) : 0;
   if (apart == 0) return std::nullopt;
@@ -155,22 +128,20 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   const int32_t values =
       runs_on ? together : round_up(even_share(static_cast<int32_t>(row_values), apart), grain);
 
-  Steps steps = plan_steps(*job, size, steps_for(job->y, variant));
+  Steps steps = plan_steps(job, size, variant.scatters, has_gaps(job.y), variant.depth);
   const auto row_bytes = static_cast<int32_t>(stretch_bytes(x, *line, values, runs_on));
   lay_out_ring(steps, size, row_bytes);
   const double resident =
       gpu.resident(steps.ring_bytes + 1024, kResidentWarps) * gpu.multiprocessors;
-  const double fewest = variant.scatters ? 1 : 1.0 * job->y.out_size() / kMaxGatheredRows + 0.5;
+  const double fewest = variant.scatters ? 1 : 1.0 * job.y.out_size() / kMaxGatheredRows + 0.5;
   const double at_once = resident / strips;
-  const double count =
-      gpu.alone ? kWarpWaves * at_once : bands_in_batch(job->y.out_size(), at_once);
+  const double count = gpu.alone ? kWarpWaves * at_once : bands_in_batch(job.y.out_size(), at_once);
   const Bands bands =
-      plan_bands(job->y.out_size(), std::max(count, fewest), gpu.alone ? kTapered : kEven);
+      plan_bands(job.y.out_size(), std::max(count, fewest), gpu.alone ? kTapered : kEven);
   const int32_t tallest = bands.start(1) + 8 + (bands.height >> 20);
 
-  RowsFirstTask& task =
-      any.set(RowsFirstTask{stream_task(*job, store, *line, TableFormat::kRowsFirst, steps), {}});
-  place_tables(task, arena);
+  auto& task = any.as<RowsFirstTask>();
+  start_task(task, job, call.request, TableFormat::kRowsFirst, *line, steps);
   task.shape = {index,
                 static_cast<int32_t>(row_values),
                 values,
@@ -193,12 +164,11 @@ bool sums_along_rows_first(const Job& job) {
   return !scatters(job.y) || job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
 }
 
-extern const Family kRowsFirst{.name = "cuda.rows_first",
-                               .can = can,
-                               .should = should,
-                               .plan = plan,
-                               .reserve = reserve,
-                               .write_tables = TVR_LAUNCHER(write_float_tables),
-                               .launch = TVR_LAUNCHER(launch_rows_first)};
+const Family kRowsFirst{"cuda.rows_first",
+                        can,
+                        plan,
+                        TVR_LAUNCHER(launch_rows_first),
+                        place_float_tables,
+                        TVR_LAUNCHER(write_float_tables)};
 
 }  // namespace tvr::cuda

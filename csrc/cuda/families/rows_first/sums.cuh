@@ -2,7 +2,7 @@
 // of it, along a row and then down the rows.
 #pragma once
 
-#include "cuda/fixed/rounding.cuh"
+#include "cuda/fixed/bytes.cuh"
 #include "cuda/floating/finish.cuh"
 #include "cuda/floating/tables.h"
 

@@ -1,6 +1,6 @@
 // Both filters on one tile, through shared memory. The block works out its own weights, so little
 // work takes a single launch; and threads follow whichever axis lies along memory, on each side.
-#include "cuda/common/places.cuh"
+#include "cuda/common/launch.cuh"
 #include "cuda/families/tile/task.h"
 #include "cuda/floating/finish.cuh"
 #include "cuda/floating/tables.cuh"

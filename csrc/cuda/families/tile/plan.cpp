@@ -1,4 +1,6 @@
 // Which jobs the tile kernel takes, and the shape of its tiles.
+#include "cuda/floating/plan.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -83,7 +85,7 @@ TileOrder order_for(const Job& job, const View& view, bool rows_first, Extent it
           items.first * items.second * items.quads};
 }
 
-std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any, Arena&) {
+std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any) {
   const Job job = without_flips(given, call.request.store);
   const bool rows_first = sums_along_rows_first(job);
   const Axis &first = rows_first ? job.x : job.y, &second = rows_first ? job.y : job.x;
@@ -103,8 +105,8 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   if (reach > INT32_MAX) return std::nullopt;
 
   const auto lines = static_cast<int32_t>(lines_read(second, tile.second));
-  TileShape& shape =
-      any.set(TileTask{float_task(job, call.request.store, TableFormat::kNone), {}}).shape;
+  start_task(any.as<TileTask>(), job, call.request, TableFormat::kNone);
+  TileShape& shape = any.as<TileTask>().shape;
   shape.all_planes = all_planes;
   shape.first = {tile.first, static_cast<int32_t>(first_stride),
                  Divisor::of(ceil_div(first.out_size(), tile.first))};
@@ -133,27 +135,11 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 }
 
 bool can(const Job& job, const Call& call) {
-  return sums_in_float32(job, call) && has_own_totals(job);
-}
-
-bool should(const Job& job, const Call& call) {
-  // The direct kernel starts sooner, but works out its weights again for each plane.
-  if (is_small(job, call)) {
-    return is_little(job, call) && !is_sparse(job.x) && int64_t{job.images} * job.channels >= 16;
-  }
-  // Of what the streaming kernels have left, the direct one would repeat too many sums or sectors.
-  return is_little(job, call) || job.src.y < job.src.x ||
-         (!is_sparse(job.x) && job.y.taps * job.x.taps > 4);
+  return is_float32_image(job, call) && has_own_totals(job);
 }
 
 }  // namespace
 
-extern const Family kTile{.name = "cuda.tile",
-                          .can = can,
-                          .should = should,
-                          .plan = plan,
-                          .reserve = [](const Job&, const Call&, Arena&) {},
-                          .write_tables = nullptr,
-                          .launch = TVR_LAUNCHER(launch_tile)};
+const Family kTile{"cuda.tile", can, plan, TVR_LAUNCHER(launch_tile)};
 
 }  // namespace tvr::cuda

@@ -1,7 +1,7 @@
 // What the tile kernel is told.
 #pragma once
 
-#include "cuda/floating/rules.h"
+#include "cuda/floating/tables.h"
 
 namespace tvr::cuda {
 

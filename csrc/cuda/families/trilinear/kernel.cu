@@ -1,6 +1,6 @@
 // Trilinear resizing straight from global memory, with each weight worked out where it is used.
 // The weights and the order of the sums are the planes_first kernel's, and so are the bits.
-#include "cuda/common/instructions.cuh"
+#include "core/weights.h"
 #include "cuda/common/launch.cuh"
 #include "cuda/families/trilinear/task.h"
 #include "cuda/floating/finish.cuh"

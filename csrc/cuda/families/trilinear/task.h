@@ -1,7 +1,7 @@
 // What the trilinear kernel is told.
 #pragma once
 
-#include "cuda/floating/rules.h"
+#include "cuda/task.h"
 
 namespace tvr::cuda {
 

@@ -1,7 +1,6 @@
-#include "cuda/floating/line.h"
+#include "cuda/floating/stream.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tvr::cuda {
 namespace {
@@ -13,29 +12,15 @@ int32_t pixel_slack(const Job& job, int32_t size, int32_t lanes) {
 
 }  // namespace
 
-int32_t box_taps(const Axis& axis) {
-  if (axis.transposed || axis.picks()) return axis.taps;
-  return static_cast<int32_t>(std::min<double>(axis.width(), axis.box_size));
-}
-
-int32_t overlap(const Axis& axis) {
-  if (axis.transposed && axis.sampler != Sampler::kFilter) return 1;
-  const double diameter = 2 * axis.support / (axis.transposed ? 1 : axis.scale);
-  return static_cast<int32_t>(std::min(std::ceil(diameter - 0x1p-30), 1e9));
-}
-
-std::optional<Job> streamable(const Job& job, const Store& store) {
+bool is_streamable(const Job& job, const Store& store) {
   const int64_t size = element_size(store.from), dst_size = element_size(store.to);
   const int64_t longest = std::max({job.y.in_size(), job.y.out_size(), job.x.out_size()});
   const int64_t stride = std::max(job.src.y * size, job.dst.y * dst_size);
   const bool is_padding = job.y.box_start >= job.y.source;
-  if (is_padding || store.patches || longest > kMaxExtent || stride > INT32_MAX ||
-      job.src.x * size > 4 * kMaxExtent / job.x.in_size() ||
-      job.src.y * size * job.y.in_size() / kChunk > INT32_MAX ||
-      int64_t{job.images} * job.channels > INT32_MAX) {
-    return std::nullopt;
-  }
-  return without_flips(job, store);
+  return !is_padding && !store.patches && longest <= kMaxExtent && stride <= INT32_MAX &&
+         job.src.x * size <= 4 * kMaxExtent / job.x.in_size() &&
+         job.src.y * size * job.y.in_size() / kChunk <= INT32_MAX &&
+         int64_t{job.images} * job.channels <= INT32_MAX;
 }
 
 std::optional<LineShape> lay_out_pixels(const Job& job, int32_t size, int32_t lanes) {
@@ -47,7 +32,6 @@ std::optional<LineShape> lay_out_pixels(const Job& job, int32_t size, int32_t la
   const bool transposed = job.src.y < job.src.x && job.y.in_size() > 1;
   if (pixel - line.skip > 4 * used || (transposed && used < 2 * kChunk)) return std::nullopt;
 
-  line.src_end = reinterpret_cast<const char*>(address_of(job.src) + elements_spanned(job) * size);
   line.lanes = Divisor::of(lanes);
   line.slices = Divisor::of(ceil_div(job.channels, lanes));
   line.all_slices = job.images * line.slices.value;
@@ -74,24 +58,15 @@ Window extent_read(const Axis& axis) {
   return {first, std::max(axis.reached(last), axis.window(last).first + 1) - first};
 }
 
-Steps bound_steps(const Axis& y, bool scatters, bool listed, int32_t depth) {
-  const int64_t count = listed ? int64_t{y.out_size()} * y.taps : y.span(y.out_size());
+Steps plan_steps(const Job& job, int32_t size, bool scatters, bool listed, int32_t depth) {
+  const Window rows = listed ? Window{0, job.y.out_size() * job.y.taps} : extent_read(job.y);
   Steps steps{};
-  steps.count = static_cast<int32_t>(std::min<int64_t>(count, INT32_MAX));
-  steps.ring_stages = Divisor::of(ring_stages(1));
+  steps.top = rows.first;
+  steps.count = rows.count;
+  steps.row_bytes = static_cast<int32_t>(job.src.y * size);
   steps.depth = static_cast<int16_t>(depth);
   steps.scatters = scatters;
   steps.listed = listed;
-  return steps;
-}
-
-Steps plan_steps(const Job& job, int32_t size, Steps steps) {
-  if (!steps.listed) {
-    const Window rows = extent_read(job.y);
-    steps.top = rows.first;
-    steps.count = rows.count;
-  }
-  steps.row_bytes = static_cast<int32_t>(job.src.y * size);
   return steps;
 }
 
@@ -102,6 +77,14 @@ void lay_out_ring(Steps& steps, int32_t size, int32_t bytes) {
   steps.stage_bytes = round_up(steps.record_bytes(), kCacheLine) + kStageRows * steps.pitch;
   steps.ring_stages = Divisor::of(ring_stages(size));
   steps.ring_bytes = ring_stages(size) * steps.stage_bytes + kCacheLine - kChunk;
+}
+
+void start_task(StreamTask& task, const Job& job, const Request& request, TableFormat format,
+                const LineShape& line, const Steps& steps) {
+  start_task(task, job, request, format);
+  task.tables.gains = request.store.from == TVR_UINT8 || request.store.from == TVR_UINT16;
+  task.tables.steps = steps;
+  task.line = line;
 }
 
 }  // namespace tvr::cuda

@@ -1,0 +1,26 @@
+// The runtime of a build without the .cu files. Work is checked and planned, and then refused.
+#ifndef TVR_CUDA_ARCHITECTURES
+
+#include "cuda/correlate/plan.h"
+#include "cuda/runtime/runtime.h"
+
+namespace tvr::cuda {
+
+Gpu describe_gpu(int32_t) { return {}; }
+Obstacle obstacle_on(int32_t) { return Obstacle::kNoKernels; }
+
+DeviceGuard::DeviceGuard(int32_t) {
+  fail(
+      TVR_ERROR_NOT_BUILT,
+      "this build of tvresize has no CUDA kernels. With nvcc on the PATH or CUDA_HOME set, rebuild "
+      "it in its source folder: TVRESIZE_CUDA=1 pip install --force-reinstall --no-deps .");
+}
+
+// Only the holder of a DeviceGuard gets here.
+DeviceGuard::~DeviceGuard() = default;
+void launch_upload(std::initializer_list<std::span<const std::byte>>, void*, void*) {}
+void launch_correlation(const Correlation&, const CorrelatePlan&, uint32_t, void*) {}
+
+}  // namespace tvr::cuda
+
+#endif
