@@ -1,27 +1,30 @@
 #include "api/tensor.h"
 
-#include <algorithm>
-
 #include "core/error.h"
 #include "core/strides.h"
 
 namespace tvr {
 namespace {
 
-using Dims = std::span<const int64_t>;
-
-size_t rank_of(const tvr_tensor& tensor) {
-  return tensor.layout == TVR_NHWC || tensor.layout == TVR_NCHW ? 4 : 3;
+bool is_batched(const tvr_tensor& tensor) {
+  return tensor.layout == TVR_NHWC || tensor.layout == TVR_NCHW;
 }
 
-void check_memory(const tvr_tensor& tensor, Dims shape, Dims strides, Name name, Pixels pixels) {
+// Checks the `planes` of a volume, or with one plane the tensor alone.
+void check_memory(const tvr_tensor& tensor, int64_t planes, int64_t plane_stride, Name name,
+                  Pixels pixels) {
   const int size = element_size(tensor.dtype);
   const auto address = pixels == Pixels::kIgnored ? 0 : reinterpret_cast<uintptr_t>(tensor.data);
   require(address != 0 || pixels == Pixels::kIgnored, name, ": data is null");
   require((address & (size - 1)) == 0, name, ": data is not aligned to its ", size,
           "-byte elements");
+  const bool batched = is_batched(tensor);
+  const int64_t shape[] = {tensor.shape[0], tensor.shape[1], tensor.shape[2],
+                           batched ? tensor.shape[3] : 1, planes};
+  const int64_t strides[] = {tensor.strides[0], tensor.strides[1], tensor.strides[2],
+                             batched ? tensor.strides[3] : size, plane_stride};
   int64_t bytes = size;
-  for (size_t d = 0; d < shape.size(); ++d) {
+  for (size_t d = 0; d < std::size(shape); ++d) {
     const int64_t stride = strides[d];
     require(stride > 0, name, ": strides[", d, "] must be positive, got ", stride);
     require((stride & (size - 1)) == 0, name, ": strides[", d, "] is ", stride,
@@ -39,10 +42,6 @@ Device check_device(tvr_device_type type, int32_t index, Name name) {
   require(type == TVR_DEVICE_CUDA, name, ": unknown device_type ", type);
   require(index >= 0, name, ": device_index must not be negative, got ", index);
   return {type, index};
-}
-
-void check_dtype(tvr_dtype dtype, Name name) {
-  require(dtype >= 0 && dtype < kDtypeCount, name, ": unknown dtype ", dtype);
 }
 
 }  // namespace
@@ -69,9 +68,8 @@ void check_bytes(std::initializer_list<int64_t> factors, Name name) {
 Tensor check_tensor(const tvr_tensor& tensor, Name name, Pixels pixels) {
   require(tensor.layout >= TVR_HWC && tensor.layout <= TVR_NCHW, name, ": unknown layout ",
           tensor.layout);
-  check_dtype(tensor.dtype, name);
-  const size_t rank = rank_of(tensor);
-  const int batched = rank == 4;
+  require(tensor.dtype >= 0 && tensor.dtype < kDtypeCount, name, ": unknown dtype ", tensor.dtype);
+  const int batched = is_batched(tensor), size = element_size(tensor.dtype);
   const bool planar = tensor.layout == TVR_CHW || tensor.layout == TVR_NCHW;
   const int c = batched + (planar ? 0 : 2), y = batched + planar, x = y + 1;
 
@@ -82,11 +80,11 @@ Tensor check_tensor(const tvr_tensor& tensor, Name name, Pixels pixels) {
   checked.channels = check_extent(tensor.shape[c], "the channel count", name);
   checked.height = check_extent(tensor.shape[y], "the height", name);
   checked.width = check_extent(tensor.shape[x], "the width", name);
-  check_memory(tensor, {tensor.shape, rank}, {tensor.strides, rank}, name, pixels);
+  check_memory(tensor, 1, size, name, pixels);
 
   // A dimension of extent 1 is never stepped along. It gets the stride that a dense image would
   // have, so that planners need no special case for it.
-  const int shift = __builtin_ctz(element_size(tensor.dtype));
+  const int shift = __builtin_ctz(size);
   const auto stride = [&](int d, int32_t extent, int64_t otherwise) {
     return extent > 1 ? tensor.strides[d] >> shift : otherwise;
   };
@@ -106,11 +104,7 @@ int64_t check_planes(const tvr_tensor& tensor, int64_t planes, int64_t stride, N
   require(stride > 0 && stride % size == 0, name,
           ": the stride between planes must be a positive multiple of the element size ", size,
           ", got ", stride);
-  const size_t rank = rank_of(tensor);
-  int64_t shape[5], strides[5];
-  *std::copy_n(tensor.shape, rank, shape) = planes;
-  *std::copy_n(tensor.strides, rank, strides) = stride;
-  check_memory(tensor, {shape, rank + 1}, {strides, rank + 1}, name, pixels);
+  check_memory(tensor, planes, stride, name, pixels);
   return planes > 1 ? stride / size : 0;
 }
 

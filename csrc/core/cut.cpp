@@ -34,21 +34,6 @@ Job as_padding(Job job) {
   return job;
 }
 
-// The first index in [0, count) at which `holds`, which changes once from false to true, is true.
-template <class Predicate>
-int32_t first_where(int32_t count, Predicate holds) {
-  int32_t low = 0;
-  while (low < count) {
-    const int32_t middle = low + (count - low) / 2;
-    if (holds(middle)) {
-      count = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
-}
-
 // The outputs that are the resized pixels [begin, end).
 Window outputs_of(const Axis& axis, int64_t begin, int64_t end) {
   const auto output = [&](int64_t i) {
@@ -74,16 +59,15 @@ Window outputs_with_pixels(const Axis& axis) {
   whole.flip = false;
   int64_t begin = 0, end = axis.resized;
   if (axis.source < axis.box_size) {
-    begin = first_where(axis.resized, [&](int32_t i) { return whole.reached(i) > 0; });
-    end = first_where(axis.resized,
-                      [&](int32_t i) { return i >= begin && whole.window(i).count == 0; });
+    begin = whole.first_where(0, [&](int32_t i) { return whole.reached(i) > 0; });
+    end = whole.first_where(0, [&](int32_t i) { return i >= begin && whole.window(i).count == 0; });
   }
   return outputs_of(axis, begin, end);
 }
 
 // Moves wide padding out of `job` and into `jobs`. False if that leaves nothing.
 bool shed_padding(Job& job, const Store& store, Along along, std::vector<Job>& jobs) {
-  const Axis axis = axis_of(job, along);
+  const Axis& axis = axis_of(job, along);
   if (store.patches || int64_t{axis.outputs} * axis.taps <= kMostIdleWeights) return true;
   const Window kept = outputs_with_pixels(axis);
   if (int64_t{axis.outputs - kept.count} * axis.taps <= kMostIdleWeights) return true;

@@ -16,12 +16,15 @@ Job with_taps_inside(Job job) {
 }
 
 struct Choice {
-  int32_t job, family;  // as indices
+  int32_t job, family, task;  // as indices
   double pixels, multiprocessors;
   Grid grid;
 
   // Tasks with equal keys can share a launch.
-  int launch_key() const { return family << 16 | grid.flavour; }
+  int64_t launch_key() const { return family << 16 | grid.flavour; }
+  bool operator<(const Choice& other) const {
+    return (launch_key() << 32 | job) < (other.launch_key() << 32 | other.job);
+  }
 };
 
 int32_t index_of(const Family& family) {
@@ -70,11 +73,11 @@ void plan_task(const Call& call, Choice& choice, Task& task) {
 
 // Sorts the tasks so that those which can share a launch are neighbours.
 void group_into_launches(Plan& plan, std::vector<Choice>& choices) {
-  if (!std::ranges::is_sorted(choices, {}, &Choice::launch_key)) {
-    std::ranges::stable_sort(choices, {}, &Choice::launch_key);
+  if (!std::is_sorted(choices.begin(), choices.end())) {
+    std::sort(choices.begin(), choices.end());
     for (int32_t at = 0; at < std::ssize(choices); ++at) {  // in place, since tasks are large
-      int32_t from = choices[at].job;
-      while (from < at) from = choices[from].job;  // where earlier swaps have left it
+      int32_t from = choices[at].task;
+      while (from < at) from = choices[from].task;  // where earlier swaps have left it
       std::swap(plan.tasks[at], plan.tasks[from]);
     }
   }
@@ -125,12 +128,17 @@ Plan make_plan(const Request& request, Gpu gpu) {
   const Call call = call_for(request, gpu);
   std::vector<Choice> choices(request.jobs.size());
   for (int32_t i = 0; i < std::ssize(choices); ++i) {
-    choices[i] = {i, index_of(choose(request.jobs[i], call)), 0, 1.0 * gpu.multiprocessors, {}};
+    choices[i] = {i, index_of(choose(request.jobs[i], call)), 0, 0, 1.0 * gpu.multiprocessors, {}};
   }
   if (choices.size() > 1) share_gpu(call, choices);
 
+  // Planned family by family, the tasks seldom need to move again.
+  if (!std::is_sorted(choices.begin(), choices.end())) std::sort(choices.begin(), choices.end());
   Plan plan{std::vector<Task>(choices.size()), {}, {}, {}};
-  for (Choice& choice : choices) plan_task(call, choice, plan.tasks[choice.job]);
+  for (int32_t i = 0; i < std::ssize(choices); ++i) {
+    choices[i].task = i;
+    plan_task(call, choices[i], plan.tasks[i]);
+  }
   group_into_launches(plan, choices);
   return plan;
 }

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "cuda/families/columns_first/task.h"
 #include "cuda/floating/stream.h"
@@ -27,7 +26,7 @@ Cells choose_cells(const Axis& x, int32_t left, int32_t lanes) {
   const int64_t start = std::llround((origin - std::ceil(origin / stride) * stride) * 0x1p32);
   const int64_t hop = std::llround(stride * 0x1p32);
   int64_t pitch = ceil_div(hop, int64_t{1} << 32);
-  while (lanes % std::gcd(pitch, kBankQuads) != 0) ++pitch;
+  while (lanes % common_alignment(kBankQuads, {pitch}) != 0) ++pitch;
   return {std::min<int64_t>(start, 0), hop, 1.0 / hop, Divisor::of(pitch)};
 }
 
@@ -98,8 +97,9 @@ std::optional<Block> open_block(const Job& job, int32_t size, Steps steps, Windo
   tables.cells = choose_cells(job.x, read.first, lanes);
   tables.quads = quads_spanned(tables.cells, job.x);
   tables.pixels = read.count;
-  const int32_t run =
-      lanes >= kBankQuads ? 1 : kBankQuads / std::gcd(tables.cells.pitch.value, kBankQuads);
+  const int32_t run = lanes >= kBankQuads
+                          ? 1
+                          : kBankQuads / common_alignment(kBankQuads, {tables.cells.pitch.value});
   block.shape.run_bits = std::countr_zero(static_cast<uint32_t>(run));
   block.shape.lanes = SmallDivisor::of(lanes);
   return block;
@@ -130,7 +130,7 @@ bool widen(Block& block, const Job& job, int32_t size, GpuShare gpu) {
       int64_t{ceil_div(x.out_size(), block.shape.columns)} * ceil_div(line.all_slices, planes);
   const double narrow = line.skip > 0 ? 1 + 8.0 / (line.lanes.value * size) : 1;
   block.cost = 1.0 * block.strips * warps * narrow /
-               std::pow(resident_blocks(job, block, gpu) * warps, 0.25);
+               std::sqrt(std::sqrt(resident_blocks(job, block, gpu) * warps));
   return block.strips <= INT32_MAX;
 }
 
@@ -144,7 +144,7 @@ void keep_cheapest(Block block, const Job& job, const Store& store, GpuShare gpu
     if (!gpu.alone && (warps < kBatchWarps || (best && best->shape.warps < warps))) continue;
     const int64_t most =
         std::min<int64_t>(warps * stretch_bytes(job, size, block.steps) / whole, kWarp);
-    for (const int32_t planes : {1, 2, 4, static_cast<int32_t>(most)}) {
+    for (const int32_t planes : {1, 2, 4, most > 2 ? static_cast<int32_t>(most) : 0}) {
       if (planes < 1 || planes > block.line.all_slices ||
           !outputs_are_near(job, store, block.line, planes))
         continue;

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 #include "cuda/families/family.h"
 #include "cuda/families/mma/task.h"
@@ -13,16 +12,17 @@ namespace {
 // A block has a start-up to pay, which fewer lines in a band would not repay.
 constexpr int32_t kLeastBandLines = 96;
 
-// The most outputs that `values` neighbours belong to, if the first is a multiple of `grain`.
+// The most outputs that `values` neighbours belong to, if the first is a multiple of `grain`,
+// a power of two.
 int32_t outputs_spanned(const MmaPass& pass, int32_t values, int32_t grain) {
   const int32_t lanes = pass.lanes.value;
-  return ceil_div(values + lanes - std::gcd(lanes, grain), lanes);
+  return ceil_div(values + lanes - common_alignment(grain, {lanes}), lanes);
 }
 
 // The most bytes that a tile reads, if it starts on a multiple of `alignment`.
 int32_t band_bytes(const Axis& axis, const MmaPass& pass, int32_t tile, int32_t alignment) {
   const auto pixels = static_cast<int32_t>(axis.span(outputs_spanned(pass, tile, tile)));
-  return pass.bytes_of(pixels) + alignment - std::gcd(alignment, pass.pitch.value);
+  return pass.bytes_of(pixels) + alignment - common_alignment(alignment, {pass.pitch.value});
 }
 
 // Fills in all that the tables follow from. False if the extents, strides or windows do not suit.

@@ -17,12 +17,12 @@ constexpr int32_t kMaxLanes = 128;
 // A block is one warp, and starts up sooner than other kernels' do.
 constexpr double kWarpWaves = 1.3 * kWaves;
 
-bool scatters(const Axis& y) { return !y.picks() && !has_gaps(y) && overlap(y) < box_taps(y); }
-
 // The cheapest variant that is large enough, or kRowsFirstVariantCount.
 int find_variant(const Job& job) {
-  const bool scattering = scatters(job.y);
-  const int32_t taps = box_taps(job.x), depth = scattering ? overlap(job.y) : box_taps(job.y);
+  const Axis& y = job.y;
+  const int32_t taps = box_taps(job.x), rows = box_taps(y), sums = overlap(y);
+  const bool scattering = !y.picks() && !has_gaps(y) && sums < rows;
+  const int32_t depth = scattering ? sums : rows;
   const auto fits = [&](const RowsFirstVariant& variant) {
     return variant.scatters == scattering && variant.taps >= taps && variant.depth >= depth;
   };
@@ -158,10 +158,12 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 }  // namespace
 
 bool sums_along_rows_first(const Job& job) {
-  if (find_variant(job) == kRowsFirstVariantCount || is_wide(job.y)) return false;
+  const int index = find_variant(job);
+  if (index == kRowsFirstVariantCount || is_wide(job.y)) return false;
   // An image that mostly loses height should lose it first. The margin is wide, so that a batch of
   // ordinary photos needs one kernel.
-  return !scatters(job.y) || job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
+  return !kRowsFirstVariants[index].scatters ||
+         job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
 }
 
 const Family kRowsFirst{"cuda.rows_first",
