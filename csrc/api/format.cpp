@@ -1,7 +1,7 @@
-#include "api/format.h"
-
+// Checks what a tvr_request says of how values are stored.
 #include <cmath>
 
+#include "api/request.h"
 #include "core/error.h"
 #include "core/strides.h"
 
@@ -38,13 +38,6 @@ void set_lookup(Request& request, const tvr_tensor& descriptor, int32_t channels
   store.lookup_pitch = table.height > 1 ? 256 : 0;
 }
 
-void check_channels(const int32_t* channels, const Tensor& in, const Tensor& out) {
-  for (int32_t c = 0; c < out.channels; ++c) {
-    require(channels[c] >= 0 && channels[c] < in.channels, "channels[", c, "] is ", channels[c],
-            " but the images have ", in.channels, " channels");
-  }
-}
-
 void check_fill(const double* fill, tvr_dtype dtype, int32_t channels) {
   for (int32_t c = 0; c < channels; ++c) {
     const double held = visit(dtype, [&]<class T>(T) { return widen<double>(narrow<T>(fill[c])); });
@@ -71,7 +64,10 @@ Request checked_format(const tvr_request& given, const Tensor& in, const Tensor&
   const double scale = given.flags & TVR_KEEP_RANGE ? 1 : range_scale(in.dtype, out.dtype);
   Request request{in.device, {in.dtype, out.dtype, scale, options.mean, options.std}, {}};
   Store& store = request.store;
-  if (given.channels != nullptr) check_channels(given.channels, in, out);
+  for (int32_t c = 0; given.channels != nullptr && c < out.channels; ++c) {
+    require(given.channels[c] >= 0 && given.channels[c] < in.channels, "channels[", c, "] is ",
+            given.channels[c], " but the images have ", in.channels, " channels");
+  }
   if (given.lookup != nullptr) {
     set_lookup(request, *given.lookup, out.channels);
   } else if (in.dtype != out.dtype) {
@@ -94,7 +90,7 @@ Request checked_format(const tvr_request& given, const Tensor& in, const Tensor&
   return request;
 }
 
-Extents patched_extents(const Patches& patches, const tvr_job& job, const Tensor& out, Name name) {
+Sides patched_sides(const Patches& patches, const tvr_job& job, const Tensor& out, Name name) {
   require(out.height == patches.side && out.width == patches.side, name,
           ": out must be a patch of ", patches.side, "x", patches.side, ", got ", out.height, "x",
           out.width);

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstring>
 
-#include "api/format.h"
 #include "core/cut.h"
 #include "core/error.h"
 
@@ -113,16 +112,15 @@ class Builder {
   }
 
   void check_format(const Tensor& in, const Tensor& out) const {
-    const Store& store = request_.store;
     require(in.device == request_.device, name("in"), ": the device differs from image 0's");
-    require(in.dtype == store.from, name("in"), ": dtype is ", dtype_name(in.dtype),
-            " but image 0's is ", dtype_name(store.from));
-    require(out.dtype == store.to, name("out"), ": dtype is ", dtype_name(out.dtype),
-            " but image 0's is ", dtype_name(store.to));
-    require(in.channels == in_channels_, name("in"), ": has ", in.channels,
-            " channels but image 0 has ", in_channels_);
-    require(out.channels == out_channels_, name("out"), ": has ", out.channels,
-            " channels but image 0 has ", out_channels_);
+    const auto check = [&](const Tensor& tensor, tvr_dtype dtype, int32_t count, const char* side) {
+      require(tensor.dtype == dtype, name(side), ": dtype is ", dtype_name(tensor.dtype),
+              " but image 0's is ", dtype_name(dtype));
+      require(tensor.channels == count, name(side), ": has ", tensor.channels,
+              " channels but image 0 has ", count);
+    };
+    check(in, request_.store.from, in_channels_, "in");
+    check(out, request_.store.to, out_channels_, "out");
   }
 
   Axis checked_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, Name name) const {
@@ -192,8 +190,8 @@ class Builder {
     }
     const Patches& patches = request_.store.patches;
     require(patches || given.repeats == 0, name("job"), ": repeats need patches");
-    const auto [height, width] = patches ? patched_extents(patches, given, out, name("job"))
-                                         : Extents{out.height, out.width};
+    const auto [height, width] =
+        patches ? patched_sides(patches, given, out, name("job")) : Sides{out.height, out.width};
     Job job{in.view,
             out.view,
             in.images,

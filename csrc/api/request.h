@@ -24,4 +24,12 @@ struct Sizes {
 };
 Submission build_submission(std::span<const Sizes> jobs, const tvr_options& options);
 
+// ---- The parts of that which format.cpp does ----
+
+// A request with no jobs, for the dtypes and channels of the first job's `in` and `out`.
+Request checked_format(const tvr_request& given, const Tensor& in, const Tensor& out);
+
+// The height and width of the result of a job whose `out` is its first patch.
+Sides patched_sides(const Patches& patches, const tvr_job& job, const Tensor& out, Name name);
+
 }  // namespace tvr

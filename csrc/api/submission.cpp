@@ -29,10 +29,6 @@ T* Submission::keep(int64_t count) {
   return reinterpret_cast<T*>(kept_.back().get());
 }
 
-const double* Submission::reversed(const double* values, int32_t count) {
-  return std::reverse_copy(values, values + count, keep<double>(count)) - count;
-}
-
 // Sources are always read forwards, so a run that descends is written backwards.
 void Submission::add_run(Request request, int32_t first, int32_t count, const int32_t* channels) {
   Store& store = request.store;
@@ -47,7 +43,8 @@ void Submission::add_run(Request request, int32_t first, int32_t count, const in
   }
   if (store.mean != nullptr) {
     for (const double** values : {&store.mean, &store.std}) {
-      *values = descends ? reversed(*values + first, count) : *values + first;
+      const double* run = *values + first;
+      *values = descends ? std::reverse_copy(run, run + count, keep<double>(count)) - count : run;
     }
   }
   if (store.lookup != nullptr) {

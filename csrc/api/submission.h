@@ -27,7 +27,6 @@ class Submission {
 
  private:
   void add_run(Request request, int32_t first, int32_t count, const int32_t* channels);
-  const double* reversed(const double* values, int32_t count);
 
   // Zeros that last as long as the requests.
   template <class T>

@@ -8,8 +8,8 @@
 namespace tvr::cuda {
 namespace {
 
-// The fixed-point kernels convert their bytes by a lookup, and in no other way. So this gives such
-// a request's store step to it as one, and returns the table, which must outlive its use.
+// The fixed-point kernels convert their bytes by a lookup, and in no other way. So this turns such
+// a request's store step into one, and returns the table, which the request then points to.
 std::vector<uint64_t> tabulate(Request& request) {
   const Store store = request.store;
   if (!store.converts() || store.lookup != nullptr ||
@@ -17,11 +17,10 @@ std::vector<uint64_t> tabulate(Request& request) {
     return {};
   }
   const int32_t pitch = store.mean != nullptr ? 256 : 0;
-  const int32_t rows = pitch > 0 ? request.jobs[0].channels : 1;
-  std::vector<uint64_t> table(int64_t{rows} * 256 * element_size(store.to) / sizeof(uint64_t));
-  for (int32_t row = 0; row < rows; ++row) {
-    for (int byte = 0; byte < 256; ++byte)
-      store(byte, row, table.data(), int64_t{row} * 256 + byte);
+  const int64_t entries = int64_t{pitch > 0 ? request.jobs[0].channels : 1} * 256;
+  std::vector<uint64_t> table(entries * element_size(store.to) / sizeof(uint64_t));
+  for (int64_t i = 0; i < entries; ++i) {
+    store(i % 256, static_cast<int32_t>(i / 256), table.data(), i);
   }
   request.store = {store.from, store.to, 1, nullptr, nullptr, table.data(), pitch, store.patches};
   return table;

@@ -1,4 +1,4 @@
-// Every decision between families. The limits are where one overtook another on an H100.
+// Every decision between families.
 #include "cuda/choose.h"
 
 #include <algorithm>

@@ -110,15 +110,20 @@ Uploads place_uploads(const Request& request, Arena& arena) {
           arena.take<char>(std::ssize(request.constant))};
 }
 
-// Room for an axis's tables in any family but mma, with their alignment. floating/tables.h has the
-// formats. A window takes at most 8 bytes for each tap and 24 more, and a cell's slot 4 for each
-// input. Down the rows there may be steps instead: 36 bytes each, as many again for each output,
-// and a few spare stages.
+// Room for an axis's tables in any family but mma. floating/tables.h has the formats. A window
+// takes at most 8 bytes for each tap and 24 more, and a cell's slot 4 for each input. Down the rows
+// there may be steps instead, for each input or each tap: 36 bytes, and as many for each output.
 void reserve_axis(const Axis& axis, bool may_step, Arena& arena) {
-  const int64_t outputs = axis.out_size();
-  arena.take<char>(outputs,
-                   may_step ? 36 * (axis.taps + int64_t{1}) : 8 * (axis.taps + int64_t{3}));
-  arena.take<char>(may_step ? 1280 : 4 * axis.span(axis.out_size()) + 64);
+  constexpr int64_t kSpare = 1280;  // the stages beyond both ends, and alignment
+  const int64_t outputs = axis.out_size(), inputs = axis.span(axis.out_size());
+  const int64_t taps = outputs * axis.taps;
+  if (may_step) {
+    arena.take<char>(std::max(inputs, taps) + outputs, 36);
+  } else {
+    arena.take<char>(taps + 3 * outputs, 8);
+    arena.take<char>(inputs, 4);
+  }
+  arena.take<char>(kSpare);
   if (needs_totals(axis)) arena.take<double>(axis.outputs);
 }
 

@@ -196,7 +196,10 @@ static void general_workspaces(void) {
   EXPECT(lacks_only_a_gpu(tvr_resample(handle, NULL, &queried, items, 2, &options)));
 }
 
+static size_t asked;
+
 static void* no_memory(void* calls, size_t size) {
+  asked = size;
   *(int*)calls += size > 0;
   return NULL;
 }
@@ -214,6 +217,11 @@ static void allocators(void) {
   reset();
   for (int i = 0; i < 2; ++i) items[i].in.device_type = items[i].out.device_type = TVR_DEVICE_CUDA;
   EXPECT(ALLOCATING(&empty, 2) == TVR_ERROR_OUT_OF_MEMORY && calls == 1);
+  /* It is asked for what the plan needs: enough, with none to spare, and within the query's size. */
+  const tvr_workspace exact = {(void*)(1 << 20), asked}, less = {exact.data, asked - 1};
+  EXPECT(ITEMS_QUERY() == TVR_SUCCESS && asked <= needs.size);
+  EXPECT(lacks_only_a_gpu(tvr_resample(handle, NULL, &exact, items, 2, &options)));
+  REFUSED(tvr_resample(handle, NULL, &less, items, 2, &options), "are needed");
   items[1].in.data = NULL;
   REFUSED(ALLOCATING(&empty, 2), "image 1: in: data is null");
   EXPECT(calls == 1);

@@ -51,6 +51,37 @@ def test_the_planners_choice(shape, dtype, size, mode, kernels):
     reference.assert_resized(result, image, mode, True)
 
 
+@pytest.mark.parametrize(
+    ("banned", "shape", "size", "kernels"),
+    [
+        ("small", (1, 3, 40, 60), (20, 30), {"tile"}),
+        ("direct", (1, 3, 40, 60), (20, 30), {"general"}),
+        ("tile", (1, 64, 20, 20), (40, 40), {"direct"}),
+        ("rows_first", (2, 3, 120, 160), (420, 420), {"tile"}),
+        ("columns_first", (1, 1, 900, 900), (7, 7), {"tables", "block_per_output"}),
+        ("line", (2, 3, 500), (70,), {"tables", "planes_first"}),
+        ("trilinear", (1, 2, 5, 6, 7), (8, 4, 9), {"tables", "planes_first"}),
+        ("planes_first", (1, 9, 5, 6, 7), (8, 4, 9), {"tables", "general"}),
+    ],
+)
+def test_a_banned_family_leaves_its_work_to_the_next(banned, shape, size, kernels):
+    values = interleave(noise(shape, device=DEVICE), len(size))
+    mode = ["linear", "bilinear", "trilinear"][len(size) - 1]
+    sampling = {"mode": mode, "antialias": mode == "bilinear"}
+    with probe() as usual:
+        tvr.interpolate(values, size, **sampling)
+    with probe(ban=f"cuda.{banned}") as ran:
+        result = tvr.interpolate(values, size, **sampling)
+    assert ran == {f"cuda.{kernel}" for kernel in kernels} != usual
+    exact = torch.nn.functional.interpolate(values.cpu().double(), size, **sampling)
+    reference.assert_within_promise(result, exact, values.abs().max().item())
+
+
+def test_work_that_only_the_banned_family_can_do_is_refused():
+    with probe(ban="cuda.gather"), pytest.raises(RuntimeError, match="banned"):
+        op(noise((1, 3, 8, 8), device=DEVICE), (4, 4), "nearest")
+
+
 @pytest.mark.parametrize("kernel", ["cuda.general", "cuda.block_per_output"])
 @pytest.mark.parametrize(("mode", "antialias"), FILTERS)
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float64], ids=str)

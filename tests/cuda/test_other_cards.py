@@ -68,7 +68,7 @@ def test_integer_families(family):
 )
 def test_lines_and_volumes(family, shape, size):
     input, mode = noise(shape, device=DEVICE), "linear" if len(size) == 1 else "trilinear"
-    with probe("" if family == "line" else f"cuda.{family}") as ran:  # forcing asks for tables
+    with probe(f"cuda.{family}") as ran:
         result = tvr.interpolate(input, size, mode=mode)
     assert f"cuda.{family}" in ran
     exact = F.interpolate(input.cpu().double(), size, mode=mode)

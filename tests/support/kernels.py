@@ -1,4 +1,4 @@
-"""Which kernels there are here, and the way to force one."""
+"""Which kernels there are here, and the way to force or ban one."""
 
 import contextlib
 import os
@@ -23,10 +23,15 @@ CPU_SETS = [name for name, flags in _NEEDS.items() if flags <= _CPU_FLAGS]
 
 
 @contextlib.contextmanager
-def probe(force=""):
-    """Yields a set that ends up naming the kernels that ran. `force` names one to prefer."""
+def probe(force="", *, ban=""):
+    """Yields a set that ends up naming the kernels that ran.
+
+    `force` names one to prefer. Or `ban` names a GPU family to do without, or "cuda.small" for the
+    direct kernels' one-launch form.
+    """
+    assert not (force and ban)
     ran = set()
-    _C.probe_begin(force)
+    _C.probe_begin(f"-{ban}" if ban else force)
     try:
         yield ran
         ran.update(_C.probe_ran().split())

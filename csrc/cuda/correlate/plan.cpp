@@ -64,13 +64,6 @@ double cost(const Tiling& tiling, Zyx out_size, Zyx taps) {
          (volume(pieces(taps, tiling.pass)) * staging + volume(tile) * (sums + stores));
 }
 
-CorrelatePlan make_plan(const Tiling& tiling, Zyx out_size) {
-  return {Box(tiling.threads),   tiling.fold,
-          tiling.tile(),         Box(pieces(out_size, tiling.tile())),
-          tiling.pass,           Box(tiling.inputs()),
-          Box(tiling.weights()), static_cast<int32_t>(tiling.shared_bytes())};
-}
-
 }  // namespace
 
 CorrelatePlan plan_correlation(Zyx out_size, Zyx taps) {
@@ -87,7 +80,15 @@ CorrelatePlan plan_correlation(Zyx out_size, Zyx taps) {
       }
     }
   }
-  return make_plan(best, out_size);
+  const Zyx tile = best.tile();
+  return {Box(best.threads),
+          best.fold,
+          tile,
+          Box(pieces(out_size, tile)),
+          best.pass,
+          Box(best.inputs()),
+          Box(best.weights()),
+          static_cast<int32_t>(best.shared_bytes())};
 }
 
 void correlate(const Correlation& job, void* stream) {
