@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "core/probe.h"
+#include "cuda/families/mma/task.h"
 #include "cuda/families/tile/task.h"
+#include "cuda/families/trilinear/task.h"
 #include "cuda/floating/stream.h"
 
 namespace tvr::cuda {
@@ -56,12 +58,12 @@ bool suits_line(const Job& job, const Call& call) {
 // mostly columns that no output reads. With many channels side by side, a warp would use little of
 // what it loads.
 bool suits_trilinear(const Job& job, const Call& call) {
-  constexpr double kFewThreads = 1 << 17, kFewOutputs = 1 << 20, kVolumesPerThread = 16;
+  constexpr double kFewThreads = 1 << 17, kFewOutputs = 1 << 20;
   const double volumes = 1.0 * job.images * job.channels;
   const double voxels = 1.0 * call.request.out_planes() * job.y.out_size() * job.x.out_size();
   const double reduction = call.request.depth->axis.stride() * job.y.stride() * job.x.stride();
   const bool few = call.may_be_small && volumes * voxels <= kFewOutputs &&
-                   voxels * std::ceil(volumes / kVolumesPerThread) <= kFewThreads;
+                   voxels * std::ceil(volumes / kMostVolumesPerThread) <= kFewThreads;
   return adjacent_channels(job) <= 4 && (few || (reduction >= 6 && volumes >= 8));
 }
 
@@ -74,10 +76,10 @@ bool beats_tensor_cores(const Job& job, const Call& call) {
 
 // A block of the mma kernel has a start-up to pay, which a smaller slice would not repay.
 bool suits_mma(const Job& job) {
-  constexpr int64_t kLeastSide = 8, kLeastBytes = 4096;
+  constexpr int64_t kLeastBytes = 4096;
   const int64_t lanes = adjacent_channels(job);
   const double pixels = 1.0 * job.y.source * job.x.source + 1.0 * job.y.outputs * job.x.outputs;
-  return std::min<int64_t>(lanes * job.x.outputs, job.y.outputs) >= kLeastSide &&
+  return std::min<int64_t>(lanes * job.x.outputs, job.y.outputs) >= kSecondTile &&
          pixels * lanes >= kLeastBytes;
 }
 

@@ -57,7 +57,7 @@ def test_the_planners_choice(shape, dtype, size, mode, kernels):
         ("small", (1, 3, 40, 60), (20, 30), {"tile"}),
         ("direct", (1, 3, 40, 60), (20, 30), {"general"}),
         ("tile", (1, 64, 20, 20), (40, 40), {"direct"}),
-        ("rows_first", (2, 3, 120, 160), (420, 420), {"tile"}),
+        ("rows_first", (2, 3, 120, 160), (420, 420), {"tables", "direct"}),
         ("columns_first", (1, 1, 900, 900), (7, 7), {"tables", "block_per_output"}),
         ("line", (2, 3, 500), (70,), {"tables", "planes_first"}),
         ("trilinear", (1, 2, 5, 6, 7), (8, 4, 9), {"tables", "planes_first"}),

@@ -1,4 +1,4 @@
-// Which jobs the tensor-core kernel takes, and how it cuts them into strips and bands.
+// Which jobs the tensor-core kernel can take, and how it cuts them into strips and bands.
 #include <algorithm>
 #include <bit>
 #include <cmath>

@@ -1,4 +1,4 @@
-// Which jobs the planes_first kernel takes, and the size of its blocks.
+// Which jobs the planes_first kernel can take, and the size of its blocks.
 #include "cuda/floating/plan.h"
 
 #include <algorithm>

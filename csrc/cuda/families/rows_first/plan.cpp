@@ -1,4 +1,4 @@
-// Which jobs the rows_first kernel takes, and how it cuts them into strips and bands.
+// Which jobs the rows_first kernel can take, and how it cuts them into strips and bands.
 #include <algorithm>
 #include <bit>
 #include <numeric>

@@ -1,4 +1,4 @@
-// Which jobs the tile kernel takes, and the shape of its tiles.
+// Which jobs the tile kernel can take, and the shape of its tiles.
 #include "cuda/floating/plan.h"
 
 #include <algorithm>

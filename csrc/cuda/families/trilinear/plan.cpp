@@ -1,4 +1,4 @@
-// Which jobs the trilinear kernel takes, and how many volumes share a thread's weights.
+// Which jobs the trilinear kernel can take, and how many volumes share a thread's weights.
 #include "cuda/floating/plan.h"
 
 #include <algorithm>
@@ -8,10 +8,6 @@
 
 namespace tvr::cuda {
 namespace {
-
-// A thread's weights take as long as six outputs, and far longer on a card that is slow at float64.
-// So it makes several, and there are few threads.
-constexpr int32_t kMostVolumesPerThread = 16, kThreadsPerMultiprocessor = 768;
 
 double voxels_of(const Job& job, const Call& call) {
   return 1.0 * call.request.out_planes() * job.y.out_size() * job.x.out_size();

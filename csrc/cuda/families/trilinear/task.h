@@ -7,6 +7,10 @@ namespace tvr::cuda {
 
 inline constexpr int kTrilinearThreads = 128;
 
+// A thread's weights take as long as six outputs, and far longer on a card that is slow at float64.
+// So it makes several, and there are few threads.
+inline constexpr int32_t kMostVolumesPerThread = 16, kThreadsPerMultiprocessor = 768;
+
 // A volume is one channel of one image. A thread makes the same voxel of several.
 struct TrilinearTask {
   Job job;
