@@ -17,7 +17,7 @@ DeviceGuard::DeviceGuard(int32_t) {
 }
 
 // Only the holder of a DeviceGuard gets here.
-DeviceGuard::~DeviceGuard() = default;
+DeviceGuard::~DeviceGuard() { (void)previous_context_, (void)switched_; }
 void launch_upload(std::initializer_list<std::span<const std::byte>>, void*, void*) {}
 void launch_correlation(const Correlation&, const CorrelatePlan&, uint32_t, void*) {}
 
