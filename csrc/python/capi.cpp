@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/arithmetic.h"
-#include "core/error.h"
 #include "core/filters.h"
 #include "python/module.h"
 
@@ -37,10 +36,8 @@ tvr_tensor make_tensor(uintptr_t data, Dtype dtype, Layout layout, const Dims& s
   tensor.dtype = static_cast<tvr_dtype>(dtype);
   tensor.layout = static_cast<tvr_layout>(layout);
   const size_t needed = rank(tensor.layout);
-  if (shape.size() != needed || strides.size() != needed) {
-    throw py::value_error(concat("this layout needs ", needed, " values in shape and strides, got ",
-                                 shape.size(), " and ", strides.size()));
-  }
+  require(shape.size() == needed && strides.size() == needed, "this layout needs ", needed,
+          " values in shape and strides, got ", shape.size(), " and ", strides.size());
   std::copy(shape.begin(), shape.end(), tensor.shape);
   std::copy(strides.begin(), strides.end(), tensor.strides);
   return tensor;
@@ -48,7 +45,7 @@ tvr_tensor make_tensor(uintptr_t data, Dtype dtype, Layout layout, const Dims& s
 
 class Resizer {
  public:
-  Resizer() { check(tvr_create(&handle_, nullptr)); }
+  Resizer() = default;
   ~Resizer() { tvr_destroy(handle_); }
   Resizer(const Resizer&) = delete;
   Resizer& operator=(const Resizer&) = delete;
@@ -96,28 +93,20 @@ class Resizer {
 
   void correlate(const tvr_tensor& src, const tvr_tensor& kernel, const tvr_tensor& dst,
                  uintptr_t stream) const {
-    tvr_status status = TVR_SUCCESS;
-    {
-      const py::gil_scoped_release released;
-      status = tvr_correlate(handle_, reinterpret_cast<void*>(stream), &src, &kernel, &dst);
-    }
-    check(status);
+    const py::gil_scoped_release released;
+    check(tvr_correlate(handle_, reinterpret_cast<void*>(stream), &src, &kernel, &dst));
   }
 
  private:
   template <class Function, class Images>
   void submit(Function function, const Images& src, const Images& dst, Interpolation mode,
               bool antialias, const Workspace& workspace, uintptr_t stream) const {
-    tvr_status status = TVR_SUCCESS;
-    {
-      const py::gil_scoped_release released;
-      status = function(handle_, reinterpret_cast<void*>(stream), workspace ? &*workspace : nullptr,
-                        &src, &dst, static_cast<tvr_interpolation>(mode), antialias);
-    }
-    check(status);
+    const py::gil_scoped_release released;
+    check(function(handle_, reinterpret_cast<void*>(stream), workspace ? &*workspace : nullptr,
+                   &src, &dst, static_cast<tvr_interpolation>(mode), antialias));
   }
 
-  tvr_handle handle_ = nullptr;
+  const tvr_handle handle_ = create_handle(nullptr);
 };
 
 template <class Enum>

@@ -24,19 +24,22 @@ pybind11::dict describe_correlate_plan(Sides out, Sides taps) {
                         "pass"_a = sides(plan.pass), "shared_bytes"_a = plan.shared_bytes);
 }
 
-}  // namespace
-
-void tvr::python::check(tvr_status status) {
-  if (status == TVR_SUCCESS) return;
-  PyErr_SetString(status == TVR_ERROR_INVALID_ARGUMENT ? PyExc_ValueError
-                  : status == TVR_ERROR_OUT_OF_MEMORY  ? PyExc_MemoryError
-                                                       : PyExc_RuntimeError,
-                  tvr_last_error());
-  throw pybind11::error_already_set();
+void translate(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const tvr::Error& error) {
+    PyErr_SetString(error.status == TVR_ERROR_INVALID_ARGUMENT ? PyExc_ValueError
+                    : error.status == TVR_ERROR_OUT_OF_MEMORY  ? PyExc_MemoryError
+                                                               : PyExc_RuntimeError,
+                    error.what());
+  }
 }
+
+}  // namespace
 
 // No bound object changes after it is made, and the library may be called from any thread.
 PYBIND11_MODULE(_C, m, pybind11::mod_gil_not_used()) {
+  pybind11::register_local_exception_translator(translate);
   tvr::python::bind_capi(m);
   tvr::python::bind_enable(m);
   tvr::python::bind_pillow(m);

@@ -2,12 +2,9 @@
 
 #include <pybind11/pybind11.h>
 
-#include "tvresize.h"
+#include "api/caller.h"
 
 namespace tvr::python {
-
-// Raises the C API's message as ValueError, MemoryError or RuntimeError. Needs the GIL.
-void check(tvr_status status);
 
 void bind_capi(pybind11::module_& m);
 void bind_enable(pybind11::module_& m);

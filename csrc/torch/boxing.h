@@ -79,6 +79,13 @@ void boxed(StableIValue* stack, uint64_t arguments, uint64_t results) {
   }
 }
 
+// Starts a file's block of `m.impl` calls, which serves the CPU and CUDA alike.
+#define TVR_KERNELS(m)                                                  \
+  static void register_kernels(torch::stable::detail::StableLibrary&);  \
+  STABLE_TORCH_LIBRARY_IMPL(tvresize, CPU, m) { register_kernels(m); }  \
+  STABLE_TORCH_LIBRARY_IMPL(tvresize, CUDA, m) { register_kernels(m); } \
+  static void register_kernels(torch::stable::detail::StableLibrary& m)
+
 }  // namespace tvr::op
 
 template <class T>

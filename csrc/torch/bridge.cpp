@@ -47,17 +47,12 @@ tvr_dtype require_dtype(int32_t code, const char* name) {
   return *dtype;
 }
 
-tvr_handle create_handle(bool borrows) {
-  const tvr_threads threads{
-      [](void*) { return static_cast<int32_t>(torch::stable::get_num_threads()); },
-      [](void*, int64_t n, void (*body)(int64_t, int64_t, void*), void* arg) {
-        TORCH_ERROR_CODE_CHECK(torch_parallel_for(0, n, 1, body, arg));
-      },
-      nullptr};
-  tvr_handle created = nullptr;
-  check(tvr_create(&created, borrows ? &threads : nullptr));
-  return created;
-}
+constexpr tvr_threads kTorchsThreads{
+    [](void*) { return static_cast<int32_t>(torch::stable::get_num_threads()); },
+    [](void*, int64_t n, void (*body)(int64_t, int64_t, void*), void* arg) {
+      TORCH_ERROR_CODE_CHECK(torch_parallel_for(0, n, 1, body, arg));
+    },
+    nullptr};
 
 double bytes_of(DimsView sizes, tvr_dtype dtype) {
   double bytes = element_size(dtype);
@@ -103,12 +98,9 @@ struct Scratch {
 
 }  // namespace
 
-void check(tvr_status status) {
-  if (status != TVR_SUCCESS) fail(status, tvr_last_error());
-}
-
 tvr_handle handle(bool threads) {
-  static const tvr_handle borrowing = create_handle(true), serial = create_handle(false);
+  static const tvr_handle borrowing = create_handle(&kTorchsThreads),
+                          serial = create_handle(nullptr);
   return threads ? borrowing : serial;
 }
 

@@ -8,18 +8,14 @@
 #include <span>
 #include <vector>
 
-#include "core/error.h"
+#include "api/caller.h"
 #include "torch/boxing.h"
-#include "tvresize.h"
 
 namespace tvr::op {
 
 using Tensor = torch::stable::Tensor;
 using Dims = std::vector<int64_t>;
 using DimsView = std::span<const int64_t>;
-
-// Throws the C API's message unless `status` is success.
-void check(tvr_status status);
 
 // The process-wide handle that borrows torch's threads, or the one that stays on the caller's.
 tvr_handle handle(bool threads = true);

@@ -108,7 +108,6 @@ Tensor correlate(const Tensor& input, const Tensor& kernel) {
 
 }  // namespace
 
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CPU, m) { m.impl("correlate", boxed<correlate>); }
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CUDA, m) { m.impl("correlate", boxed<correlate>); }
+TVR_KERNELS(m) { m.impl("correlate", boxed<correlate>); }
 
 }  // namespace tvr::op

@@ -46,16 +46,6 @@ tvr_tensor describe_from_end(const Tensor& tensor, const char* name, std::array<
 
 }  // namespace
 
-tvr_request make_request(tvr_interpolation interpolation, bool antialias, tvr_match match) {
-  tvr_request request{};
-  request.request_size = sizeof(tvr_request);
-  request.job_size = sizeof(tvr_job);
-  request.match = match;
-  request.options.interpolation = interpolation;
-  request.options.antialias = antialias;
-  return request;
-}
-
 tvr_request parse_request(const Text& interpolation, bool antialias, const Text& rule) {
   static const std::vector<const char*> modes = mode_names();
   return make_request(parse(interpolation, "interpolation", modes), antialias,

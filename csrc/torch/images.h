@@ -6,8 +6,7 @@
 namespace tvr::op {
 
 // A request that has no jobs yet.
-tvr_request make_request(tvr_interpolation interpolation, bool antialias, tvr_match match);
-tvr_request parse_request(const Text& interpolation, bool antialias, const Text& rule = {"none"});
+tvr_request parse_request(const Text& interpolation, bool antialias, const Text& rule);
 
 tvr_coordinates parse_coordinates(const Text& coordinates);
 tvr_rounding parse_rounding(const Text& rounding);

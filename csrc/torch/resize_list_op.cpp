@@ -68,7 +68,6 @@ std::vector<Tensor> resize_list(const std::vector<Tensor>& images,
 
 }  // namespace
 
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CPU, m) { m.impl("resize_list", boxed<resize_list>); }
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CUDA, m) { m.impl("resize_list", boxed<resize_list>); }
+TVR_KERNELS(m) { m.impl("resize_list", boxed<resize_list>); }
 
 }  // namespace tvr::op

@@ -118,16 +118,13 @@ void resize_into(const Tensor& input, const Tensor& out, const Text& interpolati
   run(input, out, request);
 }
 
-void register_kernels(torch::stable::detail::StableLibrary& m) {
+}  // namespace
+
+TVR_KERNELS(m) {
   m.impl("resize", boxed<resize>);
   m.impl("resize_into", boxed<resize_into>);
   m.impl("resize_nearest", boxed<resize_nearest>);
   m.impl("resample", boxed<resample>);
 }
-
-}  // namespace
-
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CPU, m) { register_kernels(m); }
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CUDA, m) { register_kernels(m); }
 
 }  // namespace tvr::op

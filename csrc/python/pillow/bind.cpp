@@ -15,28 +15,6 @@ namespace {
 
 using Sides = std::array<int32_t, 2>;  // width and height
 
-tvr_status submit(const PillowImage& in, const PillowImage& out, std::array<int32_t, 4> box,
-                  tvr_request request) {
-  const auto [left, top, right, bottom] = box;
-  PillowJobs jobs(request.options.interpolation);
-  for (const RowRun& run : row_runs(out)) {
-    tvr_job job{};
-    job.out = run.pixels;
-    job.y = {top, bottom - top, out.height(), run.first, false, 0};
-    job.x = {left, right - left, out.width, 0, false, 0};
-    job.flags = TVR_JOB_OWNS_GAPS;
-    jobs.add(in, job);
-  }
-  request.jobs = jobs.jobs().data();
-  request.count = static_cast<int32_t>(jobs.jobs().size());
-
-  tvr_handle handle = nullptr;
-  tvr_status status = tvr_create(&handle, nullptr);
-  if (status == TVR_SUCCESS) status = tvr_submit(handle, nullptr, &request);
-  tvr_destroy(handle);
-  return status;
-}
-
 // Returns false, with nothing written, for images that it cannot read.
 bool resize(const py::capsule& source, Sides source_sides, std::array<int32_t, 4> box,
             const py::capsule& target, Sides target_sides, bool grey, tvr_interpolation mode,
@@ -47,23 +25,25 @@ bool resize(const py::capsule& source, Sides source_sides, std::array<int32_t, 4
   const auto in = view(source, source_sides), out = view(target, target_sides);
   if (!in || !out) return false;
   const auto [left, top, right, bottom] = box;
-  if (left < 0 || left >= right || right > in->width || top < 0 || top >= bottom ||
-      bottom > in->height()) {
-    throw py::value_error("the box must lie inside the image");
-  }
+  require(0 <= left && left < right && right <= in->width && 0 <= top && top < bottom &&
+              bottom <= in->height(),
+          "the box must lie inside the image");
 
-  tvr_request request{};
-  request.request_size = sizeof(tvr_request);
-  request.job_size = sizeof(tvr_job);
-  request.match = match;
-  request.options.interpolation = mode;
-  request.options.antialias = antialias;
-  tvr_status status = TVR_SUCCESS;
-  {
-    const py::gil_scoped_release unlocked;
-    status = submit(*in, *out, box, request);
+  const py::gil_scoped_release unlocked;
+  PillowJobs jobs(mode);
+  for (const RowRun& run : row_runs(*out)) {
+    tvr_job job{};
+    job.out = run.pixels;
+    job.y = {top, bottom - top, out->height(), run.first, false, 0};
+    job.x = {left, right - left, out->width, 0, false, 0};
+    job.flags = TVR_JOB_OWNS_GAPS;
+    jobs.add(*in, job);
   }
-  check(status);
+  tvr_request request = make_request(mode, antialias, match);
+  request.jobs = jobs.jobs().data();
+  request.count = static_cast<int32_t>(jobs.jobs().size());
+  static const tvr_handle handle = create_handle(nullptr);
+  check(tvr_submit(handle, nullptr, &request));
   return true;
 }
 

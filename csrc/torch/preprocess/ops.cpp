@@ -97,15 +97,12 @@ void check_preprocess(const Optional<Tensor>& out, const Preprocessing& call) {
   if (out) preprocessor.check_out(*out);
 }
 
-void register_kernels(torch::stable::detail::StableLibrary& m) {
+}  // namespace
+
+TVR_KERNELS(m) {
   m.impl("preprocess", boxed<preprocess>);
   m.impl("preprocess_into", boxed<preprocess_into>);
   m.impl("_check_preprocess", boxed<check_preprocess>);
 }
-
-}  // namespace
-
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CPU, m) { register_kernels(m); }
-STABLE_TORCH_LIBRARY_IMPL(tvresize, CUDA, m) { register_kernels(m); }
 
 }  // namespace tvr::op
