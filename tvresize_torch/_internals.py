@@ -254,6 +254,9 @@ VideoClassification = _find("torchvision.transforms._presets:VideoClassification
 
 # transformers' method that turns decoded clips into tensors. It is only ever overridden.
 PREPARE_VIDEOS = "BaseVideoProcessor", "_prepare_input_videos"
+# The module of its two back ends, and functions that its methods find among their globals.
+BACK_ENDS = "transformers.image_processing_backends"
+RESIZE_ARRAY, CUT_PATCHES = "np_resize", "convert_image_to_patches"
 
 # A tensor with a shape and a dtype, and no memory.
 hollow_tensor = _find("torch:Tensor._make_wrapper_subclass")

@@ -4,7 +4,7 @@ That happens once in a process, on images so small that no library starts a thre
 """
 
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,14 @@ from PIL import Image
 from torch import Tensor
 
 from .. import _originals
-from . import render
+from . import layouts, render
 from .calls import Calls
-from .deferred import CPU, Deferred
-from .sources import layout_of
+from .deferred import CPU, Deferred, Step
 
 HEIGHT, WIDTH = 13, 18  # the rules for sizes and centres round differently for each
+_TO_FLOAT = Step("", lambda plan: plan.convert(torch.float32, Tensor.float), Tensor.float)
+
+_verdicts: dict[Hashable, bool] = {}
 
 
 def pixels() -> np.ndarray:
@@ -32,10 +34,10 @@ def photo() -> Image.Image:
 
 
 def arrays() -> list[np.ndarray]:
-    """One `[3, H, W]` image of each layout."""
+    """One `[3, H, W]` image of each layout, and last one that patches fit."""
     interleaved = pixels().transpose(2, 0, 1)
     dense = [interleaved, interleaved.copy()]
-    return [*dense, *(image[:, 1:, :-1] for image in dense)]
+    return [*dense, *(image[:, 1:, :-1] for image in dense), dense[1][:, 1:]]
 
 
 def tensors() -> list[Tensor]:
@@ -43,20 +45,29 @@ def tensors() -> list[Tensor]:
 
 
 def agree(
-    ours: Callable[[Deferred], Any], theirs: Callable[[Any], Any], images: Iterable[Any]
+    ours: Callable[[Any], Any], theirs: Callable[[Any], Any], images: Any, as_floats: bool = False
 ) -> bool:
     """Whether they agree on every image that `ours` takes. There must be one. For the others, it
     returns a reason."""
 
-    def compare() -> list[bool]:
-        results = [(image, ours(Deferred.of(image, Calls()))) for image in images]
-        return [_is(own, theirs(image)) for image, own in results if not isinstance(own, str)]
+    def compare() -> Iterable[bool]:
+        for image in images:
+            start = Deferred.of(image, Calls())
+            own = ours(start.then(_TO_FLOAT) if as_floats else start)
+            if not isinstance(own, str):
+                yield _is(own, theirs(_TO_FLOAT(image) if as_floats else image))
 
     try:
-        verdicts = _originals.untouched(compare)
+        return _originals.untouched(set, compare()) == {True}
     except Exception:  # a release that we do not know may raise anything
         return False
-    return bool(verdicts) and all(verdicts)
+
+
+def once(function: Hashable, compare: Callable[[], bool]) -> bool:
+    """What `compare` said the first time that this `function` came."""
+    if function not in _verdicts:
+        _verdicts[function] = compare()
+    return _verdicts[function]
 
 
 def _is(ours: Any, theirs: Any) -> bool:
@@ -69,7 +80,7 @@ def _is(ours: Any, theirs: Any) -> bool:
             return False
         if plan.kind is Image.Image:
             theirs = np.array(theirs).transpose(2, 0, 1)
-        elif plan.layout is not None and plan.layout != layout_of(theirs):
+        elif plan.layout is not None and plan.layout != layouts.of(theirs):
             return False
         ours = render.stack(ours.plans, CPU).view(ours.shape)
         theirs = torch.from_numpy(theirs) if isinstance(theirs, np.ndarray) else theirs

@@ -5,7 +5,7 @@ ways to become real. One pass of ours can carry out its `plans`. Or the library'
 `replay`ed on its real `parents`, which is right whatever that step does.
 
 1. A step that we know extends the plans, or starts another pass: see `apply`.
-2. An operation that only moves values is recorded too: see `join`, and `transformers/moves.py`.
+2. An operation that only moves values is recorded too: see `moves.py`.
 3. Anything else gets `real()`, which is what the library would have held, strides and all.
 
 Either way each step is carried out once, and its exceptions are left alone.
@@ -42,6 +42,7 @@ class Step:
     function: Callable[..., Any]  # the library's, for a real image
     arguments: tuple[Any, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
+    ndim: int | None = None  # of its input, if `function` takes no other
 
     def __call__(self, image: Any) -> Any:
         return self.function(image, *self.arguments, **self.options)
@@ -66,9 +67,10 @@ class Deferred:
         """One without a parent is given the `Calls` to count in."""
         self.plans = plans
         self.outer = outer
-        self.shape: tuple[int, ...] = (
-            _concatenated(plans) if outer is None else outer + plans[0].shape
-        )
+        if outer is not None:
+            self.shape: tuple[int, ...] = outer + plans[0].shape
+        else:
+            self.shape = sum(plan.shape[0] for plan in plans), plans[0].shape[1]
         self.replay = replay
         self.value: Any = None  # once it is real
         self.name: str | None = ""  # its step's, if any; None once that has been counted
@@ -96,6 +98,8 @@ class Deferred:
         try:
             if self.outer is None or self.depth >= _LONGEST_CHAIN:
                 raise NotFusable("too much has been done to the image already")
+            if step.ndim is not None and step.ndim != len(self.shape):
+                raise NotFusable("its input has other dimensions")
             plans = []
             for plan in self.plans:
                 plans.append(step.record(plan, *step.arguments, **step.options))
@@ -174,13 +178,13 @@ class Deferred:
 
     def render(self, device: torch.device | None, interleaved: bool = False) -> Any:
         """Carries out the plans, and counts their steps."""
-        owed, taken = [self], self.calls.taken
+        owed, names = [self], []
         for image in owed:  # the list grows
             if image.name is not None:
-                if image.name:
-                    taken[image.name] += 1
+                names.append(image.name)
                 image.name = None
                 owed += image.parents
+        self.calls.taken.update(filter(None, names))
         kind = self.plans[0].kind
         if kind is Image.Image:
             return render.pil_image(self.plans[0])
@@ -192,10 +196,6 @@ class Deferred:
         if kind is Tensor:
             return pixels
         return pixels.numpy() if kind is np.ndarray else pixels.as_subclass(kind)
-
-
-def _concatenated(plans: Sequence[Plan]) -> tuple[int, int]:
-    return sum(plan.shape[0] for plan in plans), plans[0].shape[1]
 
 
 def real(image: Any) -> Any:
@@ -221,24 +221,3 @@ def apply(
         return longer
     calls.passed[step.name, reason if reason and isinstance(start, str) else longer] += 1
     return step(image)
-
-
-def are_alike(items: Sequence[Any]) -> bool:
-    """Whether they are all still deferred, with one shape and dtype."""
-    if not all(type(item) is Deferred and item.value is None for item in items):
-        return False
-    forms = {(item.outer, item.shape, item.plans[0].table.dtype) for item in items}
-    return len(forms) == 1 and items[0].outer is not None
-
-
-def join(
-    items: Sequence[Deferred], outer: tuple[int, ...] | None, replay: Callable[..., Any]
-) -> Deferred:
-    """A new image with all their results, one after the other."""
-    plans = [plan for item in items for plan in item.plans]
-    joined = Deferred(plans, outer, replay, items[0].calls)
-    joined.parents, joined.is_new = items, True
-    reference = weakref.ref(joined)
-    for item in items:
-        item.children.append(reference)
-    return joined

@@ -16,12 +16,12 @@ def crop(plan: Plan, top: int, left: int, height: int, width: int) -> Plan:
     return plan.crop(top, left, height, width)
 
 
-def pad(plan: Plan, padding: Any, fill: Any, mode: str) -> Plan:
-    return plan.pad(_internals.margins_of(padding), fill, mode)
+def pad(plan: Plan, padding: Any, fill: Any, padding_mode: str) -> Plan:
+    return plan.pad(_internals.margins_of(padding), fill, padding_mode)
 
 
-def center_crop(plan: Plan, size: Any, fill: Any = 0, mode: str = "constant") -> Plan:
-    height, width = _internals.crop_size(size)
+def center_crop(plan: Plan, output_size: Any, fill: Any = 0, mode: str = "constant") -> Plan:
+    height, width = _internals.crop_size(output_size)
     if height > plan.canvas[0] or width > plan.canvas[1]:
         plan = pad(plan, _internals.crop_padding(height, width, *plan.canvas), fill, mode)
     top, left = _internals.crop_anchor(height, width, *plan.canvas)

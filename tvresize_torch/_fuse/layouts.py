@@ -5,8 +5,10 @@ and a convolution chooses its kernel by them. So we make such a step's input onl
 rules say what the strides are. Anywhere else, the layout is None and the library makes it.
 """
 
-from collections.abc import Sequence
 from typing import Literal, TypeAlias
+
+import numpy as np
+from torch import Tensor
 
 Layout: TypeAlias = Literal["planar", "interleaved", "planar crop", "interleaved crop"] | None
 
@@ -27,16 +29,16 @@ COPIED: Change = MAYBE_COPIED | {"planar crop": "planar", "interleaved crop": "i
 PADDED: Change = dict.fromkeys(COPIED, "planar")
 
 
-def unless_thin(layout: Layout, shape: Sequence[int]) -> Layout:
-    """The stride of a dimension of one element follows no rule."""
-    return None if 1 in shape[-3:] else layout
-
-
-def of(shape: Sequence[int], strides: Sequence[int]) -> Layout:
-    """That of a real `[..., C, H, W]` image, whose `strides` are in elements."""
+def of(image: Tensor | np.ndarray) -> Layout:
+    """That of a real `[..., C, H, W]` image."""
+    shape = image.shape
     channels, height, width = shape[-3:]
-    if 1 in (channels, height, width):
+    if 1 in (channels, height, width):  # the stride of such a dimension follows no rule
         return None
+    if isinstance(image, Tensor):
+        strides = image.stride()
+    else:
+        strides = tuple([stride // image.itemsize for stride in image.strides])
     plane, row, column = strides[-3:]
     if column == 1:
         gaps = [strides[i] - shape[i + 1] * strides[i + 1] for i in range(len(shape) - 1)]

@@ -11,12 +11,10 @@ from .. import _originals
 from .._arguments.modes import MODES, Interpolation, mode_name
 from .._enable.agreement import might_differ
 from .._functions.pillow import rule_for_mode
-from . import check
+from . import check, layouts
 from .calls import NotFusable
 from .deferred import Step
-from .layouts import Change
 from .plan import Method, Plan
-from .sources import layout_of
 
 
 def as_pillow(plan: Plan, size: Sequence[int], interpolation: Interpolation) -> Plan:
@@ -48,16 +46,16 @@ def _might_differ(shape: tuple[int, ...], size: tuple[int, int], mode: str) -> b
 
 
 @functools.cache
-def _reproducing(mode: str, antialias: bool) -> tuple[Method, Change] | None:
+def _reproducing(mode: str, antialias: bool) -> tuple[Method, layouts.Change] | None:
     """With the layouts that this torch gives its results."""
     if not MODES[mode].in_torchvision:
         return None
     method, size = Method(mode, antialias and not MODES[mode].picks, "torchvision"), [7, 23]
-    change: Change = {}
+    change: layouts.Change = {}
 
     def theirs(image: Tensor) -> Tensor:
         resized = _originals.resize(image, size, InterpolationMode(mode), None, antialias)
-        change[layout_of(image)] = layout_of(resized)
+        change[layouts.of(image)] = layouts.of(resized)
         return resized
 
     step = Step("resize", lambda plan: plan.resize(size, method, {}), theirs)

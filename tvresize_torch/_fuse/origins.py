@@ -1,6 +1,7 @@
 """Whose code a method is. Only a library's may be replaced by a rule, or see a deferred image."""
 
-from collections.abc import Collection
+import operator
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 
@@ -15,3 +16,10 @@ def is_from(method: Any, packages: Collection[str]) -> bool:
     method = getattr(method, "__func__", method)
     inner = getattr(method, "__wrapped__", None)
     return package_of(method) in packages and (inner is None or is_from(inner, packages))
+
+
+def watch(kind: type, names: Iterable[str]) -> Callable[[], bool]:
+    """A function that says whether these methods of `kind` are still the ones of today."""
+    read = operator.attrgetter(*names)
+    methods = read(kind)
+    return lambda: read(kind) == methods

@@ -15,7 +15,7 @@ from torch import Tensor
 from . import layouts
 from .calls import NotFusable
 from .layouts import Layout
-from .sources import Source, layout_of
+from .sources import Source
 from .tables import Table, identity
 
 Sides = tuple[int, int]  # height, width
@@ -29,6 +29,9 @@ class Method(NamedTuple):
     interpolation: str
     antialias: bool
     rule: str
+
+
+NEAREST = Method("nearest", False, "none")  # it also copies
 
 
 class Patches(NamedTuple):
@@ -73,7 +76,7 @@ class Plan:
             shape = 3 if pixels.mode == "RGB" else 1, *pixels.size[::-1]
             kind, layout = Image.Image, None
         else:
-            shape, kind, layout = tuple(pixels.shape), type(pixels), layout_of(pixels)
+            shape, kind, layout = tuple(pixels.shape), type(pixels), layouts.of(pixels)
         sides, table = (shape[-2], shape[-1]), identity(shape[-3])
         whole = 0, 0, *sides
         steps = whole, sides, None, False, sides, (0, 0), None, table
@@ -93,7 +96,8 @@ class Plan:
     def grid(self) -> tuple[int, int, int]:
         """How many patches there are along time, height and width."""
         assert self.patches is not None
-        return _grid(self, self.patches)
+        patch, _, frames, _ = self.patches
+        return -(-prod(self.leading) // frames), self.size[0] // patch, self.size[1] // patch
 
     @property
     def margins(self) -> Margins:
@@ -103,19 +107,11 @@ class Plan:
 
     @property
     def is_padded(self) -> bool:
-        if not self.is_framed:
-            return False
-        (top, left), (height, width), (rows, columns) = self.offset, self.size, self.canvas
-        return top > 0 or left > 0 or rows - top > height or columns - left > width
-
-    @property
-    def can_be_cut(self) -> bool:
-        is_whole = self.canvas == self.size and self.box == self.whole
-        return is_whole and not self.flip and not any(self.offset)
+        return self.is_framed and max(self.margins) > 0
 
     def copied(self, kind: type, layout: Layout, **changes: Any) -> "Plan":
         """As a new image of another type."""
-        layout = layouts.unless_thin(layout, self.shape)
+        layout = None if 1 in self.shape[-3:] else layout
         return self.but(kind=kind, layout=layout, copies=self.copies + 1, **changes)
 
     def items(self) -> list["Plan"]:
@@ -140,7 +136,7 @@ class Plan:
         return self.but(flip=not self.flip, offset=offset, layout=layout, copies=self.copies + 1)
 
     def pad(self, margins: Sequence[int], fill: Any = 0, mode: str = "constant") -> "Plan":
-        left, right, top, bottom = added = tuple(map(index, margins))
+        left, right, top, bottom = added = tuple(map(_integer, margins))
         if mode != "constant" or min(added) < 0:
             raise NotFusable("only constant, outward padding is fused")
         pixel = _pixel(fill, self.channels)
@@ -168,7 +164,7 @@ class Plan:
         )
 
     def resize(self, size: Sequence[int], method: Method, change: layouts.Change) -> "Plan":
-        sides = index(size[0]), index(size[1])
+        sides = _integer(size[0]), _integer(size[1])
         if sides == self.sides():
             return self
         if not self.table.is_identity:
@@ -205,10 +201,11 @@ class Plan:
         height, width = self.sides()
         if height % (patch * merge) or width % (patch * merge) or len(self.leading) > 1:
             raise NotFusable("the patches do not fit the image")
-        if not self.can_be_cut:
+        if self.canvas != self.size or self.box != self.whole or self.flip or any(self.offset):
             raise NotFusable("only whole images are cut into patches")
-        shape = prod(_grid(self, patches)), self.channels * frames * patch**2
-        return self.but(shape=shape, patches=patches, layout=None)
+        cut = self.but(patches=patches, layout=None)
+        cut.shape = prod(cut.grid), self.channels * frames * patch**2
+        return cut
 
     def add_rows(self, count: int) -> "Plan":
         """Of zeros, after the patches."""
@@ -221,9 +218,10 @@ class Plan:
         return self.canvas
 
 
-def _grid(plan: Plan, patches: Patches) -> tuple[int, int, int]:
-    patch, _, frames, _ = patches
-    return -(-prod(plan.leading) // frames), plan.size[0] // patch, plan.size[1] // patch
+def _integer(value: Any) -> int:
+    if type(value) is bool:
+        raise NotFusable("torch may refuse True and False as sizes")
+    return index(value)
 
 
 def _pixel(fill: Any, channels: int) -> tuple[int, ...]:

@@ -15,10 +15,9 @@ from .._functions.running import run_valid
 from .._inputs.arrays import as_tensor
 from .._inputs.pillow import as_array
 from .._ops.preprocessing import Preprocessing
-from .plan import Method, Plan, trimmed
+from .plan import NEAREST, Method, Plan, trimmed
 from .sources import Source
 
-_COPY = Method("nearest", False, "none")
 # torch starts its threads to convert this many values. We use them only where it would have,
 # because a process that forks after they have started hangs in its child's next use of them.
 _LEAST_SHARED = 1 << 16
@@ -72,7 +71,7 @@ def _method(plans: Sequence[Plan]) -> Method:
     for plan in plans:
         if plan.method is not None:
             return plan.method
-    return _COPY
+    return NEAREST
 
 
 def _fill(plans: Sequence[Plan]) -> tuple[int, ...] | None:

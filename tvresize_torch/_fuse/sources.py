@@ -1,5 +1,6 @@
 """Which images can be deferred, and the pixels that a deferred image will read."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,6 @@ import torch
 from PIL import Image
 from torch import Tensor
 from torchvision import tv_tensors
-
-from . import layouts
-from .layouts import Layout
 
 # Formats whose header gives the size and mode that the image still has once it is loaded.
 _STEADY_FORMATS = ("AVIF", "BMP", "JPEG", "JPEG2000", "MPO", "PNG", "PPM", "WEBP")
@@ -40,10 +38,12 @@ class Source:
             self.pixels = pixels.copy("K") if isinstance(pixels, np.ndarray) else pixels.copy()
 
 
-def layout_of(image: Tensor | np.ndarray) -> Layout:
-    if isinstance(image, Tensor):
-        return layouts.of(image.shape, image.stride())
-    return layouts.of(image.shape, [stride // image.itemsize for stride in image.strides])
+def has_fewer_values(image: Any, limit: int) -> bool:
+    """False for all but an image in the host's memory."""
+    if isinstance(image, Image.Image):
+        return 3 * math.prod(image.size) < limit
+    is_on_host = type(image) is np.ndarray or (type(image) is Tensor and image.is_cpu)
+    return is_on_host and math.prod(image.shape) < limit
 
 
 def objection(image: Any, takes_gpu: bool) -> str | None:

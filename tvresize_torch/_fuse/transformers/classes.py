@@ -11,34 +11,37 @@ transformers' code. There, images may be deferred until the call comes back thro
 
 import functools
 import inspect
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import MethodType
 from typing import Any, NamedTuple
 
 from ... import _internals
 from ..calls import CUSTOMISED
-from ..origins import is_from, package_of
-from . import code, inputs, patchify, steps
+from ..origins import is_from, package_of, watch
+from . import code, inputs, patches, steps
 from .features import Features, Torch
-from .session import Session, session_of
+from .session import Ours, Session, session_of
 
 _LIBRARIES = ("transformers", "huggingface_hub", "torch")
-_BACK_ENDS = "transformers.image_processing_backends"
-
-# Takes a session, the bound method that it replaces, and a call's arguments and options.
-Ours = Callable[[Session, Any, tuple[Any, ...], dict[str, Any]], Any]
+# Global names of transformers' methods. Each has what makes ours, from a session and theirs.
+_GLOBALS: dict[str, Callable[[Session, Any], Any]] = {
+    "BatchFeature": Features,
+    "torch": Torch,
+    _internals.RESIZE_ARRAY: steps.resize_array,
+    _internals.CUT_PATCHES: patches.as_siglip,
+}
 
 
 class Layered(NamedTuple):
     kind: type  # a subclass of the processor's class
     obstacle: str | None  # why none of its calls can be fused
     names: frozenset[str]  # of the library's methods
-    read_methods: Callable[[], Any]  # as they are now
-    methods: Any  # as they were when the layers were made
+    watchers: list[Callable[[], bool]]
 
     def is_current(self) -> bool:
-        return bool(self.read_methods() == self.methods)
+        """Whether no method has been replaced since the layers were made."""
+        return all(is_unchanged() for is_unchanged in self.watchers)
 
     def objection(self, processor: Any) -> str | None:
         is_stock = self.names.isdisjoint(vars(processor)) and self.is_current()
@@ -48,7 +51,7 @@ class Layered(NamedTuple):
 def layered(kind: type, is_holder: bool) -> Layered:
     own = [one for one in kind.__mro__ if package_of(one) == "transformers"]
     library, names = own[0], _method_names(own[0])
-    back_end = next((one for one in own if one.__module__ == _BACK_ENDS), None)
+    back_end = next((one for one in own if one.__module__ == _internals.BACK_ENDS), None)
     obstacle = None if is_holder else _obstacle(kind, own, back_end)
     bases: tuple[type, ...] = (kind,)
     if back_end is not None and obstacle is None:
@@ -58,16 +61,10 @@ def layered(kind: type, is_holder: bool) -> Layered:
         bases = (upper,) if kind is library else (kind, upper)
     overridden = [name for name in names if _definer(kind, name) not in library.__mro__]
     top = _layer(kind, (_Unannounced, *bases), {name: _Outside(CUSTOMISED) for name in overridden})
-    readers = [
-        functools.partial(operator.attrgetter(*_method_names(one)), one)
-        for one in {library, back_end or library}
-    ]
-    readers.append(functools.partial(operator.attrgetter(*names), kind))
-
-    def read_methods() -> Any:
-        return [read() for read in readers]
-
-    return Layered(top, obstacle, frozenset(names), read_methods, read_methods())
+    watched = {kind: names, library: names} | (
+        {back_end: _method_names(back_end)} if back_end else {}
+    )
+    return Layered(top, obstacle, frozenset(names), [watch(*pair) for pair in watched.items()])
 
 
 def _obstacle(kind: type, own: list[type], back_end: type | None) -> str | None:
@@ -83,8 +80,8 @@ def _obstacle(kind: type, own: list[type], back_end: type | None) -> str | None:
 
 def _over_back_end(kind: type, library: type, back_end: type) -> dict[str, Any]:
     members: dict[str, Any] = _gates(back_end, _method_names(back_end))
-    is_pil = back_end.__name__ == "PilBackend"
-    members["resize"] = _Step(steps.resize_array if is_pil else steps.resize_tensor)
+    if back_end.__name__ != "PilBackend":
+        members["resize"] = _Step(steps.resize_tensor)
     for name in steps.POINTWISE:
         if hasattr(back_end, name) and _stays_in(back_end, kind, getattr(back_end, name)):
             members[name] = _Step(steps.pointwise)
@@ -101,30 +98,29 @@ def _over_model(kind: type, library: type, back_end: type) -> dict[str, Any]:
         has_gate = inspect.getattr_static(library, name) is function
         if back_end.__name__ == "PilBackend" and code.needs_real_arrays(function, has_gate):
             members[name] = _Outside("it uses another library than NumPy")
-        elif name == "patchify" and definer in patchify.RANKS:
-            members[name] = _Step(patchify.patchify)
+        elif name == "patchify" and definer in patches.RANKS:
+            members[name] = _Step(patches.as_qwen)
         elif (definer, name) == _internals.PREPARE_VIDEOS and _stays_in(library, kind, function):
             members[name] = _Step(inputs.prepare_videos)
     return members
 
 
 def _gates(kind: type, names: list[str]) -> dict[str, "_Step"]:
-    """`preprocess`, and the methods that use a name of `features.py`."""
-    functions = {name: inspect.getattr_static(kind, name) for name in names}
-    return {
-        name: _Step(_through_gate, takes_image=False)
-        for name, function in functions.items()
-        if inspect.isfunction(function)
-        and (name == "preprocess" or code.names_in(function) & {"BatchFeature", "torch"})
-    }
+    """`preprocess`, and the methods that use one of `_GLOBALS`."""
+    gates = {}
+    for name in names:
+        function = inspect.getattr_static(kind, name)
+        used = code.names_in(function) & _GLOBALS.keys()
+        if inspect.isfunction(function) and (used or name == "preprocess"):
+            gates[name] = _Step(functools.partial(_gate, used), takes_image=False)
+    return gates
 
 
-def _through_gate(session: Session, method: Any, arguments: Any, options: Any) -> Any:
-    function = method.__func__
-    if function not in session.copies:
-        names = {"BatchFeature": Features(function.__globals__.get("BatchFeature"))}
-        session.copies[function] = code.with_globals(function, **names, torch=Torch(session.calls))
-    return session.copies[function](method.__self__, *arguments, **options)
+def _gate(names: set[str], session: Session, method: Any) -> Ours:
+    theirs = method.__func__.__globals__
+    ours = {name: _GLOBALS[name](session, theirs[name]) for name in names if name in theirs}
+    copy = MethodType(code.with_globals(method.__func__, ours), method.__self__)
+    return lambda arguments, options: copy(*arguments, **options)
 
 
 class _Unannounced:
@@ -153,24 +149,25 @@ class _Outside:
 class _Step:
     """Ours in place of a method of the next class, during a fused call."""
 
-    ours: Ours
+    make: Callable[[Session, Any], Ours]
     takes_image: bool = True
 
     def __set_name__(self, layer: type, name: str) -> None:
         theirs: Any = getattr(super(layer, layer), name)
-        ours, takes_image = self.ours, self.takes_image
-        first = list(inspect.signature(theirs).parameters)[1] if takes_image else ""
+        first = list(inspect.signature(theirs).parameters)[1] if self.takes_image else None
 
         @functools.wraps(theirs)
         def method(processor: Any, /, *arguments: Any, **options: Any) -> Any:
-            library, session = getattr(super(layer, processor), name), session_of(processor)
-            if session is None or (takes_image and not arguments and first not in options):
-                return library(*arguments, **options)
-            if takes_image and not arguments:
+            session = session_of(processor)
+            if session is None or (first and not arguments and first not in options):
+                return getattr(super(layer, processor), name)(*arguments, **options)
+            if first and not arguments:
                 arguments = (options.pop(first),)
+            if method not in session.methods:
+                session.methods[method] = self.make(session, getattr(super(layer, processor), name))
             if session.is_open:
-                return ours(session, library, arguments, options)
-            return session.opened(ours, session, library, arguments, options)
+                return session.methods[method](arguments, options)
+            return session.opened(session.methods[method], arguments, options)
 
         setattr(layer, name, method)
 

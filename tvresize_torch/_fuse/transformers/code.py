@@ -16,7 +16,7 @@ from ..origins import package_of
 _POLITE = frozenset(["numpy", "transformers", *sys.stdlib_module_names])
 
 
-def with_globals(function: Any, **replaced: Any) -> FunctionType:
+def with_globals(function: Any, replaced: dict[str, Any]) -> FunctionType:
     """A copy, so that no other caller notices."""
     names = function.__globals__ | replaced
     copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)

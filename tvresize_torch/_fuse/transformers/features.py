@@ -11,24 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..calls import Calls
+from .. import moves
 from ..deferred import CPU, Deferred
-from . import masks, moves
-from .arrays import ArrayHandle
-from .handles import Handle, deferred_of, made_real
-from .tensors import TensorHandle
-
-
-def handle_of(image: Any) -> Any:
-    if type(image) is not Deferred:
-        return image
-    return (ArrayHandle if image.plans[0].kind is np.ndarray else TensorHandle).of(image)
+from . import masks
+from .handles import ArrayHandle, TensorHandle, call_on_real, handle_of
+from .session import Session
 
 
 class Features:
     """`BatchFeature` joins arrays with functions that ask no array first."""
 
-    def __init__(self, kind: Any) -> None:
+    def __init__(self, _: Session, kind: Any) -> None:
         self.kind = kind
 
     def __call__(
@@ -54,10 +47,10 @@ class Features:
             if old.value is not None or not old.is_new:
                 return old.real()
             image = Deferred(old.plans, old.outer, convert, old)
-        elif type(value) in (list, tuple) and all(isinstance(item, Handle) for item in value):
+        elif type(value) in (list, tuple) and {*map(type, value)} <= {ArrayHandle, TensorHandle}:
             if tensor_type == "pt" and not all(type(item) is other for item in value):
                 return value  # for `torch.stack`
-            if (image := moves.stack([*map(deferred_of, value)], convert)) is None:  # type: ignore[assignment]
+            if (image := moves.stack([x.deferred for x in value], convert)) is None:  # type: ignore[assignment]
                 return value
             image.obstacle = None  # it makes a contiguous array
         else:
@@ -75,20 +68,20 @@ class Features:
 class Torch:
     """It defers the making of masks, and makes arrays real for the functions that read one."""
 
-    def __init__(self, calls: Calls) -> None:
-        self.calls = calls
+    def __init__(self, session: Session, module: Any) -> None:
+        self.module, self.calls = module, session.calls
 
     def __getattr__(self, name: str) -> Any:
-        value = getattr(torch, name)
+        value = getattr(self.module, name)
         if name in ("zeros", "ones"):
-            return partial(_flat, int(name == "ones"), value, self.calls)
-        if name in ("as_tensor", "asarray", "from_dlpack", "from_numpy", "frombuffer", "tensor"):
-            return lambda *data, **named: value(*made_real(data, name), **made_real(named, name))
+            value = partial(self.flat, int(name == "ones"), value)
+        elif name in ("as_tensor", "asarray", "from_dlpack", "from_numpy", "frombuffer", "tensor"):
+            value = partial(call_on_real, name, value)
+        setattr(self, name, value)
         return value
 
-
-def _flat(value: int, make: Any, calls: Calls, /, *sizes: Any, **named: Any) -> Any:
-    replay = partial(make, *sizes, **named)
-    is_mask = len(sizes) == 1 and named == {"dtype": torch.int64, "device": CPU}
-    mask = masks.flat(value, sizes[0], replay, calls) if is_mask else None
-    return replay() if mask is None else TensorHandle.of(mask)
+    def flat(self, value: int, make: Any, /, *sizes: Any, **named: Any) -> Any:
+        replay = partial(make, *sizes, **named)
+        is_mask = len(sizes) == 1 and named == {"dtype": torch.int64, "device": CPU}
+        mask = masks.flat(value, sizes[0], replay, self.calls) if is_mask else None
+        return replay() if mask is None else handle_of(mask)

@@ -1,5 +1,4 @@
-"""A handle is a deferred image as transformers' code holds it. This is what the handles for
-tensors and for arrays share.
+"""A handle is a deferred image as transformers' code holds it. It passes for a tensor or an array.
 
 An operation that a handle cannot record makes it real, and is done to the real image. From then on
 the handle is only another name for that image.
@@ -7,21 +6,46 @@ the handle is only another name for that image.
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._internals import hollow_tensor
+from .. import moves
 from ..calls import UNKNOWN
-from ..deferred import Deferred
-from . import moves, patches
+from ..deferred import CPU, Deferred
+from . import masks
+
+
+def handle_of(image: Deferred) -> Any:
+    plan = image.plans[0]
+    if plan.kind is np.ndarray:
+        array = ArrayHandle()
+        array.__dict__["deferred"] = image
+        return array
+    # By position, which is quicker. Between them are strides, an offset and a memory format.
+    tensor = hollow_tensor(TensorHandle, image.shape, None, None, None, plan.table.dtype)
+    tensor.deferred = image
+    return tensor
+
+
+def _intercept(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    """Gets each call of a function of torch's or NumPy's that is given a handle."""
+    record, kwargs = _RECORDED.get(function), kwargs or {}
+    if record is not None and (image := record(*args, **kwargs)) is not None:
+        return handle_of(image)
+    name = getattr(function, "__name__", "")
+    name = function.__self__.__name__ if name == "__get__" else name  # an attribute's
+    return call_on_real(name, function, *args, **kwargs)
 
 
 class Handle:
     __slots__ = ()
     deferred: Deferred
-
-    @classmethod
-    def of(cls, image: Deferred) -> Any:
-        raise NotImplementedError
 
     def made_real(self, operation: str) -> Any:
         image = self.deferred
@@ -29,25 +53,14 @@ class Handle:
             image.calls.passed[operation, UNKNOWN] += 1
         return image.real()
 
-    def moved(self, name: str, record: Callable[..., Deferred | None], *arguments: Any) -> Any:
-        """After its method of this `name`, which `record` takes a note of if it can."""
-        image = self.deferred
-        if image.value is None and (moved := record(image, *arguments)) is not None:
-            return self.of(moved)
-        return getattr(self.made_real(name), name)(*made_real(arguments, name))
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        image = self.deferred
-        return image.shape if image.value is None else image.value.shape
-
     @property
     def ndim(self) -> int:
         image = self.deferred
         return len(image.shape if image.value is None else image.value.shape)
 
     def __len__(self) -> int:
-        return self.shape[0]
+        image = self.deferred
+        return image.shape[0] if image.value is None else len(image.value)
 
     def __iter__(self) -> Iterator[Any]:
         if self.deferred.value is None and self.deferred.outer:
@@ -55,23 +68,136 @@ class Handle:
         return iter(self.made_real("__iter__"))
 
     def __getitem__(self, key: Any) -> Any:
-        return self.moved("__getitem__", moves.select if type(key) is int else moves.index, key)
-
-    def reshape(self, *shape: Any, **named: Any) -> Any:
-        if named:
-            return self.made_real("reshape").reshape(*shape, **named)
-        return self.moved("reshape", patches.reshape, *shape)
+        image, move = self.deferred, moves.select if type(key) is int else moves.index
+        if image.value is None and (moved := move(image, key)) is not None:
+            return handle_of(moved)
+        return call_on_real("__getitem__", operator.getitem, self, key)
 
 
-def deferred_of(value: Any) -> Any:
-    return value.deferred if isinstance(value, Handle) else value
+class TensorHandle(Handle, Tensor):  # type: ignore[override]
+    """Whatever is not defined here ends in `_intercept`."""
+
+    __slots__ = ("deferred",)
+    __torch_function__ = __torch_dispatch__ = classmethod(_intercept)  # type: ignore[assignment]
+    device = CPU
+
+    @property
+    def dtype(self) -> torch.dtype:  # type: ignore[override]
+        return self.deferred.plans[0].table.dtype
+
+    @property
+    def shape(self) -> torch.Size:  # type: ignore[override]
+        image = self.deferred
+        return torch.Size(image.shape) if image.value is None else image.value.shape
+
+    def size(self, dim: int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[dim]
+
+    def dim(self) -> int:
+        return self.ndim
+
+    def unsqueeze(self, dim: int) -> Any:
+        image = self.deferred
+        if image.value is None and (moved := moves.unsqueeze(image, dim)) is not None:
+            return handle_of(moved)
+        return self.made_real("unsqueeze").unsqueeze(dim)
+
+    def as_subclass(self, cls: Any) -> Any:
+        return self.made_real("as_subclass").as_subclass(cls)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if (filled := masks.filled(self.deferred, key, value)) is not None:
+            self.deferred = filled
+        else:
+            call_on_real("__setitem__", operator.setitem, self, key, value)
 
 
-def real_of(handle: Handle) -> Any:
-    return handle.deferred.real()
+class ArrayHandle(Handle):
+    """It passes `isinstance(x, np.ndarray)`, but is no subclass: NumPy would read one's memory
+    without asking. So other libraries' compiled code refuses it; see `code.needs_real_arrays`."""
+
+    __hash__ = None  # type: ignore[assignment]
+    __array_function__ = _intercept
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return np.ndarray
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        image = self.deferred
+        return (image.plans[0].table.values.numpy() if image.value is None else image.value).dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        image = self.deferred
+        return image.shape if image.value is None else image.value.shape
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.made_real(name), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.made_real(name), name, value)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+        return call_on_real(ufunc.__name__, getattr(ufunc, method), *args, **kwargs)
 
 
-def replaced(value: Any, replace: Callable[[Handle], Any]) -> Any:
+def _forwarded(name: str, method: Any) -> Callable[..., Any]:
+    return lambda *args, **kwargs: call_on_real(name, method, *args, **kwargs)
+
+
+# Python looks for operators in the class, and so never asks `__getattr__`.
+_OWN = {*vars(ArrayHandle), *vars(Handle), "__class_getitem__", "__getattribute__", "__new__"}
+for _name, _method in vars(np.ndarray).items():
+    if _name.startswith("__") and callable(_method) and "array_" not in _name and _name not in _OWN:
+        setattr(ArrayHandle, _name, _forwarded(_name, _method))
+
+# ---- Functions that are recorded. Each gives None for a call that cannot be. ----
+
+
+def _joining(kind: type, move: Callable[..., Deferred | None], run: Any) -> Callable[..., Any]:
+    def record(items: Any, dim: int = 0, *more: Any, axis: int = 0, **named: Any) -> Any:
+        are_ours = type(items) in (list, tuple) and set(map(type, items)) == {kind}
+        is_plain = dim == axis == 0 and not more and not named
+        return move([item.deferred for item in items], run) if are_ours and is_plain else None
+
+    return record
+
+
+def _contiguous(tensor: TensorHandle, **named: Any) -> Deferred | None:
+    return None if named else moves.contiguous(tensor.deferred)
+
+
+def _pad_tensor(input: Any, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Any:
+    run = partial(torch.nn.functional.pad, pad=tuple(pad), mode=mode, value=value)
+    return moves.pad(input.deferred, pad, value, mode, run)
+
+
+def _pad_array(array: Any, pad_width: Any, mode: Any = "constant", **named: Any) -> Deferred | None:
+    widths, values = np.asarray(pad_width), np.asarray(named.get("constant_values", 0))
+    if named.keys() - {"constant_values"} or values.shape not in ((), widths.shape):
+        return None
+    if widths.shape != (array.ndim, 2) or widths.dtype.kind != "i" or len({*values.flat}) != 1:
+        return None
+    run = partial(np.pad, pad_width=widths, mode=mode, **named)
+    return moves.pad(array.deferred, widths[::-1].ravel().tolist(), values.item(0), mode, run)
+
+
+_RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
+    torch.stack: _joining(TensorHandle, moves.stack, torch.stack),
+    torch.cat: _joining(TensorHandle, moves.concatenate, torch.cat),
+    torch.nn.functional.pad: _pad_tensor,
+    Tensor.contiguous: _contiguous,
+    np.stack: _joining(ArrayHandle, moves.stack, np.stack),
+    np.concatenate: _joining(ArrayHandle, moves.concatenate, np.concatenate),
+    np.pad: _pad_array,
+}
+
+# ---- Handles in containers ----
+
+
+def replaced(value: Any, replace: Callable[[Any], Any]) -> Any:
     """With each handle in it replaced. Lists and dictionaries that hold one are changed in place,
     because transformers may be holding them too."""
     if isinstance(value, Handle):
@@ -98,5 +224,10 @@ def _may_hold_one(kind: type) -> bool:
     return issubclass(kind, (Handle, list, tuple, MutableMapping))
 
 
-def made_real(value: Any, operation: str) -> Any:
-    return replaced(value, lambda handle: handle.made_real(operation))
+def real_of(handle: Handle) -> Any:
+    return handle.deferred.real()
+
+
+def call_on_real(operation: str, function: Any, /, *arguments: Any, **named: Any) -> Any:
+    arguments, named = replaced((arguments, named), lambda handle: handle.made_real(operation))
+    return function(*arguments, **named)

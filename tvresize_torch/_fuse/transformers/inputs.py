@@ -18,8 +18,8 @@ from ..calls import DIFFERS
 from ..deferred import Deferred
 from ..layouts import Layout
 from ..plan import Plan
-from .features import handle_of
-from .session import Session, closed
+from .handles import handle_of
+from .session import Arguments, Options, Ours, Session, closed
 
 _FIRST, _LAST = "channels_first", "channels_last"
 _MOST_CHANNELS = 4  # transformers may take a side this short for the channels
@@ -29,28 +29,34 @@ _LEAST_VALUES = 8192  # the library converts fewer sooner than we have deferred 
 _observed: dict[tuple[Any, ...], tuple[type, Layout] | None] = {}
 
 
-def process_image(session: Session, method: Any, arguments: Any, options: Any) -> Any:
-    def run(image: Any) -> Any:
-        return closed(method, image, *arguments[1:], **options)
+def process_image(session: Session, method: Any) -> Ours:
+    def ours(arguments: Arguments, options: Options) -> Any:
+        def run(image: Any) -> Any:
+            return closed(method, image, *arguments[1:], **options)
 
-    image = arguments[0]
-    order = not arguments[1:] and _order(session, image, 3, options.get("input_data_format"))
-    start = order and _begin(session, image, order, run, _key(method, options))
-    return handle_of(start) if start else run(image)
+        image = arguments[0]
+        order = len(arguments) == 1 and _order(session, image, 3, options.get("input_data_format"))
+        start = order and _begin(session, image, order, run, _key(method, options))
+        return handle_of(start) if start else run(image)
+
+    return ours
 
 
-def prepare_videos(session: Session, method: Any, arguments: Any, options: Any) -> Any:
-    def run(video: Any) -> Any:
-        return closed(method, [video], **options)[0]
+def prepare_videos(session: Session, method: Any) -> Ours:
+    def ours(arguments: Arguments, options: Options) -> Any:
+        def run(video: Any) -> Any:
+            return closed(method, [video], **options)[0]
 
-    # The first clip decides where all have their channels.
-    videos, data_format = arguments[0], options.get("input_data_format")
-    orders = {_order(session, video, 4, data_format) for video in videos}
-    if not arguments[1:] and len(orders) == 1 and (order := orders.pop()):
-        starts = [_begin(session, video, order, run, _key(method, options)) for video in videos]
-        if all(starts):
-            return list(map(handle_of, starts))
-    return closed(method, *arguments, **options)
+        # The first clip decides where all have their channels.
+        videos, data_format = arguments[0], options.get("input_data_format")
+        orders = {_order(session, video, 4, data_format) for video in videos}
+        if len(arguments) == 1 and len(orders) == 1 and (order := orders.pop()):
+            starts = [_begin(session, video, order, run, _key(method, options)) for video in videos]
+            if all(starts):
+                return [handle_of(start) for start in starts if start]
+        return closed(method, *arguments, **options)
+
+    return ours
 
 
 def gains_nothing(processor: Any, arguments: Any, options: dict[str, Any]) -> bool:
@@ -67,13 +73,8 @@ def gains_nothing(processor: Any, arguments: Any, options: dict[str, Any]) -> bo
     elif not (does("do_rescale") or does("do_normalize")):
         return True
     images: Any = arguments[0] if arguments else options.get("images")
-    return all(map(_is_tiny, images if type(images) in (list, tuple) else [images]))
-
-
-def _is_tiny(image: Any) -> bool:
-    if isinstance(image, Image.Image):
-        return 3 * math.prod(image.size) < _LEAST_VALUES
-    return isinstance(image, (Tensor, np.ndarray)) and math.prod(image.shape[-3:]) < _LEAST_VALUES
+    images = images if type(images) in (list, tuple) else [images]
+    return all(sources.has_fewer_values(image, _LEAST_VALUES) for image in images)
 
 
 def _key(method: Any, options: dict[str, Any]) -> tuple[Any, ...]:
@@ -147,4 +148,4 @@ def _observe(like: Any, order: str, run: Callable[[Any], Any]) -> tuple[type, La
         is_same = np.asarray(result).dtype == np.uint8 and np.array_equal(result, expected)
     except Exception:  # a release that we do not know may raise anything
         return None
-    return (type(result), sources.layout_of(result)) if is_same else None
+    return (type(result), layouts.of(result)) if is_same else None

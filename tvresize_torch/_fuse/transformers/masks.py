@@ -4,6 +4,7 @@ transformers makes one for each image and stacks them, which is three passes ove
 the pixels have. As a deferred image, a mask is one pixel, enlarged and padded.
 """
 
+import functools
 from collections.abc import Callable
 from types import EllipsisType
 from typing import Any
@@ -13,12 +14,11 @@ from torch import Tensor
 
 from ..calls import Calls
 from ..deferred import CPU, Deferred
-from ..plan import Method, Plan, Sides
+from ..plan import NEAREST, Plan, Sides
 from ..tables import Table
 
 _PIXELS = [Plan.of(torch.full((1, 1, 1), x, dtype=torch.uint8, device=CPU)) for x in (0, 1)]
 _AS_INT64 = Table(torch.arange(256, device=CPU)[None])
-_ENLARGE = Method("nearest", False, "none")
 
 
 def flat(value: int, shape: Any, replay: Callable[[], Tensor], calls: Calls) -> Deferred | None:
@@ -59,8 +59,9 @@ def filled(zeros: Deferred, key: Any, value: Any) -> Deferred | None:
     return _new(plans, zeros.outer, replay, zeros)
 
 
+@functools.lru_cache(maxsize=16)  # the zeros of a batch's masks are alike
 def _corner(value: int, size: Sides, canvas: Sides) -> Plan:
-    steps = {"size": size, "method": _ENLARGE, "canvas": canvas, "table": _AS_INT64}
+    steps = {"size": size, "method": NEAREST, "canvas": canvas, "table": _AS_INT64}
     return _PIXELS[value].but(shape=canvas, copies=1, is_framed=True, by_torch=True, **steps)
 
 

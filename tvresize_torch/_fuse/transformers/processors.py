@@ -19,10 +19,10 @@ from transformers import ImageProcessingMixin, ProcessorMixin
 
 from ... import _internals
 from ..calls import NO_FASTER, WATCHED, Calls
+from ..deferred import Deferred
 from ..fusion import Fusion, move
-from .arrays import ArrayHandle
 from .classes import Layered, layered
-from .handles import Handle, real_of, replaced
+from .handles import ArrayHandle, Handle, real_of, replaced
 from .inputs import gains_nothing
 from .session import Session, current
 
@@ -178,10 +178,11 @@ def _call(self: Any, name: str, around: Session | None, arguments: Any, options:
         result = getattr(super(_Fused, self), name)(*arguments, **options)
         if holder is not None and is_for_holder and holder.is_open and holder.may_open:
             return replaced(result, _unless_array)
-        result = replaced(result, real_of if is_for_holder else _finisher(device))
-        session.read_inputs()
+        if session.may_open:
+            result = replaced(result, real_of) if is_for_holder else _finished(result, device)
+            session.read_inputs()
     finally:
-        session.may_open = False
+        session.may_open, session.methods = False, {}
         current.reset(token)
     if is_for_holder or device is None or device.type not in ("cpu", "cuda"):
         return result
@@ -211,8 +212,9 @@ def _objection(self: Any, device: torch.device | None, arguments: Any, options: 
         return f"it is asked for the {device.type} device"
     if _internals.is_watched():
         return WATCHED
-    reason = type(self).tvresize_layers.objection(self)
-    return reason or (NO_FASTER if gains_nothing(self, arguments, options) else None)
+    if gains_nothing(self, arguments, options):
+        return NO_FASTER
+    return type(self).tvresize_layers.objection(self)
 
 
 def _unless_array(handle: Handle) -> Any:
@@ -220,13 +222,6 @@ def _unless_array(handle: Handle) -> Any:
     return real_of(handle) if type(handle) is ArrayHandle else handle
 
 
-def _finisher(device: torch.device | None) -> Callable[[Handle], Any]:
-    results: dict[Any, Any] = {}  # an image may be listed twice
-
-    def finish(handle: Handle) -> Any:
-        image = handle.deferred
-        if id(image) not in results:
-            results[id(image)] = image.result(device)
-        return results[id(image)]
-
-    return finish
+def _finished(result: Any, device: torch.device | None) -> Any:
+    finish = functools.cache(Deferred.result)  # an image may be listed twice
+    return replaced(result, lambda handle: finish(handle.deferred, device))

@@ -14,6 +14,12 @@ from ..deferred import Deferred
 from ..fusion import Fusion
 from .handles import real_of, replaced
 
+Arguments = tuple[Any, ...]
+Options = dict[str, Any]
+# What stands in for one of the processor's methods during a call. It is made when the call first
+# needs it, from the session and the bound method, so that what all images share is done once.
+Ours = Callable[[Arguments, Options], Any]
+
 current: ContextVar["Session | None"] = ContextVar("current", default=None)
 
 
@@ -24,7 +30,7 @@ class Session:
         self.may_open = True  # False if nothing can be fused, and after the call
         self.is_open = True  # whether the code that is running may be given handles
         self.inputs: list[weakref.ref[Deferred]] = []  # deferred images of the caller's memory
-        self.copies: dict[Any, Callable[..., Any]] = {}  # of methods, from `code.with_globals`
+        self.methods: dict[Any, Ours] = {}
 
     def outside(self, reason: str, method: Any, /, *arguments: Any, **named: Any) -> Any:
         """Calls a method that must get real images, and that may change the caller's."""
@@ -39,11 +45,11 @@ class Session:
         finally:
             self.is_open = True
 
-    def opened(self, method: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
+    def opened(self, method: Ours, arguments: Arguments, options: Options) -> Any:
         """Calls a method of transformers' for code that must get real results."""
         self.is_open = True
         try:
-            result = replaced(method(*arguments, **named), real_of)
+            result = replaced(method(arguments, options), real_of)
         finally:
             self.is_open = False
         self.read_inputs()

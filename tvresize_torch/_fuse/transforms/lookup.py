@@ -1,11 +1,9 @@
 """Finds a transform's rule, and makes sure that it still holds."""
 
-import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ... import _internals
@@ -20,16 +18,9 @@ Contents = Callable[[Any], Any]  # of a container
 _METHODS = ("__call__", "forward", "check_inputs", "get_params", "make_params", "transform")
 _LIBRARIES = ("timm", "torch", "torchvision", "tvresize_torch")
 _DRAWS = ("bernoulli", "normal_", "rand", "randint", "randn", "random_", "randperm", "uniform_")
-_TO_FLOAT = Step("", lambda plan: plan.convert(torch.float32, Tensor.float), Tensor.float)
 
-
-class _Judged(NamedTuple):
-    read: Callable[[type], Any]  # a class's methods, so that replacing one is noticed
-    methods: Any
-    verdict: Rule | Contents | str
-
-
-_judged: dict[type, _Judged] = {}
+# For each class, whether its methods are still those that were judged, and the verdict.
+_judged: dict[type, tuple[Callable[[], bool], Rule | Contents | str]] = {}
 
 
 def rule_for(transform: Any) -> Rule | Contents | str:
@@ -40,10 +31,10 @@ def rule_for(transform: Any) -> Rule | Contents | str:
         return UNKNOWN
     if _internals.is_customised(transform, _METHODS):
         return CUSTOMISED
-    if judged is None or judged.read(kind) != judged.methods:
-        read = operator.attrgetter("__call__", *(name for name in _METHODS if hasattr(kind, name)))
-        judged = _judged[kind] = _Judged(read, read(kind), _judge(transform, read(kind)))
-    return judged.verdict
+    if judged is None or not judged[0]():
+        names = [name for name in _METHODS if hasattr(kind, name)]
+        judged = _judged[kind] = origins.watch(kind, names), _judge(transform, names)
+    return judged[1]
 
 
 def effects(transform: Any) -> list[str]:
@@ -71,9 +62,9 @@ def _listed(kind: type) -> Rule | Contents | None:
     return rule
 
 
-def _judge(transform: Any, methods: Sequence[Any]) -> Rule | Contents | str:
+def _judge(transform: Any, names: list[str]) -> Rule | Contents | str:
     rule = _listed(type(transform)) or UNKNOWN
-    if not all(origins.is_from(method, _LIBRARIES) for method in methods):
+    if not all(origins.is_from(getattr(type(transform), name), _LIBRARIES) for name in names):
         return CUSTOMISED
     if isinstance(rule, Rule) and not all(_agrees(t, rule) for t in rule.examples(transform)):
         return DIFFERS
@@ -100,19 +91,18 @@ def _agrees(example: Any, rule: Rule) -> bool:
     def ours(image: Any) -> Any:
         try:
             with _OwnDraws() as draws:
-                image = _record(_TO_FLOAT, image) if takes_floats else image
                 return rule.call(example, image, _record), draws.generator.get_state()
         except NotFusable as reason:
             return str(reason)
 
     def theirs(image: Any) -> Any:
         with _OwnDraws() as draws:
-            image = image.float() if takes_floats else image
             return example(image), draws.generator.get_state()
 
     tensors = check.tensors()
     clip = torch.stack([tensors[1], ~tensors[1]])
-    return check.agree(ours, theirs, [*tensors, clip, *[check.photo()] * (not takes_floats)])
+    photos = [] if takes_floats else [check.photo()]
+    return check.agree(ours, theirs, [*tensors, clip, *photos], takes_floats)
 
 
 def _record(step: Step, image: Any) -> Deferred:

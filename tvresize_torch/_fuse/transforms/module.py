@@ -1,7 +1,6 @@
 """What `fuse` returns for a transform: a module that stands in for the original."""
 
 import copy
-import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 from torch.compiler import is_compiling
 
 from ... import _internals
-from .. import deferred
+from .. import deferred, sources
 from ..calls import NO_FASTER, WATCHED, Calls
 from ..fusion import Fusion, move
 from . import lookup
@@ -144,19 +143,13 @@ def _objection(original: Any, sample: tuple[Any, ...], named: dict[str, Any]) ->
 
 def _is_too_small(original: Any, image: Any) -> bool:
     """Whether it would cost more to look at the steps one by one than fusing them can save."""
-    if is_pil := isinstance(image, Image):
-        values = 3 * math.prod(image.size)
-    elif type(image) is Tensor and image.is_cpu:
-        values = image.numel()
-    else:
-        return False
-    if values >= deferred.LEAST_ALONE:
+    if not sources.has_fewer_values(image, deferred.LEAST_ALONE):
         return False
     effects = lookup.effects(original)
     return (
         set(effects) == {"moves"}
         or effects == ["converts"]
-        or (effects == ["resizes"] and not is_pil)
+        or (effects == ["resizes"] and not isinstance(image, Image))
     )
 
 

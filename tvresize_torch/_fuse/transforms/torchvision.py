@@ -203,7 +203,7 @@ def _preset_resize(p: Any) -> Step:
 
 
 def _preset_crop(p: Any) -> Step:
-    record = partial(geometry.center_crop, size=p.crop_size)
+    record = partial(geometry.center_crop, output_size=p.crop_size)
     return Step("center_crop", record, partial(F.center_crop, output_size=p.crop_size))
 
 
@@ -234,17 +234,13 @@ def _segmentation(p: Any, image: Deferred, apply: Apply) -> Any:
 
 def _video(p: Any, clips: Deferred, apply: Apply) -> Any:
     if len(clips.shape) not in (4, 5):
-        return apply(Step("VideoClassification", _refuse_all_but_clips, p), clips)
+        return p(clips.real())  # which says what is wrong
     *leading, channels, height, width = clips.shape
     clips.calls.passed["resize", _V1_FLOATS] += 1
     frames = clips.real().view(-1, channels, height, width)
     frames = F.resize(frames, p.resize_size, p.interpolation, antialias=False)
     frames = real(apply(_preset_floats(p), apply(_preset_crop(p), frames)))
     return frames.view(*leading, channels, *p.crop_size).transpose(-4, -3)
-
-
-def _refuse_all_but_clips(_: Plan) -> Plan:
-    raise NotFusable("its input is not a clip")
 
 
 # ---- The table ----

@@ -11,7 +11,7 @@ from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from ..._inputs import lists
-from .. import deferred, sources
+from .. import deferred, moves, sources
 from ..calls import Calls
 from ..deferred import Deferred, Step
 from ..fusion import Fusion, move
@@ -93,10 +93,13 @@ class Walk:
             if is_lazy:
                 self.secure_results()
         check_stackable(self.results)
-        if not deferred.are_alike(self.results):
+        batch = moves.stack(self.results, torch.stack)
+        if batch is None:
             return torch.stack([self.finish(result) for result in self.results])
-        batch = deferred.join(self.results, (len(self.results),), lambda *all: torch.stack(all))
-        batch.plans = [batch.plans[0].but(kind=Tensor), *batch.plans[1:]]
+        kinds = {plan.kind for plan in batch.plans}
+        if kinds != {Tensor}:  # `tv_tensors.set_return_type` decides
+            kind = type(torch.stack([torch.empty(0).as_subclass(kind) for kind in kinds]))
+            batch.plans = [batch.plans[0].but(kind=kind), *batch.plans[1:]]
         return self.finish(batch)
 
 

@@ -1,0 +1,127 @@
+"""Operations that only move values. Each gives None if it cannot be recorded."""
+
+import operator
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from torch import Tensor
+
+from . import layouts
+from .calls import STRIDES, NotFusable
+from .deferred import Deferred, Step
+from .plan import Plan
+
+Run = Callable[[Any], Any]  # the same move, for what is real
+
+_AS_BATCH, _FIRST = operator.itemgetter(None), operator.itemgetter(0)
+
+
+def index(image: Deferred, key: Any) -> Deferred | None:
+    if key is None:
+        return unsqueeze(image, 0)
+    if type(key) is not tuple or len(image.plans[0].shape) < 3:
+        return None
+    has_dots = bool(key) and key[0] is Ellipsis
+    cuts, shape = key[has_dots:], image.shape
+    fits = 2 <= len(cuts) <= len(shape) if has_dots else len(cuts) == len(shape)
+    if not fits or set(map(type, cuts)) != {slice}:
+        return None
+
+    def record(plan: Plan) -> Plan:
+        whole = [*map(range, shape[-len(cuts) :])]
+        *others, rows, columns = map(operator.getitem, whole, cuts)
+        if others != whole[:-2] or rows.step != 1 or columns.step != 1:
+            raise NotFusable("it drops more than the edges")
+        return plan.crop(rows.start, columns.start, len(rows), len(columns))
+
+    return _recorded(image, Step("crop", record, operator.itemgetter(key)))
+
+
+def select(image: Deferred, i: int) -> Deferred | None:
+    plans, outer = image.plans, image.outer
+    if not (outer and -outer[0] <= i < outer[0]):
+        return None
+    if outer[0] > 1:
+        each = len(plans) // outer[0]
+        plans = plans[i % outer[0] * each : (i % outer[0] + 1) * each]
+    return Deferred(plans, outer[1:], operator.itemgetter(i) if i else _FIRST, image)
+
+
+def unsqueeze(image: Deferred, dim: int) -> Deferred | None:
+    if dim != 0 or image.outer is None:
+        return None
+    return Deferred(_batched(image.plans), (1, *image.outer), _AS_BATCH, image)
+
+
+def contiguous(image: Deferred) -> Deferred | None:
+    if image.value is not None or image.outer is None:
+        return None
+    plans = [plan.but(layout=plan.layout and "planar") for plan in image.plans]
+    return Deferred(plans, image.outer, Tensor.contiguous, image)
+
+
+def pad(image: Deferred, margins: Sequence[int], fill: Any, mode: str, run: Run) -> Deferred | None:
+    """`margins` go from the last dimension to the first."""
+    left, right, top, bottom, *others = *margins, *[0] * (4 - len(margins))
+    if any(others) or len(margins) % 2 or len(margins) > 2 * len(image.shape):
+        return None
+    if image.plans[0].patches is None:
+        added = left, right, top, bottom
+        return _recorded(image, Step("pad", lambda plan: plan.pad(added, fill, mode), run))
+    if left or right or top or type(bottom) is not int or bottom < 0 or fill or mode != "constant":
+        return None
+    return _recorded(image, Step("pad", lambda plan: plan.add_rows(bottom), run))
+
+
+def stack(items: Sequence[Any], run: Run) -> Deferred | None:
+    """Along a new first dimension."""
+    if not _are_alike(items, 0) or len({item.outer for item in items}) > 1:
+        return None
+    return _joined(items, (len(items), *items[0].outer), run)
+
+
+def concatenate(items: Sequence[Any], run: Run) -> Deferred | None:
+    """Along the first dimension."""
+    if not _are_alike(items, 1):
+        return None
+    if all(item.outer == () and item.plans[0].patches for item in items):
+        return _joined(items, None, run)
+    if all(item.outer for item in items) and len({item.outer[1:] for item in items}) == 1:
+        return _joined(items, (sum(item.outer[0] for item in items), *items[0].outer[1:]), run)
+    return None
+
+
+def _are_alike(items: Sequence[Any], dim: int) -> bool:
+    """Whether they are all still deferred, with one dtype, and one shape from `dim` on."""
+    forms = set()
+    for item in items:
+        if type(item) is not Deferred or item.value is not None or item.outer is None:
+            return False
+        forms.add((item.shape[dim:], item.plans[0].table.dtype))
+    return len(forms) == 1
+
+
+def _joined(items: Sequence[Deferred], outer: tuple[int, ...] | None, run: Run) -> Deferred:
+    plans, shape = [plan for item in items for plan in item.plans], items[0].shape
+    # Batches of interleaved images may stay so, and NumPy keeps any order.
+    is_plain = plans[0].kind is Tensor and len(shape) <= 3 and 1 not in shape[-2:]
+    is_planar = is_plain or all(plan.layout in layouts.PLANAR for plan in plans)
+    joined = Deferred(_batched(plans), outer, lambda *images: run(list(images)), items[0])
+    for item in items[1:]:
+        item.children.append(weakref.ref(joined))
+    joined.parents, joined.is_new, joined.obstacle = items, True, None if is_planar else STRIDES
+    return joined
+
+
+def _batched(plans: Sequence[Plan]) -> Sequence[Plan]:
+    """What becomes of a batch of interleaved images depends on the stride between them."""
+    for plan in plans:
+        if plan.layout is not None and plan.layout not in layouts.PLANAR:
+            return [plan.but(layout=None) for plan in plans]
+    return plans
+
+
+def _recorded(image: Deferred, step: Step) -> Deferred | None:
+    longer = image.then(step) if image.value is None else None
+    return longer if isinstance(longer, Deferred) else None
