@@ -124,7 +124,7 @@ class Deferred:
 
     def unstack(self) -> "Deferred":
         """Gives each index of its one plan's first leading dimension a plan of its own."""
-        if leading := self.plans[0].leading:
+        if leading := self.plans[0].source.leading:
             self.plans, self.outer = self.plans[0].items(), leading[:1]
         return self
 

@@ -19,7 +19,7 @@ from .plan import Method, Plan
 
 def as_pillow(plan: Plan, size: Sequence[int], interpolation: Interpolation) -> Plan:
     mode = mode_name(interpolation)
-    if plan.channels not in (1, 3):
+    if plan.table.channels not in (1, 3):
         raise NotFusable("Pillow premultiplies alpha")
     if (rule := rule_for_mode(mode)) is None:
         raise NotFusable(f"no match gives this Pillow's {mode}")

@@ -9,6 +9,7 @@ from math import prod
 from operator import index
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 from torch import Tensor
 
@@ -43,14 +44,12 @@ class Patches(NamedTuple):
     order: str = "CHW"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Plan:
     """From `box` on, the fields are in the order in which a pass applies them. A plan is never
-    changed: a step gives a new one."""
+    changed once it is in use: a step changes a copy."""
 
     source: Source
-    leading: tuple[int, ...]  # its dimensions before the channels
-    whole: Box  # all of it
     kind: type  # what the library would hold by now,
     layout: Layout  # how that would lie in memory,
     copies: int  # and how many new images it would surely have made
@@ -64,6 +63,7 @@ class Plan:
     fill: tuple[int, ...] | None  # None is zero in the result
     table: Table
     patches: Patches | None = None
+    grid: tuple[int, ...] = ()  # how many there are along time, height and width
     spare_rows: int = 0  # of zeros, after the patches
     by_torch: bool = False  # whether torch would have converted it
     is_framed: bool = False  # whether it was ever padded, which costs a PIL image its `info`
@@ -71,33 +71,27 @@ class Plan:
     @staticmethod
     def of(pixels: Any) -> "Plan":
         """One that does nothing yet, to what a `Source` can hold."""
-        kind: type
-        if isinstance(pixels, Image.Image):
-            shape = 3 if pixels.mode == "RGB" else 1, *pixels.size[::-1]
-            kind, layout = Image.Image, None
-        else:
-            shape, kind, layout = tuple(pixels.shape), type(pixels), layouts.of(pixels)
-        sides, table = (shape[-2], shape[-1]), identity(shape[-3])
-        whole = 0, 0, *sides
-        steps = whole, sides, None, False, sides, (0, 0), None, table
-        return Plan(Source(pixels), shape[:-3], whole, kind, layout, 0, shape, *steps)
+        source, is_pil = Source(pixels), isinstance(pixels, Image.Image)
+        kind, layout = (Image.Image, None) if is_pil else (type(pixels), layouts.of(pixels))
+        shape, box, sides = source.shape, source.whole, source.shape[-2:]
+        table = identity(shape[-3])
+        return Plan(
+            source, kind, layout, 0, shape, box, sides, None, False, sides, (0, 0), None, table
+        )
+
+    def copy(self) -> "Plan":
+        """Every step of every image pays for this, and `dataclasses.replace` is far slower."""
+        return Plan(
+            self.source, self.kind, self.layout, self.copies, self.shape, self.box, self.size,
+            self.method, self.flip, self.canvas, self.offset, self.fill, self.table, self.patches,
+            self.grid, self.spare_rows, self.by_torch, self.is_framed,
+        )  # fmt: skip
 
     def but(self, **changes: Any) -> "Plan":
-        """Every step of every image pays for this, and `dataclasses.replace` is far slower."""
-        plan = object.__new__(Plan)
-        plan.__dict__ = self.__dict__ | changes
+        plan = self.copy()
+        for name, value in changes.items():
+            setattr(plan, name, value)
         return plan
-
-    @property
-    def channels(self) -> int:
-        return self.table.channels
-
-    @property
-    def grid(self) -> tuple[int, int, int]:
-        """How many patches there are along time, height and width."""
-        assert self.patches is not None
-        patch, _, frames, _ = self.patches
-        return -(-prod(self.leading) // frames), self.size[0] // patch, self.size[1] // patch
 
     @property
     def margins(self) -> Margins:
@@ -109,108 +103,110 @@ class Plan:
     def is_padded(self) -> bool:
         return self.is_framed and max(self.margins) > 0
 
-    def copied(self, kind: type, layout: Layout, **changes: Any) -> "Plan":
+    def copied(self, kind: type, layout: Layout) -> "Plan":
         """As a new image of another type."""
-        layout = None if 1 in self.shape[-3:] else layout
-        return self.but(kind=kind, layout=layout, copies=self.copies + 1, **changes)
+        plan = self.copy()
+        plan.kind, plan.layout = kind, None if 1 in self.shape[-3:] else layout
+        plan.copies += 1
+        return plan
 
     def items(self) -> list["Plan"]:
-        """One for each index of the first leading dimension."""
-        inner = self.but(leading=self.leading[1:], shape=self.shape[1:])
-        return [inner.but(source=Source(pixels)) for pixels in self.source.pixels]
+        """One for each index of the source's first leading dimension."""
+        return [self.but(source=Source(x), shape=self.shape[1:]) for x in self.source.pixels]
 
     def crop(self, top: int, left: int, height: int, width: int) -> "Plan":
         rows, columns = self.sides()
         if not (0 <= top < top + height <= rows and 0 <= left < left + width <= columns):
             raise NotFusable("the crop is empty or reaches outside the image")
-        offset = self.offset[0] - index(top), self.offset[1] - index(left)
-        canvas = index(height), index(width)
-        layout = self.layout
+        plan = self.copy()
+        plan.canvas = canvas = index(height), index(width)
+        plan.shape = self.shape[:-2] + canvas
+        plan.offset = self.offset[0] - index(top), self.offset[1] - index(left)
         if canvas != self.canvas:
             change = layouts.SHORTENED if width == columns else layouts.NARROWED
-            layout = None if 1 in canvas else change.get(layout)
-        return self.but(shape=self.shape[:-2] + canvas, canvas=canvas, offset=offset, layout=layout)
+            plan.layout = None if 1 in canvas else change.get(self.layout)
+        return plan
 
     def mirror(self) -> "Plan":
-        offset, layout = (self.offset[0], self.margins[1]), layouts.COPIED.get(self.layout)
-        return self.but(flip=not self.flip, offset=offset, layout=layout, copies=self.copies + 1)
+        plan = self.copied(self.kind, layouts.COPIED.get(self.layout))
+        plan.flip, plan.offset = not self.flip, (self.offset[0], self.margins[1])
+        return plan
 
     def pad(self, margins: Sequence[int], fill: Any = 0, mode: str = "constant") -> "Plan":
-        left, right, top, bottom = added = tuple(map(_integer, margins))
+        left, right, top, bottom = added = _integers(margins)
         if mode != "constant" or min(added) < 0:
             raise NotFusable("only constant, outward padding is fused")
-        pixel = _pixel(fill, self.channels)
+        pixel = _pixel(fill, self.table.channels)
         if not any(added):
             return self.but(layout="planar" if self.layout == "planar" else None, is_framed=True)
         if not self.table.is_identity and any(pixel):
             raise NotFusable("after a conversion, only padding with zeros is fused")
         stored = pixel if self.table.is_identity else None
-        if self.is_padded and stored != self.fill:
+        if stored != self.fill and self.is_padded:
             raise NotFusable("a pass has one fill")
-        old = self.margins
+        (rows, columns), old = self.sides(), self.margins
         uncovers = min(old) < 0 and any(a > 0 > b for a, b in zip(added, old, strict=True))
-        plan = trimmed(self) if uncovers else self
-        rows, columns = self.sides()
-        canvas = top + rows + bottom, left + columns + right
-        offset = plan.offset[0] + top, plan.offset[1] + left
-        return plan.but(
-            shape=self.shape[:-2] + canvas,
-            canvas=canvas,
-            offset=offset,
-            fill=stored,
-            layout=layouts.PADDED.get(self.layout),
-            copies=self.copies + 1,
-            is_framed=True,
-        )
+        plan = trimmed(self) if uncovers else self.copy()
+        plan.canvas = top + rows + bottom, left + columns + right
+        plan.shape = self.shape[:-2] + plan.canvas
+        plan.offset = plan.offset[0] + top, plan.offset[1] + left
+        plan.fill, plan.is_framed = stored, True
+        plan.layout, plan.copies = layouts.PADDED.get(self.layout), self.copies + 1
+        return plan
 
     def resize(self, size: Sequence[int], method: Method, change: layouts.Change) -> "Plan":
-        sides = _integer(size[0]), _integer(size[1])
+        height, width = sides = _integers(size)
         if sides == self.sides():
             return self
         if not self.table.is_identity:
             raise NotFusable("it resizes converted values")
         if self.method is not None or self.flip:  # mirrored weights can round another way
             raise NotFusable("a pass resizes once, before it flips")
-        if min(sides) < 1:
+        if height < 1 or width < 1:
             raise NotFusable("the result is empty")
-        box = self.box if self.canvas == self.size and self.offset == (0, 0) else _as_box(self)
-        return self.but(
-            shape=self.shape[:-2] + sides,
-            box=box,
-            size=sides,
-            method=method,
-            canvas=sides,
-            offset=(0, 0),
-            layout=None if 1 in sides else change.get(self.layout),
-            copies=self.copies + 1,
-        )
+        plan = self.copy()
+        if self.canvas != self.size or self.offset != (0, 0):
+            plan.box, plan.offset = _as_box(self), (0, 0)
+        plan.size = plan.canvas = height, width
+        plan.shape, plan.method = self.shape[:-2] + sides, method
+        plan.layout, plan.copies = None if 1 in sides else change.get(self.layout), self.copies + 1
+        return plan
 
     def convert(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Plan":
         """Applies a `function` of single values. Equal keys must mean equal functions."""
         self.sides()
-        if self.fill is None and self.is_padded:
+        if self.is_framed and self.fill is None and self.is_padded:
             raise NotFusable("it converts padding that followed a conversion")
         table = self.table.then(key, function)
         if table is self.table:
             return self.but(layout=layouts.MAYBE_COPIED.get(self.layout))
-        layout, by_torch = layouts.COPIED.get(self.layout), issubclass(self.kind, Tensor)
-        return self.but(table=table, layout=layout, copies=self.copies + 1, by_torch=by_torch)
+        plan = self.copy()
+        plan.table, plan.by_torch = table, self.kind is not np.ndarray
+        plan.layout, plan.copies = layouts.COPIED.get(self.layout), self.copies + 1
+        return plan
 
     def cut(self, patches: Patches) -> "Plan":
         patch, merge, frames, _ = patches
         height, width = self.sides()
-        if height % (patch * merge) or width % (patch * merge) or len(self.leading) > 1:
+        if height % (patch * merge) or width % (patch * merge) or len(self.source.leading) > 1:
             raise NotFusable("the patches do not fit the image")
-        if self.canvas != self.size or self.box != self.whole or self.flip or any(self.offset):
+        if (
+            self.canvas != self.size
+            or self.box != self.source.whole
+            or self.flip
+            or any(self.offset)
+        ):
             raise NotFusable("only whole images are cut into patches")
-        cut = self.but(patches=patches, layout=None)
-        cut.shape = prod(cut.grid), self.channels * frames * patch**2
-        return cut
+        plan, times = self.copy(), -(-prod(self.source.leading) // frames)
+        plan.patches, plan.grid = patches, (times, height // patch, width // patch)
+        plan.shape, plan.layout = (prod(plan.grid), self.table.channels * frames * patch**2), None
+        return plan
 
     def add_rows(self, count: int) -> "Plan":
         """Of zeros, after the patches."""
-        rows, length = self.shape
-        return self.but(shape=(rows + count, length), spare_rows=self.spare_rows + count)
+        plan, (rows, length) = self.copy(), self.shape
+        plan.shape, plan.spare_rows = (rows + count, length), self.spare_rows + count
+        return plan
 
     def sides(self) -> Sides:
         if len(self.shape) < 3:
@@ -218,10 +214,11 @@ class Plan:
         return self.canvas
 
 
-def _integer(value: Any) -> int:
-    if type(value) is bool:
-        raise NotFusable("torch may refuse True and False as sizes")
-    return index(value)
+def _integers(values: Sequence[Any]) -> tuple[int, ...]:
+    for value in values:
+        if type(value) is bool:
+            raise NotFusable("torch may refuse True and False as sizes")
+    return tuple(map(index, values))
 
 
 def _pixel(fill: Any, channels: int) -> tuple[int, ...]:
@@ -248,7 +245,7 @@ def _as_box(plan: Plan) -> Box:
     """The canvas as a box on the source. That can pad too, but with zeros and outside it only."""
     if plan.is_padded:
         top, left, height, width = plan.box
-        _, _, rows, columns = plan.whole
+        _, _, rows, columns = plan.source.whole
         unread = left, columns - width - left, top, rows - height - top
         covers = any(min(pair) > 0 for pair in zip(plan.margins, unread, strict=True))
         if covers or any(plan.fill or ()):

@@ -59,10 +59,15 @@ def _groups(plans: Sequence[Plan]) -> list[list[int]]:
     method, fill = _method(plans), _fill(plans)
     groups: dict[Hashable, list[int]] = {}
     for i, plan in enumerate(plans):
-        pixels = plan.source.pixels
-        gpu = pixels.device if isinstance(pixels, Tensor) and pixels.is_cuda else None
-        own_fill = plan.fill if plan.fill != fill and plan.is_padded else fill
-        key = gpu, len(plan.leading), plan.method or method, own_fill, plan.table, plan.patches
+        source, own_fill = plan.source, plan.fill if plan.fill != fill and plan.is_padded else fill
+        key = (
+            source.gpu,
+            len(source.leading),
+            plan.method or method,
+            own_fill,
+            plan.table,
+            plan.patches,
+        )
         groups.setdefault(key, []).append(i)
     return list(groups.values())
 
@@ -91,14 +96,14 @@ def _computed(
     boxes: list[int] = []
     offsets: list[int] = []
     flips = []
-    images: dict[int, Tensor] = {}  # tiles share a source
+    images: dict[Source, Tensor] = {}  # tiles share a source
     for plan in plans:
         sizes += plan.size
         boxes += plan.box
         offsets += plan.offset
         flips.append(int(plan.flip))
-        if id(plan.source) not in images:
-            images[id(plan.source)] = _channels_last(plan.source.pixels)
+        if plan.source not in images:
+            images[plan.source] = _channels_last(plan.source.pixels)
     steps: dict[str, Any]
     if first.patches is None:
         fill = _fill(plans)
@@ -108,7 +113,7 @@ def _computed(
         steps = {"patch": patch, "merge": merge, "frames": frames, "pad_to": pad_to}
         interleaved = order == "HWC"
     call = Preprocessing(
-        [images[id(plan.source)] for plan in plans],
+        [images[plan.source] for plan in plans],
         size=None,
         max_size=0,
         interpolation=mode,
@@ -124,7 +129,7 @@ def _computed(
         rule=rule,
         lookup=None if first.table.is_identity else first.table.values,
         sizes=sizes,
-        clips=bool(first.leading),
+        clips=bool(first.source.leading),
         threads=first.by_torch and math.prod(first.shape) >= _LEAST_SHARED,
         **steps,
     )
@@ -132,7 +137,8 @@ def _computed(
 
 
 def _is_split(plan: Plan) -> bool:
-    size = plan.whole[2] * plan.whole[3] * (4 if plan.table.channels == 3 else 1)
+    _, _, height, width = plan.source.whole
+    size = height * width * (4 if plan.table.channels == 3 else 1)
     return size >= _LEAST_SPLIT and isinstance(plan.source.pixels, Image.Image)
 
 
@@ -140,16 +146,15 @@ def _unsplit(plan: Plan, made: dict[Hashable, Source]) -> Plan:
     """The same result from a smaller PIL image, which is already cropped and resized."""
     if plan.method is None and not plan.is_padded:
         plan = trimmed(plan)
-    top, left, height, width = plan.box
-    is_inside = 0 <= top <= plan.whole[2] - height and 0 <= left <= plan.whole[3] - width
-    if not is_inside or math.prod(plan.size) >= math.prod(plan.whole[2:]):
+    (top, left, height, width), (_, _, rows, columns) = plan.box, plan.source.whole
+    is_inside = 0 <= top <= rows - height and 0 <= left <= columns - width
+    if not is_inside or math.prod(plan.size) >= rows * columns:
         return plan
-    key = id(plan.source), plan.box, plan.size, plan.method  # tiles share it
+    key = plan.source, plan.box, plan.size, plan.method  # tiles share it
     if key not in made:
         box = left, top, left + width, top + height
         made[key] = Source(pil_image(plan) if plan.method else plan.source.pixels.crop(box))
-    whole = 0, 0, *plan.size
-    return plan.but(source=made[key], whole=whole, box=whole, method=None)
+    return plan.but(source=made[key], box=made[key].whole, method=None)
 
 
 def _channels_last(pixels: Any) -> Tensor:

@@ -18,10 +18,17 @@ _ORIENTATION = 274  # TIFF's tag
 class Source:
     """A PIL image, a `[..., C, H, W]` tensor or a `[..., C, H, W]` array, of bytes."""
 
-    __slots__ = ("pixels", "stays_on_gpu")
+    __slots__ = ("gpu", "leading", "pixels", "shape", "stays_on_gpu", "whole")
 
     def __init__(self, pixels: Any) -> None:
-        self.pixels = pixels
+        self.pixels, self.gpu = pixels, None
+        if isinstance(pixels, Image.Image):
+            width, height = pixels.size
+            self.shape: tuple[int, ...] = 3 if pixels.mode == "RGB" else 1, height, width
+        else:
+            *_, height, width = self.shape = tuple(pixels.shape)
+            self.gpu = pixels.device if getattr(pixels, "is_cuda", False) else None
+        self.leading, self.whole = self.shape[:-3], (0, 0, height, width)
         # Whether no step may be replayed, because the library's give other values on a GPU.
         self.stays_on_gpu = False
 

@@ -1,7 +1,7 @@
 """Conversions and normalisations as `lookup` tables, made by the library's own code."""
 
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from .calls import NotFusable
 
 _MOST_KEPT = 256
 _DTYPES = (torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.float64)
-_SCALARS = frozenset([bool, int, float, type(None)])
-_derived: dict[tuple["Table", Hashable], "Table"] = {}
+_SCALARS = frozenset([bool, int, float, type(None), torch.dtype])
+_derived: dict[Hashable, "Table"] = {}
 
 
 class Table:
@@ -25,12 +25,12 @@ class Table:
 
     def then(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Table":
         """`function` gets the values as a `[C, 1, 256]` image, the first time that `key` comes."""
-        key = key, torch.get_default_dtype()  # which bytes become when they are scaled
-        table = _derived.get((self, key))
+        key = self, key, torch.get_default_dtype()  # which bytes become when they are scaled
+        table = _derived.get(key)
         if table is None:
             if len(_derived) >= _MOST_KEPT:
                 _derived.clear()
-            table = _derived[self, key] = self.holding(function(self.values[:, None].clone()))
+            table = _derived[key] = self.holding(function(self.values[:, None].clone()))
         return table
 
     def holding(self, image: Tensor) -> "Table":
@@ -49,15 +49,21 @@ def identity(channels: int) -> Table:
     return Table(ramp.repeat(channels, 1), is_identity=True)
 
 
-def key_of(arguments: tuple[Any, ...]) -> Hashable:
+def key_of(arguments: Sequence[Any]) -> Hashable:
     """Equal for arguments that mean the same. It keeps their types: `* 1` and `* 1.0` differ."""
-    values = [x if type(x) in _SCALARS else _frozen(x) for x in arguments]
-    return *values, *map(type, arguments)
+    key: list[Any] = []
+    for value in arguments:
+        kind = type(value)
+        key += kind, value if kind in _SCALARS else _frozen(value)
+    return tuple(key)
 
 
 def _frozen(value: Any) -> Any:
-    if isinstance(value, (list, tuple)):
-        return tuple(value if _SCALARS.issuperset(map(type, value)) else map(_frozen, value))
+    if isinstance(value, (tuple, list)):
+        for item in value:
+            if type(item) not in _SCALARS:
+                return key_of(value)
+        return tuple(value)
     if isinstance(value, dict):
         return tuple(value.items())
     if isinstance(value, (Tensor, np.ndarray)):

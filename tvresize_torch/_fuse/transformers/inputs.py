@@ -91,7 +91,7 @@ def _order(session: Session, image: Any, ndim: int, data_format: Any) -> str | N
         is_rgb = image.mode == "RGB" and "transparency" not in image.info
         return _LAST if is_rgb and min(image.size) > _MOST_CHANNELS else None
     if type(image) is Tensor:
-        takes_gpu = session.device is not None and session.processor.backend == "torchvision"
+        takes_gpu = session.device is not None and not session.uses_arrays
         is_source = sources.objection(image, takes_gpu) is None
     else:  # torch refuses negative strides
         is_source = sources.is_array_of_bytes(image) and min(image.strides) >= 0
@@ -118,8 +118,8 @@ def _begin(
         return None
     kind, layout = observed
     if is_pil:
-        plan = Plan.of(image).copied(kind, layout)
-        source = plan.source
+        plan = Plan.of(image)
+        plan.copies, source = 1, plan.source
         start = Deferred([plan], (), lambda: run(source.pixels), session.calls)
         start.is_new, start.obstacle = True, None if layout in layouts.DENSE else start.obstacle
     else:
@@ -129,7 +129,8 @@ def _begin(
         plan = Plan.of(moved(image, -1, -3) if order == _LAST else image)
         layout = layout if is_dense and 1 not in image.shape else None
         replay = (lambda: run(image.cpu())) if is_tensor else partial(run, image)
-        start = Deferred([plan.but(kind=kind, layout=layout)], (), replay, session.calls)
+        start = Deferred([plan], (), replay, session.calls)
+    plan.kind, plan.layout = kind, layout
     start.name = "process_image"
     session.inputs.append(weakref.ref(start))
     return start

@@ -28,7 +28,7 @@ def flat(value: int, shape: Any, replay: Callable[[], Tensor], calls: Calls) -> 
     if len(shape) not in (2, 3) or min(shape) < 1:
         return None
     *outer, height, width = shape
-    plan = _corner(value, (height, width), (height, width))
+    plan = _enlarged(value, (height, width))
     return _new([plan] * (outer[0] if outer else 1), tuple(outer), replay, calls)
 
 
@@ -39,30 +39,28 @@ def filled(zeros: Deferred, key: Any, value: Any) -> Deferred | None:
         return None
     if plan.source is not _PIXELS[0].source or type(value) is not int or value != 1:
         return None
-    match key:
-        case (EllipsisType(), slice(stop=int(rows)), slice(stop=int(columns))):
-            pass
-        case (slice(stop=int(rows)), slice(stop=int(columns))) if not zeros.outer:
-            pass
-        case _:
-            return None
-    corner, canvas = (rows, columns), plan.canvas
-    is_inside = 0 < rows <= canvas[0] and 0 < columns <= canvas[1]
-    if not is_inside or key[-2:] != (slice(rows), slice(columns)):
+    forms = [(EllipsisType, slice, slice), *[(slice, slice)] * (not zeros.outer)]
+    if type(key) is not tuple or tuple(map(type, key)) not in forms:
         return None
+    (rows, columns), (height, width) = (key[-2].stop, key[-1].stop), plan.canvas
+    if not (type(rows) is type(columns) is int and 0 < rows <= height and 0 < columns <= width):
+        return None
+    if key[-2:] != (slice(rows), slice(columns)):
+        return None
+    corner = plan.copy()
+    corner.source, corner.size = _PIXELS[1].source, (rows, columns)
 
     def replay(mask: Tensor) -> Tensor:
         mask[key] = value
         return mask
 
-    plans = [_corner(1, corner, canvas)] * len(zeros.plans)
-    return _new(plans, zeros.outer, replay, zeros)
+    return _new([corner] * len(zeros.plans), zeros.outer, replay, zeros)
 
 
-@functools.lru_cache(maxsize=16)  # the zeros of a batch's masks are alike
-def _corner(value: int, size: Sides, canvas: Sides) -> Plan:
-    steps = {"size": size, "method": NEAREST, "canvas": canvas, "table": _AS_INT64}
-    return _PIXELS[value].but(shape=canvas, copies=1, is_framed=True, by_torch=True, **steps)
+@functools.lru_cache(maxsize=16)  # a batch's masks start alike
+def _enlarged(value: int, size: Sides) -> Plan:
+    steps = {"size": size, "method": NEAREST, "canvas": size, "table": _AS_INT64}
+    return _PIXELS[value].but(shape=size, copies=1, is_framed=True, by_torch=True, **steps)
 
 
 def _new(*fields: Any) -> Deferred:

@@ -43,7 +43,7 @@ def as_qwen(_: Session, method: Any) -> Ours:
     rank, run = RANKS[method.__qualname__.partition(".")[0]], partial(closed, method)
 
     def record(plan: Plan, patch_size: int, merge_size: int, temporal_patch_size: int) -> Plan:
-        if len(plan.leading) != (rank == 5):
+        if len(plan.source.leading) != (rank == 5):
             raise NotFusable("its input has other dimensions")
         floats = plan.convert(torch.float32, Tensor.float) if rank == 3 else plan
         return floats.cut(Patches(patch_size, merge_size, temporal_patch_size))

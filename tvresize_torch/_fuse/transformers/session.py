@@ -30,7 +30,11 @@ class Session:
         self.may_open = True  # False if nothing can be fused, and after the call
         self.is_open = True  # whether the code that is running may be given handles
         self.inputs: list[weakref.ref[Deferred]] = []  # deferred images of the caller's memory
-        self.methods: dict[Any, Ours] = {}
+        self.methods: dict[Any, Ours] = {}  # dropped before other code, which may change anything
+
+    @property
+    def uses_arrays(self) -> bool:
+        return bool(self.processor.backend == "pil")
 
     def outside(self, reason: str, method: Any, /, *arguments: Any, **named: Any) -> Any:
         """Calls a method that must get real images, and that may change the caller's."""
@@ -39,7 +43,7 @@ class Session:
         self.calls.passed[getattr(method, "__name__", type(method).__name__), reason] += 1
         arguments, named = replaced((arguments, named), real_of)
         self.read_inputs()
-        self.is_open = False
+        self.is_open, self.methods = False, {}
         try:
             return method(*arguments, **named)
         finally:
@@ -51,7 +55,7 @@ class Session:
         try:
             result = replaced(method(arguments, options), real_of)
         finally:
-            self.is_open = False
+            self.is_open, self.methods = False, {}
         self.read_inputs()
         return result
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cache, partial
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ... import _internals
 from .. import check, geometry, methods, sources
 from ..calls import DIFFERS, Calls, NotFusable
 from ..deferred import Deferred, Step, apply
+from ..fusion import Fusion
 from ..plan import Plan
 from ..tables import key_of
 from .handles import Handle, TensorHandle, handle_of
@@ -22,12 +24,10 @@ from .session import Arguments, Options, Ours, Session, closed
 _CHANNELS_FIRST = dict.fromkeys(["data_format", "input_data_format"], "channels_first")
 
 
-def _checked(function: Hashable, example: Step, arrays: bool, floats: bool = False) -> Any:
-    """The example's `record`, if that agrees with the library's `function`."""
-    images = check.arrays if arrays else check.tensors
-    ours = partial(Deferred.then, step=example)
-    holds = check.once(function, lambda: check.agree(ours, example, images(), floats))
-    return example.record if holds else _refuse
+def _holds(function: Hashable, example: Step, arrays: bool, floats: bool = False) -> bool:
+    """Whether the example's `record` agrees with the library's `function`."""
+    ours, images = partial(Deferred.then, step=example), check.arrays if arrays else check.tensors
+    return check.once(function, lambda: check.agree(ours, example, images(), floats))
 
 
 def _refuse(*_: Any, **__: Any) -> Plan:
@@ -66,7 +66,7 @@ def _resized(plan: Plan, size: Any, interpolation: Any, max_size: Any, antialias
 
 
 def _as_rgb(plan: Plan) -> Plan:
-    if plan.channels < 3:
+    if plan.table.channels < 3:
         raise NotFusable("it changes the number of channels")
     return plan
 
@@ -74,11 +74,11 @@ def _as_rgb(plan: Plan) -> Plan:
 def _register(function: Any, record: Callable[..., Plan], *example: Any) -> None:
     """Makes torchvision's `function` defer a handle."""
     name = function.__name__
-    checked = cache(lambda: _checked(function, Step(name, record, function, example), False))
+    holds = cache(lambda: _holds(function, Step(name, record, function, example), arrays=False))
 
     @_internals.register_kernel(function, TensorHandle)  # type: ignore[untyped-decorator]
     def kernel(image: Handle, *arguments: Any, **options: Any) -> Any:
-        step = Step(name, checked(), function, arguments, options)
+        step = Step(name, record if holds() else _refuse, function, arguments, options)
         return _after(step, image, image.deferred.calls)
 
 
@@ -95,7 +95,7 @@ if _internals.register_kernel is not None:
 def deferring(session: Session, example: Step) -> Callable[..., Any]:
     """The example's function of one `[C, H, W]` image, for handles too."""
     name, function, calls = example.name, example.function, session.calls
-    record = _checked(function, example, session.processor.backend == "pil")
+    record = example.record if _holds(function, example, session.uses_arrays) else _refuse
 
     def ours(*arguments: Any, **options: Any) -> Any:
         if not arguments:
@@ -149,24 +149,38 @@ POINTWISE = {
 
 
 def pointwise(session: Session, method: Any) -> Ours:
+    """Images that get the very same arguments, as a batch's usually do, share one step."""
+    name, arrays = method.__name__, session.uses_arrays
+    step = _on_table(session.fusion, method, POINTWISE[name], {})
+    holds = _holds(method.__func__, step, arrays, floats=name == "normalize" and not arrays)
+    last: Arguments | None = None
+
+    def ours(arguments: Arguments, options: Options) -> Any:
+        nonlocal last, step
+        values = *arguments[1:], *options, *options.values()
+        if last is None or len(values) != len(last) or not all(map(is_, values, last)):
+            last, step = values, _on_table(session.fusion, method, arguments[1:], options)
+            step.record = step.record if holds else _refuse
+        return _after(step, arguments[0], session.calls)
+
+    return ours
+
+
+def _on_table(fusion: Fusion, method: Any, arguments: Arguments, options: Options) -> Step:
     """The library's own method runs on the table, instead of on the image."""
-    function, name, run = method.__func__, method.__name__, partial(closed, method)
-    fusion, takes_arrays = session.fusion, session.processor.backend == "pil"
+    key = None
 
-    def converted(plan: Plan, *arguments: Any, **options: Any) -> Plan:
-        if name == "normalize" and (options.get("inplace") or arguments[2:]):
-            raise NotFusable("it works in place")
+    def run(image: Any) -> Any:
+        return closed(method, image, *arguments, **options)
 
-        def on_table(ramp: Tensor) -> Tensor:
-            image = ramp.numpy() if plan.kind is np.ndarray else ramp
-            return torch.as_tensor(run(image, *arguments, **options))
+    def record(plan: Plan) -> Plan:
+        nonlocal key
+        if key is None:
+            if method.__name__ == "normalize" and (options.get("inplace") or arguments[2:]):
+                raise NotFusable("it works in place")
+            key = fusion, method.__func__, key_of((*arguments, *options.values())), *options
+        if plan.kind is np.ndarray:
+            return plan.convert(key, lambda ramp: torch.as_tensor(run(ramp.numpy())))
+        return plan.convert(key, run)
 
-        values = key_of((*arguments, *options.values()))
-        return plan.convert((fusion, function, values, *options), on_table)
-
-    needs_floats = name == "normalize" and not takes_arrays
-    example = Step(name, converted, run, POINTWISE[name])
-    record = _checked(function, example, takes_arrays, needs_floats)
-    return lambda arguments, options: _after(
-        Step(name, record, run, arguments[1:], options), arguments[0], fusion.calls
-    )
+    return Step(method.__name__, record, run)

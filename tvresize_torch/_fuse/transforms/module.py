@@ -8,6 +8,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 from torch.compiler import is_compiling
+from torch.fx import Proxy
 
 from ... import _internals
 from .. import deferred, sources
@@ -36,7 +37,15 @@ class FusedTransform(nn.Module):
 
     def forward(self, /, *sample: Any, **named: Any) -> Any:
         original, fusion = self.unfused, self.fusion
-        if not is_compiling():
+        if type(sample) is Proxy:  # torch.fx, tracing this module itself, gives one for them all
+            sample, named = (sample[0],), {}
+        if sample and isinstance(sample[0], Proxy):
+            # It refuses to call a module that is not a child, though the original's children are ours.
+            is_plain = isinstance(original, nn.Module) and not _internals.is_customised(
+                original, ()
+            )
+            original = original.forward if is_plain else original
+        elif not is_compiling():
             fusion.check_process(fusion.device)
             reason = _objection(original, sample, named)
             if reason is None:

@@ -37,7 +37,7 @@ def blank(image: Any) -> Any:
     if type(image) is not Deferred:
         return image
     plan = image.plans[0]
-    if plan.canvas == plan.whole[2:]:
+    if plan.canvas == plan.source.whole[2:]:
         return plan.source.pixels
     return _hollow(plan.shape)
 

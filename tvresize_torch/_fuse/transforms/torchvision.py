@@ -149,8 +149,10 @@ def _converted(plan: Plan, run: Callable[[Any], Tensor], *key: Any) -> Plan:
 def to_tensor(plan: Plan) -> Plan:
     if plan.kind is not Image.Image:
         raise NotFusable("it takes PIL images only")
-    table = plan.table.then(F.to_tensor, lambda ramp: F.to_tensor(F.to_pil_image(ramp)))
-    return plan.copied(Tensor, "planar", table=table, by_torch=True)
+    plan = plan.copied(Tensor, "planar")
+    plan.table = plan.table.then(F.to_tensor, lambda ramp: F.to_tensor(F.to_pil_image(ramp)))
+    plan.by_torch = True
+    return plan
 
 
 def pil_to_tensor(plan: Plan, kind: type = Tensor) -> Plan:

@@ -33,10 +33,12 @@ class Walk:
         self.device, self.calls = fusion.device, fusion.calls
         self.results: list[Any] = []  # of a batch's images so far
         self.safe = 0  # how many of those no longer depend on anybody else's memory
+        self.rules: dict[int, Any] = {}  # by the transform's id, until code that we don't know runs
 
     def through(self, transform: Any, image: Any) -> Any:
         """The pipeline is read as it runs, so whatever a step does to it takes effect."""
-        rule = rule_for(transform)
+        if (rule := self.rules.get(id(transform))) is None:
+            rule = self.rules[id(transform)] = rule_for(transform)
         if type(rule) is str:
             return self.as_before(transform, image, rule)
         if type(rule) is not Rule:
@@ -57,7 +59,8 @@ class Walk:
         if reason := sources.objection(image, takes_gpu=self.device is not None):
             return reason
         start = Deferred.of(image, calls)
-        start.plans[0].source.stays_on_gpu = isinstance(image, Tensor) and image.is_cuda
+        source = start.plans[0].source
+        source.stays_on_gpu = source.gpu is not None
         return start
 
     def as_before(self, transform: Any, image: Any, reason: str) -> Any:
@@ -70,12 +73,13 @@ class Walk:
         return move(image.result(self.device) if type(image) is Deferred else image, self.device)
 
     def secure_results(self) -> None:
-        """Before code that we don't know runs, and might change their sources."""
+        """Before code that we don't know runs, and might change their sources, or the pipeline."""
+        self.rules.clear()
         for i in range(self.safe, len(self.results)):
             if type(image := self.results[i]) is not Deferred:
                 continue
             plan = image.plans[0]
-            is_small = math.prod(plan.whole[2:]) <= 2 * math.prod(plan.canvas)
+            is_small = math.prod(plan.source.whole[2:]) <= 2 * math.prod(plan.canvas)
             if image.is_new and is_small and image.pays():  # a replay would read steps anew
                 plan.source.keep()  # and so it still shares a pass with the others
             else:
