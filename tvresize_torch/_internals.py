@@ -281,7 +281,7 @@ def fill_of(transform: Any, kind: type) -> Any:
 
 def is_customised(transform: Any, methods: tuple[str, ...]) -> bool:
     """Whether it has hooks, was compiled in place, or has its own version of one of `methods`."""
-    own = transform.__dict__
+    own = getattr(transform, "__dict__", {})
     hooks = own.get("_forward_hooks") or own.get("_forward_pre_hooks")
     return bool(hooks or own.get("_compiled_call_impl")) or not own.keys().isdisjoint(methods)
 

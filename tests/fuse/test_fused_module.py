@@ -129,6 +129,16 @@ def test_compile_and_export_run_the_original(container, fresh_compiler, device):
     assert torch.equal(program.module()(IMAGE), expected) and "tvresize" not in str(program.graph)
 
 
+@pytest.mark.parametrize("place", [lambda fused: fused, nn.Sequential], ids=["root", "child"])
+@pytest.mark.parametrize(
+    "original",
+    [nn.Sequential(nn.Conv2d(3, 2, 1), nn.ReLU()), nn.Conv2d(3, 2, 1), v1.Compose([torch.relu])],
+)
+def test_fx_traces_the_original(original, place):
+    traced, image = torch.fx.symbolic_trace(place(tvr.fuse(original))), IMAGE - 99.0
+    assert torch.equal(traced(image), original(image))
+
+
 def test_the_meta_device_runs_the_original():
     fused = tvr.fuse(v2.Compose(steps()))
     assert fused(IMAGE.to("meta")).shape == fused.batch([IMAGE.to("meta")])[0].shape == (3, 16, 16)

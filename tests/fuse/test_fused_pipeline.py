@@ -101,8 +101,16 @@ def test_calls_say_that_a_sample_with_a_label_was_not_fused():
 @pytest.mark.parametrize("step", [v1.ToTensor(), v1.RandomHorizontalFlip(1), v1.Pad(2)])
 def test_one_step_on_a_small_image_is_left_to_the_library(step):
     fused = tvr.fuse(step)
-    assert not compare(fused, step, photo(32, 32))
+    assert not compare(fused, step, photo(64, 64))
     assert reasons(fused) == {type(step).__name__: "the library is as fast"}
+
+
+def test_a_tiny_image_that_is_not_resized_is_left_to_the_library():
+    pipeline = v1.Compose([v1.RandomCrop(32, 4), *recipe().transforms[1:]])
+    fused = tvr.fuse(pipeline)
+    assert not compare(fused, pipeline, photo(32, 32))
+    assert reasons(fused) == {"Compose": "the library is as fast"}
+    assert compare(fused, pipeline, photo(64, 64))
 
 
 @pytest.fixture

@@ -127,6 +127,18 @@ def test_the_steps_around_an_override_are_fused():
         assert fused.calls.taken["resize"] == 1 and fused.calls.passed[name, CUSTOMISED] == 1
 
 
+@pytest.mark.parametrize("base", ["ViTImageProcessor", "ViTImageProcessorPil"])
+def test_an_override_may_change_an_argument_between_images(base):
+    class Drifting(getattr(transformers, base)):
+        def normalize(self, image, *_, **__):
+            self.mean[0] += 0.25
+            return super().normalize(image, self.mean, 0.5)
+
+    processor = Drifting(**SQUARE)
+    processor.mean = [0.0, 0.0, 0.0]
+    assert compare(tvr.fuse(processor), processor, [PLANES] * 3)
+
+
 def test_a_subclass_may_compute_with_detrs_masks():
     class Inverted(transformers.DetrImageProcessor):
         def pad(self, *arguments, **options):
@@ -195,6 +207,9 @@ FOR_BOTH = [
     "x, y = copy.deepcopy(y), 2 - y ** 0.5",
     "x, y = y[..., :2, :, :], [*x][1]",
     "x = x[9]",
+    "x, y = self.rescale(x, 3), self.rescale(x, 3.0)",
+    "y = self.resize(x[None], size=self.crop_size, resample=2)",
+    "y = x[..., 2:9:2, 3:7]",
     "y = y if x else x",
     "y = torch.as_tensor(x, dtype=torch.float32)",
     "y = np.asarray(x); x[0] = 2",

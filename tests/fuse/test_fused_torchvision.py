@@ -29,8 +29,15 @@ from torchvision.transforms.functional import pil_to_tensor
 import tvresize_torch as tvr
 from tools.fused_calls import our_results
 from tvresize_torch._functions import pillow
+from tvresize_torch._fuse import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToT")
+
+
+@pytest.fixture(autouse=True)
+def tiny_images_too(monkeypatch):
+    """Many images here are so small that a pipeline with no resize would be left alone."""
+    monkeypatch.setattr(sources, "TINY", 0)
 
 
 def distinct_presets():
@@ -425,3 +432,34 @@ def test_a_presets_size_changed_later(name, size):
     fused = tvr.fuse(preset)
     preset.resize_size = size
     compare(fused, preset, photo(30, 40), may_raise=True)
+
+
+@libraries
+def test_true_is_no_size_where_torch_refuses_it(library):
+    for step in [library.Pad(True), library.RandomCrop(9, True), library.Resize([True, 5])]:
+        pipeline = library.Compose([step, v2.ToImage(), v2.ToDtype(torch.float32)])
+        for image in [photo(30, 40), pil_to_tensor(photo(30, 40))]:
+            compare(tvr.fuse(pipeline), pipeline, image, may_raise=True)
+    with pytest.raises(TypeError):
+        tvr.fuse(library.Compose([library.Pad(True), *floats(v2)]))(image)
+
+
+@pytest.mark.parametrize("return_type", ["Tensor", "TVTensor"])
+@pytest.mark.parametrize("last", [[], [v2.ToPureTensor()]])
+def test_batch_has_the_type_that_a_stack_would(return_type, last):
+    pipeline = v2.Compose([v2.Resize((9, 9)), *floats(v2), *last])
+    stacked = lambda x: torch.stack([*map(pipeline, x)])  # noqa: E731
+    with tv_tensors.set_return_type(return_type):
+        assert compare(tvr.fuse(pipeline).batch, stacked, list(photos(2)))
+
+
+def test_batch_notices_a_hook_that_a_step_adds_between_images():
+    def add_hook(image):
+        if image.width == 9:
+            resize.register_forward_hook(lambda _, __, result: result.rotate(180))
+        return image
+
+    resize, images = v2.Resize((5, 5)), [photo(20, 20), photo(9, 9)]
+    batch = tvr.fuse(v2.Compose([add_hook, resize, v2.PILToTensor()])).batch(images)
+    plain = [pil_to_tensor(v2.Resize((5, 5))(image)) for image in images]
+    assert torch.equal(batch, torch.stack([plain[0], plain[1].flip(1, 2)]))

@@ -23,21 +23,16 @@ _TO_FLOAT = Step("", lambda plan: plan.convert(torch.float32, Tensor.float), Ten
 _verdicts: dict[Hashable, bool] = {}
 
 
-def pixels() -> np.ndarray:
-    """`[H, W, 3]` bytes of noise."""
+def arrays() -> list[np.ndarray]:
+    """One `[3, H, W]` image of each layout, and last one that patches fit."""
     noise = bytearray(random.Random(0).randbytes(HEIGHT * WIDTH * 3))
-    return np.frombuffer(noise, np.uint8).reshape(HEIGHT, WIDTH, 3)
+    interleaved = np.frombuffer(noise, np.uint8).reshape(HEIGHT, WIDTH, 3).transpose(2, 0, 1)
+    dense = [interleaved, interleaved.copy()]
+    return [*dense, *(image[:, 1:, :-1] for image in dense), dense[1][:, 1:]]
 
 
 def photo() -> Image.Image:
-    return Image.fromarray(pixels())
-
-
-def arrays() -> list[np.ndarray]:
-    """One `[3, H, W]` image of each layout, and last one that patches fit."""
-    interleaved = pixels().transpose(2, 0, 1)
-    dense = [interleaved, interleaved.copy()]
-    return [*dense, *(image[:, 1:, :-1] for image in dense), dense[1][:, 1:]]
+    return Image.fromarray(arrays()[0].transpose(1, 2, 0))
 
 
 def tensors() -> list[Tensor]:

@@ -25,6 +25,7 @@ from torch import Tensor
 from . import layouts, render
 from .calls import NO_FASTER, STRIDES, Calls, NotFusable
 from .plan import Plan
+from .sources import Source, objection
 
 CPU = torch.device("cpu")
 _LONGEST_CHAIN = 100  # replaying one recurses
@@ -90,6 +91,7 @@ class Deferred:
         """For what a `Source` can hold."""
         plan = Plan.of(image)
         source = plan.source
+        source.stays_on_gpu = source.gpu is not None
         return Deferred([plan], (), lambda: source.pixels, calls)
 
     def then(self, step: Step) -> "Deferred | str":
@@ -124,8 +126,10 @@ class Deferred:
 
     def unstack(self) -> "Deferred":
         """Gives each index of its one plan's first leading dimension a plan of its own."""
-        if leading := self.plans[0].source.leading:
-            self.plans, self.outer = self.plans[0].items(), leading[:1]
+        plan = self.plans[0]
+        if plan.source.leading:
+            self.outer, shape = plan.shape[:1], plan.shape[1:]
+            self.plans = [plan.but(source=Source(x), shape=shape) for x in plan.source.pixels]
         return self
 
     def real(self) -> Any:
@@ -202,11 +206,9 @@ def real(image: Any) -> Any:
     return image.real() if type(image) is Deferred else image
 
 
-def apply(
-    step: Step, image: Any, calls: Calls, defer: Callable[[Any, Calls], Deferred | str]
-) -> Any:
-    """`image` after `step`. Either may be deferred or real. `defer` begins a pass from a real
-    image, or says why it cannot."""
+def apply(step: Step, image: Any, calls: Calls, takes_gpu: bool, takes_arrays: bool) -> Any:
+    """`image` after `step`. Either may be deferred or real. The flags say from which real images a
+    new pass may begin."""
     reason = None
     if type(image) is Deferred:
         if image.value is None:
@@ -215,7 +217,7 @@ def apply(
                 return longer
             reason = longer
         image = image.real()
-    start = defer(image, calls)
+    start = objection(image, takes_gpu, takes_arrays) or Deferred.of(image, calls)
     longer = start if isinstance(start, str) else start.then(step)
     if not isinstance(longer, str):
         return longer

@@ -30,7 +30,7 @@ def index(image: Deferred, key: Any) -> Deferred | None:
 
     def record(plan: Plan) -> Plan:
         whole = [*map(range, shape[-len(cuts) :])]
-        *others, rows, columns = map(operator.getitem, whole, cuts)
+        *others, rows, columns = [side[cut] for side, cut in zip(whole, cuts, strict=True)]
         if others != whole[:-2] or rows.step != 1 or columns.step != 1:
             raise NotFusable("it drops more than the edges")
         return plan.crop(rows.start, columns.start, len(rows), len(columns))

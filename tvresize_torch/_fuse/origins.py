@@ -1,7 +1,7 @@
 """Whose code a method is. Only a library's may be replaced by a rule, or see a deferred image."""
 
-import operator
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
+from operator import attrgetter
 from typing import Any
 
 
@@ -18,8 +18,8 @@ def is_from(method: Any, packages: Collection[str]) -> bool:
     return package_of(method) in packages and (inner is None or is_from(inner, packages))
 
 
-def watch(kind: type, names: Iterable[str]) -> Callable[[], bool]:
+def watch(kind: type, names: list[str]) -> Callable[[], bool]:
     """A function that says whether these methods of `kind` are still the ones of today."""
-    read = operator.attrgetter(*names)
+    read = attrgetter(*names)
     methods = read(kind)
     return lambda: read(kind) == methods

@@ -73,7 +73,7 @@ class Plan:
         """One that does nothing yet, to what a `Source` can hold."""
         source, is_pil = Source(pixels), isinstance(pixels, Image.Image)
         kind, layout = (Image.Image, None) if is_pil else (type(pixels), layouts.of(pixels))
-        shape, box, sides = source.shape, source.whole, source.shape[-2:]
+        shape, box, sides = source.shape, source.whole, source.whole[2:]
         table = identity(shape[-3])
         return Plan(
             source, kind, layout, 0, shape, box, sides, None, False, sides, (0, 0), None, table
@@ -110,14 +110,12 @@ class Plan:
         plan.copies += 1
         return plan
 
-    def items(self) -> list["Plan"]:
-        """One for each index of the source's first leading dimension."""
-        return [self.but(source=Source(x), shape=self.shape[1:]) for x in self.source.pixels]
-
     def crop(self, top: int, left: int, height: int, width: int) -> "Plan":
-        rows, columns = self.sides()
+        (rows, columns), limit = self.sides(), Image.MAX_IMAGE_PIXELS
         if not (0 <= top < top + height <= rows and 0 <= left < left + width <= columns):
             raise NotFusable("the crop is empty or reaches outside the image")
+        if self.kind is Image.Image and limit is not None and height * width > limit:
+            raise NotFusable("Pillow warns of a crop this large")
         plan = self.copy()
         plan.canvas = canvas = index(height), index(width)
         plan.shape = self.shape[:-2] + canvas
@@ -175,7 +173,7 @@ class Plan:
     def convert(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Plan":
         """Applies a `function` of single values. Equal keys must mean equal functions."""
         self.sides()
-        if self.is_framed and self.fill is None and self.is_padded:
+        if self.fill is None and self.is_padded:
             raise NotFusable("it converts padding that followed a conversion")
         table = self.table.then(key, function)
         if table is self.table:

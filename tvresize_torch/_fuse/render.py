@@ -56,34 +56,19 @@ def concatenate(plans: Sequence[Plan], device: torch.device | None) -> Tensor:
 def _groups(plans: Sequence[Plan]) -> list[list[int]]:
     """The indices of plans that can share a call. One that does not resize suits any method, and
     one that does not pad any fill."""
-    method, fill = _method(plans), _fill(plans)
+    method, fill = _shared(plans)
     groups: dict[Hashable, list[int]] = {}
     for i, plan in enumerate(plans):
         source, own_fill = plan.source, plan.fill if plan.fill != fill and plan.is_padded else fill
-        key = (
-            source.gpu,
-            len(source.leading),
-            plan.method or method,
-            own_fill,
-            plan.table,
-            plan.patches,
-        )
-        groups.setdefault(key, []).append(i)
+        steps = plan.method or method, own_fill, plan.table, plan.patches
+        groups.setdefault((source.gpu, len(source.leading), steps), []).append(i)
     return list(groups.values())
 
 
-def _method(plans: Sequence[Plan]) -> Method:
-    for plan in plans:
-        if plan.method is not None:
-            return plan.method
-    return NEAREST
-
-
-def _fill(plans: Sequence[Plan]) -> tuple[int, ...] | None:
-    for plan in plans:
-        if plan.is_padded:
-            return plan.fill
-    return None
+def _shared(plans: Sequence[Plan]) -> tuple[Method, tuple[int, ...] | None]:
+    """The first method and the first fill that any of them needs."""
+    method = next((plan.method for plan in plans if plan.method), NEAREST)
+    return method, next((plan.fill for plan in plans if plan.is_padded), None)
 
 
 def _computed(
@@ -91,7 +76,7 @@ def _computed(
 ) -> Tensor:
     smaller: dict[Hashable, Source] = {}
     plans = [_unsplit(plan, smaller) if _is_split(plan) else plan for plan in plans]
-    first, (mode, antialias, rule) = plans[0], _method(plans)
+    first, ((mode, antialias, rule), fill) = plans[0], _shared(plans)
     sizes: list[int] = []
     boxes: list[int] = []
     offsets: list[int] = []
@@ -106,7 +91,6 @@ def _computed(
             images[plan.source] = _channels_last(plan.source.pixels)
     steps: dict[str, Any]
     if first.patches is None:
-        fill = _fill(plans)
         steps = {"canvas": first.canvas, "offsets": offsets, "fill": fill and [*map(float, fill)]}
     else:
         patch, merge, frames, order = first.patches

@@ -9,6 +9,10 @@ from PIL import Image
 from torch import Tensor
 from torchvision import tv_tensors
 
+from .._inputs.lists import copy_of
+
+# With fewer values than this, the library converts an image sooner than we have deferred it.
+TINY = 8192
 # Formats whose header gives the size and mode that the image still has once it is loaded.
 _STEADY_FORMATS = ("AVIF", "BMP", "JPEG", "JPEG2000", "MPO", "PNG", "PPM", "WEBP")
 _LONGEST = 1 << 24  # Pillow works out its weights from float32 sizes
@@ -35,28 +39,28 @@ class Source:
     def keep(self) -> None:
         """Takes a copy, which later changes to the image do not reach."""
         pixels = self.pixels
-        if isinstance(pixels, Tensor):
-            strides = pixels.stride()  # which a replayed step passes on
-            copy = pixels.new_empty_strided(pixels.shape, strides) if all(strides) else None
-            self.pixels = (
-                pixels.clone() if copy is None else copy.copy_(pixels).as_subclass(type(pixels))
-            )
+        if isinstance(pixels, Tensor) and all(pixels.stride()):  # a replayed step sees the gaps
+            copy = pixels.new_empty_strided(pixels.shape, pixels.stride())
+            self.pixels = copy.copy_(pixels).as_subclass(type(pixels))
         else:
-            self.pixels = pixels.copy("K") if isinstance(pixels, np.ndarray) else pixels.copy()
+            self.pixels = copy_of(pixels, "the image")
 
 
-def has_fewer_values(image: Any, limit: int) -> bool:
-    """False for all but an image in the host's memory."""
+def count_values(image: Any) -> float:
+    """Infinite for all but an image in the host's memory."""
     if isinstance(image, Image.Image):
-        return 3 * math.prod(image.size) < limit
+        return 3 * math.prod(image.size)
     is_on_host = type(image) is np.ndarray or (type(image) is Tensor and image.is_cpu)
-    return is_on_host and math.prod(image.shape) < limit
+    return math.prod(image.shape) if is_on_host else math.inf
 
 
-def objection(image: Any, takes_gpu: bool) -> str | None:
-    """Why a PIL image or a tensor cannot be a source. It reads no pixel, and loads no file."""
+def objection(image: Any, takes_gpu: bool = False, takes_arrays: bool = False) -> str | None:
+    """Why it cannot be a source. It reads no pixel, and loads no file."""
     if isinstance(image, Image.Image):
         return _objection_to_pil(image)
+    if takes_arrays and type(image) is np.ndarray:
+        is_image = image.dtype == np.uint8 and image.ndim > 2 and image.size > 0
+        return None if is_image else "its input is not bytes"
     if not isinstance(image, Tensor):
         return "its input is not one PIL image or tensor"
     if type(image) not in (Tensor, tv_tensors.Image):
@@ -70,12 +74,6 @@ def objection(image: Any, takes_gpu: bool) -> str | None:
     return f"its input is on the {image.device.type} device, where the library has other arithmetic"
 
 
-def is_array_of_bytes(image: Any) -> bool:
-    return (
-        type(image) is np.ndarray and image.dtype == np.uint8 and image.ndim > 2 and image.size > 0
-    )
-
-
 def _objection_to_pil(image: Any) -> str | None:
     if type(image) is not Image.Image:
         if not type(image).__module__.startswith("PIL."):  # it may crop or resize in its own way
@@ -86,6 +84,5 @@ def _objection_to_pil(image: Any) -> str | None:
     if image.mode not in ("L", "RGB"):
         return f"its input has mode {image.mode}"
     width, height = image.size
-    return (
-        None if 0 < width <= _LONGEST and 0 < height <= _LONGEST else "its input is empty or huge"
-    )
+    fits = 0 < width <= _LONGEST and 0 < height <= _LONGEST
+    return None if fits else "its input is empty or huge"

@@ -23,10 +23,10 @@ def listed(images: Iterable[Any]) -> list[Any]:
     """Each item as it was when it was yielded."""
     if not is_lazy(images):
         return list(images)
-    return [_copy(item, f"image {i}") for i, item in enumerate(images)]
+    return [copy_of(item, f"image {i}") for i, item in enumerate(images)]
 
 
-def _copy(item: Any, name: str) -> Any:
+def copy_of(item: Any, name: str) -> Any:
     if isinstance(item, Tensor):
         return item.clone()
     if isinstance(item, PIL.Image.Image):

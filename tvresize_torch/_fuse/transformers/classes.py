@@ -24,6 +24,7 @@ from .features import Features, Torch
 from .session import Ours, Session, session_of
 
 _LIBRARIES = ("transformers", "huggingface_hub", "torch")
+_PIL = "PilBackend"
 # Global names of transformers' methods. Each has what makes ours, from a session and theirs.
 _GLOBALS: dict[str, Callable[[Session, Any], Any]] = {
     "BatchFeature": Features,
@@ -36,12 +37,9 @@ _GLOBALS: dict[str, Callable[[Session, Any], Any]] = {
 class Layered(NamedTuple):
     kind: type  # a subclass of the processor's class
     obstacle: str | None  # why none of its calls can be fused
-    names: frozenset[str]  # of the library's methods
-    watchers: list[Callable[[], bool]]
-
-    def is_current(self) -> bool:
-        """Whether no method has been replaced since the layers were made."""
-        return all(is_unchanged() for is_unchanged in self.watchers)
+    uses_arrays: bool  # as the PIL back end does
+    names: set[str]  # of the library's methods
+    is_current: Callable[[], bool]  # whether no method has been replaced since it was made
 
     def objection(self, processor: Any) -> str | None:
         is_stock = self.names.isdisjoint(vars(processor)) and self.is_current()
@@ -55,16 +53,16 @@ def layered(kind: type, is_holder: bool) -> Layered:
     obstacle = None if is_holder else _obstacle(kind, own, back_end)
     bases: tuple[type, ...] = (kind,)
     if back_end is not None and obstacle is None:
-        lower = _layer(back_end, (back_end,), _over_back_end(kind, library, back_end))
+        lower = class_like(back_end, (back_end,), _over_back_end(kind, library, back_end))
         bases = (lower,) if library is back_end else (library, lower)
-        upper = _layer(library, bases, _over_model(kind, library, back_end))
+        upper = class_like(library, bases, _over_model(kind, library, back_end))
         bases = (upper,) if kind is library else (kind, upper)
-    overridden = [name for name in names if _definer(kind, name) not in library.__mro__]
-    top = _layer(kind, (_Unannounced, *bases), {name: _Outside(CUSTOMISED) for name in overridden})
-    watched = {kind: names, library: names} | (
-        {back_end: _method_names(back_end)} if back_end else {}
-    )
-    return Layered(top, obstacle, frozenset(names), [watch(*pair) for pair in watched.items()])
+    overrides = {x: _Outside(CUSTOMISED) for x in names if _definer(kind, x) not in library.__mro__}
+    top, bottom = class_like(kind, (_Unannounced, *bases), overrides), back_end or library
+    watched = {kind: names, library: names, bottom: _method_names(bottom)}
+    watchers = list(map(watch, watched, watched.values()))
+    uses_arrays = bottom.__name__ == _PIL
+    return Layered(top, obstacle, uses_arrays, {*names}, lambda: all(each() for each in watchers))
 
 
 def _obstacle(kind: type, own: list[type], back_end: type | None) -> str | None:
@@ -80,7 +78,7 @@ def _obstacle(kind: type, own: list[type], back_end: type | None) -> str | None:
 
 def _over_back_end(kind: type, library: type, back_end: type) -> dict[str, Any]:
     members: dict[str, Any] = _gates(back_end, _method_names(back_end))
-    if back_end.__name__ != "PilBackend":
+    if back_end.__name__ != _PIL:
         members["resize"] = _Step(steps.resize_tensor)
     for name in steps.POINTWISE:
         if hasattr(back_end, name) and _stays_in(back_end, kind, getattr(back_end, name)):
@@ -96,7 +94,7 @@ def _over_model(kind: type, library: type, back_end: type) -> dict[str, Any]:
     for name in names:
         function, definer = inspect.unwrap(getattr(library, name)), _definer(library, name).__name__
         has_gate = inspect.getattr_static(library, name) is function
-        if back_end.__name__ == "PilBackend" and code.needs_real_arrays(function, has_gate):
+        if back_end.__name__ == _PIL and code.needs_real_arrays(function, has_gate):
             members[name] = _Outside("it uses another library than NumPy")
         elif name == "patchify" and definer in patches.RANKS:
             members[name] = _Step(patches.as_qwen)
@@ -172,19 +170,17 @@ class _Step:
         setattr(layer, name, method)
 
 
-def _layer(like: type, bases: tuple[type, ...], members: dict[str, Any]) -> type:
+def class_like(like: type, bases: tuple[type, ...], members: Any, meta: Any = None) -> type:
     names = {name: getattr(like, name) for name in ("__module__", "__qualname__", "__doc__")}
-    return type(like)(like.__name__, bases, names | members)
+    return (meta or type(like))(like.__name__, bases, names | members)
 
 
 def _method_names(kind: type) -> list[str]:
+    def is_method(value: Any) -> bool:
+        return isinstance(value, classmethod) or (callable(value) and not isinstance(value, type))
+
     public = [name for name in dir(kind) if name == "__call__" or not name.startswith("__")]
-    found = {name: inspect.getattr_static(kind, name) for name in public}
-    return [
-        name
-        for name, value in found.items()
-        if isinstance(value, classmethod) or (callable(value) and not isinstance(value, type))
-    ]
+    return [name for name in public if is_method(inspect.getattr_static(kind, name))]
 
 
 def _definer(kind: type, name: str) -> type:

@@ -54,13 +54,16 @@ class Handle:
         return image.real()
 
     @property
-    def ndim(self) -> int:
+    def shape(self) -> tuple[int, ...]:
         image = self.deferred
-        return len(image.shape if image.value is None else image.value.shape)
+        return image.shape if image.value is None else image.value.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
 
     def __len__(self) -> int:
-        image = self.deferred
-        return image.shape[0] if image.value is None else len(image.value)
+        return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
         if self.deferred.value is None and self.deferred.outer:
@@ -127,11 +130,6 @@ class ArrayHandle(Handle):
     def dtype(self) -> np.dtype[Any]:
         image = self.deferred
         return (image.plans[0].table.values.numpy() if image.value is None else image.value).dtype
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        image = self.deferred
-        return image.shape if image.value is None else image.value.shape
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.made_real(name), name)

@@ -23,7 +23,6 @@ from .session import Arguments, Options, Ours, Session, closed
 
 _FIRST, _LAST = "channels_first", "channels_last"
 _MOST_CHANNELS = 4  # transformers may take a side this short for the channels
-_LEAST_VALUES = 8192  # the library converts fewer sooner than we have deferred them
 
 # The type and the layout of what the library makes of each kind of input; None if not its values.
 _observed: dict[tuple[Any, ...], tuple[type, Layout] | None] = {}
@@ -36,7 +35,7 @@ def process_image(session: Session, method: Any) -> Ours:
 
         image = arguments[0]
         order = len(arguments) == 1 and _order(session, image, 3, options.get("input_data_format"))
-        start = order and _begin(session, image, order, run, _key(method, options))
+        start = order and _begin(session, image, order, run, method, options)
         return handle_of(start) if start else run(image)
 
     return ours
@@ -51,7 +50,7 @@ def prepare_videos(session: Session, method: Any) -> Ours:
         videos, data_format = arguments[0], options.get("input_data_format")
         orders = {_order(session, video, 4, data_format) for video in videos}
         if len(arguments) == 1 and len(orders) == 1 and (order := orders.pop()):
-            starts = [_begin(session, video, order, run, _key(method, options)) for video in videos]
+            starts = [_begin(session, video, order, run, method, options) for video in videos]
             if all(starts):
                 return [handle_of(start) for start in starts if start]
         return closed(method, *arguments, **options)
@@ -68,49 +67,43 @@ def gains_nothing(processor: Any, arguments: Any, options: dict[str, Any]) -> bo
     if does("do_resize"):
         size = options.get("size", getattr(processor, "size", None))
         sides: list[Any] = [getattr(size, name, None) for name in ("height", "width")]
-        if not (all(sides) and 3 * math.prod(sides) < _LEAST_VALUES):
+        if not (all(sides) and 3 * math.prod(sides) < sources.TINY):
             return False
     elif not (does("do_rescale") or does("do_normalize")):
         return True
     images: Any = arguments[0] if arguments else options.get("images")
     images = images if type(images) in (list, tuple) else [images]
-    return all(sources.has_fewer_values(image, _LEAST_VALUES) for image in images)
-
-
-def _key(method: Any, options: dict[str, Any]) -> tuple[Any, ...]:
-    converts, has_format = options.get("do_convert_rgb"), options.get("input_data_format")
-    return type(method.__self__), method.__func__, bool(converts), bool(has_format)
+    return all(sources.count_values(image) < sources.TINY for image in images)
 
 
 def _order(session: Session, image: Any, ndim: int, data_format: Any) -> str | None:
     """Where an RGB image of bytes has its channels. None for any other, or if that is in doubt."""
+    takes_gpu = session.device is not None and not session.uses_arrays
+    if sources.objection(image, takes_gpu, takes_arrays=True):
+        return None
     if isinstance(image, Image.Image):
-        if ndim != 3 or data_format is not None or sources.objection(image, takes_gpu=False):
+        if ndim != 3 or data_format is not None:
             return None
         image.load()  # as the library would here
         is_rgb = image.mode == "RGB" and "transparency" not in image.info
         return _LAST if is_rgb and min(image.size) > _MOST_CHANNELS else None
-    if type(image) is Tensor:
-        takes_gpu = session.device is not None and not session.uses_arrays
-        is_source = sources.objection(image, takes_gpu) is None
-    else:  # torch refuses negative strides
-        is_source = sources.is_array_of_bytes(image) and min(image.strides) >= 0
-    if not is_source or image.ndim != ndim:
+    is_plain = min(image.strides) >= 0 if type(image) is np.ndarray else type(image) is Tensor
+    if not is_plain or image.ndim != ndim:  # torch refuses negative strides
         return None
     for order, axis, other in [(_FIRST, -3, -1), (_LAST, -1, -3)]:
-        is_meant = (
-            image.shape[other] > _MOST_CHANNELS if data_format is None else data_format == order
-        )
-        if is_meant and image.shape[axis] == 3:
+        is_clear = data_format is None and image.shape[other] > _MOST_CHANNELS
+        if (is_clear or data_format == order) and image.shape[axis] == 3:
             return order
     return None
 
 
 def _begin(
-    session: Session, image: Any, order: str, run: Callable[[Any], Any], key: tuple[Any, ...]
+    session: Session, image: Any, order: str, run: Any, method: Any, options: Options
 ) -> Deferred | None:
+    """`run` is `method` with its `options`, for one image."""
     is_pil = isinstance(image, Image.Image)
-    key += order, is_pil or type(image)
+    flags = bool(options.get("do_convert_rgb")), bool(options.get("input_data_format"))
+    key = type(method.__self__), method.__func__, flags, order, is_pil or type(image)
     if key not in _observed:
         _observed[key] = _originals.untouched(_observe, image, order, run)
     if (observed := _observed[key]) is None:

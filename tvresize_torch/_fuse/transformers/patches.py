@@ -53,9 +53,9 @@ def as_qwen(_: Session, method: Any) -> Ours:
 
     def cut(image: Deferred, sizes: Arguments, options: Options) -> Any:
         patches = image.then(Step("patchify", record, patches_of, sizes, options, rank))
-        return (
-            patches if isinstance(patches, str) else (patches, *patches.plans[0].grid[rank < 5 :])
-        )
+        if isinstance(patches, str):
+            return patches
+        return patches, *patches.plans[0].grid[rank < 5 :]
 
     def compare() -> bool:
         theirs = partial(run, **_EXAMPLE)

@@ -21,7 +21,7 @@ from ... import _internals
 from ..calls import NO_FASTER, WATCHED, Calls
 from ..deferred import Deferred
 from ..fusion import Fusion, move
-from .classes import Layered, layered
+from .classes import Layered, class_like, layered
 from .handles import ArrayHandle, Handle, real_of, replaced
 from .inputs import gains_nothing
 from .session import Session, current
@@ -128,8 +128,7 @@ def _fused_class(kind: Any, fuse: Callable[..., Any]) -> type:
         return known
     is_holder = issubclass(kind, ProcessorMixin)
     layers = layered(kind, is_holder)
-    members = {name: getattr(kind, name) for name in ("__module__", "__qualname__", "__doc__")}
-    members |= {"__slots__": ("tvresize_fusion",), "tvresize_original": kind}
+    members: dict[str, Any] = {"__slots__": ("tvresize_fusion",), "tvresize_original": kind}
     members |= {"tvresize_layers": layers, "tvresize_fuse": staticmethod(fuse)}
     members |= {} if hasattr(kind, "calls") else {"calls": _CallsAttribute()}
     for name in ["__call__"] if is_holder else ["__call__", "preprocess"]:
@@ -143,7 +142,7 @@ def _fused_class(kind: Any, fuse: Callable[..., Any]) -> type:
             is_ours = cls is _classes.get(kind) and not name.startswith(("__", "_abc_"))
             setattr(kind, name, value) if is_ours else super().__setattr__(name, value)
 
-    _classes[kind] = Shared(kind.__name__, (_Fused, layers.kind), members)
+    _classes[kind] = class_like(kind, (_Fused, layers.kind), members, Shared)
     return _classes[kind]
 
 
@@ -165,7 +164,7 @@ def _call(self: Any, name: str, around: Session | None, arguments: Any, options:
     device = _take_device(self, options, fusion.device if holder is None else holder.device)
     if is_compiling():
         return move(getattr(super(_Fused, self), name)(*arguments, **options), device)
-    session = Session(self, fusion, device)
+    session = Session(self, fusion, device, type(self).tvresize_layers.uses_arrays)
     if reason := _objection(self, device, arguments, options):
         fusion.calls.passed[type(self).__name__, reason] += 1
         session.may_open = False

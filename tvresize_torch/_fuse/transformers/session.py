@@ -5,11 +5,9 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-import torch
 from PIL import Image
 from torch.compiler import is_dynamo_compiling
 
-from ..calls import Calls
 from ..deferred import Deferred
 from ..fusion import Fusion
 from .handles import real_of, replaced
@@ -24,17 +22,13 @@ current: ContextVar["Session | None"] = ContextVar("current", default=None)
 
 
 class Session:
-    def __init__(self, processor: Any, fusion: Fusion, device: torch.device | None) -> None:
+    def __init__(self, processor: Any, fusion: Fusion, device: Any, uses_arrays: bool) -> None:
         self.processor, self.fusion, self.device = processor, fusion, device
-        self.calls: Calls = fusion.calls
+        self.calls, self.uses_arrays = fusion.calls, uses_arrays
         self.may_open = True  # False if nothing can be fused, and after the call
         self.is_open = True  # whether the code that is running may be given handles
         self.inputs: list[weakref.ref[Deferred]] = []  # deferred images of the caller's memory
         self.methods: dict[Any, Ours] = {}  # dropped before other code, which may change anything
-
-    @property
-    def uses_arrays(self) -> bool:
-        return bool(self.processor.backend == "pil")
 
     def outside(self, reason: str, method: Any, /, *arguments: Any, **named: Any) -> Any:
         """Calls a method that must get real images, and that may change the caller's."""

@@ -37,7 +37,7 @@ def _refuse(*_: Any, **__: Any) -> Plan:
 def _after(step: Step, image: Any, calls: Calls) -> Any:
     """`image`, which is real or a handle, after `step`."""
     image = image.deferred if isinstance(image, Handle) else image
-    result = apply(step, image, calls, _borrow)
+    result = apply(step, image, calls, takes_gpu=False, takes_arrays=True)
     if type(result) is not Deferred:
         return result
     if result.parents[0] is image:
@@ -47,14 +47,6 @@ def _after(step: Step, image: Any, calls: Calls) -> Any:
         return result.real()
     result.plans[0].source.keep()
     return handle_of(result.unstack())
-
-
-def _borrow(image: Any, calls: Calls) -> Deferred | str:
-    if isinstance(image, np.ndarray):
-        reason = None if sources.is_array_of_bytes(image) else "its input is not bytes"
-    else:
-        reason = sources.objection(image, takes_gpu=False)
-    return reason or Deferred.of(image, calls)
 
 
 # ---- torchvision's functions ----
@@ -129,7 +121,7 @@ def resize_tensor(session: Session, method: Any) -> Ours:
         image = arguments[0]
         if isinstance(image, Handle):
             return method(*arguments, **options)
-        reason = sources.objection(image, takes_gpu=False)
+        reason = sources.objection(image)
         if reason or type(image) is not Tensor:
             session.calls.passed["resize", reason or "its input is a tv_tensor"] += 1
             return method(*arguments, **options)

@@ -37,14 +37,10 @@ class FusedTransform(nn.Module):
 
     def forward(self, /, *sample: Any, **named: Any) -> Any:
         original, fusion = self.unfused, self.fusion
-        if type(sample) is Proxy:  # torch.fx, tracing this module itself, gives one for them all
+        if isinstance(sample, Proxy):  # torch.fx gives its root one proxy for them all
             sample, named = (sample[0],), {}
-        if sample and isinstance(sample[0], Proxy):
-            # It refuses to call a module that is not a child, though the original's children are ours.
-            is_plain = isinstance(original, nn.Module) and not _internals.is_customised(
-                original, ()
-            )
-            original = original.forward if is_plain else original
+        if sample and isinstance(sample[0], Proxy) and not _internals.is_customised(original, ()):
+            original = getattr(original, "forward", original)  # fx calls only its root's children
         elif not is_compiling():
             fusion.check_process(fusion.device)
             reason = _objection(original, sample, named)
@@ -147,19 +143,18 @@ def _objection(original: Any, sample: tuple[Any, ...], named: dict[str, Any]) ->
         return "it is not called on one image alone"
     if _is_watched():
         return WATCHED
-    return NO_FASTER if _is_too_small(original, sample[0]) else None
+    return NO_FASTER if _gains_nothing(original, sample[0]) else None
 
 
-def _is_too_small(original: Any, image: Any) -> bool:
+def _gains_nothing(original: Any, image: Any) -> bool:
     """Whether it would cost more to look at the steps one by one than fusing them can save."""
-    if not sources.has_fewer_values(image, deferred.LEAST_ALONE):
+    values = sources.count_values(image)
+    if values >= deferred.LEAST_ALONE:
         return False
     effects = lookup.effects(original)
-    return (
-        set(effects) == {"moves"}
-        or effects == ["converts"]
-        or (effects == ["resizes"] and not isinstance(image, Image))
-    )
+    if "resizes" in effects or "several" in effects:
+        return effects == ["resizes"] and not isinstance(image, Image)
+    return values < sources.TINY or effects == ["converts"] or set(effects) == {"moves"}
 
 
 def _is_watched() -> bool:

@@ -32,6 +32,11 @@ def recorded_by(record: Callable[[Any, Plan], Plan]) -> Callable[[Any, Deferred,
     return lambda t, image, apply: apply(Step(type(t).__name__, partial(record, t), t), image)
 
 
+def given(function: Callable[..., Any], *arguments: Any) -> Callable[[Any], Any]:
+    """`function` of an image alone, which these `arguments` follow."""
+    return lambda image: function(image, *arguments)
+
+
 def blank(image: Any) -> Any:
     """A real image of the same size, for a function that looks at nothing else."""
     if type(image) is not Deferred:

@@ -11,7 +11,7 @@ from ... import _internals
 from .. import geometry
 from ..deferred import Deferred, Step
 from ..plan import Plan
-from .rules import Apply, Rule, blank, like, recorded_by
+from .rules import Apply, Rule, blank, given, like, recorded_by
 from .torchvision import if_pil, pil_to_tensor, to_tensor, v1_fill, v1_resized
 
 
@@ -26,24 +26,15 @@ def _resized(plan: Plan, size: Any, mode: Any) -> Plan:
 
 def _resized_crop(t: Any, image: Deferred, apply: Apply) -> Any:
     box, mode = t.get_params(blank(image), t.scale, t.ratio), _interpolation(t)
-    step = Step(
-        type(t).__name__,
-        lambda plan: _resized(geometry.crop(plan, *box), t.size, mode),
-        lambda image: F.resized_crop(image, *box, t.size, mode),
-    )
-    return apply(step, image)
+    run = given(F.resized_crop, *box, t.size, mode)
+    return apply(Step(type(t).__name__, lambda p: _resized(p.crop(*box), t.size, mode), run), image)
 
 
 def _resize_keep_ratio(t: Any, image: Deferred, apply: Apply) -> Any:
     scale = t.random_scale_prob, t.random_scale_range, t.random_scale_area
     aspect = t.random_aspect_prob, t.random_aspect_range
     size, mode = t.get_params(blank(image), t.size, t.longest, *scale, *aspect), _interpolation(t)
-    step = Step(
-        type(t).__name__,
-        lambda plan: _resized(plan, size, mode),
-        lambda image: F.resize(image, size, mode),
-    )
-    return apply(step, image)
+    return apply(Step(type(t).__name__, _resized, F.resize, (size, mode)), image)
 
 
 def _center_crop_or_pad(t: Any, plan: Plan) -> Plan:

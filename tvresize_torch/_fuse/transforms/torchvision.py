@@ -4,7 +4,6 @@ Attributes are read at each call. Sizes, crops and random numbers come from torc
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -24,7 +23,7 @@ from ..calls import NotFusable
 from ..deferred import Deferred, Step, real
 from ..plan import Method, Plan
 from ..tables import key_of
-from .rules import Apply, Rule, blank, like, recorded_by
+from .rules import Apply, Rule, blank, given, like, recorded_by
 
 _V1_FLOATS = "v1 resizes tensors in float32, which no match reproduces"
 
@@ -69,22 +68,14 @@ def _resized(t: Any, plan: Plan, max_size: int | None = None) -> Plan:
 
 def _v1_resized_crop(t: Any, image: Deferred, apply: Apply) -> Any:
     box = t.get_params(blank(image), t.scale, t.ratio)
-    step = Step(
-        type(t).__name__,
-        lambda plan: _resized(t, geometry.crop(plan, *box)),
-        lambda image: F.resized_crop(image, *box, t.size, t.interpolation, t.antialias),
-    )
-    return apply(step, image)
+    run = given(F.resized_crop, *box, t.size, t.interpolation, t.antialias)
+    return apply(Step(type(t).__name__, lambda plan: _resized(t, plan.crop(*box)), run), image)
 
 
 def _v2_resized_crop(t: Any, image: Deferred, apply: Apply) -> Any:
     box = t.make_params([blank(image)])
-    step = Step(
-        type(t).__name__,
-        lambda plan: _resized(t, geometry.crop(plan, **box)),
-        lambda image: t.transform(image, box),
-    )
-    return apply(step, image)
+    run = given(t.transform, box)
+    return apply(Step(type(t).__name__, lambda plan: _resized(t, plan.crop(**box)), run), image)
 
 
 # ---- Cropping, padding and flipping ----
@@ -104,7 +95,7 @@ def v1_fill(plan: Plan, fill: Any) -> Any:
 
 def _v1_random_crop(t: Any, image: Deferred, apply: Apply) -> Any:
     def padded(image: Any, padding: Any) -> Any:
-        run = partial(F.pad, padding=padding, fill=t.fill, padding_mode=t.padding_mode)
+        run = given(F.pad, padding, t.fill, t.padding_mode)
         return apply(Step("RandomCrop's padding", lambda p: _padded(t, p, padding), run), image)
 
     if t.padding is not None:
@@ -114,8 +105,7 @@ def _v1_random_crop(t: Any, image: Deferred, apply: Apply) -> Any:
         for padding in ([t.size[1] - width, 0], [0, t.size[0] - height]):
             image = padded(image, padding) if max(padding) > 0 else image
     box = t.get_params(blank(image), t.size)
-    step = Step("RandomCrop", lambda p: geometry.crop(p, *box), lambda image: F.crop(image, *box))
-    return apply(step, image)
+    return apply(Step("RandomCrop", Plan.crop, F.crop, box), image)
 
 
 def _v2_random_crop(t: Any, image: Deferred, apply: Apply) -> Any:
@@ -124,9 +114,9 @@ def _v2_random_crop(t: Any, image: Deferred, apply: Apply) -> Any:
     def record(plan: Plan) -> Plan:
         plan = _padded(t, plan, drawn["padding"]) if drawn["needs_pad"] else plan
         box = drawn["top"], drawn["left"], drawn["height"], drawn["width"]
-        return geometry.crop(plan, *box) if drawn["needs_crop"] else plan
+        return plan.crop(*box) if drawn["needs_crop"] else plan
 
-    return apply(Step("RandomCrop", record, lambda image: t.transform(image, drawn)), image)
+    return apply(Step("RandomCrop", record, given(t.transform, drawn)), image)
 
 
 def _flip(t: Any, image: Deferred, apply: Apply) -> Any:
@@ -200,13 +190,12 @@ def _preset_resize(p: Any) -> Step:
         size = _internals.resized_size(plan.canvas, p.resize_size, None)
         return v1_resized(plan, size, p.interpolation, p.antialias)
 
-    run = partial(F.resize, size=p.resize_size, interpolation=p.interpolation)
-    return Step("resize", record, partial(run, antialias=p.antialias))
+    run = given(F.resize, p.resize_size, p.interpolation, None, p.antialias)
+    return Step("resize", record, run)
 
 
 def _preset_crop(p: Any) -> Step:
-    record = partial(geometry.center_crop, output_size=p.crop_size)
-    return Step("center_crop", record, partial(F.center_crop, output_size=p.crop_size))
+    return Step("center_crop", geometry.center_crop, F.center_crop, (p.crop_size,))
 
 
 def _preset_floats(p: Any) -> Step:
@@ -235,8 +224,8 @@ def _segmentation(p: Any, image: Deferred, apply: Apply) -> Any:
 
 
 def _video(p: Any, clips: Deferred, apply: Apply) -> Any:
-    if len(clips.shape) not in (4, 5):
-        return p(clips.real())  # which says what is wrong
+    if len(clips.shape) not in (4, 5):  # the step cannot fit, and the preset says what is wrong
+        return apply(Step("VideoClassification", Plan.copy, p, ndim=4), clips)
     *leading, channels, height, width = clips.shape
     clips.calls.passed["resize", _V1_FLOATS] += 1
     frames = clips.real().view(-1, channels, height, width)

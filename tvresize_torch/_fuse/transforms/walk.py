@@ -12,7 +12,6 @@ from torchvision.transforms import v2
 
 from ..._inputs import lists
 from .. import deferred, moves, sources
-from ..calls import Calls
 from ..deferred import Deferred, Step
 from ..fusion import Fusion, move
 from .lookup import rule_for
@@ -45,23 +44,18 @@ class Walk:
             for inner in rule(transform):  # type: ignore[operator]
                 image = self.through(inner, image)
             return image
-        start = image if type(image) is Deferred else self.defer(image, self.calls)
-        if isinstance(start, str):
-            return self.as_before(transform, image, start)
+        if type(image) is Deferred:
+            start = image
+        elif reason := sources.objection(image, takes_gpu=self.device is not None):
+            return self.as_before(transform, image, reason)
+        else:
+            start = Deferred.of(image, self.calls)
         if start.plans[0].kind is tv_tensors.Image and not isinstance(transform, v2.Transform):
             return self.as_before(transform, image, "v1 gets a tv_tensor")
         return rule.call(transform, start, self.apply)
 
     def apply(self, step: Step, image: Any) -> Any:
-        return deferred.apply(step, image, self.calls, self.defer)
-
-    def defer(self, image: Any, calls: Calls) -> Deferred | str:
-        if reason := sources.objection(image, takes_gpu=self.device is not None):
-            return reason
-        start = Deferred.of(image, calls)
-        source = start.plans[0].source
-        source.stays_on_gpu = source.gpu is not None
-        return start
+        return deferred.apply(step, image, self.calls, self.device is not None, False)
 
     def as_before(self, transform: Any, image: Any, reason: str) -> Any:
         image = deferred.real(image)
