@@ -28,8 +28,7 @@ from torchvision.transforms.functional import pil_to_tensor
 
 import tvresize_torch as tvr
 from tools.fused_calls import our_results
-from tvresize_torch._functions import pillow
-from tvresize_torch._fuse import sources
+from tvresize_torch._fuse import render, sources
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToT")
 
@@ -334,8 +333,8 @@ def test_batch_uses_a_step_as_it_was_for_each_image():
 )
 def test_a_photo_that_pillow_splits_into_blocks_is_not_copied(steps, device, monkeypatch):
     pipeline, image, sizes = v1.Compose([*steps, *floats(v1)]), photo(1800, 2400), []
-    fused, as_array = tvr.fuse(pipeline, device), pillow.as_array
-    monkeypatch.setattr(pillow, "as_array", lambda x: sizes.append(x.size) or as_array(x))
+    fused, as_array = tvr.fuse(pipeline, device), render.as_array
+    monkeypatch.setattr(render, "as_array", lambda x: sizes.append(x.size) or as_array(x))
     assert compare(fused, pipeline, image, on=device)
     assert max(map(max, sizes)) < 100
 
