@@ -15,7 +15,8 @@ IMAGES = (Tensor, np.ndarray, Image.Image)
 def seen(image, strides=True):
     """Everything that a step can tell of an image, or of those in a container."""
     if isinstance(image, Tensor):
-        values = image.as_subclass(Tensor).contiguous().view(-1).view(torch.uint8).numpy()
+        dense = image.as_subclass(Tensor).clone(memory_format=torch.contiguous_format)
+        values = dense.view(-1).view(torch.uint8).numpy()
         layout = image.stride() if strides else None
         return type(image), image.dtype, image.shape, image.device, layout, hash(values.tobytes())
     if isinstance(image, np.ndarray) and image.dtype == object:
