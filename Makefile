@@ -11,18 +11,15 @@ endif
 UV_INSTALL := $(PY) -m uv pip install --quiet --python
 NATIVE = $(shell find csrc -type f)
 MAKEFLAGS += --no-print-directory
+SHELL := bash -o pipefail
 
 # Stands for the named groups of pyproject.toml, installed beside torch.
 installed = $(if $(VENV),$(addprefix $(VENV)/.installed-,$(1)))
 
-# Unless told otherwise, build for the GPUs at hand, and without any for the CPU alone.
+# With no GPU at hand, build for the CPU alone unless told otherwise.
 GPUS := $(shell nvidia-smi --list-gpus 2>/dev/null | grep '^GPU')
-ifeq ($(TORCH_CUDA_ARCH_LIST),)
-ifeq ($(GPUS),)
+ifeq ($(GPUS)$(TORCH_CUDA_ARCH_LIST),)
 export TVRESIZE_CUDA ?= 0
-else
-export TORCH_CUDA_ARCH_LIST := native
-endif
 endif
 ifneq ($(TVRESIZE_CUDA),0)
 NVCC_GROUP := $(if $(CUDA_HOME)$(shell command -v nvcc),,nvcc)
@@ -35,7 +32,7 @@ GPU_CHECKS := memcheck racecheck initcheck
 
 ifneq ($(VENV),)
 $(VENV)/bin/uv:
-	@$(PYTHON) -c 'import native_build; native_build.require_linux()'
+	@test "$$(uname)" = Linux || $(PYTHON) setup.py  # which refuses, and says why
 	@test -x $(PY) || $(PYTHON) -m venv $(VENV)
 	@$(PY) -m pip install --quiet uv
 
@@ -53,8 +50,10 @@ $(VENV)/.oldest: pyproject.toml | $(VENV)/bin/uv
 	@touch $@
 endif
 
+# cpp_extension has ninja print whole command lines, which this cuts down to the file's name.
 build: $(call installed,build $(NVCC_GROUP))
-	@$(PY) setup.py --quiet build_ext --inplace
+	@$(PY) setup.py --quiet build_ext --inplace | \
+		sed -uE '/^ninja: no work/d; s,^(\[[0-9/]+\]) .*/(csrc/\S+\.(cpp|cu)).*,\1 \2,'
 
 demo: build
 	@$(PY) -m examples.demo $(if $(IMAGE),"$(IMAGE)")
@@ -135,12 +134,12 @@ test-soak: build
 	$(PY) -m pytest -m soak tests/functions/test_soak.py $(ARGS)
 
 test-install: $(call installed,build)
-	$(PY) tools/check_install.py routes
+	$(PY) tools/check_install.py
 
 # Each torch that one build must run under: pip's arguments, or a Python that already has it.
 TORCHES ?= 'torch==2.11.* torchvision==0.26.*' 'torch torchvision'
 test-torches: $(call installed,build)
-	$(PY) tools/check_install.py torches $(TORCHES)
+	$(PY) tools/check_install.py $(TORCHES)
 
 # Python is not built for the sanitizers, so their runtime is preloaded, and it leaks on purpose.
 CPU_TESTS ?= tests/core tests/cpu tests/capi/test_guards.py \

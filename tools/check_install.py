@@ -1,7 +1,7 @@
-"""Installs the package as a stranger would, in new environments outside the checkout.
+"""Installs the package as a stranger would, outside the checkout, and runs it there.
 
-`routes` tries a wheel built from the sdist, and the last commit through git+file://.
-`torches TORCH...` tries one wheel under each TORCH: pip's arguments, or a Python that has a torch.
+It tries a wheel built from the sdist, and the last commit through git+file://, under each TORCH:
+pip's arguments, or a Python that has a torch. With none, pip chooses the torch.
 The builds see TVRESIZE_CUDA and TORCH_CUDA_ARCH_LIST. Each environment is deleted after its turn.
 """
 
@@ -10,6 +10,7 @@ import contextlib
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -50,10 +51,12 @@ def build_wheel(folder: Path) -> Path:
     return wheel
 
 
-def run_example(python: Path | str, folder: Path, python_path: Path | str = "") -> None:
+def run_examples(python: Path | str, folder: Path, python_path: Path | str = "") -> None:
     example = re.findall(r"^```python\n(.*?)^```", (ROOT / "README.md").read_text(), re.S | re.M)[0]
     (folder / "example.py").write_text(BEFORE_THE_EXAMPLE + example)
     run(python, "example.py", cwd=folder, python_path=python_path)
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    run(python, "-m", "examples.demo", cwd=folder, python_path=python_path)
     run(python, "-m", "tvresize_torch", cwd=folder, python_path=python_path)
 
 
@@ -64,34 +67,31 @@ def check_in_new_environment(*installs: list[str]) -> None:
         python = folder / "venv" / "bin" / "python"
         for arguments in installs:
             pip(python, "install", "--no-compile", *arguments, cwd=folder)
-        run_example(python, folder)
+        run_examples(python, folder)
 
 
-def check_beside(python: Path, wheel: Path) -> None:
+def check_beside(python: Path, source: str) -> None:
     """Leaves that Python's environment as it is."""
     with new_folder() as folder:
-        pip(sys.executable, "install", "--no-deps", "--target", folder / "site", wheel, cwd=folder)
-        run_example(python, folder, folder / "site")
+        site = folder / "site"
+        pip(sys.executable, "install", "--no-deps", "--target", site, source, cwd=folder)
+        run_examples(python, folder, site)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("check", choices=["routes", "torches"])
     parser.add_argument("torches", nargs="*", metavar="TORCH")
-    args = parser.parse_args()
-    if (args.check == "torches") != bool(args.torches):
-        parser.error("name at least one TORCH after `torches`, and none after `routes`")
+    torches = parser.parse_args().torches
     with new_folder() as folder:
-        wheel = build_wheel(folder)
-        if args.check == "routes":
-            check_in_new_environment([str(wheel)])
-            check_in_new_environment([f"git+{ROOT.as_uri()}"])
-        for torch in args.torches:
-            if Path(torch).is_file():
-                check_beside(Path(torch).absolute(), wheel)
-            else:
-                check_in_new_environment(shlex.split(torch), ["--no-deps", str(wheel)])
-    print("The README's first example ran in every environment.")
+        for source in [str(build_wheel(folder)), f"git+{ROOT.as_uri()}"]:
+            if not torches:
+                check_in_new_environment([source])
+            for torch in torches:
+                if Path(torch).is_file():
+                    check_beside(Path(torch).absolute(), source)
+                else:
+                    check_in_new_environment(shlex.split(torch), ["--no-deps", source])
+    print("The README's first example and the demo ran in every environment.")
 
 
 if __name__ == "__main__":

@@ -9,10 +9,11 @@ from support import ROOT
 @pytest.mark.gpu
 @pytest.mark.soak
 def test_every_pair_of_sides_up_to_512(tmp_path):
-    from native_build import binaries, cuda  # needs the build tools
+    import setup_cuda  # needs the build tools
 
-    nvcc, program = next(cuda.toolkits()).home / "bin/nvcc", tmp_path / "same_weights"
-    flags = [*binaries.NVCC_FLAGS, *binaries.INCLUDES, "-arch=native", "-Xcompiler=-fopenmp"]
+    nvcc, program = f"{next(setup_cuda.toolkits()).home}/bin/nvcc", tmp_path / "same_weights"
+    flags = [*setup_cuda.NVCC_FLAGS, "-Icsrc", "-Icsrc/include", "-arch=native"]
+    flags += ["-Xcompiler=-fopenmp"]
     sources = ["tests/cuda/same_weights.cu", "csrc/core/axis.cpp"]
     subprocess.run([nvcc, *flags, *sources, "-o", program], cwd=ROOT, check=True)
     lines = subprocess.check_output([program], text=True).splitlines()
