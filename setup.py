@@ -61,11 +61,14 @@ def c_library() -> Extension:
 
 
 def torch_ops() -> Extension:
+    # As system headers, torch's give no warnings. Ninja does not watch those, but it does flags.
+    headers = [f"-isystem{cpp_extension.include_paths()[0]}", f"-DBUILT_WITH={torch.__version__}"]
+    stable_abi = "-DTORCH_TARGET_VERSION=0x020a000000000000"  # that of torch 2.10
     return cpp_extension.CppExtension(
         f"{LIBRARY}_ops",
         sources("csrc/torch"),
         py_limited_api=True,  # leaves out libtorch_python, which has no stable ABI
-        extra_compile_args=[*CXX_FLAGS, "-DTORCH_TARGET_VERSION=0x020a000000000000"],  # 2.10
+        extra_compile_args=[*CXX_FLAGS, *headers, stable_abi],
         # libtorch brings in libtorch_cuda where there is one, which resolves our weak symbol.
         extra_link_args=["-ltvresize", "-Wl,-rpath,$ORIGIN,--no-as-needed", "-ltorch"],
     )
