@@ -43,8 +43,8 @@ def c_library() -> Extension:
     files = [file for file in sources("csrc") if Path(file).parts[1] not in ("torch", "python")]
     if cuda := setup_cuda.choose():
         toolkit, targets = cuda
-        # No CUDA type crosses to torch, so the toolkit need not be torch's. Told the truth,
-        # cpp_extension would refuse it, or under a CPU-only torch not track the kernels' headers.
+        # No CUDA type crosses to torch, so the toolkit need not be torch's. cpp_extension refuses
+        # any other, and ignores the kernels' headers if torch has none, so torch claims this one.
         cpp_extension.CUDA_HOME, torch.version.cuda = toolkit.home, toolkit.release
         cxx = [*CXX_FLAGS, f'-DTVR_CUDA_ARCHITECTURES="{" ".join(targets)}"']
         nvcc = [*setup_cuda.NVCC_FLAGS, *setup_cuda.gencode_flags(targets)]
@@ -94,7 +94,7 @@ class Build(cpp_extension.BuildExtension):
 
     def build_extensions(self) -> None:
         # cpp_extension takes one word as CXX, and adds ccache by itself.
-        cxx, *options = [word for word in words_of("CXX") if word[-6:] != "ccache"] or ["c++"]
+        cxx, *options = [w for w in words_of("CXX") if not w.endswith("ccache")] or ["c++"]
         os.environ["CXX"] = cxx
         self.compiler.set_executables(  # without the flags that Python was built with
             compiler_so=[cxx, *options, *words_of("CPPFLAGS"), *words_of("CXXFLAGS")],
