@@ -105,6 +105,13 @@ def test_an_inference_tensor_records_nothing(function):
     assert not function(image).requires_grad
 
 
+@pytest.mark.parametrize("function", [resize, interpolate])
+def test_nor_does_inference_mode_with_gradients_enabled(function):
+    image = noise((3, 8, 8)).requires_grad_()
+    with torch.inference_mode(), torch.enable_grad():
+        assert function(image).requires_grad == OP(image, (4, 5)).requires_grad is False
+
+
 def test_a_meta_tensor_gets_its_shape():
     assert resize(torch.empty(2, 3, 8, 8, device="meta")).shape == (2, 3, 4, 5)
 

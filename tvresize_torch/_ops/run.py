@@ -77,7 +77,7 @@ def _way_to(op: Op, tensors_in: Callable[[Any], Sequence[Tensor]]) -> Call:
         elif not (is_grad_enabled() and any_requires_grad(*tensors)):
             way = below
         else:
-            way = op if is_watched() or tensors[0].is_inference() else recorded
+            way = op if is_watched() or _internals.skips_autograd(tensors[0]) else recorded
         return _with_our_errors(way, arguments)
 
     return run
