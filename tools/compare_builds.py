@@ -24,23 +24,8 @@ ROOT = Path(__file__).resolve().parents[1]
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 INTEGERS = [torch.uint8, torch.uint16, torch.int16, torch.int8, torch.int32, torch.int64]
 MODES = ["nearest", "nearest-exact", "bilinear", "bilinear", "bicubic", "bicubic", "lanczos"]
-KERNELS = {
-    "cpu": ["", "", "portable"],
-    "cuda": [
-        "",
-        *(
-            f"cuda.{k}"
-            for k in (
-                "tables",
-                "rows_first",
-                "columns_first",
-                "direct",
-                "general",
-                "block_per_output",
-            )
-        ),
-    ],
-}
+FORCED = ["tables", "rows_first", "columns_first", "direct", "general", "block_per_output"]
+KERNELS = {"cpu": ["", "", "portable"], "cuda": ["", *(f"cuda.{name}" for name in FORCED)]}
 
 
 class Draw(random.Random):
