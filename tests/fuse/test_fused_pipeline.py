@@ -4,6 +4,7 @@ import copy
 import inspect
 import os
 import pickle
+import random
 import subprocess
 import sys
 import warnings
@@ -293,3 +294,49 @@ def test_bad_batches(transform, images, error, words):
 
 def test_a_call_with_keywords_runs_as_before():
     assert not compare(tvr.fuse(recipe()), recipe(), img=photo(50, 60))
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+def test_an_input_without_a_shape_reaches_the_first_step():
+    ragged = torch.nested.nested_tensor([torch.ones(3, 4, 5), torch.ones(3, 6, 7)])
+    pipeline = v1.Compose([lambda x: x.to_padded_tensor(0), v1.CenterCrop(5)])
+    assert not compare(tvr.fuse(pipeline), pipeline, ragged)
+
+
+class Shuffled(list):
+    def __iter__(self):
+        return iter(random.sample(self[:], len(self)))
+
+
+class MadeAnew(list):
+    """A step may get the address of an earlier one, which has been freed."""
+
+    def __iter__(self):
+        for kind in self[:]:
+            yield kind({v1.RandomCrop: 40, v1.Resize: 50}.get(kind, 0))
+
+
+class Growing:
+    def __iter__(self):
+        pad = v1.Pad(0)
+        for padding in (1, 2, 3):
+            pad.padding = padding
+            yield pad
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_fused"),
+    [
+        (lambda: Shuffled([v1.Resize(50), v1.CenterCrop(40), v1.Pad(3)]), True),
+        (lambda: MadeAnew([v1.RandomHorizontalFlip, v1.RandomCrop, v1.Resize] * 9), True),
+        (lambda: torch.nn.ModuleList([v1.Resize(50), v1.CenterCrop(40)]), True),
+        (lambda: {"first": v1.Resize(50), "last": v1.ToTensor()}.values(), True),
+        (lambda: filter(None, [v1.Resize(50), None, v1.ToTensor()]), False),
+        (Growing, False),
+    ],
+)
+@pytest.mark.parametrize("side", [60, 400])
+def test_steps_in_any_iterable_are_read_once_a_call(steps, is_fused, side):
+    fused, states = seeded(tvr.fuse, v1.Compose(steps()))
+    assert_same(states, seeded(lambda: None)[1])
+    assert compare(fused, v1.Compose(steps()), photo(side, side)) == is_fused

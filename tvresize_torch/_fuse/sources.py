@@ -50,8 +50,9 @@ def count_values(image: Any) -> float:
     """Infinite for all but an image in the host's memory."""
     if isinstance(image, Image.Image):
         return 3 * math.prod(image.size)
-    is_on_host = type(image) is np.ndarray or (type(image) is Tensor and image.is_cpu)
-    return math.prod(image.shape) if is_on_host else math.inf
+    if type(image) is Tensor and image.is_cpu:
+        return image.numel()  # a nested one has no shape
+    return image.size if type(image) is np.ndarray else math.inf
 
 
 def objection(image: Any, takes_gpu: bool = False, takes_arrays: bool = False) -> str | None:

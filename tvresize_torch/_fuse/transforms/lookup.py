@@ -1,6 +1,6 @@
 """Finds a transform's rule, and makes sure that it still holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, ValuesView
 from typing import Any
 
 import torch
@@ -18,6 +18,10 @@ Contents = Callable[[Any], Any]  # of a container
 _METHODS = ("__call__", "forward", "check_inputs", "get_params", "make_params", "transform")
 _LIBRARIES = ("timm", "torch", "torchvision", "tvresize_torch")
 _DRAWS = ("bernoulli", "normal_", "rand", "randint", "randn", "random_", "randperm", "uniform_")
+# Only these may be looked through ahead of a call. Others may draw an order, or be used up.
+_PLAIN = (list, tuple, torch.nn.ModuleList, torch.nn.Sequential)
+# Any other iterable may be a generator, which can change a step after it has yielded it.
+_COLLECTIONS = (*_PLAIN, Sequence, ValuesView)
 
 # For each class, whether its methods are still those that were judged, and the verdict.
 _judged: dict[type, tuple[Callable[[], bool], Rule | Contents | str]] = {}
@@ -34,22 +38,27 @@ def rule_for(transform: Any) -> Rule | Contents | str:
     if judged is None or not judged[0]():
         names = [name for name in _METHODS if hasattr(kind, name)]
         judged = _judged[kind] = origins.watch(kind, names), _judge(transform, names)
-    return judged[1]
+    rule = judged[1]
+    if callable(rule) and not isinstance(rule(transform), _COLLECTIONS):
+        return "its steps are not in a sequence"
+    return rule
 
 
 def effects(transform: Any) -> list[str]:
     """Each step's. It is quick, and checks nothing."""
     rule = _listed(type(transform))
     if callable(rule):
-        return [effect for inner in rule(transform) for effect in effects(inner)]
+        if type(steps := rule(transform)) not in _PLAIN:
+            return ["several"]
+        return [effect for inner in steps for effect in effects(inner)]
     return [UNKNOWN if rule is None else rule.effect]
 
 
 def prepare(transform: Any) -> None:
     """Judges its rules now, so that neither the first call nor each forked worker has to."""
     rule = rule_for(transform)
-    if callable(rule):
-        for inner in rule(transform):
+    if callable(rule) and type(steps := rule(transform)) in _PLAIN:
+        for inner in steps:
             prepare(inner)
 
 

@@ -263,7 +263,7 @@ _NORMALIZE = Rule(
 CONTAINERS: dict[type, Callable[[Any], Any]] = {
     v1.Compose: lambda t: t.transforms,
     v2.Compose: lambda t: t.transforms,
-    torch.nn.Sequential: iter,
+    torch.nn.Sequential: lambda t: t,
 }
 RULES: dict[type, Rule] = {
     **dict.fromkeys([v1.Resize, v2.Resize, Resize], _RESIZE),

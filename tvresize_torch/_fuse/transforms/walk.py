@@ -32,12 +32,15 @@ class Walk:
         self.device, self.calls = fusion.device, fusion.calls
         self.results: list[Any] = []  # of a batch's images so far
         self.safe = 0  # how many of those no longer depend on anybody else's memory
-        self.rules: dict[int, Any] = {}  # by the transform's id, until code that we don't know runs
+        # By a transform's id, its rule and itself, so that no other can get that id. They hold
+        # until code that we don't know runs.
+        self.rules: dict[int, tuple[Any, Any]] = {}
 
     def through(self, transform: Any, image: Any) -> Any:
         """The pipeline is read as it runs, so whatever a step does to it takes effect."""
-        if (rule := self.rules.get(id(transform))) is None:
-            rule = self.rules[id(transform)] = rule_for(transform)
+        if (known := self.rules.get(id(transform))) is None:
+            known = self.rules[id(transform)] = rule_for(transform), transform
+        rule = known[0]
         if type(rule) is str:
             return self.as_before(transform, image, rule)
         if type(rule) is not Rule:
