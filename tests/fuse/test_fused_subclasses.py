@@ -264,3 +264,39 @@ def test_a_handle_behaves_as_its_image(back_end, code, monkeypatch):
         compare(fused, processor, photo(60, 80), return_tensors=form, may_raise=True)
     assert CUSTOMISED not in reasons(fused).values()
     assert fused.calls.taken or fused.calls.passed
+
+
+@pytest.mark.parametrize(
+    ("base", "method", "name"),
+    [
+        ("ViTImageProcessorPil", "resize", "np_resize"),
+        ("Siglip2ImageProcessor", "_preprocess", "convert_image_to_patches"),
+        ("Siglip2ImageProcessorPil", "_preprocess", "convert_image_to_patches"),
+    ],
+)
+def test_a_replaced_function_gets_real_images_and_is_never_tried_out(
+    base, method, name, monkeypatch
+):
+    processor, log = getattr(transformers, base)(), []
+    names = getattr(processor, method).__globals__
+    function = names[name]
+
+    def noting(image, *arguments, **options):
+        log.append(seen(image))
+        return function(image, *arguments, **options)
+
+    fused = tvr.fuse(processor)
+    monkeypatch.setitem(names, name, noting)
+    compare(fused, processor, [photo(60, 80), photo(70, 50)], return_tensors="pt")
+    assert len(log) == 4 and log[:2] == log[2:] and reasons(fused)["noting"] == CUSTOMISED
+
+
+def test_an_override_that_changes_the_mean_in_place_leaves_earlier_images_alone():
+    class Drifting(transformers.ViTImageProcessorPil):
+        def resize(self, image, **_):
+            self.image_mean += 1
+            return image
+
+    processor = Drifting(do_rescale=False)
+    processor.image_mean = np.zeros(3)
+    compare(tvr.fuse(processor), processor, [photo(60, 80), photo(70, 50)])

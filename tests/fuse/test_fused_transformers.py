@@ -6,6 +6,7 @@ import functools
 import pickle
 import random
 import re
+from types import FunctionType
 
 import numpy as np
 import pytest
@@ -314,7 +315,8 @@ def test_a_library_that_has_changed_is_noticed(monkeypatch):
         return original(image, **options)[:, ::-1]
 
     original = transformers.image_processing_backends.np_resize
-    monkeypatch.setattr(transformers.image_processing_backends, "np_resize", resize)
+    released = FunctionType(resize.__code__, original.__globals__, closure=resize.__closure__)
+    monkeypatch.setattr(transformers.image_processing_backends, "np_resize", released)
     processor = make("CLIP", "Pil", **CROPPED)
     fused = tvr.fuse(processor)
     compare(fused, processor, photo(60, 80))
@@ -400,3 +402,23 @@ def test_detrs_masks_are_written_once(name, options, device, monkeypatch):
     for function in ("zeros", "ones"):
         monkeypatch.setattr(torch, function, lambda *_, **__: pytest.fail("it made a mask"))
     assert fused(images, return_tensors="pt", **options).pixel_mask.is_contiguous()
+
+
+@back_ends
+@pytest.mark.parametrize(
+    ("name", "attribute", "value"),
+    [
+        *(("Siglip2", "patch_size", value) for value in (16.0, -2, True)),
+        *(("Qwen2VL", "merge_size", value) for value in (2.0, -2, True)),
+        *(("Qwen2VL", "temporal_patch_size", value) for value in (2.0, -2, True)),
+        ("ViT", "size", {"height": "22", "width": "22"}),
+    ],
+)
+def test_bad_settings_get_the_librarys_answer(name, back_end, attribute, value):
+    processor = make(name, back_end, **{attribute: value})
+    compare(tvr.fuse(processor), processor, photo(112, 112), may_raise=True, return_tensors="pt")
+
+
+def test_a_bad_option_gets_the_librarys_error():
+    processor = make("ViT")
+    compare(tvr.fuse(processor), processor, photo(60, 80), may_raise=True, do_resize=np.ones(2))

@@ -186,6 +186,8 @@ class Plan:
     def cut(self, patches: Patches) -> "Plan":
         patch, merge, frames, _ = patches
         height, width = self.sides()
+        if min(_integers((patch, merge, frames))) < 1:
+            raise NotFusable("the patches are empty")
         if height % (patch * merge) or width % (patch * merge) or len(self.source.leading) > 1:
             raise NotFusable("the patches do not fit the image")
         if (

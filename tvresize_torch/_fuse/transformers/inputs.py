@@ -59,15 +59,17 @@ def prepare_videos(session: Session, method: Any) -> Ours:
 
 
 def gains_nothing(processor: Any, arguments: Any, options: dict[str, Any]) -> bool:
-    """Whether a call does nothing to the pixels, or is for tiny images that stay tiny."""
+    """Whether a call does nothing to the pixels, or is for tiny images that stay tiny. The library
+    has not checked the settings yet, so they may be anything."""
 
     def does(step: str) -> bool:
-        return bool(options.get(step, getattr(processor, step, True)))
+        setting = options.get(step, getattr(processor, step, True))
+        return setting is not False and setting is not None
 
     if does("do_resize"):
         size = options.get("size", getattr(processor, "size", None))
         sides: list[Any] = [getattr(size, name, None) for name in ("height", "width")]
-        if not (all(sides) and 3 * math.prod(sides) < sources.TINY):
+        if not ({*map(type, sides)} == {int} and 3 * math.prod(sides) < sources.TINY):
             return False
     elif not (does("do_rescale") or does("do_normalize")):
         return True

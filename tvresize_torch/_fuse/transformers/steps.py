@@ -12,10 +12,12 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
 from ... import _internals
+from ..._inputs.lists import copy_of
 from .. import check, geometry, methods, sources
-from ..calls import DIFFERS, Calls, NotFusable
+from ..calls import CUSTOMISED, DIFFERS, Calls, NotFusable
 from ..deferred import Deferred, Step, apply
 from ..fusion import Fusion
+from ..origins import is_from
 from ..plan import Plan
 from ..tables import key_of
 from .handles import Handle, TensorHandle, handle_of
@@ -87,6 +89,8 @@ if _internals.register_kernel is not None:
 def deferring(session: Session, example: Step) -> Callable[..., Any]:
     """The example's function of one `[C, H, W]` image, for handles too."""
     name, function, calls = example.name, example.function, session.calls
+    if not is_from(function, ("transformers",)):
+        return partial(session.outside, CUSTOMISED, function)
     record = example.record if _holds(function, example, session.uses_arrays) else _refuse
 
     def ours(*arguments: Any, **options: Any) -> Any:
@@ -160,6 +164,8 @@ def pointwise(session: Session, method: Any) -> Ours:
 
 def _on_table(fusion: Fusion, method: Any, arguments: Arguments, options: Options) -> Step:
     """The library's own method runs on the table, instead of on the image."""
+    arguments = tuple(map(_as_it_is_now, arguments))
+    options = {name: _as_it_is_now(value) for name, value in options.items()}
     key = None
 
     def run(image: Any) -> Any:
@@ -176,3 +182,8 @@ def _on_table(fusion: Fusion, method: Any, arguments: Arguments, options: Option
         return plan.convert(key, run)
 
     return Step(method.__name__, record, run)
+
+
+def _as_it_is_now(argument: Any) -> Any:
+    """An override may change a mean in place before the step is replayed."""
+    return argument[:] if type(argument) is list else copy_of(argument, "an argument")
