@@ -121,12 +121,6 @@ tvr_dtype dtype_of(torch::headeronly::ScalarType type, const char* name) {
   return require_dtype(abi::to<int32_t>(abi::from(type)), name);
 }
 
-std::string text_of(DimsView sizes) {
-  std::string text;
-  for (const int64_t size : sizes) text += concat(text.empty() ? "" : ", ", size);
-  return "[" + text + "]";
-}
-
 std::span<char> bytes_spanned(const Tensor& tensor) {
   const DimsView sizes = sizes_of(tensor), strides = strides_of(tensor);
   int64_t elements = 1;

@@ -40,9 +40,6 @@ inline DimsView strides_of(const Tensor& tensor) {
   return {strides.data(), strides.size()};
 }
 
-// Such as "[3, 256]".
-std::string text_of(DimsView sizes);
-
 // A stride that the C API accepts. Torch allows any, zero too, where the extent is 1.
 inline int64_t stride_of(const Tensor& tensor, int64_t dim) {
   return std::max<int64_t>(tensor.stride(dim), 1);

@@ -2,8 +2,9 @@
 
 import pytest
 import torch
+from support import DATA
 from support.graphs import Call
-from support.tensors import FILTERS, noise
+from support.tensors import FILTERS, interleave, noise
 from torch.export import Dim
 
 import tvresize_torch as tvr
@@ -298,3 +299,9 @@ def test_bicubic_resamples_a_kept_side_when_the_other_changes():
     image = noise((1, 2, 37, 37))
     model = export(function(tvr.interpolate), image)
     assert_agrees(model, function(torch.nn.functional.interpolate), image, atol=1e-4)
+
+
+def test_a_stored_program_of_volumes_needs_no_table():
+    stored = torch.export.load(DATA / "format_2" / "programs" / "resample_nd.pt2")
+    model = torch.onnx.export(stored, verbose=False).model_proto
+    assert_agrees(model, lambda image: [stored.module()(image)], interleave(noise((2, 3, 8, 9))))

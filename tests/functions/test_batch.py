@@ -324,3 +324,18 @@ STACK = noise((2, 3, 20, 30), torch.uint8)
 def test_preprocess_names_the_argument_at_fault(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         tvr.preprocess(**{"images": STACK, "size": 8} | options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"offsets": [(0, 0)] * 2}, "offsets needs a canvas"),
+        ({"fill": 0}, "fill needs a canvas"),
+        ({"canvas": 12, "center_crop": 4}, "canvas excludes center_crop"),
+        ({"lookup": torch.zeros(256), "mean": 0.5}, "lookup excludes mean"),
+        ({"lookup": torch.zeros(100)}, "lookup must have shape"),
+    ],
+)
+def test_steps_that_clash_are_refused_where_no_kernel_runs(options, message):
+    with pytest.raises(ValueError, match=message):
+        tvr.preprocess(STACK.to("meta"), (8, 8), **options)

@@ -68,19 +68,15 @@ def test_a_ramp_through_to_tensor_and_normalize_gives_their_bits(device):
     [
         ({"lookup": list(range(256))}, TypeError, "lookup must be a tensor"),
         ({"lookup": torch.zeros(255)}, ValueError, r"shape \[256\] or \[3, 256\], got \[255\]"),
-        ({"lookup": torch.zeros(2, 256)}, ValueError, "lookup has 2 rows but the images have 3"),
+        ({"lookup": torch.zeros(2, 256)}, ValueError, "lookup must have shape"),
         ({"lookup": torch.zeros(3, 1, 256)}, ValueError, "lookup must have shape"),
         ({"lookup": torch.zeros(256, dtype=torch.complex64)}, ValueError, "lookup: dtype"),
         ({"lookup": torch.zeros(256, device="meta")}, ValueError, "lookup is on meta"),
         ({"lookup": torch.zeros(256, requires_grad=True)}, RuntimeError, "lookup needs a gradient"),
         ({"mean": 0.5}, ValueError, "lookup excludes mean and std"),
         ({"std": 0.5}, ValueError, "lookup excludes mean and std"),
-        (
-            {"dtype": torch.float16},
-            ValueError,
-            "lookup: dtype is float32 but the output's is float16",
-        ),
-        ({"images": torch.zeros(1, 3, 4, 4)}, ValueError, "lookup needs uint8 input, not float32"),
+        ({"dtype": torch.float16}, ValueError, "lookup sets the result's dtype to torch.float32"),
+        ({"images": torch.zeros(1, 3, 4, 4)}, ValueError, "lookup needs uint8 images"),
     ],
 )
 def test_mistakes(arguments, error, words):

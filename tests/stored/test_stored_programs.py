@@ -146,3 +146,11 @@ def save(name):
 
 if __name__ == "__main__":
     save(sys.argv[1])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("count", [0, 2])
+def test_an_older_op_still_has_its_rule_for_vmap(count):
+    lines, sampling = noise((count, 1, 3, 8)), ("area", False, "default", "floor", [], False)
+    mapped = torch.vmap(lambda line: ops.resample_nd(line, [5], *sampling))(lines)
+    assert torch.equal(mapped, ops.resample(lines, [5], *sampling))

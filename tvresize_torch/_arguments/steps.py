@@ -1,7 +1,4 @@
-"""Readers for the kinds of value that the steps of `preprocess` take.
-
-They give plain numbers, and leave it to the op to say whether those fit together.
-"""
+"""Readers for the kinds of value that the steps of `preprocess` take."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias

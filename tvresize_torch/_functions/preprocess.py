@@ -128,8 +128,9 @@ def describe(
     count, normalises = inputs.length, mean is not None or std is not None
     mode, antialias, rule = _sampling(inputs, interpolation, antialias, match)
     sizes, cap = batches.sizes_or_rule(size, max_size, count)
-    dtype = _result_dtype(dtype, scale, lookup)
-    return Preprocessing(
+    dtype = _result_dtype(dtype, lookup)
+    numbers.check_flag(scale, "scale")
+    call = Preprocessing(
         images=inputs.tensors,
         layout="HWC" if inputs.hwc else "CHW",
         clips=inputs.clips,
@@ -156,6 +157,8 @@ def describe(
         dtype_name=str(dtype).removeprefix("torch."),
         channels_last=channels_last,
     )
+    call.check_steps()
+    return call
 
 
 def _sampling(
@@ -169,16 +172,13 @@ def _sampling(
     return mode, antialias, matches.tensor_rule(match, mode, antialias, inputs.tensors[0].dtype)
 
 
-def _result_dtype(dtype: Any, scale: Any, lookup: Any) -> torch.dtype:
+def _result_dtype(dtype: Any, lookup: Any) -> torch.dtype:
     if not (dtype is None or isinstance(dtype, torch.dtype)):
         raise TypeError(f"dtype must be a torch.dtype, got {dtype!r}")
-    numbers.check_flag(scale, "scale")
     if lookup is None:
         return dtype or torch.float32
     if not isinstance(lookup, Tensor):
         raise TypeError(f"lookup must be a tensor, got {type(lookup).__name__}")
-    if not scale:
-        raise ValueError("lookup excludes scale=False: the table's entries are stored as they are")
     steps.refuse_gradients([lookup], "lookup")
     return dtype or lookup.dtype
 

@@ -1,3 +1,6 @@
 """`torch.ops.tvresize`, and all that torch must be told about those ops."""
 
-from . import autograd, correlate, devices, dtensor, fakes, lazy_views, migration  # noqa: F401
+from . import migration  # noqa: F401 (first, because it adds to the ops)
+
+# isort: split
+from . import autograd, correlate, devices, dtensor, fakes, lazy_views  # noqa: F401 (they register)

@@ -71,7 +71,7 @@ def _differentiate(op: Op, below: Call, input: Tensor, size: Any, *rest: Any) ->
         is_recorded = input.requires_grad and torch.is_grad_enabled()
         if not (is_recorded or in_func_transform() or _internals.may_have_tangent(input)):
             return below(input, size, *rest)
-    elif op is library.resample and type(input) in _internals.TRACED_TENSORS:
+    elif library.LINEAR[op] is library.Sampling and type(input) in _internals.TRACED_TENSORS:
         # The ONNX exporter traces an exported program again, and this is our one hook into that.
         same = for_onnx.restate(input, size, library.Sampling(*rest))
         if same is not None:

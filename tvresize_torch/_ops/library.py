@@ -67,9 +67,9 @@ ALL = (*LINEAR, resize_into, resize_list, preprocess, preprocess_into, check_pre
 
 
 def check_shapes(op: Op, ndim: int, size: Sequence[int]) -> None:
-    axes = len(size)
-    if axes not in ((1, 2, 3) if op is resample else (2,)):
-        counts = "1, 2 or 3" if op is resample else "2"
+    axes, has_any_rank = len(size), LINEAR[op] is Sampling
+    if axes not in ((1, 2, 3) if has_any_rank else (2,)):
+        counts = "1, 2 or 3" if has_any_rank else "2"
         raise ValueError(f"size must hold {counts} values, got {len(size)}")
     if ndim <= axes:
         sides = ", ".join("DHW"[-axes:])

@@ -23,13 +23,18 @@ def _end_to_end(*arguments: Any) -> Tensor:
     return torch.cat([result.as_strided([result.numel()], [1]) for result in _listed(*arguments)])
 
 
+# Release 0.1: the first from export, the second from torch.jit.trace.
 for _schema, _kernel in {
-    # Release 0.1: the first from export, the second from torch.jit.trace.
     f"resize_batch{_BATCH} -> Tensor": _end_to_end,
     f"_resize_batch_eager{_BATCH} -> Tensor[]": _listed,
-    # Release 0.2
-    "resample_nd(Tensor input, SymInt[] size, str interpolation, bool antialias, str coordinates, "
-    'str rounding, float[] scales, bool transpose, bool? channels_last=None, str rule="none") '
-    "-> Tensor": library.resample,
 }.items():
     library.registry.impl(library.registry.define(_schema), _kernel, "CompositeImplicitAutograd")
+
+# Release 0.2. In `LINEAR`, it gets the rules of `resample` for autograd, vmap, DTensor and ONNX.
+library.registry.define(
+    "resample_nd(Tensor input, SymInt[] size, str interpolation, bool antialias, str coordinates, "
+    'str rounding, float[] scales, bool transpose, bool? channels_last=None, str rule="none") '
+    "-> Tensor"
+)
+library.registry.impl("resample_nd", library.resample, "CompositeExplicitAutograd")
+library.LINEAR[torch.ops.tvresize.resample_nd.default] = library.Sampling

@@ -44,6 +44,32 @@ class Preprocessing(NamedTuple):
     pad_to: int = 0  # 0 for none
     threads: bool = True  # whether the CPU may use torch's
 
+    def check_steps(self) -> None:
+        """That they go together. The op is no place for this, since an ONNX graph never runs it."""
+        if not self.canvas and (self.offsets or self.fill):
+            raise ValueError(f"{'offsets' if self.offsets else 'fill'} needs a canvas")
+        if self.canvas and self.center_crop:
+            raise ValueError("canvas excludes center_crop; use negative offsets instead")
+        if (lookup := self.lookup) is None:
+            return
+        if self.mean:
+            raise ValueError("lookup excludes mean and std; apply them to the table instead")
+        if not self.scale:
+            raise ValueError("lookup excludes scale=False: its entries are stored as they are")
+        if self.images[0].dtype != torch.uint8:
+            raise ValueError(f"lookup needs uint8 images, got {self.images[0].dtype}")
+        shape, channels = list(lookup.shape), self.result_channels()
+        if not (shape == [256] or shape == [1, 256] or shape == [channels, 256]):
+            raise ValueError(f"lookup must have shape [256] or [{channels}, 256], got {shape}")
+        if self.dtype != lookup.dtype:
+            raise ValueError(
+                f"lookup sets the result's dtype to {lookup.dtype}, but dtype is {self.dtype}"
+            )
+
+    def result_channels(self) -> int:
+        own = self.images[0].shape[self.layout.index("C") - 3]
+        return len(self.channels) if self.channels else own
+
     def is_stack(self) -> bool:
         return self.images[0].ndim == 4 + self.clips
 
@@ -58,11 +84,9 @@ class Preprocessing(NamedTuple):
         ]
 
     def result_shape(self) -> Sequence[int]:
-        first = self.images[0]
-        channels, height, width = (first.shape[self.layout.index(dim) - 3] for dim in "CHW")
+        first, channels = self.images[0], self.result_channels()
+        height, width = (first.shape[self.layout.index(dim) - 3] for dim in "HW")
         count = first.shape[0] if self.is_stack() else len(self.images)
-        if self.channels:
-            channels = len(self.channels)
         if self.patch:
             padded = not (type(self.pad_to) is int and self.pad_to == 0)
             each = [t * h * w for t, h, w in self.grids()]

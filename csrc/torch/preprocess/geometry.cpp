@@ -38,10 +38,6 @@ void check_arguments(const Preprocessing& call, size_t count) {
           "sizes excludes size and max_size");
   if (!call.center_crop.empty()) check_size(call.center_crop, "center_crop");
   if (!call.canvas.empty()) check_size(call.canvas, "canvas");
-  require(call.canvas.empty() || call.center_crop.empty(),
-          "canvas excludes center_crop; use negative offsets instead");
-  require(!call.canvas.empty() || call.offsets.empty(), "offsets needs a canvas");
-  require(!call.canvas.empty() || call.fill.empty(), "fill needs a canvas");
   require(call.patch == 0 || (call.canvas.empty() && call.center_crop.empty()),
           "patch excludes canvas and center_crop");
   check_per_image(call.sizes, 2, count, "sizes");

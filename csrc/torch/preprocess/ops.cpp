@@ -13,6 +13,12 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
 namespace tvr::op {
 namespace {
 
+std::string text_of(DimsView sizes) {
+  std::string text;
+  for (const int64_t size : sizes) text += concat(text.empty() ? "" : ", ", size);
+  return "[" + text + "]";
+}
+
 // A call that has passed every check.
 class Preprocessor {
  public:

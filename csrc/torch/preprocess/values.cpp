@@ -47,10 +47,8 @@ Values::Values(const Preprocessing& call, const tvr_tensor& in)
 // A tensor of shape [256] or [C, 256], as the dense plane that the C API wants.
 void Values::set_lookup(const Tensor& given) {
   const DimsView shape = sizes_of(given);
-  if (shape.empty() || shape.size() > 2 || shape.back() != 256 || shape[0] == 0) {
-    fail(TVR_ERROR_INVALID_ARGUMENT, "lookup must have shape [256] or [", channels, ", 256], got ",
-         text_of(shape));
-  }
+  require((shape.size() == 1 || shape.size() == 2) && shape.back() == 256 && shape[0] > 0,
+          "lookup must have shape [256] or [C, 256]");
   const tvr_dtype own = dtype_of(given, "lookup");
   entries_ = given.is_contiguous() ? given : dense_copy(given);
   const int64_t rows = given.numel() / 256, size = element_size(own);
