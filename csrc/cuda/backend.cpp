@@ -51,8 +51,9 @@ Store upload(const Plan& plan, const Request& request, void* stream) {
   const size_t statistics = store.mean != nullptr ? channels : 0;
   const size_t lookup = request.lookup_on_host ? lookup_bytes(store, channels) : 0;
   launch_upload(
-      {as_bytes(std::span(plan.tasks)), as_bytes(std::span(plan.first_blocks)),
-       as_bytes(std::span(store.mean, statistics)), as_bytes(std::span(store.std, statistics)),
+      plan.tasks,
+      {as_bytes(std::span(plan.first_blocks)), as_bytes(std::span(store.mean, statistics)),
+       as_bytes(std::span(store.std, statistics)),
        std::span(static_cast<const std::byte*>(store.lookup), lookup), request.constant},
       plan.uploads.tasks, stream);
   if (statistics > 0) {

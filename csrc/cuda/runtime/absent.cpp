@@ -3,6 +3,7 @@
 
 #include "cuda/correlate/plan.h"
 #include "cuda/runtime/runtime.h"
+#include "cuda/task.h"
 
 namespace tvr::cuda {
 
@@ -18,7 +19,8 @@ DeviceGuard::DeviceGuard(int32_t) {
 
 // Only the holder of a DeviceGuard gets here.
 DeviceGuard::~DeviceGuard() { (void)previous_context_, (void)switched_; }
-void launch_upload(std::initializer_list<std::span<const std::byte>>, void*, void*) {}
+void launch_upload(std::span<const Task>, std::initializer_list<std::span<const std::byte>>, void*,
+                   void*) {}
 void launch_correlation(const Correlation&, const CorrelatePlan&, uint32_t, void*) {}
 
 }  // namespace tvr::cuda

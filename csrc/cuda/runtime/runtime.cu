@@ -45,7 +45,7 @@ void check(cudaError_t error, const char* action) {
   if (error == cudaSuccess) return;
   cudaGetLastError();  // so that the next call starts clean
   if (const Obstacle obstacle = obstacle_behind(error); obstacle != Obstacle::kNone) {
-    throw Unusable(obstacle, concat(action, ": this GPU cannot run tvresize's kernels: ",
+    throw Unusable(obstacle, concat("this GPU cannot run tvresize's kernels: ",
                                     cudaGetErrorString(error), advice_on(obstacle)));
   }
   const bool callers = error == cudaErrorInvalidDevice || error == cudaErrorInvalidResourceHandle;

@@ -51,10 +51,11 @@ class DeviceGuard {
 // Throws if the launch just made was refused.
 void check_launch(const char* kernel);
 
-// Copies `pieces` of host memory to `device`, one after another, each from a multiple of 16 bytes.
-// They travel inside kernel arguments: unlike a memcpy, that neither waits nor reads the host's
-// memory again when a captured graph replays.
-void launch_upload(std::initializer_list<std::span<const std::byte>> pieces, void* device,
+// Copies `tasks` to `device`, and after them `pieces` of host memory, each from a multiple of 16
+// bytes. They travel inside kernel arguments: unlike a memcpy, that neither waits nor reads the
+// host's memory again when a captured graph replays.
+void launch_upload(std::span<const class Task> tasks,
+                   std::initializer_list<std::span<const std::byte>> pieces, void* device,
                    void* stream);
 
 }  // namespace tvr::cuda
