@@ -18,10 +18,10 @@ static_assert(offsetof(tvr_job, flags) == kFirstJobSize);
 static_assert(sizeof(tvr_request) == offsetof(tvr_request, patches) + 3 * sizeof(int64_t));
 static_assert(sizeof(tvr_job) == offsetof(tvr_job, depth) + 5 * sizeof(int64_t));
 
-// Fields that the caller lacks are zero, and so must those be that we lack.
+// Fields that the caller lacks are zero, and so must those be that we lack. A struct of
+// another size than ours is read into `known`.
 template <class Struct>
-Struct read_sized(const void* address, size_t size, Name name) {
-  Struct known;
+const Struct& read_sized(const void* address, size_t size, Name name, Struct& known) {
   if (size == sizeof known) return *static_cast<const Struct*>(address);
   std::memset(&known, 0, sizeof known);
   std::memcpy(&known, address, std::min(size, sizeof known));
@@ -87,8 +87,8 @@ class Builder {
 
   Submission build() && {
     const char* job = reinterpret_cast<const char*>(source_.jobs);
-    for (; index_ < source_.count; ++index_, job += source_.job_size) {
-      add(read_sized<tvr_job>(job, source_.job_size, name("job")));
+    for (tvr_job known; index_ < source_.count; ++index_, job += source_.job_size) {
+      add(read_sized(job, source_.job_size, name("job"), known));
     }
     Submission submission(std::move(request_), source_.channels);
     submission.add_border(std::move(border_), source_.fill);
@@ -192,12 +192,13 @@ class Builder {
     require(patches || given.repeats == 0, name("job"), ": repeats need patches");
     const auto [height, width] =
         patches ? patched_sides(patches, given, out, name("job")) : Sides{out.height, out.width};
-    Job job{in.view,
-            out.view,
-            in.images,
-            out.channels,
-            checked_axis(in.height, height, given.y, name("y")),
-            checked_axis(in.width, width, given.x, name("x"))};
+    Job job;
+    job.src = in.view;
+    job.dst = out.view;
+    job.images = in.images;
+    job.channels = out.channels;
+    job.y = checked_axis(in.height, height, given.y, name("y"));
+    job.x = checked_axis(in.width, width, given.x, name("x"));
     if (is_volume(given.depth)) return add_volume(job, given);
     resample_if_torch_does(job.y, given.y, job.x);
     resample_if_torch_does(job.x, given.x, job.y);
@@ -230,7 +231,8 @@ tvr_request read_request(const tvr_request* callers) {
   require(callers != nullptr, "request is null");
   check_size(callers->request_size, kFirstRequestSize, "request_size");
   check_size(callers->job_size, kFirstJobSize, "job_size");
-  return read_sized<tvr_request>(callers, callers->request_size, {"request"});
+  tvr_request known;
+  return read_sized(callers, callers->request_size, {"request"}, known);
 }
 
 Submission build_submission(const tvr_request& request, Rules rules) {

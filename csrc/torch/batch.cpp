@@ -20,8 +20,8 @@ Sources::Sources(const std::vector<Tensor>& images, const Text& layout, Items it
       stacked_(items != Items::kStills && images.size() == 1 && images[0].dim() == 4 + clips_) {
   require(hwc_ || layout.value == "CHW", "layout must be 'CHW' or 'HWC', got '", layout.value, "'");
   require(!images.empty(), "images is empty; pass at least one image");
-  jobs.reserve(images.size());
-  for_each_image(images.size(), [&](size_t i) { add(images[i]); });
+  jobs.resize(images.size());
+  for_each_image(images.size(), [&](size_t i) { read(images[i], jobs[i].in); });
   if (!stacked_) return;
   if (clips_) {
     jobs.resize(count(), tvr_job(jobs[0]));
@@ -52,13 +52,14 @@ void Sources::locate() {
   }
 }
 
-void Sources::add(const Tensor& image) {
-  require(stacked_ || image.dim() == 3 + clips_, "must have shape [", clips_ ? "T, " : "",
-          hwc_ ? "H, W, C]" : "C, H, W]", ", but has ", image.dim(), " dimensions");
-  require(image.numel() > 0, "is empty; every dimension must be at least 1");
-  check_limits(sizes_of(image), dtype_of(image, "input"), "input");
-  tvr_tensor& in = jobs.emplace_back().in = describe(image, "input", hwc_);
-  if (clips_) in.shape[0] = image.size(stacked_);
+void Sources::read(const Tensor& image, tvr_tensor& in) {
+  const DimsView sizes = sizes_of(image);
+  require(stacked_ || std::ssize(sizes) == 3 + clips_, "must have shape [", clips_ ? "T, " : "",
+          hwc_ ? "H, W, C]" : "C, H, W]", ", but has ", sizes.size(), " dimensions");
+  require(std::ranges::count(sizes, 0) == 0, "is empty; every dimension must be at least 1");
+  in = describe(image, "input", hwc_);
+  check_limits(sizes, in.dtype, "input");
+  if (clips_) in.shape[0] = sizes[stacked_];
   // The C API would refuse these too, but only once the results have been allocated.
   require(in.dtype == first().dtype, "has dtype ", dtype_name(in.dtype), " but image 0 has ",
           dtype_name(first().dtype));

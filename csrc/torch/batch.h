@@ -52,7 +52,7 @@ class Sources {
   std::vector<tvr_job> jobs;  // with only `in` set
 
  private:
-  void add(const Tensor& image);
+  void read(const Tensor& image, tvr_tensor& in);
 
   const std::vector<Tensor>& images_;
   const bool hwc_, clips_, stacked_;

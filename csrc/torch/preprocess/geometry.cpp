@@ -11,14 +11,12 @@ int32_t center_offset(int64_t resized, int64_t crop) {
   return static_cast<int32_t>(spare / 2 + (spare % 4 == 3));
 }
 
-tvr_axis resizing(int64_t box_start, int64_t box_size, int64_t resized) {
+void set_resize(tvr_axis& steps, int64_t box_start, int64_t box_size, int64_t resized) {
   require(box_start >= INT32_MIN && box_start <= INT32_MAX,
           "box must have a top and left in [-2^31, 2^31), got ", box_start);
-  tvr_axis steps{};
   steps.box_start = static_cast<int32_t>(box_start);
   steps.box_size = static_cast<int32_t>(box_size);
   steps.resized = static_cast<int32_t>(resized);
-  return steps;
 }
 
 // The C API mirrors the whole output, where we mirror the image and then place it.
@@ -51,8 +49,8 @@ Sides set_axes(const Preprocessing& call, const ResultSizes& sizes, size_t i, tv
   const int64_t whole[] = {0, 0, job.in.shape[2], job.in.shape[3]};
   const int64_t* box = call.boxes.empty() ? whole : &call.boxes[4 * i];
   const Sides resized = sizes.of(i, checked({box[2], box[3]}, "box"));
-  job.y = resizing(box[0], box[2], resized.height);
-  job.x = resizing(box[1], box[3], resized.width);
+  set_resize(job.y, box[0], box[2], resized.height);
+  set_resize(job.x, box[1], box[3], resized.width);
   job.x.flip = !call.flip.empty() && call.flip[i] != 0;
   if (const Dims& canvas = call.canvas; !canvas.empty()) {
     const size_t at = call.offsets.size() == 2 ? 0 : 2 * i;
