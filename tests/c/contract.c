@@ -111,11 +111,14 @@ static const tvr_tensor
     tall_on_gpu = {(void*)4096, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {40, 6, 1}, {48, 8, 8}},
     small_on_gpu = {(void*)8192, TVR_DEVICE_CUDA, 0, TVR_FLOAT64, TVR_HWC, {2, 3, 1}, {24, 8, 8}};
 
-/* All is in order, but there is no GPU. */
+/* All is in order, but there is no driver, or it finds no GPU. */
 static bool lacks_only_a_gpu(tvr_status status) {
-  const bool built = *tvr_cuda_architectures() != '\0';
-  return status == (built ? TVR_ERROR_INTERNAL : TVR_ERROR_NOT_BUILT) &&
-         strstr(tvr_last_error(), built ? "starting CUDA" : "rebuild");
+  const char* message = tvr_last_error();
+  if (*tvr_cuda_architectures() == '\0') {
+    return status == TVR_ERROR_NOT_BUILT && strstr(message, "rebuild");
+  }
+  return status == TVR_ERROR_INTERNAL &&
+         (strstr(message, "Update the driver") || strstr(message, "starting CUDA"));
 }
 
 /* One image with tall windows, or a batch of two, on a GPU. Either needs a workspace. */

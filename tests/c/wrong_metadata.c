@@ -183,7 +183,8 @@ static bool nothing_is_written(void) {
 /* The call got as far as it can without a GPU. A fault in the planner is TVR_ERROR_INTERNAL too. */
 static bool lacks_only_a_gpu(tvr_status status) {
   if (*tvr_cuda_architectures() == '\0') return status == TVR_ERROR_NOT_BUILT;
-  return status == TVR_ERROR_INTERNAL && strstr(tvr_last_error(), "starting CUDA");
+  return status == TVR_ERROR_INTERNAL && (strstr(tvr_last_error(), "Update the driver") ||
+                                          strstr(tvr_last_error(), "starting CUDA"));
 }
 
 static const char* check_a_fault(tvr_handle handle) {
