@@ -163,6 +163,15 @@ def test_a_long_upload():
     reference.assert_resized(torch.stack(tvr.resize_batch(image, (3, 4))), image, "bilinear", True)
 
 
+def test_an_upload_of_unlike_tasks_and_then_a_lookup():
+    """Each fills more than one launch."""
+    images = [source((24, 5 + i % 7, 6 + i % 11), torch.uint8) for i in range(400)]
+    table = noise((24, 256), torch.float64)
+    result = tvr.preprocess(images, (2, 3), lookup=table).cpu()
+    resized = torch.stack([tvr.resize(image, (2, 3)) for image in images]).cpu()
+    assert torch.equal(result, table[torch.arange(24)[:, None, None], resized.long()])
+
+
 @pytest.mark.parametrize("size", [(5, 9), (90, 200)])
 def test_the_gradient(size):
     image = source((2, 2, 14, 20), torch.float32).requires_grad_()
