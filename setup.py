@@ -1,6 +1,7 @@
 """Compiles csrc/ with torch.utils.cpp_extension. docs/guide/install.md lists the variables."""
 
 import os
+import platform
 import shlex
 import shutil
 import sys
@@ -41,6 +42,7 @@ def sources(folder: str, suffix: str = ".cpp") -> list[str]:
 
 def c_library() -> Extension:
     files = [file for file in sources("csrc") if Path(file).parts[1] not in ("torch", "python")]
+    files = [file for file in files if "/isa/avx" not in file or platform.machine() == "x86_64"]
     if cuda := setup_cuda.choose():
         toolkit, targets = cuda
         # No CUDA type crosses to torch, so the toolkit need not be torch's. cpp_extension refuses

@@ -25,6 +25,9 @@ endif
 FLAGS ?= -O3 -fno-math-errno -fno-trapping-math -Wall -Wextra -Werror
 
 SOURCES := $(filter-out csrc/python/% csrc/torch/%,$(shell find csrc -name '*.cpp'))
+ifeq ($(filter x86_64-%,$(shell $(CXX) -dumpmachine)),)
+SOURCES := $(filter-out csrc/cpu/isa/avx%,$(SOURCES))
+endif
 OBJECTS := $(SOURCES:%=$(OUTPUT)/%.o)
 PROGRAMS := $(patsubst %.c,$(OUTPUT)/%,$(shell find tests -name '*.c'))
 

@@ -1,4 +1,4 @@
-// The kernels of one instruction set. Each set has a folder here, and a line in isa.cpp.
+// The kernels of one instruction set. Each set has a folder here, and a table in isa.cpp.
 #pragma once
 
 #include "cpu/correlate/plan.h"

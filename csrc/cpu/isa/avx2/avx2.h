@@ -1,14 +1,14 @@
 // Kernels for AVX2, FMA and F16C.
 #pragma once
 
+#include <immintrin.h>
+
 #include "cpu/isa/isa.h"
 #include "cpu/isa/target.h"
 
 #define TVR_AVX2 "avx2,fma,f16c"
 
 namespace tvr::cpu::avx2 {
-
-bool extend(Isa& isa);
 
 FilterKernels<float> filter_kernels(const Store& store);
 FilterKernels<double> filter_float64_kernels(const Store& store);

@@ -1,7 +1,3 @@
-#ifdef __x86_64__
-
-#include <immintrin.h>
-
 #include "cpu/isa/avx2/avx2.h"
 
 TVR_BEGIN_TARGET(TVR_AVX2)
@@ -34,5 +30,3 @@ struct Lanes {
 }  // namespace tvr::cpu::avx2
 
 TVR_END_TARGET
-
-#endif  // __x86_64__

@@ -1,7 +1,3 @@
-#ifdef __x86_64__
-
-#include <immintrin.h>
-
 #include "cpu/isa/avx2/avx2.h"
 
 TVR_BEGIN_TARGET(TVR_AVX2)
@@ -84,5 +80,3 @@ FixedKernels fixed_kernels() { return fixed_kernels_of<Words>("fixed_avx2"); }
 }  // namespace tvr::cpu::avx2
 
 TVR_END_TARGET
-
-#endif  // __x86_64__

@@ -1,7 +1,3 @@
-#ifdef __x86_64__
-
-#include <immintrin.h>
-
 #include <cstring>
 
 #include "cpu/isa/avx2/avx2.h"
@@ -60,5 +56,3 @@ GatherKernels gather_kernels() { return {"gather_avx2", shuffle, copy, Converter
 }  // namespace tvr::cpu::avx2
 
 TVR_END_TARGET
-
-#endif  // __x86_64__

@@ -1,6 +1,14 @@
 // Kernels for AVX-512 with its byte and word instructions and its dot products (BW and VNNI).
 #pragma once
 
+#pragma GCC diagnostic push
+#ifndef __clang__  // GCC 12 warns about its own AVX-512 functions
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+
 #include "cpu/isa/isa.h"
 #include "cpu/isa/target.h"
 
@@ -12,8 +20,6 @@
 #endif
 
 namespace tvr::cpu::avx512_vnni {
-
-bool extend(Isa& isa);
 
 FilterKernels<float> filter_kernels(const Store& store);
 FixedKernels fixed_kernels();

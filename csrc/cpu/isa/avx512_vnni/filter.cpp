@@ -1,8 +1,5 @@
 // The same operations on each value as AVX2's, and so the same bits.
-#ifdef __x86_64__
-
 #include "cpu/isa/avx512_vnni/avx512_vnni.h"
-#include "cpu/isa/avx512_vnni/intrinsics.h"
 
 TVR_BEGIN_TARGET(TVR_AVX512_VNNI)
 
@@ -164,5 +161,3 @@ FilterKernels<float> filter_kernels(const Store& store) {
 }  // namespace tvr::cpu::avx512_vnni
 
 TVR_END_TARGET
-
-#endif  // __x86_64__

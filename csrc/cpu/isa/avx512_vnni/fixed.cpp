@@ -1,7 +1,4 @@
-#ifdef __x86_64__
-
 #include "cpu/isa/avx512_vnni/avx512_vnni.h"
-#include "cpu/isa/avx512_vnni/intrinsics.h"
 
 TVR_BEGIN_TARGET(TVR_AVX512_VNNI)
 
@@ -107,5 +104,3 @@ FixedKernels fixed_kernels() { return fixed_kernels_of<Words>("fixed_avx512_vnni
 }  // namespace tvr::cpu::avx512_vnni
 
 TVR_END_TARGET
-
-#endif  // __x86_64__

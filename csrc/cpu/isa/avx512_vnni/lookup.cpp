@@ -1,8 +1,5 @@
 // A whole table fits in registers, and permutes look up a vector at a time.
-#ifdef __x86_64__
-
 #include "cpu/isa/avx512_vnni/avx512_vnni.h"
-#include "cpu/isa/avx512_vnni/intrinsics.h"
 
 TVR_BEGIN_TARGET(TVR_AVX512_VNNI)
 
@@ -66,5 +63,3 @@ LookupKernel lookup_kernel() {
 }  // namespace tvr::cpu::avx512_vnni
 
 TVR_END_TARGET
-
-#endif  // __x86_64__

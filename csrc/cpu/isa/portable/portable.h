@@ -5,8 +5,6 @@
 
 namespace tvr::cpu::portable {
 
-bool extend(Isa& isa);
-
 // Real is float for the tuned source types, or double for any.
 template <class Real>
 FilterKernels<Real> filter_kernels(const Store& store);
