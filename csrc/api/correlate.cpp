@@ -1,8 +1,7 @@
 // The entry point for correlation.
-#include "cpu/correlate/correlate.h"
-
 #include "api/context.h"
 #include "api/tensor.h"
+#include "cpu/backend.h"
 #include "cuda/correlate/plan.h"
 
 using namespace tvr;

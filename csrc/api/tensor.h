@@ -1,10 +1,8 @@
 // Checks a tvr_tensor, or throws an Error that names the argument at fault.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <ostream>
-#include <span>
 
 #include "core/job.h"
 

@@ -1,10 +1,11 @@
 // The CPU back end.
 #pragma once
 
-#include "core/job.h"
+#include "core/correlation.h"
 
 namespace tvr::cpu {
 
 void run(std::span<const Request> requests, const tvr_threads& threads);
+void correlate(const Correlation& job, const tvr_threads& threads);
 
 }  // namespace tvr::cpu

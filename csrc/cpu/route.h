@@ -7,7 +7,9 @@
 
 namespace tvr::cpu {
 
-// Each is a folder.
+// Each is a folder, with a class that holds one thread's tables and buffers. That is prepared with
+// a part, which must outlive the runs that follow, and then runs its tiles. Those had best have a
+// multiple of its band_rows().
 enum class Route { kGather, kFilter, kFilterFloat64, kFixed, kPlain };
 
 struct RoutedPart : Part {

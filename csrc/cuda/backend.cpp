@@ -76,10 +76,10 @@ void enqueue(const Plan& plan, const Request& request, void* stream) {
                 stream};
   };
   for (auto launch = plan.launches.begin(); launch != plan.launches.end();) {
-    const auto write = launch->family->write_tables;
+    const auto write = launch->family->tables.write;
     const int32_t begin = launch->begin;
     launch = std::find_if(launch, plan.launches.end(),
-                          [&](const Launch& next) { return next.family->write_tables != write; });
+                          [&](const Launch& next) { return next.family->tables.write != write; });
     if (write != nullptr) write(work(begin, launch[-1].end));
   }
   for (const Launch& launch : plan.launches) {

@@ -154,7 +154,7 @@ size_t place(Plan& plan, const Request& request, void* workspace) {
   for (const Launch& launch : plan.launches) {
     for (Task& task : std::span(&plan.tasks[launch.begin], launch.end - launch.begin)) {
       if (!request.constant.empty()) task.as<Job>().src.data = plan.uploads.constant;
-      if (launch.family->place_tables) launch.family->place_tables(task, request.store, arena);
+      if (launch.family->tables.place) launch.family->tables.place(task, request.store, arena);
     }
   }
   return arena.size();

@@ -1,22 +1,19 @@
 #include "enable/call.h"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "core/dtype.h"
 #include "cuda/runtime/runtime.h"
-#include "enable/speed.h"
+#include "enable/gate.h"
 
 namespace tvr::enable {
 namespace {
 
 constexpr int64_t kLongest = 1 << 22;           // float32 holds every position along such a side
 constexpr int64_t kTooMany = int64_t{1} << 31;  // values, for some of torch's kernels
-
-std::atomic<bool> cpu_is_tuned{false};
 
 bool is_offered(const Call& call) {
   const auto is_empty = [](const Axis& axis) { return std::min(axis.old_side, axis.new_side) < 1; };
@@ -53,6 +50,13 @@ bool might_differ_along(const Axis& axis, const Call& call) {
 
 }  // namespace
 
+std::atomic<bool> cpu_is_tuned{false}, takes_gradients{false};
+
+Gate& gate() {
+  thread_local Gate own;
+  return own;
+}
+
 bool might_differ(const Call& call) {
   if (call.planes() * std::max(call.old_plane(), call.new_plane()) >= kTooMany) return true;
   // Some kernels read a lone column's wrong rows.
@@ -70,8 +74,6 @@ Verdict judge_device(std::optional<int32_t> gpu) {
     default: return Verdict::kUntuned;
   }
 }
-
-void set_cpu_is_tuned(bool tuned) { cpu_is_tuned = tuned; }
 
 Verdict judge(const Call& call, Rival rival) {
   if (!is_offered(call)) return Verdict::kNotOffered;

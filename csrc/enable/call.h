@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -82,6 +83,23 @@ TVR_API bool might_differ(const Call& call);
 TVR_API Verdict judge_device(std::optional<int32_t> gpu);
 
 // torch knows best, since its own choice of instruction set also decides which bytes it gives.
-TVR_API void set_cpu_is_tuned(bool tuned);
+TVR_API extern std::atomic<bool> cpu_is_tuned;
+
+// ---- Whether we would win. speed.cpp has every threshold for an eager call on a tensor. ----
+
+// About the number of values that torch's kernel blends. Our kernels are faster for each value and
+// cost more to start, so they win from some amount of work on.
+TVR_API double work_of(const Call& call);
+
+bool is_small(const Call& call);
+
+// Why a call that is not small would still not win, or kTaken.
+Verdict judge_speed(const Call& call, Rival rival);
+
+// The part of that which looks only at the sizes of lines, volumes and "area".
+TVR_API bool has_good_sides(const Call& call);
+
+// For tests and benchmarks: no call is too small or too thin, and none has too many channels.
+TVR_API void allow_any_size(bool any);
 
 }  // namespace tvr::enable

@@ -17,7 +17,6 @@ struct Gate {
 // This thread's.
 TVR_API Gate& gate();
 
-TVR_API bool takes_gradients();
-TVR_API void take_gradients(bool take);
+TVR_API extern std::atomic<bool> takes_gradients;
 
 }  // namespace tvr::enable

@@ -1,7 +1,6 @@
-#include "enable/speed.h"
-
 #include <algorithm>
-#include <atomic>
+
+#include "enable/call.h"
 
 namespace tvr::enable {
 namespace {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/dtype.h"
 #include "core/filters.h"
 #include "python/module.h"
 
@@ -25,8 +26,6 @@ using Dims = std::vector<int64_t>;
 using Extents = std::vector<int32_t>;
 using Workspace = std::optional<tvr_workspace>;
 
-size_t rank(tvr_layout layout) { return layout == TVR_NHWC || layout == TVR_NCHW ? 4 : 3; }
-
 tvr_tensor make_tensor(uintptr_t data, Dtype dtype, Layout layout, const Dims& shape,
                        const Dims& strides, std::optional<int32_t> cuda_device) {
   tvr_tensor tensor{};
@@ -35,7 +34,7 @@ tvr_tensor make_tensor(uintptr_t data, Dtype dtype, Layout layout, const Dims& s
   tensor.device_index = cuda_device.value_or(0);
   tensor.dtype = static_cast<tvr_dtype>(dtype);
   tensor.layout = static_cast<tvr_layout>(layout);
-  const size_t needed = rank(tensor.layout);
+  const size_t needed = tensor.layout == TVR_NHWC || tensor.layout == TVR_NCHW ? 4 : 3;
   require(shape.size() == needed && strides.size() == needed, "this layout needs ", needed,
           " values in shape and strides, got ", shape.size(), " and ", strides.size());
   std::copy(shape.begin(), shape.end(), tensor.shape);
@@ -45,18 +44,13 @@ tvr_tensor make_tensor(uintptr_t data, Dtype dtype, Layout layout, const Dims& s
 
 class Resizer {
  public:
-  Resizer() = default;
-  ~Resizer() { tvr_destroy(handle_); }
-  Resizer(const Resizer&) = delete;
-  Resizer& operator=(const Resizer&) = delete;
-
   tvr_workspace_requirements resize_workspace(int32_t batch_size, int32_t src_height,
                                               int32_t src_width, int32_t dst_height,
                                               int32_t dst_width, int32_t channels,
                                               Interpolation mode, bool antialias) const {
     tvr_workspace_requirements requirements{};
-    check(tvr_resize_workspace(handle_, batch_size, src_height, src_width, dst_height, dst_width,
-                               channels, static_cast<tvr_interpolation>(mode), antialias,
+    check(tvr_resize_workspace(handle_.get(), batch_size, src_height, src_width, dst_height,
+                               dst_width, channels, static_cast<tvr_interpolation>(mode), antialias,
                                &requirements));
     return requirements;
   }
@@ -71,7 +65,7 @@ class Resizer {
       extents->reserve(1);  // the C API wants a pointer even to no entries
     }
     tvr_workspace_requirements requirements{};
-    check(tvr_resize_batch_workspace(handle_, static_cast<int32_t>(count), src_heights.data(),
+    check(tvr_resize_batch_workspace(handle_.get(), static_cast<int32_t>(count), src_heights.data(),
                                      src_widths.data(), dst_heights.data(), dst_widths.data(),
                                      channels, static_cast<tvr_interpolation>(mode), antialias,
                                      &requirements));
@@ -94,7 +88,7 @@ class Resizer {
   void correlate(const tvr_tensor& src, const tvr_tensor& kernel, const tvr_tensor& dst,
                  uintptr_t stream) const {
     const py::gil_scoped_release released;
-    check(tvr_correlate(handle_, reinterpret_cast<void*>(stream), &src, &kernel, &dst));
+    check(tvr_correlate(handle_.get(), reinterpret_cast<void*>(stream), &src, &kernel, &dst));
   }
 
  private:
@@ -102,39 +96,34 @@ class Resizer {
   void submit(Function function, const Images& src, const Images& dst, Interpolation mode,
               bool antialias, const Workspace& workspace, uintptr_t stream) const {
     const py::gil_scoped_release released;
-    check(function(handle_, reinterpret_cast<void*>(stream), workspace ? &*workspace : nullptr,
-                   &src, &dst, static_cast<tvr_interpolation>(mode), antialias));
+    check(function(handle_.get(), reinterpret_cast<void*>(stream),
+                   workspace ? &*workspace : nullptr, &src, &dst,
+                   static_cast<tvr_interpolation>(mode), antialias));
   }
 
-  const tvr_handle handle_ = create_handle(nullptr);
+  const std::unique_ptr<tvr_context, decltype(&tvr_destroy)> handle_{create_handle(nullptr),
+                                                                     tvr_destroy};
 };
 
+using Members = std::vector<std::pair<const char*, int32_t>>;
+
 template <class Enum>
-void bind_enum(py::module_& m, const char* name,
-               const std::vector<std::pair<const char*, int32_t>>& members) {
+void bind_enum(py::module_& m, const char* name, const Members& members) {
   py::native_enum<Enum> bound(m, name, "enum.IntEnum");
-  for (const auto& [member, value] : members) bound.value(member, static_cast<Enum>(value));
+  for (const auto& [member, value] : members) {
+    bound.value(py::str(member).attr("upper")().cast<std::string>().c_str(), Enum{value});
+  }
   bound.finalize();
 }
 
 }  // namespace
 
 void bind_capi(py::module_& m) {
-  bind_enum<Dtype>(m, "Dtype",
-                   {{"UINT8", TVR_UINT8},
-                    {"UINT16", TVR_UINT16},
-                    {"INT16", TVR_INT16},
-                    {"FLOAT16", TVR_FLOAT16},
-                    {"BFLOAT16", TVR_BFLOAT16},
-                    {"FLOAT32", TVR_FLOAT32},
-                    {"FLOAT64", TVR_FLOAT64},
-                    {"INT8", TVR_INT8},
-                    {"INT32", TVR_INT32},
-                    {"INT64", TVR_INT64},
-                    {"BOOL", TVR_BOOL}});
+  Members dtypes, constants;
+  for (tvr_dtype id = 0; id < kDtypeCount; ++id) dtypes.emplace_back(dtype_name(id), id);
+  bind_enum<Dtype>(m, "Dtype", dtypes);
   bind_enum<Layout>(m, "Layout",
                     {{"HWC", TVR_HWC}, {"NHWC", TVR_NHWC}, {"CHW", TVR_CHW}, {"NCHW", TVR_NCHW}});
-  std::vector<std::pair<const char*, int32_t>> constants;
   py::list modes;
   for (tvr_interpolation id = 0; mode_of(id).name != nullptr; ++id) {
     const Mode mode = mode_of(id);

@@ -1,12 +1,10 @@
 // What tvresize_torch/_enable needs of csrc/enable, and counters that processes share.
 #include <pybind11/stl.h>
 
-#include <atomic>
 #include <utility>
 #include <vector>
 
 #include "enable/gate.h"
-#include "enable/speed.h"
 #include "python/module.h"
 
 namespace tvr::python {
@@ -62,8 +60,8 @@ void bind_enable(py::module_& m) {
     m.attr(method.ml_name) =
         py::reinterpret_steal<py::object>(PyCFunction_New(&method, names.ptr()));
   }
-  m.def("take_gradients", &take_gradients);
-  m.def("set_cpu_is_tuned", &set_cpu_is_tuned);
+  m.def("take_gradients", [](bool take) { takes_gradients = take; });
+  m.def("set_cpu_is_tuned", [](bool tuned) { cpu_is_tuned = tuned; });
   m.def("allow_any_size", &allow_any_size);
   m.def("judge_device", [](std::optional<int32_t> gpu) { return name_of(judge_device(gpu)); });
   py::class_<Call>(m, "Call")

@@ -1,12 +1,10 @@
 #include "torch/batch.h"
 
+#include <array>
+
 #include "core/dtype.h"
 
 namespace tvr::op {
-
-std::ostream& operator<<(std::ostream& stream, Sides sides) {
-  return stream << sides.height << "x" << sides.width;
-}
 
 Sides checked(Sides sides, const char* name) {
   check_size(std::array{sides.height, sides.width}, name);
@@ -72,7 +70,7 @@ ResultSizes::ResultSizes(const Dims& size, int64_t max_size, size_t count)
     : size_(size), max_size_(std::min(max_size, int64_t{1} << 31)) {  // no side is that long
   require(size.size() <= 2 || size.size() == 2 * count, "size must hold at most 2 values, or ",
           2 * count, ", got ", size.size());
-  require(max_size >= size.empty(), "max_size must be positive, got ", max_size);
+  require(max_size >= size.empty(), "max_size must be positive");
   if (size.size() == 1) checked({size[0], size[0]}, "size");
 }
 
@@ -91,8 +89,8 @@ Sides ResultSizes::of(size_t i, Sides image) const {
     shorter = max_size_ * shorter / longer;
     longer = max_size_;
   }
-  require(shorter > 0, "with max_size = ", max_size_, ", the short side of a ", image,
-          " image would be 0");
+  require(shorter > 0, "with max_size = ", max_size_, ", the short side of a ", image.height, "x",
+          image.width, " image would be 0");
   const bool is_tall = image.width <= image.height;
   return checked(is_tall ? Sides{longer, shorter} : Sides{shorter, longer}, "size");
 }

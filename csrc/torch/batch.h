@@ -1,18 +1,10 @@
 // What the ops on lists of images share. Their `layout` is "CHW" or "HWC".
 #pragma once
 
-#include <array>
-#include <ostream>
-
+#include "core/arithmetic.h"
 #include "torch/images.h"
 
 namespace tvr::op {
-
-struct Sides {
-  int64_t height, width;
-  bool operator==(const Sides&) const = default;
-};
-std::ostream& operator<<(std::ostream& stream, Sides sides);
 
 // `sides`, if the C API accepts them.
 Sides checked(Sides sides, const char* name);

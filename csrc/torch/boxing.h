@@ -24,8 +24,9 @@ struct OptionalList : std::vector<T> {};
 template <class T>
 struct Optional : std::optional<T> {};
 
-// Throws the exception in flight again, in the form that tvresize_torch/_ops/errors.py knows.
-[[noreturn]] void rethrow_for_python();
+// From torch 2.15 on, every exception reaches Python as a RuntimeError, and the stable ABI has no
+// way to ask for another type. So the kind of error travels in the message, to _ops/run.py.
+inline constexpr const char *kInvalid = "[tvresize: invalid] ", *kNoMemory = "[tvresize: memory] ";
 
 namespace detail {
 
@@ -74,8 +75,14 @@ void boxed(StableIValue* stack, uint64_t arguments, uint64_t results) {
     } else {
       TORCH_BOX(kernel)(stack, arguments, results);
     }
-  } catch (...) {
-    rethrow_for_python();
+  } catch (const Error& error) {
+    if (error.status == TVR_ERROR_INVALID_ARGUMENT) {
+      throw std::invalid_argument(concat(kInvalid, error.what()));
+    }
+    const bool no_memory = error.status == TVR_ERROR_OUT_OF_MEMORY;
+    throw std::runtime_error(concat(no_memory ? kNoMemory : "", error.what()));
+  } catch (const std::bad_alloc&) {
+    throw std::runtime_error(concat(kNoMemory, "out of host memory"));
   }
 }
 

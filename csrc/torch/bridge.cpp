@@ -186,8 +186,7 @@ bool is_addressable(const Tensor& tensor) {
 }
 
 Tensor addressable(const Tensor& tensor) {
-  if (is_addressable(tensor)) return tensor;
-  return dense_copy(tensor);
+  return is_addressable(tensor) ? tensor : dense_copy(tensor);
 }
 
 Tensor dense_copy(const Tensor& tensor) {
@@ -207,26 +206,6 @@ void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads) {
   request.count = static_cast<int32_t>(jobs.size());
   request.allocator = &allocator;
   check(tvr_submit(handle(threads), current_stream(place), &request));
-}
-
-// It asks about one pixel on the CPU, so that nothing is planned.
-void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to, int64_t to_channels) {
-  const auto one_pixel = [](tvr_dtype dtype, int64_t channels) {
-    const int64_t size = element_size(dtype);
-    return tvr_tensor{
-        nullptr, TVR_DEVICE_CPU, 0, dtype, TVR_NCHW, {1, channels, 1, 1}, {size, size, size, size}};
-  };
-  const tvr_job job{one_pixel(in.dtype, in.shape[1]), one_pixel(to, to_channels), {}, {}, 0, 0, {}};
-  request.jobs = &job;
-  request.count = 1;
-  tvr_tensor lookup;
-  if (request.lookup != nullptr) {
-    lookup = *request.lookup;
-    lookup.device_type = TVR_DEVICE_CPU;
-    request.lookup = &lookup;
-  }
-  tvr_workspace_requirements unused;
-  check(tvr_query(handle(), &request, &unused));
 }
 
 }  // namespace tvr::op

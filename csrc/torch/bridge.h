@@ -72,8 +72,4 @@ Tensor dense_copy(const Tensor& tensor);
 // Submits `request` with these jobs on the current stream, with workspace from torch's allocator.
 void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads = true);
 
-// Throws if the C API would refuse `request`, or this conversion, for images like `in`. It needs no
-// result, so an op can ask before it allocates one.
-void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to, int64_t to_channels);
-
 }  // namespace tvr::op

@@ -1,6 +1,4 @@
 // The op that filters the trailing dimensions of a tensor with one kernel.
-#include <algorithm>
-
 #include "core/dtype.h"
 #include "torch/bridge.h"
 

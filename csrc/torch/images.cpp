@@ -52,15 +52,14 @@ tvr_request parse_request(const Text& interpolation, bool antialias, const Text&
                       parse(rule, "rule", kMatchNames));
 }
 
-tvr_coordinates parse_coordinates(const Text& coordinates) {
-  return parse(coordinates, "coordinates",
-               std::array{"default", "asymmetric", "half_pixel", "pytorch_half_pixel",
-                          "align_corners", "tf_half_pixel_for_nn"});
-}
-
-tvr_rounding parse_rounding(const Text& rounding) {
-  return parse(rounding, "rounding",
-               std::array{"floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil"});
+void parse_positions(const Text& coordinates, const Text& rounding, tvr_options& options) {
+  options.coordinates =
+      parse(coordinates, "coordinates",
+            std::array{"default", "asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners",
+                       "tf_half_pixel_for_nn"});
+  options.rounding =
+      parse(rounding, "rounding",
+            std::array{"floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil"});
 }
 
 void check_size(DimsView size, const char* name) {

@@ -8,8 +8,7 @@ namespace tvr::op {
 // A request that has no jobs yet.
 tvr_request parse_request(const Text& interpolation, bool antialias, const Text& rule);
 
-tvr_coordinates parse_coordinates(const Text& coordinates);
-tvr_rounding parse_rounding(const Text& rounding);
+void parse_positions(const Text& coordinates, const Text& rounding, tvr_options& options);
 
 // Throws unless `size` is a height and a width that the C API accepts.
 void check_size(DimsView size, const char* name);

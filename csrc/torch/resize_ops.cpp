@@ -7,8 +7,6 @@
 //
 // `rule` is one of kMatchNames, and so means the same whichever Pillow is installed. It cannot be
 // called `match`: Inductor fails on an op that writes to a tensor and has an argument of that name.
-#include <array>
-
 #include "core/dtype.h"
 #include "core/strides.h"
 #include "torch/images.h"
@@ -78,8 +76,7 @@ Tensor resize(const Tensor& input, const Dims& size, const Text& interpolation, 
 Tensor resize_nearest(const Tensor& input, const Dims& size, const Text& coordinates,
                       const Text& rounding, std::optional<bool> channels_last) {
   tvr_request request = make_request(TVR_NEAREST_FLOOR, false, TVR_MATCH_NONE);
-  request.options.coordinates = parse_coordinates(coordinates);
-  request.options.rounding = parse_rounding(rounding);
+  parse_positions(coordinates, rounding, request.options);
   return resized(input, size, channels_last, request);
 }
 
@@ -87,8 +84,7 @@ Tensor resample(const Tensor& input, const Dims& size, const Text& interpolation
                 const Text& coordinates, const Text& rounding, const std::vector<double>& scales,
                 bool transpose, std::optional<bool> channels_last, const Text& rule, bool threads) {
   tvr_request request = parse_request(interpolation, antialias, rule);
-  request.options.coordinates = parse_coordinates(coordinates);
-  request.options.rounding = parse_rounding(rounding);
+  parse_positions(coordinates, rounding, request.options);
   request.options.transpose = transpose;
   Axes axes{size.size()};
   require(axes.count >= 1 && axes.count <= 3, "size must hold 1, 2 or 3 values, got ", size.size());

@@ -23,7 +23,7 @@ _CACHE_TAG = f"+tvresize-{__version__}"
 _MODES = frozenset(["linear", "bilinear", "bicubic", "lanczos", "trilinear", "area"])
 # With neither a gradient nor antialias, it does so with these too.
 FUSED_ON_A_GPU = frozenset(["linear", "bilinear", "bicubic", "trilinear"])
-# The least work (csrc/enable/speed.h) at which our op wins, by whether on a GPU.
+# The least work (csrc/enable/speed.cpp) at which our op wins, by whether on a GPU.
 LEAST_WORK = {False: 100_000, True: 100_000_000}
 _TUNED = frozenset([torch.float16, torch.bfloat16, torch.float32])
 

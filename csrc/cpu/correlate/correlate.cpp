@@ -1,6 +1,5 @@
-#include "cpu/correlate/correlate.h"
-
 #include "core/probe.h"
+#include "cpu/backend.h"
 #include "cpu/correlate/plan.h"
 #include "cpu/isa/isa.h"
 

@@ -49,10 +49,7 @@ class Filterer {
  public:
   Filterer(const Isa& isa, const Store& store);
 
-  // Tiles had best have a multiple of this many rows.
   static int64_t band_rows(const Isa& isa, const Part& part);
-
-  // `part` must outlive the calls of run() that follow.
   void prepare(const Part& part);
   void run(const Tile& tile);
 

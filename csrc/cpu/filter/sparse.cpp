@@ -1,6 +1,5 @@
 #include "cpu/filter/sparse.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "cpu/clear.h"

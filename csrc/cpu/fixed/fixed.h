@@ -12,10 +12,7 @@ class FixedPoint {
  public:
   FixedPoint(const Isa& isa, const Store& store);
 
-  // Tiles had best have a multiple of this many rows.
   static int64_t band_rows(const Isa& isa, const Part& part);
-
-  // `part` must outlive the calls of run() that follow.
   void prepare(const Part& part);
   void run(const Tile& tile);
 

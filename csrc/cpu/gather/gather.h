@@ -27,10 +27,7 @@ class Gatherer {
  public:
   Gatherer(const Isa& isa, const Store& store);
 
-  // Tiles had best have a multiple of this many rows.
   static int64_t band_rows(const Isa&, const Part&) { return kBandRows; }
-
-  // `part` must outlive the calls of run() that follow.
   void prepare(const Part& part);
   void run(const Tile& tile);
 

@@ -13,10 +13,7 @@ class Plain {
  public:
   Plain(const Isa&, const Store& store) : store_(store) {}
 
-  // Tiles had best have a multiple of this many rows.
   static int64_t band_rows(const Isa&, const Part& part);
-
-  // `part` must outlive the calls of run() that follow.
   void prepare(const Part& part);
   void run(const Tile& tile) const;
 

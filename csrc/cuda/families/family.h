@@ -57,13 +57,15 @@ struct Family {
 
   void (*launch)(const Work&, const Grid&);
 
-  // Both null if it has no tables. The first gives a planned task its addresses in the workspace.
-  // Neighbouring launches with the same `write_tables` share a call of it.
-  void (*place_tables)(Task&, const Store&, Arena&) = nullptr;
-  void (*write_tables)(const Work&) = nullptr;
+  // Both null if it has none. The first gives a planned task its addresses in the workspace.
+  // Neighbouring launches with the same `write` share a call of it.
+  struct Tables {
+    void (*place)(Task&, const Store&, Arena&);
+    void (*write)(const Work&);
+  } tables{};
 };
 
-// For `launch` and `write_tables`, which a build without nvcc lacks.
+// For `launch` and `tables.write`, which a build without nvcc lacks.
 #ifdef TVR_CUDA_ARCHITECTURES
 #define TVR_LAUNCHER(function) function
 #else

@@ -32,5 +32,6 @@ void start_task(FloatTask& task, const Job& job, const Request& request, TableFo
 void start_task(VolumeTask& task, const Job& job, const Request& request, TableFormat format);
 
 void place_float_tables(Task& task, const Store& store, Arena& arena);
+inline constexpr Family::Tables kFloatTables{place_float_tables, TVR_LAUNCHER(write_float_tables)};
 
 }  // namespace tvr::cuda

@@ -2,7 +2,6 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
-#include <array>
 #include <cstring>
 
 #include "python/module.h"
@@ -24,26 +23,8 @@ bool resize(const py::capsule& source, Sides source_sides, std::array<int32_t, 4
   };
   const auto in = view(source, source_sides), out = view(target, target_sides);
   if (!in || !out) return false;
-  const auto [left, top, right, bottom] = box;
-  require(0 <= left && left < right && right <= in->width && 0 <= top && top < bottom &&
-              bottom <= in->height(),
-          "the box must lie inside the image");
-
   const py::gil_scoped_release unlocked;
-  PillowJobs jobs(mode);
-  for (const RowRun& run : row_runs(*out)) {
-    tvr_job job{};
-    job.out = run.pixels;
-    job.y = {top, bottom - top, out->height(), run.first, false, 0};
-    job.x = {left, right - left, out->width, 0, false, 0};
-    job.flags = TVR_JOB_OWNS_GAPS;
-    jobs.add(*in, job);
-  }
-  tvr_request request = make_request(mode, antialias, match);
-  request.jobs = jobs.jobs().data();
-  request.count = static_cast<int32_t>(jobs.jobs().size());
-  static const tvr_handle handle = create_handle(nullptr);
-  check(tvr_submit(handle, nullptr, &request));
+  resize_pillow_image(*in, box, *out, make_request(mode, antialias, match));
   return true;
 }
 

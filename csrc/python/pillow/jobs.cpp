@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <memory>
 
+#include "api/caller.h"
 #include "core/filters.h"
 
 namespace tvr::python {
@@ -23,11 +25,23 @@ RowRun run_of(const PillowImage& image, int32_t first, int32_t end, void* data, 
            {stride, image.pixel_bytes(), 1}}};
 }
 
+using Copies = std::vector<std::unique_ptr<uint8_t[]>>;
+
+RowRun copy_rows(const PillowImage& image, int32_t first, int32_t end, Copies& copies) {
+  const int64_t row_bytes = int64_t{image.width} * image.pixel_bytes();
+  std::unique_ptr<uint8_t[]> memory(new uint8_t[(end - first) * row_bytes]);
+  uint8_t* copy = copies.emplace_back(std::move(memory)).get();
+  for (int32_t y = first; y < end; ++y) {
+    std::memcpy(copy + (y - first) * row_bytes, image.rows[y], row_bytes);
+  }
+  return run_of(image, first, end, copy, row_bytes);
+}
+
 // Bounds on the source rows that an output row reads.
 class Reach {
  public:
-  Reach(const tvr_axis& y, tvr_interpolation interpolation, int32_t height)
-      : y_(y), height_(height), scale_(1.0 * y.box_size / y.resized) {
+  Reach(const tvr_axis& y, tvr_interpolation interpolation)
+      : y_(y), scale_(1.0 * y.box_size / y.resized) {
     const double float32_error = 0x1p-21 * y.box_size;  // of the nearest modes
     radius_ = mode_of(interpolation).radius * std::max(scale_, 1.0) + float32_error + 1;
   }
@@ -38,13 +52,11 @@ class Reach {
  private:
   // The nearest modes may count from the start of an output, and not from its centre.
   int32_t row_at(int32_t output, double away) const {
-    const double in_box = (1.0 * y_.offset + output) * scale_ + away;
-    const double row = y_.box_start + std::clamp(in_box, 0.0, y_.box_size - 1.0);
-    return static_cast<int32_t>(std::clamp(row, 0.0, height_ - 1.0));
+    const double in_box = std::clamp(output * scale_ + away, 0.0, y_.box_size - 1.0);
+    return y_.box_start + static_cast<int32_t>(in_box);
   }
 
   tvr_axis y_;
-  int32_t height_;
   double scale_, radius_;
 };
 
@@ -67,40 +79,41 @@ std::vector<RowRun> row_runs(const PillowImage& image) {
   return runs;
 }
 
-RowRun PillowJobs::copy_rows(const PillowImage& image, int32_t first, int32_t end) {
-  const int64_t row_bytes = int64_t{image.width} * image.pixel_bytes();
-  std::unique_ptr<uint8_t[]> memory(new uint8_t[(end - first) * row_bytes]);
-  uint8_t* copy = copies_.emplace_back(std::move(memory)).get();
-  for (int32_t y = first; y < end; ++y) {
-    std::memcpy(copy + (y - first) * row_bytes, image.rows[y], row_bytes);
-  }
-  return run_of(image, first, end, copy, row_bytes);
-}
-
-void PillowJobs::add(const PillowImage& source, const tvr_job& job) {
-  const auto outputs = static_cast<int32_t>(job.out.shape[0]);
-  const auto add_rows = [&](const RowRun& run, int32_t begin, int32_t end) {
-    tvr_job& part = jobs_.emplace_back(job);
-    part.in = run.pixels;
-    part.y.box_start -= run.first;
-    part.y.offset += begin;
-    part.out.data = static_cast<char*>(job.out.data) + begin * job.out.strides[0];
-    part.out.shape[0] = end - begin;
-  };
+void resize_pillow_image(const PillowImage& source, std::array<int32_t, 4> box,
+                         const PillowImage& target, tvr_request request) {
+  const auto [left, top, right, bottom] = box;
+  require(0 <= left && left < right && right <= source.width && 0 <= top && top < bottom &&
+              bottom <= source.height(),
+          "the box must lie inside the image");
+  const tvr_axis y{top, bottom - top, target.height(), 0, false, 0};
+  const tvr_axis x{left, right - left, target.width, 0, false, 0};
   const std::vector<RowRun> runs = row_runs(source);
-  if (runs.size() == 1 && source.height() >= kShortestRun) return add_rows(runs[0], 0, outputs);
-
-  const Reach reach(job.y, interpolation_, source.height());
+  const Reach reach(y, request.options.interpolation);
   const auto run_for = [&](int32_t output) -> const RowRun* {  // null if no one run will do
     const RowRun& run = std::ranges::upper_bound(runs, reach.first(output), {}, &RowRun::first)[-1];
     return reach.last(output) < run.end() && run.end() - run.first >= kShortestRun ? &run : nullptr;
   };
-  for (int32_t begin = 0, end; begin < outputs; begin = end) {
-    const RowRun* run = run_for(begin);
-    for (end = begin + 1; end < outputs && run_for(end) == run;) ++end;
-    add_rows(run ? *run : copy_rows(source, reach.first(begin), reach.last(end - 1) + 1), begin,
-             end);
+
+  std::vector<tvr_job> jobs;
+  Copies copies;
+  for (const RowRun& rows : row_runs(target)) {
+    for (int32_t begin = rows.first, end; begin < rows.end(); begin = end) {
+      const RowRun* run = run_for(begin);
+      end = runs.size() == 1 ? rows.end() : begin + 1;
+      while (end < rows.end() && run_for(end) == run) ++end;
+      const RowRun in =
+          run ? *run : copy_rows(source, reach.first(begin), reach.last(end - 1) + 1, copies);
+      const RowRun out = run_of(target, begin, end, target.rows[begin], rows.pixels.strides[0]);
+      tvr_job& job =
+          jobs.emplace_back(tvr_job{in.pixels, out.pixels, y, x, TVR_JOB_OWNS_GAPS, 0, {}});
+      job.y.box_start -= in.first;
+      job.y.offset = begin;
+    }
   }
+  request.jobs = jobs.data();
+  request.count = static_cast<int32_t>(jobs.size());
+  static const tvr_handle handle = create_handle(nullptr);
+  check(tvr_submit(handle, nullptr, &request));
 }
 
 }  // namespace tvr::python

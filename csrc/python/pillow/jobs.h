@@ -1,7 +1,7 @@
 // PIL images as jobs for the C API, which wants rows that are evenly spaced.
 #pragma once
 
-#include <memory>
+#include <array>
 #include <vector>
 
 #include "python/pillow/image.h"
@@ -20,24 +20,9 @@ struct RowRun {
 // The whole image, in runs that are as long as they can be.
 std::vector<RowRun> row_runs(const PillowImage& image);
 
-// Jobs that read PIL images in place. Only outputs that read rows of two runs need a copy of those
-// rows, which this object keeps.
-class PillowJobs {
- public:
-  explicit PillowJobs(tvr_interpolation interpolation) : interpolation_(interpolation) {}
-
-  // Adds jobs that together do `job` with `source` for its `in`. Its `out` is HWC. Along y
-  // it states `box_size` and `resized`, and has no flip or scale.
-  void add(const PillowImage& source, const tvr_job& job);
-
-  const std::vector<tvr_job>& jobs() const { return jobs_; }
-
- private:
-  RowRun copy_rows(const PillowImage& image, int32_t first, int32_t end);
-
-  tvr_interpolation interpolation_;
-  std::vector<tvr_job> jobs_;
-  std::vector<std::unique_ptr<uint8_t[]>> copies_;
-};
+// Resizes a box of `source`, which is (left, top, right, bottom), into `target`. It reads the image
+// in place. Only outputs that read rows of two runs need a copy of those rows.
+void resize_pillow_image(const PillowImage& source, std::array<int32_t, 4> box,
+                         const PillowImage& target, tvr_request request);
 
 }  // namespace tvr::python

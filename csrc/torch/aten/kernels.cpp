@@ -40,7 +40,7 @@ class Kernel {
 
   Tensor operator()(StableIValue* stack) {
     const Arguments arguments = unbox(stack);
-    enable::Gate gradients{enable::takes_gradients(), {}};
+    enable::Gate gradients{enable::takes_gradients, {}};
     enable::Gate& gate = backward_ ? gradients : enable::gate();
     if (!gate.is_open) return theirs_(arguments);
     const std::optional<Call> call = describe(arguments);

@@ -1,4 +1,4 @@
-// The arguments that the preprocessing ops share.
+// The arguments that the preprocessing ops share, and the three parts that read them.
 #pragma once
 
 #include "torch/batch.h"
@@ -35,5 +35,40 @@ struct Preprocessing {
   int64_t patch, merge, frames, pad_to;
   bool threads;
 };
+
+// ---- geometry.cpp: each image's crops, resize, flip and place on a canvas ----
+
+// Checks those arguments and sets the jobs' axes. Returns the size that all images come out as,
+// which with patches means nothing.
+Sides set_geometry(const Preprocessing& call, Sources& sources);
+
+// ---- values.cpp: each resized value's channel and conversion, and what fills a canvas ----
+
+// A checked request that has no jobs yet, and all that it points to.
+class Values {
+ public:
+  Values(const Preprocessing& call, const tvr_tensor& in);
+  Values(const Values&) = delete;
+
+  tvr_request request;
+  tvr_dtype dtype;   // of the result
+  int64_t channels;  // likewise
+
+ private:
+  void set_lookup(const Tensor& given);
+
+  std::vector<double> mean_, std_, fill_;
+  std::vector<int32_t> order_;
+  std::optional<Tensor> entries_;
+  tvr_tensor lookup_;
+};
+
+// ---- patches.cpp: a row per patch. `jobs` has one for each still or clip, with its axes set ----
+
+// Checks the arguments about patches, and returns [rows, row] or [images, pad_to, row].
+Dims patches_shape(const Preprocessing& call, const Values& values, std::span<const tvr_job> jobs);
+
+void write_patches(const Preprocessing& call, const Values& values, std::span<const tvr_job> jobs,
+                   const Tensor& out);
 
 }  // namespace tvr::op

@@ -1,6 +1,4 @@
-#include "torch/preprocess/geometry.h"
-
-#include <algorithm>
+#include "torch/preprocess/call.h"
 
 namespace tvr::op {
 namespace {
@@ -79,7 +77,8 @@ Sides set_geometry(const Preprocessing& call, Sources& sources) {
   for_each_image(sources.jobs.size(), [&](size_t i) {
     const Sides own = set_axes(call, sizes, i, sources.jobs[i]);
     if (i == 0) result = own;
-    require(own == result || call.patch != 0, "comes out as ", own, " but image 0 as ", result,
+    require(own == result || call.patch != 0, "comes out as ", own.height, "x", own.width,
+            " but image 0 as ", result.height, "x", result.width,
             ". Pass size=(height, width), center_crop= or canvas=, or use resize_batch for a list");
   });
   return result;

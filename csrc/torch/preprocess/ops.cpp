@@ -1,7 +1,6 @@
 // The ops that take images of different sizes to a model's input.
 #include "core/dtype.h"
-#include "torch/preprocess/geometry.h"
-#include "torch/preprocess/patches.h"
+#include "torch/preprocess/call.h"
 
 STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def("preprocess(" TVR_PREPROCESSING ") -> Tensor");

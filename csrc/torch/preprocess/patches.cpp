@@ -1,6 +1,5 @@
-#include "torch/preprocess/patches.h"
-
 #include "core/dtype.h"
+#include "torch/preprocess/call.h"
 
 namespace tvr::op {
 namespace {
@@ -98,9 +97,8 @@ Dims patches_shape(const Preprocessing& call, const Values& values, std::span<co
   for_each_image(jobs.size(), [&](size_t i) {
     const tvr_job& job = jobs[i];
     require(job.y.resized % block == 0 && job.x.resized % block == 0,
-            "size must be in multiples of "
-            "patch * merge = ",
-            block, ", got ", Sides{job.y.resized, job.x.resized});
+            "size must be in multiples of patch * merge = ", block, ", got ", job.y.resized, "x",
+            job.x.resized);
     const Dims own{frame_groups(call, job), patches_in_frame(call, job), row};
     check_limits(own, values.dtype, "the result");
     require(call.pad_to == 0 || own[0] * own[1] <= call.pad_to, "has ", own[0] * own[1],

@@ -1,6 +1,5 @@
-#include "torch/preprocess/values.h"
-
 #include "core/dtype.h"
+#include "torch/preprocess/call.h"
 
 namespace tvr::op {
 namespace {
@@ -18,6 +17,27 @@ std::vector<double> per_channel(const std::vector<double>& values, size_t channe
   require(values.size() == 1 || values.size() == channels, name, " has ", values.size(),
           " values but the images have ", channels, " channels");
   return values.size() == 1 ? std::vector<double>(channels, values[0]) : values;
+}
+
+// Throws if the C API would refuse `request`, or this conversion, for images like `in`. It asks
+// about one pixel on the CPU, so that no result is needed and nothing is planned.
+void check_request(tvr_request request, const tvr_tensor& in, tvr_dtype to, int64_t to_channels) {
+  const auto one_pixel = [](tvr_dtype dtype, int64_t channels) {
+    const int64_t size = element_size(dtype);
+    return tvr_tensor{
+        nullptr, TVR_DEVICE_CPU, 0, dtype, TVR_NCHW, {1, channels, 1, 1}, {size, size, size, size}};
+  };
+  const tvr_job job{one_pixel(in.dtype, in.shape[1]), one_pixel(to, to_channels), {}, {}, 0, 0, {}};
+  request.jobs = &job;
+  request.count = 1;
+  tvr_tensor lookup;
+  if (request.lookup != nullptr) {
+    lookup = *request.lookup;
+    lookup.device_type = TVR_DEVICE_CPU;
+    request.lookup = &lookup;
+  }
+  tvr_workspace_requirements unused;
+  check(tvr_query(handle(), &request, &unused));
 }
 
 }  // namespace

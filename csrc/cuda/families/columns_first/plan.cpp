@@ -203,11 +203,7 @@ bool can(const Job& job, const Call& call) {
 
 }  // namespace
 
-const Family kColumnsFirst{"cuda.columns_first",
-                           can,
-                           plan,
-                           TVR_LAUNCHER(launch_columns_first),
-                           place_float_tables,
-                           TVR_LAUNCHER(write_float_tables)};
+const Family kColumnsFirst{"cuda.columns_first", can, plan, TVR_LAUNCHER(launch_columns_first),
+                           kFloatTables};
 
 }  // namespace tvr::cuda

@@ -57,12 +57,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any) 
 template <DirectKind kKind>
 constexpr Family family(const char* name) {
   const auto can = kKind == DirectKind::kFloat32 ? is_float32_image : sums_in_floating_point;
-  return {name,
-          can,
-          plan<kKind>,
-          TVR_LAUNCHER(launch_direct),
-          place_float_tables,
-          TVR_LAUNCHER(write_float_tables)};
+  return {name, can, plan<kKind>, TVR_LAUNCHER(launch_direct), kFloatTables};
 }
 
 }  // namespace

@@ -61,10 +61,10 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
 
 bool can(const Job& job, const Call&) { return job.is_fixed_point(); }
 
+constexpr Family::Tables kTables{place_tables, TVR_LAUNCHER(write_integer_tables)};
+
 }  // namespace
 
-const Family kInteger{"cuda.integer", can,
-                      plan,           TVR_LAUNCHER(launch_integer),
-                      place_tables,   TVR_LAUNCHER(write_integer_tables)};
+const Family kInteger{"cuda.integer", can, plan, TVR_LAUNCHER(launch_integer), kTables};
 
 }  // namespace tvr::cuda

@@ -200,6 +200,8 @@ bool can(const Job& job, const Call& call) {
   return job.is_fixed_point() && call.gpu.capability >= 80;
 }
 
+constexpr Family::Tables kTables{place_tables, TVR_LAUNCHER(write_mma_tables)};
+
 }  // namespace
 
 size_t mma_table_bytes(const Job& job) {
@@ -209,7 +211,6 @@ size_t mma_table_bytes(const Job& job) {
   return arena.size();
 }
 
-const Family kMma{
-    "cuda.mma", can, plan, TVR_LAUNCHER(launch_mma), place_tables, TVR_LAUNCHER(write_mma_tables)};
+const Family kMma{"cuda.mma", can, plan, TVR_LAUNCHER(launch_mma), kTables};
 
 }  // namespace tvr::cuda

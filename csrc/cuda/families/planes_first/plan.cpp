@@ -147,11 +147,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
 
 }  // namespace
 
-const Family kPlanesFirst{"cuda.planes_first",
-                          can,
-                          plan,
-                          TVR_LAUNCHER(launch_planes_first),
-                          place_float_tables,
-                          TVR_LAUNCHER(write_float_tables)};
+const Family kPlanesFirst{"cuda.planes_first", can, plan, TVR_LAUNCHER(launch_planes_first),
+                          kFloatTables};
 
 }  // namespace tvr::cuda

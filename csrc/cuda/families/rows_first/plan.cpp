@@ -166,11 +166,7 @@ bool sums_along_rows_first(const Job& job) {
          job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
 }
 
-const Family kRowsFirst{"cuda.rows_first",
-                        can,
-                        plan,
-                        TVR_LAUNCHER(launch_rows_first),
-                        place_float_tables,
-                        TVR_LAUNCHER(write_float_tables)};
+const Family kRowsFirst{"cuda.rows_first", can, plan, TVR_LAUNCHER(launch_rows_first),
+                        kFloatTables};
 
 }  // namespace tvr::cuda
