@@ -268,6 +268,22 @@ def test_compiling_changes_no_sample(device, fresh_compiler):
     reference.assert_picked(compiled[0], grid, [0, 1, 2], [0, 0, 1, 2, 2, 3])
 
 
+class Capped(torch.nn.Module):
+    def forward(self, image, cap):
+        return tvr.resize_batch([image], 4, max_size=cap.item())[0]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_max_size_from_data_is_refused_unless_positive(strict):
+    image = noise((3, 8, 16))
+    module = torch.export.export(Capped(), (image, torch.tensor(6)), strict=strict).module()
+    for cap, shape in [(6, (3, 3, 6)), (100, (3, 4, 8))]:
+        assert module(image, torch.tensor(cap)).shape == shape
+    for cap in [0, -1]:
+        with pytest.raises((ValueError, RuntimeError), match=r"max_size must|assertion failed"):
+            module(image, torch.tensor(cap))
+
+
 class FromData(torch.nn.Module):
     """Sizes, a box and a channel count that only the data tells."""
 

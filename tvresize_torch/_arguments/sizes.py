@@ -48,6 +48,10 @@ def size_rule(size: Size, max_size: int | None) -> tuple[list[int], int]:
     cap = integer(max_size, "max_size")
     if surely(cap <= values[0]):
         raise ValueError(f"max_size = {max_size} must be strictly greater than size = {size}")
+    if not surely(
+        cap > 0
+    ):  # the data may make it 0, which the ops must refuse and not take for none
+        return values, smaller(cap, 2 * cap - 1)
     return values, min(cap, BIG) if type(cap) is int else cap  # any larger one means the same
 
 
