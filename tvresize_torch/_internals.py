@@ -90,6 +90,7 @@ def is_watched() -> bool:
 below_autograd = _find("torch._C:_AutoDispatchBelowAutograd", contextlib.nullcontext)
 _AFTER_AUTOGRAD = _find("torch._C:_after_autograd_keyset")
 _is_excluded = _find("torch._C:_dispatch_tls_is_dispatch_key_excluded", _maybe)
+_AUTOGRAD = torch.DispatchKey.AutogradFunctionality
 _call_boxed = _find("torch._C:_dispatch_call_boxed")
 
 
@@ -102,7 +103,7 @@ def after_autograd(keys: Keys) -> Keys:
 
 def skips_autograd(tensor: Tensor) -> bool:
     """Whether the dispatcher would, as in inference mode or inside another op."""
-    return tensor.is_inference() or _is_excluded(torch.DispatchKey.AutogradFunctionality)
+    return tensor.is_inference() or _is_excluded(_AUTOGRAD)
 
 
 def past_autograd(op: Op) -> Callable[..., Any]:

@@ -1,5 +1,6 @@
 """What the arguments of `interpolate` ask for."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,27 +14,31 @@ from .modes import INTERPOLATE_MODES, MODES
 # The ops' `size`, `interpolation` and `scales`.
 Reading = tuple[Sequence[int], str, Sequence[float]]
 
-_SEQUENCES = frozenset([tuple, list, torch.Size])
 _CONSTANTS = frozenset([int, float, bool, str, type(None)])
-_MOST_REMEMBERED = 1024
-_remembered: dict[tuple[Any, ...], Reading] = {}
 
 
 def read(shape: Sequence[int], size: Any, scale_factor: Any, *options: Any) -> Reading:
     """Reading them costs as much as a small resize, and a model repeats its calls."""
-    if is_compiling():
+    if is_compiling() or not (size is None or scale_factor is None):
         return _read(shape, size, scale_factor, *options)
     given = scale_factor if size is None else size
-    values = (*shape, *options, *(given if type(given) in _SEQUENCES else [given]))
-    types = (*map(type, values),)  # 2.0 equals 2, but is no size
-    if not _CONSTANTS.issuperset(types):
-        return _read(shape, size, scale_factor, *options)
-    key = values, types, type(size), type(scale_factor)
-    if (reading := _remembered.get(key)) is None:
-        if len(_remembered) >= _MOST_REMEMBERED:
-            _remembered.clear()
-        reading = _remembered[key] = _read(shape, size, scale_factor, *options)
-    return reading
+    is_listed = type(given) in numbers.SEQUENCES
+    try:
+        return _recall(shape, size is None, is_listed, *options, *(given if is_listed else [given]))
+    except (
+        TypeError,
+        ValueError,
+    ):  # they are not constants, or the message must show them as given
+        pass
+    return _read(shape, size, scale_factor, *options)
+
+
+@functools.lru_cache(1024, typed=True)  # 2.0 equals 2, but is no size
+def _recall(shape: Sequence[int], is_scaled: bool, is_listed: bool, *rest: Any) -> Reading:
+    if not _CONSTANTS.issuperset(map(type, (*shape, *rest))):
+        raise TypeError("only constants can be remembered")
+    given = rest[4:] if is_listed else rest[4]
+    return _read(shape, None if is_scaled else given, given if is_scaled else None, *rest[:4])
 
 
 def _read(

@@ -12,6 +12,7 @@ from torch.compiler import is_compiling
 from .._internals import in_jit_trace, surely
 
 BIG = 1 << 31  # no side reaches this
+SEQUENCES = frozenset([tuple, list, torch.Size])
 _SCALARS = (int, float, torch.SymInt, torch.SymFloat)
 
 
@@ -47,6 +48,13 @@ def integer(value: Any, name: str) -> int:
         return operator.index(value)
     except TypeError:
         raise TypeError(f"{name} takes integers, got {value!r}") from None
+
+
+def as_int(value: Any) -> int | None:
+    """The value of an int, a NumPy integer or an integer tensor of no dimensions."""
+    if type(value) is Tensor and value.ndim == 0 and not value.is_meta:
+        value = value.item()
+    return int(value) if type(value) is int or isinstance(value, np.integer) else None
 
 
 def positive(value: Any, name: str) -> int:

@@ -1,7 +1,7 @@
 """The `stream=` argument."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -25,23 +25,20 @@ def resolve(stream: Stream, device: torch.device) -> torch.cuda.Stream:
     return stream
 
 
-def follow_current(stream: Stream, device: torch.device) -> None:
-    resolve(stream, device).wait_stream(torch.cuda.current_stream(device))
+def run_on(stream: Stream | None, tensors: Sequence[Tensor], call: Any, arguments: Any) -> Any:
+    """Makes the call on `stream`, and keeps `tensors` from being reused before it has read them.
 
-
-@contextlib.contextmanager
-def running_on(stream: Stream, tensors: Sequence[Tensor]) -> Iterator[list[Tensor]]:
-    """Runs the block on `stream`, and keeps `tensors` from being reused before it has read them.
-
-    The block adds its results to the yielded list. They were allocated on `stream`, so torch must
+    It returns a tensor, a list of them or nothing. Those were allocated on `stream`, so torch must
     also be told of the caller's stream, where they are likely to be used next.
     """
+    if stream is None:
+        return call(*arguments)
     device = tensors[0].device
     target = resolve(stream, device)
-    results: list[Tensor] = []
     with torch.cuda.stream(target):
-        yield results
+        results = call(*arguments)
     for tensor in tensors:
         tensor.record_stream(target)
-    for result in results:
+    for result in [results] if isinstance(results, Tensor) else results or []:
         result.record_stream(torch.cuda.current_stream(device))
+    return results

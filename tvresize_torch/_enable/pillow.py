@@ -6,12 +6,12 @@ import torch
 from PIL.Image import Image, Resampling
 from torch.compiler import is_dynamo_compiling
 
+from .._arguments.numbers import as_int
 from .._functions.pillow import installed_rule, resize_natively
 from .._originals import hands_off
 from . import counts, kernels
 from .counts import MIGHT_DIFFER, NOT_OFFERED, SLOWER, SMALL, TAKEN
 from .hook import Hook
-from .integers import as_int
 
 HOOK = Hook(Image.resize, "PIL.Image", "self, size, resample, box, reducing_gap")
 

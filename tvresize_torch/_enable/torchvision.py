@@ -19,7 +19,7 @@ from torchvision.transforms.v2 import functional as v2
 
 from .. import _internals, _originals
 from .._arguments.modes import INTERPOLATE_MODES, MODES, PICKING
-from .._arguments.numbers import BIG
+from .._arguments.numbers import BIG, SEQUENCES, as_int
 from .._arguments.sizes import output_size
 from .._internals import is_watched
 from .._ops import library, run
@@ -27,10 +27,8 @@ from .._originals import hands_off, untouched
 from . import agreement, counts, interpolate, kernels, plans
 from .counts import MIGHT_DIFFER, NO_MEMORY, NOT_OFFERED, TAKEN, WATCHED
 from .hook import Attempt, Hook
-from .integers import as_int
 from .plans import Plan
 
-_SEQUENCES = frozenset([tuple, list, torch.Size])
 _FLAGS = frozenset([bool, type(None)])
 _MODES = frozenset(INTERPOLATE_MODES[4]) - {"area"}
 # torchvision works out the other side in the arithmetic of NumPy's or torch's integers.
@@ -126,7 +124,7 @@ def _is_exporting() -> bool:
 def _plan_v1(image: Tensor, size: Any, mode: Any, antialias: Any) -> Plan:
     if image.dtype is torch.uint8 and image.is_cpu:
         return MIGHT_DIFFER  # it filters in float32, which no `match` reproduces
-    if type(size) not in _SEQUENCES or len(size) != 2 or type(mode) is not str:
+    if type(size) not in SEQUENCES or len(size) != 2 or type(mode) is not str:
         return NOT_OFFERED
     return _plan(_decide_v1, image, size, mode, None, antialias)
 
@@ -146,7 +144,7 @@ def _plan(
     try:
         shape = image.shape
         _, old_height, old_width = shape[-3], shape[-2], shape[-1]
-        if max_size is None and type(size) in _SEQUENCES and len(size) == 2:
+        if max_size is None and type(size) in SEQUENCES and len(size) == 2:
             height, width = size
         elif _is_one_side(size, max_size):
             height, width = output_size(old_height, old_width, size, max_size)
@@ -170,7 +168,7 @@ def _itself(image: Tensor) -> Tensor:
 
 
 def _is_one_side(size: Any, max_size: Any, read: Callable[[Any], Any] = lambda n: n) -> bool:
-    side = size[0] if type(size) in _SEQUENCES and len(size) == 1 else size
+    side = size[0] if type(size) in SEQUENCES and len(size) == 1 else size
     return all(number is None or type(read(number)) is int for number in (side, max_size))
 
 

@@ -12,6 +12,7 @@ from torch.compiler import is_compiling
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
+from torchvision.tv_tensors import TVTensor
 
 from .. import _originals
 from .._arguments.images import channels_are_last, check_image, check_limits
@@ -77,12 +78,33 @@ def resize(
     if isinstance(out, np.ndarray):
         raise TypeError(f"out is a NumPy array, but inpt is a {type(inpt).__name__}")
     layout = "NCHW" if layout is None else layout
-    arguments = (size, interpolation, max_size, antialias, match, layout, out, stream)
-    if type(inpt) is Tensor or (
-        isinstance(inpt, Tensor) and not isinstance(inpt, tv_tensors.TVTensor)
-    ):
-        return tensors.resize(inpt, *arguments)
-    return _resize_other(inpt, *arguments)
+    options = (max_size, antialias, match)
+    if type(inpt) is Tensor or (isinstance(inpt, Tensor) and not isinstance(inpt, TVTensor)):
+        return tensors.resize(
+            inpt, size, interpolation, max_size, antialias, match, layout, out, stream
+        )
+
+    ours = is_image(inpt, _originals.resize)
+    if channels_are_last(layout):
+        raise ValueError(f"layout {layout!r} is for plain tensors, not {type(inpt).__name__}")
+    if (out is not None or stream is not None) and not (ours and isinstance(inpt, Tensor)):
+        raise ValueError(f"out and stream are for image tensors, not {type(inpt).__name__}")
+    if not ours:
+        matches.check_name(match)
+        return _originals.resize(inpt, *plain((size, interpolation, max_size)), antialias)
+    if isinstance(inpt, PIL.Image.Image):
+        inpt.load()  # which settles its size
+        return _resize_pil(inpt, (0, 0, inpt.width, inpt.height), size, interpolation, *options)
+
+    if isinstance(inpt, tv_tensors.Mask):
+        interpolation = _mask_mode(interpolation, _EXACT_MASKS)
+    image = _unwrap(inpt, like=inpt)
+    target = _unwrap(out, like=inpt) if isinstance(out, Tensor) else out
+    result = tensors.resize(image, size, interpolation, *options, layout, target, stream)
+    if out is None and result is not image:
+        return _wrap(result, like=inpt)
+    given: Any = inpt if out is None else out
+    return given
 
 
 def resized_crop(
@@ -140,7 +162,7 @@ def resized_crop(
 
     if isinstance(inpt, tv_tensors.Mask):
         interpolation = _mask_mode(interpolation, _EXACT_MASK_CROPS)
-    wrapped = isinstance(inpt, tv_tensors.TVTensor)
+    wrapped = isinstance(inpt, TVTensor)
     image = _unwrap(inpt, like=inpt) if wrapped else inpt
     check_image(image, "inpt")
     if crop.is_inside(image, top, left, height, width):
@@ -155,7 +177,7 @@ def resized_crop(
 
 def is_image(inpt: Any, functional: Callable[..., Any]) -> bool:
     """Whether `inpt` is pixels, and its type has no kernel of a user's own for `functional`."""
-    if not isinstance(inpt, tv_tensors.TVTensor):
+    if not isinstance(inpt, TVTensor):
         return isinstance(inpt, (Tensor, PIL.Image.Image))
     return type(inpt) in _RASTERS or any(
         isinstance(inpt, kind) and kernel_of(functional, type(inpt)) is kernel_of(functional, kind)
@@ -188,51 +210,13 @@ def _unwrap(tensor: Tensor, like: Tensor) -> Tensor:
     return bare.unsqueeze(0) if _is_flat_mask(like) else bare
 
 
-def _wrap(bare: Tensor, like: Tensor) -> Tensor:
+def _wrap(bare: Tensor, like: Tensor) -> Any:
     return tv_tensors.wrap(bare.squeeze(0) if _is_flat_mask(like) else bare, like=like)
 
 
 def _mask_mode(interpolation: Interpolation, allow_exact: bool) -> str:
     exact = mode_name(interpolation) == "nearest-exact"
     return "nearest-exact" if exact and allow_exact else "nearest"
-
-
-def _resize_other(
-    inpt: Any,
-    size: Size,
-    interpolation: Interpolation,
-    max_size: int | None,
-    antialias: bool | None,
-    match: str | None,
-    layout: str,
-    out: Tensor | None,
-    stream: Stream | None,
-) -> Any:
-    """`resize` for all but plain tensors."""
-    ours = is_image(inpt, _originals.resize)
-    if channels_are_last(layout):
-        raise ValueError(f"layout {layout!r} is for plain tensors, not {type(inpt).__name__}")
-    if (out is not None or stream is not None) and not (ours and isinstance(inpt, Tensor)):
-        raise ValueError(f"out and stream are for image tensors, not {type(inpt).__name__}")
-    if not ours:
-        matches.check_name(match)
-        return _originals.resize(inpt, *plain((size, interpolation, max_size)), antialias)
-    if isinstance(inpt, PIL.Image.Image):
-        inpt.load()  # which settles its size
-        return _resize_pil(
-            inpt, (0, 0, inpt.width, inpt.height), size, interpolation, max_size, antialias, match
-        )
-
-    if isinstance(inpt, tv_tensors.Mask):
-        interpolation = _mask_mode(interpolation, _EXACT_MASKS)
-    image = _unwrap(inpt, like=inpt)
-    target = _unwrap(out, like=inpt) if isinstance(out, Tensor) else out
-    result = tensors.resize(
-        image, size, interpolation, max_size, antialias, match, layout, target, stream
-    )
-    if out is not None:
-        return out
-    return inpt if result is image else _wrap(result, like=inpt)
 
 
 def _resize_pil(
@@ -243,7 +227,7 @@ def _resize_pil(
     max_size: int | None,
     antialias: bool | None,
     match: str | None,
-) -> PIL.Image.Image:
+) -> Any:
     rule = None if match is None or match == "pillow" else matches.rule_for(match)
     if rule is not None:
         check_colours(image, f"match={match!r}")

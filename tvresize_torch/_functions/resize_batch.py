@@ -50,53 +50,35 @@ def resize_batch(
         raise TypeError(f"images must be a list of tensors or arrays, got {type(images).__name__}")
     items = lists.listed(images)
     if stream is not None and lists.is_lazy(images) and items and isinstance(items[0], Tensor):
-        streams.follow_current(stream, items[0].device)  # on which they were made and copied
-    steps = (size, interpolation, max_size, antialias, match)
-    if not (items and isinstance(items[0], np.ndarray)):
-        results: list[Any] = _resize_tensors(
-            items, *steps, layout is not None and channels_are_last(layout), stream
-        )
-        return results
-    arrays.check_interpolation(interpolation)
-    lists.check_kind(items, np.ndarray)
-    axis = arrays.channel_axis(layout)
-    opened = [arrays.Image(item, axis, f"image {i}") for i, item in enumerate(items)]
-    results = _resize_tensors([image.tensor for image in opened], *steps, axis == -1, stream)
-    results = [image.array_of(result) for image, result in zip(opened, results, strict=True)]
-    return results
-
-
-def _resize_tensors(
-    tensors: list[Tensor],
-    size: Size | Sequence[Sequence[int]],
-    interpolation: Interpolation,
-    max_size: int | None,
-    antialias: bool | None,
-    match: str | None,
-    hwc: bool,
-    stream: Stream | None,
-) -> list[Tensor]:
+        device = items[0].device  # on whose current stream they were made and copied
+        streams.resolve(stream, device).wait_stream(torch.cuda.current_stream(device))
+    opened: list[Any] = []
+    if items and isinstance(items[0], np.ndarray):
+        arrays.check_interpolation(interpolation)
+        lists.check_kind(items, np.ndarray)
+        axis = arrays.channel_axis(layout)
+        opened = [arrays.Image(item, axis, f"image {i}") for i, item in enumerate(items)]
+        items, hwc = [image.tensor for image in opened], axis == -1
+    else:
+        hwc = layout is not None and channels_are_last(layout)
     mode, antialias = tensor_mode(interpolation, antialias)
-    lists.check_tensors(tensors, mode)
-    for i in lists.other_ranks(tensors, 3):
-        raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(tensors[i].shape)}")
-    sizes, cap = batches.sizes_or_rule(size, max_size, len(tensors))
-    if not tensors:
+    lists.check_tensors(items, mode)
+    for i in lists.other_ranks(items, 3):
+        raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(items[i].shape)}")
+    sizes, cap = batches.sizes_or_rule(size, max_size, len(items))
+    if not items:
         matches.check_name(match)
         return []
-    rule = matches.tensor_rule(match, mode, antialias, tensors[0].dtype)
+    rule = matches.tensor_rule(match, mode, antialias, items[0].dtype)
 
     def resize_all() -> list[Tensor]:
-        arguments = (tensors, sizes or None, mode, antialias, "HWC" if hwc else "CHW")
-        if autograd.needs_grad(tensors) or stepwise.is_for_onnx():
+        arguments = (items, sizes or None, mode, antialias, "HWC" if hwc else "CHW")
+        if autograd.needs_grad(items) or stepwise.is_for_onnx():
             return stepwise.resize_list(*arguments, rule, cap)
-        return run.resize_list(*arguments, _formats(tensors, hwc), rule, cap)
+        return run.resize_list(*arguments, _formats(items, hwc), rule, cap)
 
-    if stream is None:
-        return resize_all()
-    with streams.running_on(stream, tensors) as results:
-        results += resize_all()
-    return results
+    results: list[Any] = streams.run_on(stream, items, resize_all, ())
+    return [image.array_of(results[i]) for i, image in enumerate(opened)] if opened else results
 
 
 def _formats(images: list[Tensor], hwc: bool) -> list[int] | None:

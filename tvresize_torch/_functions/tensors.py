@@ -36,11 +36,7 @@ def resize(
     if out is not None:
         _check_out(out, image, new_size, last)
         target = out.movedim(-1, -3) if last else out
-        if stream is None:
-            run.resize_into(image, target, mode, antialias, rule)
-        else:
-            with streams.running_on(stream, [inpt, out]):
-                run.resize_into(image, target, mode, antialias, rule)
+        streams.run_on(stream, [inpt, out], run.resize_into, (image, target, mode, antialias, rule))
         torch.autograd.graph.increment_version(out)
         return out
 
@@ -51,12 +47,7 @@ def resize(
             streams.resolve(stream, inpt.device)
         return inpt
     arguments = (image, new_size, mode, antialias, is_interleaved(image, last), rule)
-    if stream is None:
-        result = run.resize(*arguments)
-    else:
-        with streams.running_on(stream, [inpt]) as results:
-            result = run.resize(*arguments)
-            results.append(result)
+    result = streams.run_on(stream, [inpt], run.resize, arguments)
     return result.movedim(-3, -1) if last else result
 
 

@@ -7,6 +7,7 @@ the difference, we skip the search and call that kernel ourselves, and only if i
 
 import functools
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import torch
@@ -24,20 +25,18 @@ _PLAIN = frozenset([Tensor, torch.nn.Parameter])
 _LOOKUP = Preprocessing._fields.index("lookup")
 _AUTOGRAD: dict[Op, Call] = {}
 
-# csrc/torch/boxing.cpp puts an error's type in its message.
+# csrc/torch/boxing.h puts an error's type in its message.
+_RAISED = (RuntimeError, ValueError)  # which of the two depends on torch
 _INVALID = "[tvresize: invalid] "
 _NO_MEMORY = "[tvresize: memory] "
 
 
-def _with_our_errors(call: Call, arguments: Sequence[Any]) -> Any:
-    try:
-        return call(*arguments)
-    except (RuntimeError, ValueError) as error:  # which of the two depends on torch
-        message = str(error)
-        if message.startswith(_INVALID):
-            raise ValueError(message.removeprefix(_INVALID)) from None
-        if not message.startswith(_NO_MEMORY):
-            raise
+def _raise_as_documented(error: Exception, arguments: Sequence[Any]) -> None:
+    """Returns if `error` is not one of ours."""
+    message = str(error)
+    if message.startswith(_INVALID):
+        raise ValueError(message.removeprefix(_INVALID)) from None
+    if message.startswith(_NO_MEMORY):
         first = arguments[0][0] if isinstance(arguments[0], list) else arguments[0]
         if first is not None and first.is_cuda:
             torch.cuda.mem_get_info(first.device)  # raises if an earlier fault is the real cause
@@ -55,8 +54,11 @@ def register_autograd(op: Op, kernel: Call) -> None:
             return op.redispatch(_internals.after_autograd(keys), *arguments)
 
     def dispatched(keys: Keys, *arguments: Any) -> Any:
-        passing_on = functools.partial(below, keys)
-        return _with_our_errors(functools.partial(kernel, op, passing_on), arguments)
+        try:
+            return kernel(op, functools.partial(below, keys), *arguments)
+        except _RAISED as error:
+            _raise_as_documented(error, arguments)
+            raise
 
     _AUTOGRAD[op] = kernel
     library.registry.impl(op, dispatched, "Autograd", with_keyset=True)
@@ -65,30 +67,23 @@ def register_autograd(op: Op, kernel: Call) -> None:
 def _way_to(op: Op, tensors_in: Callable[[Any], Sequence[Tensor]]) -> Call:
     below = _internals.past_autograd(op)
 
-    def recorded(*arguments: Any) -> Any:
-        return _AUTOGRAD[op](op, below, *arguments)
-
     def run(*arguments: Any) -> Any:
         if is_compiling():
             return op(*arguments)
         tensors = tensors_in(arguments)
-        if is_transformed() or not _PLAIN.issuperset(map(type, tensors)):
-            way: Call = op
-        elif not (is_grad_enabled() and any_requires_grad(*tensors)):
-            way = below
-        else:
-            way = op if is_watched() or _internals.skips_autograd(tensors[0]) else recorded
-        return _with_our_errors(way, arguments)
+        try:
+            if is_transformed() or not _PLAIN.issuperset(map(type, tensors)):
+                return op(*arguments)
+            if not (is_grad_enabled() and any_requires_grad(*tensors)):
+                return below(*arguments)
+            if is_watched() or _internals.skips_autograd(tensors[0]):
+                return op(*arguments)
+            return _AUTOGRAD[op](op, below, *arguments)
+        except _RAISED as error:
+            _raise_as_documented(error, arguments)
+            raise
 
     return run
-
-
-def _first(arguments: Sequence[Any]) -> Sequence[Tensor]:
-    return arguments[:1]
-
-
-def _first_two(arguments: Sequence[Any]) -> Sequence[Tensor]:
-    return arguments[:2]
 
 
 def _in_preprocessing(call: Sequence[Any]) -> Sequence[Tensor]:
@@ -100,12 +95,13 @@ def _out_and_in_preprocessing(arguments: Sequence[Any]) -> Sequence[Tensor]:
     return tensors if out is None else [out, *tensors]
 
 
+_first, _first_two = itemgetter(slice(1)), itemgetter(slice(2))
 resize = _way_to(library.resize, _first)
 resize_nearest = _way_to(library.resize_nearest, _first)
 resample = _way_to(library.resample, _first)
 resize_into = _way_to(library.resize_into, _first_two)
 correlate = _way_to(library.correlate, _first_two)
-resize_list = _way_to(library.resize_list, lambda arguments: arguments[0])
+resize_list = _way_to(library.resize_list, itemgetter(0))
 preprocess = _way_to(library.preprocess, _in_preprocessing)
 preprocess_into = _way_to(library.preprocess_into, _out_and_in_preprocessing)
 check_preprocess = _way_to(library.check_preprocess, _out_and_in_preprocessing)
