@@ -16,6 +16,10 @@ from support.kernels import AS_LARGE, EMULATED, probe
 import tvresize_torch as tvr
 from tvresize_torch import _C, capi
 from tvresize_torch._enable import compiled, pillow, plans
+from tvresize_torch._inputs.decoding import by_kernels
+
+if EMULATED:
+    by_kernels.missing_kernels = lambda device: None
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -113,3 +117,11 @@ def any_size(monkeypatch):
 def disabled_afterwards():
     yield
     tvr.disable()
+
+
+@pytest.fixture
+def eight_threads():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(8)
+    yield
+    torch.set_num_threads(threads)

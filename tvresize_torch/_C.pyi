@@ -117,6 +117,15 @@ def pillow_array(
     source: object, sides: tuple[int, int], grey: bool, owner: object, /
 ) -> np.ndarray | None: ...
 
+# The host's part of JPEG decoding. The arrays hold a `tvr_jpeg` for each file.
+JPEG_MAY_BE_TURNED: int
+JPEG_ODD_METADATA: int
+JPEG_MOST_BYTES: int
+
+def jpeg_inspect(files: list[Any], /) -> np.ndarray: ...
+def jpeg_pack(handle: int, files: list[Any], packets: int, size: int, /) -> np.ndarray: ...
+def jpeg_verdict_text(verdict: int, /) -> str: ...
+
 # For `enable`; csrc/enable explains them. A verdict is "taken" or a reason.
 VERDICTS: tuple[str, ...]
 

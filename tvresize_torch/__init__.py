@@ -9,6 +9,7 @@ from ._adapters.onnx import onnx_translations
 from ._adapters.transforms import RandomResizedCrop, Resize
 from ._enable.switch import disable, enable
 from ._functions.correlate import correlate
+from ._functions.decode import decode
 from ._functions.interpolate import interpolate
 from ._functions.letterbox import letterbox
 from ._functions.nearest import resize_nearest
@@ -24,6 +25,7 @@ __all__ = [
     "Resize",
     "capi",
     "correlate",
+    "decode",
     "disable",
     "enable",
     "fuse",

@@ -7,10 +7,12 @@ costs time or one feature, and never a right answer or the import.
 import contextlib
 import functools
 import importlib
+import io
 import multiprocessing
 import operator
 import runpy
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -193,6 +195,42 @@ def pixels_of(image: Image) -> Pixels:
 
 def image_of(pixels: Pixels, like: Image) -> Image:
     return like._new(pixels)
+
+
+# ---- Pillow's files. Without one of these, it decodes each image that it has opened. ----
+
+_JPEG_FILES = _find("PIL.JpegImagePlugin:JpegImageFile"), _find("PIL.MpoImagePlugin:MpoImageFile")
+_CLOSES = _find("PIL.Image:Image._close_exclusive_fp_after_loading")
+
+
+def pixels_if_any(image: Image) -> Pixels | None:
+    own = vars(image)
+    return own.get("_im", own.get("im"))
+
+
+def unread_jpeg(image: Any, most_bytes: int) -> bytes | None:
+    """Its file, or the start of a longer one, if `load` would decode just that at full size."""
+    if type(image) not in _JPEG_FILES or _CLOSES is None or "_exclusive_fp" not in vars(image):
+        return None
+    whole = [("jpeg", (0, 0, *image.size), 0, (image.mode, ""))]
+    if image.tile != whole or image.decoderconfig or image.fp is None or "load" in vars(image):
+        return None
+    image.fp.seek(0, io.SEEK_END)
+    size = min(image.fp.tell(), most_bytes + 1)
+    image.fp.seek(0)
+    return image.fp.read(size)
+
+
+def mark_loaded(image: Any, pixels: Pixels) -> None:
+    """Leaves an opened file as `load` does."""
+    image.im, image.tile, image.readonly = pixels, [], 0
+    if image._exclusive_fp and image._close_exclusive_fp_after_loading:
+        image.fp.close()
+    image.fp = None
+
+
+def image_without_pixels(mode: str, like: Image) -> Image:
+    return like._new(SimpleNamespace(mode=mode, size=like.size))  # type: ignore[arg-type]
 
 
 # ---- `enable`. Without one of these, the calls that need it go to the original. ----

@@ -46,12 +46,20 @@ def gpu_and_wall_time(call: Call) -> tuple[float, float]:
     _wall_time(call, 4)
     repeats = int(min(max(10_000 / _wall_time(call, 1), 2), 100))
     wall = statistics.median(_wall_time(call, repeats) for _ in range(3))
+    return sum(times_by_name(call, repeats).values()), wall
+
+
+def times_by_name(call: Call, repeats: int) -> dict[str, float]:
+    """Of each kernel and each kind of copy, in one call."""
     with profile(activities=[ProfilerActivity.CUDA], acc_events=True) as trace:
         _wall_time(call, repeats)
-    on_gpu = [e for e in trace.events() if e.device_type.name == "CUDA"]
-    if not on_gpu:
+    times: dict[str, float] = collections.defaultdict(float)
+    for event in trace.events():
+        if event.device_type.name == "CUDA":
+            times[event.name] += event.device_time / repeats
+    if not times:
         raise SystemExit("the profiler saw no GPU work; is another profiler attached?")
-    return sum(event.device_time for event in on_gpu) / repeats, wall
+    return times
 
 
 @functools.cache

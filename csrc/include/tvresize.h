@@ -1,4 +1,5 @@
-/* The C API of tvresize: image resize on CPUs and NVIDIA GPUs. It needs neither torch nor Python.
+/* The C API of tvresize: image resize on CPUs and NVIDIA GPUs, and JPEG decoding on those GPUs. It
+ * needs neither torch nor Python.
  *
  * These rules hold for every function:
  *  - All metadata is checked before anything is written. A call that is refused changes nothing.
@@ -346,6 +347,81 @@ TVR_API tvr_status tvr_submit(tvr_handle handle, void* stream, const tvr_request
  */
 TVR_API tvr_status tvr_correlate(tvr_handle handle, void* stream, const tvr_tensor* in,
                                  const tvr_tensor* kernel, const tvr_tensor* out);
+
+/* ---- JPEG decoding --------------------------------------------------------------------------- */
+
+/* Baseline JPEG to RGB on a CUDA device, with the pixels of libjpeg-turbo's default settings:
+ *  1. tvr_jpeg_inspect reads the files' headers, which tell how much memory the rest needs.
+ *  2. tvr_jpeg_pack turns each file into a packet in host memory. This needs no GPU.
+ *  3. The caller copies the packets to the device, unchanged.
+ *  4. tvr_jpeg_decode gives their pixels.
+ * A file may hold any bytes at all. Steps 1, 2 and 4 each give it a verdict, and one that is not
+ * TVR_JPEG_OK is no error: decode that file in some other way. */
+typedef int32_t tvr_jpeg_verdict;
+enum {
+  TVR_JPEG_OK = 0,
+  TVR_JPEG_OTHER_FORMAT = 1,
+  TVR_JPEG_PROGRESSIVE = 2,
+  TVR_JPEG_OTHER_CODING = 3,   /* arithmetic, lossless, hierarchical, or not 8 bits */
+  TVR_JPEG_OTHER_CHANNELS = 4, /* neither 1 nor 3, as in CMYK */
+  TVR_JPEG_OTHER_SAMPLING = 5, /* none of 4:4:4, 4:2:2, 4:2:0 and 4:4:0 */
+  TVR_JPEG_SEVERAL_SCANS = 6,
+  TVR_JPEG_TOO_LARGE = 7, /* over 2^27 bytes, 2^28 pixels or a side of 65,500 */
+  TVR_JPEG_IRREGULAR_HEADER = 8,
+  TVR_JPEG_TRUNCATED = 9,
+  TVR_JPEG_DAMAGED = 10,
+  TVR_JPEG_OUT_OF_RANGE = 11, /* values so large that builds of libjpeg disagree */
+  TVR_JPEG_REPETITIVE = 12    /* a pattern that only one thread at a time could decode */
+};
+
+/* A few words for a verdict. Never null. */
+TVR_API const char* tvr_jpeg_verdict_text(tvr_jpeg_verdict verdict);
+
+typedef struct tvr_file {
+  const void* data; /* in host memory; may be null when `size` is 0 */
+  size_t size;
+} tvr_file;
+
+enum {
+  TVR_JPEG_MAY_BE_TURNED = 1, /* it has EXIF or XMP, whose orientation is not applied */
+  TVR_JPEG_ODD_METADATA = 2   /* which a reader that interprets it might refuse */
+};
+
+/* What is known of a file. It holds no address, so it may go to another process with its packet.
+ * Unless `verdict` is TVR_JPEG_OK, the rest is zero. */
+typedef struct tvr_jpeg {
+  tvr_jpeg_verdict verdict;
+  int32_t flags;
+  int32_t height, width, channels;
+  /* These are the library's own. */
+  int32_t sampling, table_pairs, restart_interval;
+  int64_t stream_size;
+  /* In bytes, and multiples of 16. Several files need the sum of their sizes. */
+  int64_t packet_start, packet_size, workspace_size;
+} tvr_jpeg;
+
+/* Fills in `count` entries of `jpegs`, in which `packet_start` is 0 and the sizes are bounds. */
+TVR_API tvr_status tvr_jpeg_inspect(const tvr_file* files, int32_t count, tvr_jpeg* jpegs);
+
+/* Reads the whole of each file, on the handle's threads, and fills in `jpegs` anew. `packets` is
+ * aligned to 16, and `size` is at least the sum of the `packet_size` that tvr_jpeg_inspect gives.
+ */
+TVR_API tvr_status tvr_jpeg_pack(tvr_handle handle, const tvr_file* files, int32_t count,
+                                 void* packets, size_t size, tvr_jpeg* jpegs);
+
+typedef struct tvr_jpeg_item {
+  tvr_jpeg jpeg; /* from tvr_jpeg_pack, with TVR_JPEG_OK */
+  /* Dense uint8 TVR_HWC with 3 channels. It gets the part of the image from (top, left) on, which
+   * must lie inside the image. Grey is repeated in all three. */
+  tvr_tensor out;
+  int32_t top, left;
+} tvr_jpeg_item;
+
+/* `packets`, with `size` bytes and aligned to 16, and the `count` entries of `verdicts` are on the
+ * items' device. An item whose verdict is not TVR_JPEG_OK has unspecified pixels. */
+TVR_API tvr_status tvr_jpeg_decode(tvr_handle handle, void* stream, const tvr_workspace* workspace,
+                                   const void* packets, size_t size, const tvr_jpeg_item* items,
+                                   int32_t count, tvr_jpeg_verdict* verdicts);
 
 #ifdef __cplusplus
 }

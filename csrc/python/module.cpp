@@ -42,6 +42,7 @@ PYBIND11_MODULE(_C, m, pybind11::mod_gil_not_used()) {
   pybind11::register_local_exception_translator(translate);
   tvr::python::bind_capi(m);
   tvr::python::bind_enable(m);
+  tvr::python::bind_jpeg(m);
   tvr::python::bind_pillow(m);
   m.def("probe_begin", [](const std::optional<std::string>& name) {
     tvr_probe_begin(name ? name->c_str() : nullptr);

@@ -8,6 +8,7 @@ namespace tvr::python {
 
 void bind_capi(pybind11::module_& m);
 void bind_enable(pybind11::module_& m);
+void bind_jpeg(pybind11::module_& m);
 void bind_pillow(pybind11::module_& m);
 
 }  // namespace tvr::python

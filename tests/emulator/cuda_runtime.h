@@ -1,4 +1,4 @@
-// Just enough of CUDA to run the resize kernels on a CPU, where no GPU is at hand.
+// Just enough of CUDA to run the kernels on a CPU, where no GPU is at hand.
 //
 // Blocks run one after another. Each thread of a block is a coroutine that runs until it meets a
 // barrier or a shuffle. This checks indexing, arithmetic and the waits for background copies; it says
@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <functional>
+#include <utility>
 
 #define __device__
 #define __global__
@@ -48,6 +49,7 @@ void run_grid(const cudaLaunchConfig_t& config, size_t argument_bytes,
               const std::function<void()>& thread);
 char* dynamic_shared();
 void __syncthreads();
+bool __syncthreads_or(bool predicate);
 double value_of_lane(double mine, int lane);
 
 // A background copy is as slow as it may be: until it is waited for, its destination holds NaNs.
@@ -85,6 +87,26 @@ T __shfl_xor_sync(unsigned, T value, int mask) {
 }
 
 template <class T>
+T __shfl_up_sync(unsigned, T value, unsigned hop) {
+  const unsigned lane = threadIdx.x % 32;
+  return static_cast<T>(value_of_lane(value, lane >= hop ? lane - hop : lane));
+}
+
+template <class T>
+T atomicAdd(T* address, T value) {
+  return std::exchange(*address, *address + value);
+}
+
+template <class T>
+T atomicMin(T* address, T value) {
+  return std::exchange(*address, min(*address, value));
+}
+
+inline int atomicCAS(int* address, int expected, int value) {
+  return std::exchange(*address, *address == expected ? value : *address);
+}
+
+template <class T>
 T __ldg(const T* address) {
   if (reinterpret_cast<uintptr_t>(address) % sizeof(T) != 0) std::abort();
   return *address;
@@ -107,6 +129,10 @@ inline int __popc(uint32_t value) { return __builtin_popcount(value); }
 
 inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, uint32_t shift) {
   return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> shift % 32);
+}
+
+inline uint32_t __funnelshift_l(uint32_t low, uint32_t high, uint32_t shift) {
+  return static_cast<uint32_t>((uint64_t{high} << 32 | low) << shift % 32 >> 32);
 }
 
 inline uint32_t __byte_perm(uint32_t low, uint32_t high, uint32_t selector) {

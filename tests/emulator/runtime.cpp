@@ -176,6 +176,16 @@ void emulator::multiply(const uint32_t* a, bool signed_a, const uint32_t* b, boo
 
 void __syncthreads() { suspend(Thread::kAtBarrier); }
 
+bool __syncthreads_or(bool predicate) {
+  static bool any;
+  __syncthreads();
+  any = false;
+  __syncthreads();
+  any |= predicate;
+  __syncthreads();
+  return any;
+}
+
 double value_of_lane(double mine, int lane) {
   threads[threadIdx.x].offered = mine;
   suspend(Thread::kAtShuffle);
@@ -184,6 +194,7 @@ double value_of_lane(double mine, int lane) {
 
 namespace tvr {
 
+bool cuda::can_address(tvr_device_type) { return true; }
 cuda::Gpu cuda::describe_gpu(int32_t) { return card().gpu; }
 bool cuda::takes_long_arguments() { return card().argument_limit > 4096; }
 cuda::DeviceGuard::DeviceGuard(int32_t) {}

@@ -19,6 +19,13 @@ def parse(device: Any) -> torch.device:
         raise ValueError(f"device {device!r}: {error}") from None
 
 
+def destination(device: Device | None) -> torch.device | None:
+    parsed = None if device is None else parse(device)
+    if parsed is not None and parsed.type not in ("cpu", "cuda"):
+        raise ValueError(f"device must be the CPU or a CUDA device, got {device!r}")
+    return parsed
+
+
 def resolve(device: Any) -> torch.device:
     """With the index that a tensor there would have."""
     target = parse(device)

@@ -70,7 +70,7 @@ def letterbox(
     if align not in ("center", "top-left"):
         raise ValueError(f"align must be 'center' or 'top-left', got {align!r}")
     canvas = steps.height_and_width(size, "size")
-    inputs = read(images, layout, interpolation)
+    inputs = read(images, layout, interpolation, device, boxes)
     count = inputs.length
     if boxes is None:
         sources = inputs.sides()

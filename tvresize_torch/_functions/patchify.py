@@ -70,7 +70,7 @@ def patchify(
         raise ValueError(f"order must be 'CHW' or 'HWC', got {order!r}")
     if not (batches.is_size_list(size) or (numbers.is_sequence(size) and len(size) == 2)):
         raise ValueError(f"size must be (height, width), for all images or for each, got {size!r}")
-    inputs = read(images, layout, interpolation)
+    inputs = read(images, layout, interpolation, device, boxes)
     call = describe(
         inputs,
         size,

@@ -50,8 +50,9 @@ def preprocess(
     and the others follow it in this order.
 
     Args:
-        images: A list of tensors, of NumPy arrays, or of L or RGB PIL images; or one 4-D batch.
-            Clips are a list of 4-D items or one 5-D batch, and give `[N, T, C, h, w]`.
+        images: A list of tensors, of NumPy arrays, or of L or RGB PIL images and files; or one
+            4-D batch. Clips are a list of 4-D items or one 5-D batch, and give `[N, T, C, h, w]`.
+            Files are as in `decode`, and give what their RGB PIL images would.
         size: As in `resize`, or one `(height, width)` per image.
         interpolation, max_size, antialias, match: As in `resize`.
         boxes: One `(top, left, height, width)` per image. Outside the image it reads zeros.
@@ -68,7 +69,8 @@ def preprocess(
         dtype: The result's: by default float32, or that of `lookup`.
         memory_format: The result's.
         layout: As in `resize`.
-        device: Where to compute and leave the result. Host images are uploaded together.
+        device: Where to compute and leave the result. Host images are uploaded together, and
+            files are decoded there.
         non_blocking: Whether the call may return before the GPU has read pinned images.
         out: Where to write the result, with any strides.
 
@@ -79,7 +81,7 @@ def preprocess(
         torch.Size([2, 3, 224, 224])
     """
     call = describe(
-        read(images, layout, interpolation),
+        read(images, layout, interpolation, device, boxes),
         size,
         interpolation=interpolation,
         antialias=antialias,
@@ -140,7 +142,7 @@ def describe(
         size=sizes if 0 < len(sizes) <= 2 else None,
         sizes=sizes if len(sizes) > 2 else None,
         max_size=cap,
-        boxes=None if boxes is None else steps.box_list(boxes, count),
+        boxes=None if boxes is None else inputs.located(steps.box_list(boxes, count)),
         center_crop=None
         if center_crop is None
         else steps.height_and_width(center_crop, "center_crop"),

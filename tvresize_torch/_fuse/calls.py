@@ -1,7 +1,4 @@
-"""What became of a fused object's steps, and the words for why one ran as before."""
-
-from collections import Counter
-from dataclasses import dataclass, field
+"""The words for why one of a fused object's steps ran as before."""
 
 UNKNOWN = "not a step that we know"
 CUSTOMISED = "it has hooks, or methods that are not its library's"
@@ -9,14 +6,6 @@ DIFFERS = "this release of its library does it in another way"
 WATCHED = "a tracer, vmap, a mode or a global hook is watching"
 NO_FASTER = "the library is as fast"
 STRIDES = "only the library gives the strides that the next step gets"
-
-
-@dataclass(eq=False)
-class Calls:
-    """`taken` counts fused steps by name, and `passed` the others by name and reason."""
-
-    taken: Counter[str] = field(default_factory=Counter)
-    passed: Counter[tuple[str, str]] = field(default_factory=Counter)
 
 
 class NotFusable(Exception):

@@ -13,8 +13,8 @@ from PIL import Image
 from torch import Tensor
 
 from .. import _originals
+from .._calls import Calls
 from . import layouts, render
-from .calls import Calls
 from .deferred import CPU, Deferred, Step
 
 HEIGHT, WIDTH = 13, 18  # the rules for sizes and centres round differently for each

@@ -22,10 +22,11 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from .._calls import Calls
 from . import layouts, render
-from .calls import NO_FASTER, STRIDES, Calls, NotFusable
+from .calls import NO_FASTER, STRIDES, NotFusable
 from .plan import Plan
-from .sources import Source, objection
+from .sources import Source, load, objection
 
 CPU = torch.device("cpu")
 _LONGEST_CHAIN = 100  # replaying one recurses
@@ -111,7 +112,8 @@ class Deferred:
             return "it has arguments that we do not know"
         new = plans[0]
         if old.kind is Image.Image and new is not old and not old.copies:
-            new.source.pixels.load()  # a damaged file raises in the step where it did
+            # A damaged file raises in the step where it did.
+            load(new.source.pixels, new.source.postpones)
         longer = Deferred(plans, self.outer, step, self)
         longer.name, longer.depth = step.name, self.depth + 1
         if new.copies > old.copies:

@@ -5,8 +5,8 @@ from typing import Any
 
 from torch import nn
 
-from .._arguments.devices import Device
-from .fusion import Fusion, destination
+from .._arguments.devices import Device, destination
+from .fusion import Fusion
 from .transforms.module import FusedSequential, FusedTransform
 
 

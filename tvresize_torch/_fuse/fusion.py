@@ -9,8 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._arguments.devices import Device, parse
-from .calls import Calls
+from .._calls import Calls
 
 
 @dataclass(eq=False)
@@ -31,13 +30,6 @@ class Fusion:
                 f"device='{device}' cannot be used in a forked worker. Give the workers a pipeline "
                 "that is fused without a device, and move their batches in the main process"
             )
-
-
-def destination(device: Device | None) -> torch.device | None:
-    parsed = None if device is None else parse(device)
-    if parsed is not None and parsed.type not in ("cpu", "cuda"):
-        raise ValueError(f"device must be the CPU or a CUDA device, got {device!r}")
-    return parsed
 
 
 def move(result: Any, device: torch.device | None) -> Any:

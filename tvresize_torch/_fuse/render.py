@@ -12,10 +12,12 @@ from torch import Tensor
 from .._arguments.devices import resolve
 from .._functions import pillow
 from .._functions.running import run_valid
+from .._inputs import pictures
 from .._inputs.arrays import as_tensor
+from .._inputs.decoding import parts
 from .._inputs.pillow import as_array
 from .._ops.preprocessing import Preprocessing
-from .plan import NEAREST, Method, Plan, trimmed
+from .plan import NEAREST, Method, Plan, Sides, trimmed
 from .sources import Source
 
 # torch starts its threads to convert this many values. We use them only where it would have,
@@ -37,7 +39,7 @@ def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool 
     """A new tensor with the results, which have one shape, one after the other. Each may come
     flattened. Without a `device`, they are computed where their sources are."""
     pad_to = plans[0].shape[0] if plans[0].patches else 0
-    if len(plans) == 1 or len(groups := _groups(plans)) == 1:
+    if len(plans) == 1 or len(groups := groups_of(plans)) == 1:
         return _computed(plans, device, interleaved, pad_to)
     results: dict[int, Tensor] = {}
     for group in groups:
@@ -48,12 +50,12 @@ def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool 
 
 def concatenate(plans: Sequence[Plan], device: torch.device | None) -> Tensor:
     """As `torch.cat` of the results, which are patches."""
-    if len(_groups(plans)) == 1 and not any(plan.spare_rows for plan in plans):
+    if len(groups_of(plans)) == 1 and not any(plan.spare_rows for plan in plans):
         return _computed(plans, device, False, pad_to=0)
     return torch.cat([stack([plan], device)[0] for plan in plans])
 
 
-def _groups(plans: Sequence[Plan]) -> list[list[int]]:
+def groups_of(plans: Sequence[Plan]) -> list[list[int]]:
     """The indices of plans that can share a call. One that does not resize suits any method, and
     one that does not pad any fill."""
     method, fill = _shared(plans)
@@ -61,7 +63,8 @@ def _groups(plans: Sequence[Plan]) -> list[list[int]]:
     for i, plan in enumerate(plans):
         source, own_fill = plan.source, plan.fill if plan.fill != fill and plan.is_padded else fill
         steps = plan.method or method, own_fill, plan.table, plan.patches
-        groups.setdefault((source.gpu, len(source.leading), steps), []).append(i)
+        place = source.gpu, source.file is None, len(source.leading)
+        groups.setdefault((place, steps), []).append(i)
     return list(groups.values())
 
 
@@ -74,21 +77,39 @@ def _shared(plans: Sequence[Plan]) -> tuple[Method, tuple[int, ...] | None]:
 def _computed(
     plans: Sequence[Plan], device: torch.device | None, interleaved: bool, pad_to: int
 ) -> Tensor:
-    smaller: dict[Hashable, Source] = {}
-    plans = [_unsplit(plan, smaller) if _is_split(plan) else plan for plan in plans]
+    if device is not None and plans[0].source.file and pictures.decodes_on(device):
+        wanted = [
+            parts.Wanted(file, plan.table.channels) for plan in plans if (file := plan.source.file)
+        ]
+        decoded, corners = parts.decode(wanted, [plan.box for plan in plans], resolve(device))
+        call = described(plans, interleaved, pad_to, corners)._replace(images=decoded, layout="CHW")
+    else:
+        smaller: dict[Hashable, Source] = {}
+        plans = [_unsplit(plan, smaller) if _is_split(plan) else plan for plan in plans]
+        sources = dict.fromkeys(plan.source for plan in plans)  # tiles share one
+        images = {source: _channels_last(source.pixels) for source in sources}
+        call = described(plans, interleaved, pad_to)
+        call.images.extend(images[plan.source] for plan in plans)
+    return run_valid(call, call.images[0].device if device is None else resolve(device))
+
+
+def described(
+    plans: Sequence[Plan], interleaved: bool, pad_to: int, corners: Sequence[Sides] = ()
+) -> Preprocessing:
+    """The op's arguments for one group, with no images yet. Those may begin at `corners`."""
     first, ((mode, antialias, rule), fill) = plans[0], _shared(plans)
     sizes: list[int] = []
     boxes: list[int] = []
     offsets: list[int] = []
     flips = []
-    images: dict[Source, Tensor] = {}  # tiles share a source
     for plan in plans:
         sizes += plan.size
         boxes += plan.box
         offsets += plan.offset
         flips.append(int(plan.flip))
-        if plan.source not in images:
-            images[plan.source] = _channels_last(plan.source.pixels)
+    for i, (top, left) in enumerate(corners):
+        boxes[4 * i] -= top
+        boxes[4 * i + 1] -= left
     steps: dict[str, Any]
     if first.patches is None:
         steps = {"canvas": first.canvas, "offsets": offsets, "fill": fill and [*map(float, fill)]}
@@ -96,8 +117,8 @@ def _computed(
         patch, merge, frames, order = first.patches
         steps = {"patch": patch, "merge": merge, "frames": frames, "pad_to": pad_to}
         interleaved = order == "HWC"
-    call = Preprocessing(
-        [images[plan.source] for plan in plans],
+    return Preprocessing(
+        [],
         size=None,
         max_size=0,
         interpolation=mode,
@@ -117,7 +138,6 @@ def _computed(
         threads=first.by_torch and math.prod(first.shape) >= _LEAST_SHARED,
         **steps,
     )
-    return run_valid(call, call.images[0].device if device is None else resolve(device))
 
 
 def _is_split(plan: Plan) -> bool:

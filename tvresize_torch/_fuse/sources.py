@@ -9,6 +9,8 @@ from PIL import Image
 from torch import Tensor
 from torchvision import tv_tensors
 
+from .._inputs import postponed
+from .._inputs.files import File
 from .._inputs.lists import copy_of
 
 # With fewer values than this, the library converts an image sooner than we have deferred it.
@@ -22,7 +24,7 @@ _ORIENTATION = 274  # TIFF's tag
 class Source:
     """A PIL image, a `[..., C, H, W]` tensor or a `[..., C, H, W]` array, of bytes."""
 
-    __slots__ = ("gpu", "leading", "pixels", "shape", "stays_on_gpu", "whole")
+    __slots__ = ("gpu", "leading", "pixels", "postpones", "shape", "stays_on_gpu", "whole")
 
     def __init__(self, pixels: Any) -> None:
         self.pixels, self.gpu = pixels, None
@@ -35,6 +37,12 @@ class Source:
         self.leading, self.whole = self.shape[:-3], (0, 0, height, width)
         # Whether no step may be replayed, because the library's give other values on a GPU.
         self.stays_on_gpu = False
+        self.postpones = False  # whether a GPU may decode its file, if it has one
+
+    @property
+    def file(self) -> File | None:
+        """If nobody has decoded it yet."""
+        return postponed.file_behind(self.pixels)
 
     def keep(self) -> None:
         """Takes a copy, which later changes to the image do not reach."""
@@ -44,6 +52,12 @@ class Source:
             self.pixels = copy.copy_(pixels).as_subclass(type(pixels))
         else:
             self.pixels = copy_of(pixels, "the image")
+
+
+def load(image: Image.Image, postpones: bool) -> None:
+    """Raises if its file is damaged. If it `postpones`, a GPU may yet decode a sound one."""
+    if not (postponed.postpone(image) if postpones else postponed.file_behind(image)):
+        image.load()
 
 
 def count_values(image: Any) -> float:

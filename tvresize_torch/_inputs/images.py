@@ -1,20 +1,27 @@
 """What `preprocess` and its relatives take for `images`, as tensors."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+import operator
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import PIL.Image
 import torch
 from torch import Tensor
 
+from .._arguments.devices import Device
 from .._arguments.images import channels_are_last
 from .._arguments.modes import Interpolation, mode_name
+from .._arguments.steps import Rows
 from .._internals import surely
-from . import arrays, lists, pillow
+from . import arrays, files, lists, pictures
 
 Images: TypeAlias = (
-    Tensor | np.ndarray | Iterable[Tensor] | Iterable[np.ndarray] | Iterable[PIL.Image.Image]
+    Tensor
+    | np.ndarray
+    | Iterable[Tensor]
+    | Iterable[np.ndarray]
+    | Iterable[PIL.Image.Image | files.FileLike]
 )
 
 
@@ -24,6 +31,7 @@ class Inputs(NamedTuple):
     clips: bool
     pil: bool = False
     backwards: bool = False  # the tensors have the caller's channels in reverse
+    origins: list[int] | None = None  # flat boxes: where each tensor begins in its file's image
 
     @property
     def is_stack(self) -> bool:
@@ -42,24 +50,44 @@ class Inputs(NamedTuple):
         y = -3 if self.hwc else -2
         return [(tensor.shape[y], tensor.shape[y + 1]) for tensor in self.tensors]
 
+    def located(self, boxes: list[int]) -> list[int]:
+        """Flat boxes on the images, as boxes on the tensors."""
+        return boxes if self.origins is None else [*map(operator.sub, boxes, self.origins)]
+
     def table(self, rows: list[list[int]]) -> Tensor:
         """An int64 CPU tensor with a row for each image, from that many or from one for all."""
         values = torch.tensor(rows, dtype=torch.int64, device="cpu")
         return values.repeat(self.length, 1) if len(rows) == 1 else values
 
 
-def read(images: Images, layout: str | None, interpolation: Interpolation) -> Inputs:
-    if isinstance(images, (Tensor, np.ndarray)):
-        return _stack(images, layout, interpolation)
-    if not isinstance(images, Iterable):
+def read(
+    images: Images,
+    layout: str | None,
+    interpolation: Interpolation,
+    device: Device | None = None,
+    boxes: Rows | None = None,
+) -> Inputs:
+    """Files are decoded on `device`, as far as `boxes` need them."""
+    is_array = isinstance(images, np.ndarray) and images.dtype.kind not in "OU"  # or else paths
+    if isinstance(images, Tensor) or is_array:
+        return _stack(images, layout, interpolation)  # type: ignore[arg-type]
+    if not isinstance(images, (list, tuple)) and (
+        files.is_file(images) or not isinstance(images, Iterable)
+    ):
         raise TypeError(
-            f"images must be a list of tensors, arrays or PIL images, got {type(images).__name__}"
+            "images must be a list of tensors, arrays, PIL images or files, "
+            f"got {type(images).__name__}; pass a single image as [image]"
         )
-    items = lists.listed(images)
+    items = lists.listed(images, lists.is_lazy(images) and pictures.decodes_on(device))
     _check_not_empty(len(items))
-    if not isinstance(items[0], (Tensor, np.ndarray, PIL.Image.Image)):
+    if pictures.is_picture(items[0]):
+        if layout is not None and channels_are_last(layout):
+            raise ValueError(f"layout {layout!r} is for tensors and arrays, not PIL images")
+        tensors, hwc, origins = pictures.read(items, device, boxes)
+        return Inputs(tensors, hwc, clips=False, pil=True, origins=origins)
+    if not isinstance(items[0], (Tensor, np.ndarray)):
         raise TypeError(
-            "image 0: must be a tensor, a NumPy array or a PIL image, "
+            "image 0: must be a tensor, a NumPy array, a PIL image or a file, "
             f"got {type(items[0]).__name__}; a clip is one tensor or array of 4 dimensions"
         )
     if isinstance(items[0], np.ndarray):
@@ -67,11 +95,6 @@ def read(images: Images, layout: str | None, interpolation: Interpolation) -> In
         tensors, hwc, backwards = _from_arrays(items, layout, interpolation)
         return _listed(tensors, hwc)._replace(backwards=backwards)
     hwc = layout is not None and channels_are_last(layout)
-    if isinstance(items[0], PIL.Image.Image):
-        lists.check_kind(items, PIL.Image.Image)
-        if hwc:
-            raise ValueError(f"layout {layout!r} is for tensors and arrays, not PIL images")
-        return Inputs(_each_once(items, _from_pil), hwc=True, clips=False, pil=True)
     lists.check_tensors(items, mode_name(interpolation))
     return _listed(items, hwc)
 
@@ -110,21 +133,6 @@ def _listed(tensors: list[Tensor], hwc: bool) -> Inputs:
     return Inputs(tensors, hwc, clips)
 
 
-def _each_once(items: Sequence[Any], convert: Callable[[Any, str], Tensor]) -> list[Tensor]:
-    """Converting may take a copy, and tiles list one image many times."""
-    converted: dict[int, Tensor] = {}
-    for i, item in enumerate(items):
-        if id(item) not in converted:
-            converted[id(item)] = convert(item, f"image {i}")
-    return [converted[id(item)] for item in items]
-
-
-def _from_pil(image: PIL.Image.Image, name: str) -> Tensor:
-    pillow.load(image, name)
-    pillow.check_colours(image, f"{name}: this function")
-    return torch.from_numpy(pillow.as_array(image))
-
-
 def _from_arrays(
     items: Sequence[np.ndarray], layout: str | None, interpolation: Interpolation
 ) -> tuple[list[Tensor], bool, bool]:
@@ -136,4 +144,4 @@ def _from_arrays(
     def convert(array: np.ndarray, name: str) -> Tensor:
         return arrays.as_tensor(np.flip(array, axis) if backwards else array, name)
 
-    return _each_once(items, convert), axis == -1, backwards
+    return lists.each_once(items, convert), axis == -1, backwards

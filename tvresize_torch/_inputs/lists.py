@@ -1,7 +1,7 @@
 """The items of a batch: when they are read, and what they must be."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import PIL.Image
@@ -9,9 +9,12 @@ from torch import Tensor
 from torchvision import tv_tensors
 
 from .._arguments.modes import MODES
+from . import files, postponed
 from .pillow import load
 
-_KINDS = {Tensor: "a tensor", np.ndarray: "a NumPy array", PIL.Image.Image: "a PIL image"}
+Result = TypeVar("Result")
+
+_KINDS = {Tensor: "a tensor", np.ndarray: "a NumPy array"}
 
 
 def is_lazy(images: Iterable[Any]) -> bool:
@@ -19,20 +22,34 @@ def is_lazy(images: Iterable[Any]) -> bool:
     return type(images) not in (list, tuple) and not isinstance(images, (Tensor, np.ndarray))
 
 
-def listed(images: Iterable[Any]) -> list[Any]:
+def listed(images: Iterable[Any], postpones: bool = False) -> list[Any]:
     """Each item as it was when it was yielded."""
     if not is_lazy(images):
         return list(images)
-    return [copy_of(item, f"image {i}") for i, item in enumerate(images)]
+    return [copy_of(item, f"image {i}", postpones) for i, item in enumerate(images)]
 
 
-def copy_of(item: Any, name: str) -> Any:
+def copy_of(item: Any, name: str, postpones: bool = False) -> Any:
+    """If it `postpones`, a JPEG file that Pillow has opened is read, but not decoded."""
     if isinstance(item, Tensor):
         return item.clone()
-    if isinstance(item, PIL.Image.Image):
-        load(item, name)
-        return item.copy()
-    return item.copy("K") if isinstance(item, np.ndarray) else item
+    if isinstance(item, np.ndarray):
+        return item.copy("K")
+    if not isinstance(item, PIL.Image.Image):
+        return files.file_of(item, name, copy=True) if files.is_file(item) else item
+    if (postpones and postponed.postpone(item)) or postponed.file_behind(item):
+        return postponed.copy_of(item)
+    load(item, name)
+    return item.copy()
+
+
+def each_once(items: Sequence[Any], convert: Callable[[Any, str], Result]) -> list[Result]:
+    """Converting may take a copy, and tiles list one image many times."""
+    converted: dict[int, Result] = {}
+    for i, item in enumerate(items):
+        if id(item) not in converted:
+            converted[id(item)] = convert(item, f"image {i}")
+    return [converted[id(item)] for item in items]
 
 
 def check_not_labels(image: Tensor, mode: str, name: str) -> None:

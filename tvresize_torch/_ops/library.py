@@ -22,8 +22,11 @@ preprocess = torch.ops.tvresize.preprocess.default
 preprocess_into = torch.ops.tvresize.preprocess_into.default
 check_preprocess = torch.ops.tvresize._check_preprocess.default
 pack = torch.ops.tvresize._pack.default
+decode_jpegs = torch.ops.tvresize._decode_jpegs.default
 correlate = torch.ops.tvresize.correlate.default
 replace_kernels = torch.ops.tvresize._replace_kernels.default
+
+HANDLE: int = torch.ops.tvresize._handle()  # for the C API, with torch's threads
 
 
 class Sampling(NamedTuple):

@@ -2,11 +2,13 @@
 #ifndef TVR_CUDA_ARCHITECTURES
 
 #include "cuda/correlate/plan.h"
+#include "cuda/jpeg/task.h"
 #include "cuda/runtime/runtime.h"
 #include "cuda/task.h"
 
 namespace tvr::cuda {
 
+bool can_address(tvr_device_type type) { return type == TVR_DEVICE_CUDA; }
 Gpu describe_gpu(int32_t) { return {}; }
 Obstacle obstacle_on(int32_t) { return Obstacle::kNoKernels; }
 
@@ -22,6 +24,11 @@ DeviceGuard::~DeviceGuard() { (void)previous_context_, (void)switched_; }
 void launch_upload(std::span<const Task>, std::initializer_list<std::span<const std::byte>>, void*,
                    void*) {}
 void launch_correlation(const Correlation&, const CorrelatePlan&, uint32_t, void*) {}
+void decoder::build_tables(Files, int32_t, void*) {}
+void decoder::find_blocks(Files, Shares, int32_t, void*) {}
+void decoder::sum_dc(Files, Shares, void*) {}
+void decoder::transform(Files, Shares, void*) {}
+void decoder::colour(Files, Shares, void*) {}
 
 }  // namespace tvr::cuda
 

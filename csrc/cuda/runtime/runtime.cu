@@ -104,6 +104,8 @@ Obstacle obstacle_on(int32_t device) {
   return answer;
 }
 
+bool can_address(tvr_device_type type) { return type == TVR_DEVICE_CUDA; }
+
 bool takes_long_arguments() {
   static const bool takes = [] {
     int version = 0;

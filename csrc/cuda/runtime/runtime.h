@@ -13,6 +13,9 @@ namespace tvr::cuda {
 
 inline constexpr size_t kWorkspaceAlignment = 16;
 
+// Whether kernels can read and write memory of this kind.
+bool can_address(tvr_device_type type);
+
 // What planning needs to know of a GPU.
 struct Gpu {
   int32_t multiprocessors = 1;

@@ -86,7 +86,7 @@ def _order(session: Session, image: Any, ndim: int, data_format: Any) -> str | N
     if isinstance(image, Image.Image):
         if ndim != 3 or data_format is not None:
             return None
-        image.load()  # as the library would here
+        sources.load(image, session.postpones)  # as the library would here
         is_rgb = image.mode == "RGB" and "transparency" not in image.info
         return _LAST if is_rgb and min(image.size) > _MOST_CHANNELS else None
     is_plain = min(image.strides) >= 0 if type(image) is np.ndarray else type(image) is Tensor

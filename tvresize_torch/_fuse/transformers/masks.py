@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..calls import Calls
+from ..._calls import Calls
 from ..deferred import CPU, Deferred
 from ..plan import NEAREST, Plan, Sides
 from ..tables import Table

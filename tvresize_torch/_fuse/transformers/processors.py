@@ -18,7 +18,8 @@ from torch.compiler import is_compiling
 from transformers import ImageProcessingMixin, ProcessorMixin
 
 from ... import _internals
-from ..calls import NO_FASTER, WATCHED, Calls
+from ..._calls import Calls
+from ..calls import NO_FASTER, WATCHED
 from ..deferred import Deferred
 from ..fusion import Fusion, move
 from .classes import Layered, class_like, layered

@@ -8,6 +8,7 @@ from typing import Any
 from PIL import Image
 from torch.compiler import is_dynamo_compiling
 
+from ..._inputs.pictures import decodes_on
 from ..deferred import Deferred
 from ..fusion import Fusion
 from .handles import real_of, replaced
@@ -25,6 +26,7 @@ class Session:
     def __init__(self, processor: Any, fusion: Fusion, device: Any, uses_arrays: bool) -> None:
         self.processor, self.fusion, self.device = processor, fusion, device
         self.calls, self.uses_arrays = fusion.calls, uses_arrays
+        self.postpones = not uses_arrays and decodes_on(device)  # arrays stay on the CPU
         self.may_open = True  # False if nothing can be fused, and after the call
         self.is_open = True  # whether the code that is running may be given handles
         self.inputs: list[weakref.ref[Deferred]] = []  # deferred images of the caller's memory

@@ -12,9 +12,10 @@ from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional as F
 
 from ... import _internals
+from ..._calls import Calls
 from ..._inputs.lists import copy_of
 from .. import check, geometry, methods, sources
-from ..calls import CUSTOMISED, DIFFERS, Calls, NotFusable
+from ..calls import CUSTOMISED, DIFFERS, NotFusable
 from ..deferred import Deferred, Step, apply
 from ..fusion import Fusion
 from ..origins import is_from

@@ -7,8 +7,9 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from ... import _internals
+from ..._calls import Calls
 from .. import check, origins
-from ..calls import CUSTOMISED, DIFFERS, UNKNOWN, Calls, NotFusable
+from ..calls import CUSTOMISED, DIFFERS, UNKNOWN, NotFusable
 from ..deferred import Deferred, Step
 from .rules import Rule
 from .torchvision import CONTAINERS, RULES

@@ -11,8 +11,9 @@ from torch.compiler import is_compiling
 from torch.fx import Proxy
 
 from ... import _internals
+from ..._calls import Calls
 from .. import deferred, sources
-from ..calls import NO_FASTER, WATCHED, Calls
+from ..calls import NO_FASTER, WATCHED
 from ..fusion import Fusion, move
 from . import lookup
 from .walk import Walk, name_of

@@ -6,11 +6,13 @@ from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, Metho
 from typing import Any
 
 import torch
+from PIL.Image import Image
 from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
-from ..._inputs import lists
+from ..._arguments.devices import resolve
+from ..._inputs import files, lists, pictures, postponed
 from .. import deferred, moves, sources
 from ..deferred import Deferred, Step
 from ..fusion import Fusion, move
@@ -30,6 +32,7 @@ class Walk:
 
     def __init__(self, fusion: Fusion) -> None:
         self.device, self.calls = fusion.device, fusion.calls
+        self.postpones = False  # whether files are left for a GPU to decode
         self.results: list[Any] = []  # of a batch's images so far
         self.safe = 0  # how many of those no longer depend on anybody else's memory
         # By a transform's id, its rule and itself, so that no other can get that id. They hold
@@ -53,6 +56,7 @@ class Walk:
             return self.as_before(transform, image, reason)
         else:
             start = Deferred.of(image, self.calls)
+            start.plans[0].source.postpones = self.postpones
         if start.plans[0].kind is tv_tensors.Image and not isinstance(transform, v2.Transform):
             return self.as_before(transform, image, "v1 gets a tv_tensor")
         return rule.call(transform, start, self.apply)
@@ -77,15 +81,19 @@ class Walk:
                 continue
             plan = image.plans[0]
             is_small = math.prod(plan.source.whole[2:]) <= 2 * math.prod(plan.canvas)
-            if image.is_new and is_small and image.pays():  # a replay would read steps anew
+            is_cheap = is_small or plan.source.file
+            if image.is_new and is_cheap and image.pays():  # a replay would read steps anew
                 plan.source.keep()  # and so it still shares a pass with the others
             else:
                 self.results[i] = self.finish(image)
         self.safe = len(self.results)
 
     def stack(self, transform: Any, images: Iterable[Any]) -> Tensor:
-        is_lazy = lists.is_lazy(images)
-        for image in images:
+        is_lazy, self.postpones = lists.is_lazy(images), pictures.decodes_on(self.device)
+        for i, image in enumerate(images):
+            if not isinstance(image, Image) and files.is_file(image):
+                file = files.file_of(image, f"image {i}", copy=True)
+                image = postponed.opened(file, resolve(self.device or deferred.CPU))
             result = self.through(transform, image)
             if is_lazy and not (type(result) is Deferred and result.is_new):
                 result = deferred.real(result)

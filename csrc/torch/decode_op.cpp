@@ -1,0 +1,73 @@
+// The op that decodes packed JPEG files, each into a tensor of its own.
+#include <array>
+#include <cstring>
+
+#include "torch/bridge.h"
+
+STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
+  // `jpegs` has the bytes of a tvr_jpeg for each file, on the CPU. `boxes` has a top, left, height
+  // and width for each, or is None for whole images. The results are [3, H, W], channels innermost.
+  m.def(
+      "_decode_jpegs(Tensor packets, Tensor jpegs, int[]? boxes, Tensor(a!) workspace, "
+      "Tensor(b!) verdicts) -> Tensor[]");
+  // The tvr_handle that borrows torch's threads.
+  m.def("_handle() -> int");
+}
+
+namespace tvr::op {
+namespace {
+
+std::span<char> dense_bytes(const Tensor& tensor, Place place, const char* name) {
+  require(tensor.is_contiguous() && place_of(tensor) == place, name,
+          " is not contiguous, or is on the wrong device");
+  return bytes_spanned(tensor);
+}
+
+std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
+                                 const OptionalList<int64_t>& boxes, const Tensor& workspace,
+                                 const Tensor& verdicts) {
+  const Place place = place_of(packets);
+  const std::span source = dense_bytes(packets, place, "packets");
+  const std::span scratch = dense_bytes(workspace, place, "workspace");
+  const std::span records = dense_bytes(jpegs, {TVR_DEVICE_CPU, -1}, "jpegs");
+  const size_t count = records.size() / sizeof(tvr_jpeg);
+  require(dense_bytes(verdicts, place, "verdicts").size() == count * sizeof(tvr_jpeg_verdict) &&
+              (boxes.empty() || boxes.size() == 4 * count),
+          "verdicts and boxes must have an entry for each of the ", count, " files");
+
+  std::vector<tvr_jpeg_item> items(count);
+  std::vector<Tensor> images;
+  images.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    tvr_jpeg_item& item = items[i];
+    std::memcpy(&item.jpeg, &records[i * sizeof(tvr_jpeg)], sizeof(tvr_jpeg));
+    std::array<int64_t, 4> box{0, 0, item.jpeg.height, item.jpeg.width};
+    if (!boxes.empty()) std::copy_n(&boxes[4 * i], 4, box.begin());
+    const auto [top, left, height, width] = box;
+    require(std::ranges::min(box) >= 0 && std::ranges::max(box) <= INT32_MAX, "box ", i,
+            " is out of range");
+    images.push_back(allocate(std::array<int64_t, 3>{3, height, width},
+                              std::array<int64_t, 3>{1, 3 * width, 3}, TVR_UINT8, place));
+    item.out = {images.back().data_ptr(), place.type,       place.index, TVR_UINT8, TVR_HWC,
+                {height, width, 3},       {3 * width, 3, 1}};
+    item.top = static_cast<int32_t>(top);
+    item.left = static_cast<int32_t>(left);
+  }
+  const tvr_workspace memory{scratch.data(), scratch.size()};
+  check(tvr_jpeg_decode(handle(), current_stream(place), &memory, source.data(), source.size(),
+                        items.data(), static_cast<int32_t>(count),
+                        static_cast<tvr_jpeg_verdict*>(verdicts.data_ptr())));
+  return images;
+}
+
+int64_t handle_address() { return reinterpret_cast<intptr_t>(handle()); }
+
+}  // namespace
+
+TVR_KERNELS(m) { m.impl("_decode_jpegs", boxed<decode_jpegs>); }
+
+STABLE_TORCH_LIBRARY_IMPL(tvresize, CompositeExplicitAutograd, m) {
+  m.impl("_handle", boxed<handle_address>);
+}
+
+}  // namespace tvr::op

@@ -1,0 +1,122 @@
+"""Decodes those files of a list that our kernels take, and says why not the others."""
+
+import io
+import random
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ... import _C
+from ..files import File
+from . import by_pillow, packets
+from .packets import Box
+
+ON_THE_CPU = "the device is the CPU"
+DIFFERS = "this Pillow's libjpeg gives other pixels"
+
+_obstacles: dict[torch.device, str | None] = {}
+
+
+def obstacle(device: torch.device) -> str | None:
+    """Why the kernels decode nothing there. The first call for a device finds out."""
+    if device not in _obstacles:
+        _obstacles[device] = missing_kernels(device) or (None if _agrees(device) else DIFFERS)
+    return _obstacles[device]
+
+
+def missing_kernels(device: torch.device) -> str | None:
+    if device.type != "cuda":
+        return ON_THE_CPU
+    verdict = _C.judge_device(device.index) if torch.version.cuda else "not an NVIDIA GPU"
+    return None if verdict == "taken" else verdict
+
+
+def _agrees(device: torch.device) -> bool:
+    """With the installed Pillow. Other libjpegs, such as version 9, enlarge chroma differently."""
+    samples = _samples()
+    images = _decode_chunk([*samples], _C.jpeg_inspect(samples), None, device)
+    for sample, image in zip(samples, images, strict=True):
+        expected = np.array(Image.frombytes("RGB", (_SIDE, _SIDE), sample, "jpeg", "RGB", ""))
+        if isinstance(image, str) or not np.array_equal(image.permute(1, 2, 0).cpu(), expected):
+            return False
+    return True
+
+
+_SIDE = 21
+
+
+def _samples() -> list[bytes]:
+    """Noise in 4:4:4, 4:2:2, 4:2:0 and 4:4:0."""
+    noise = Image.frombytes("RGB", (_SIDE, _SIDE), random.Random(0).randbytes(3 * _SIDE**2))
+    samples = []
+    for subsampling in range(3):
+        noise.save(file := io.BytesIO(), "JPEG", quality=90, subsampling=subsampling)
+        samples.append(file.getvalue())
+    # Pillow cannot write the last, but a square in 4:2:2 has the same blocks.
+    return [*samples, samples[1].replace(b"\x03\x01\x21\x00", b"\x03\x01\x12\x00", 1)]
+
+
+def decode(
+    files: Sequence[File], device: torch.device, boxes: Sequence[Box] | None, turn: bool
+) -> list[Tensor | str]:
+    """For each file its pixels, or the reason why Pillow has to decode it."""
+    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+        raise ValueError("a CUDA graph cannot hold the decoding of files; decode them before it")
+    if reason := obstacle(device):
+        return [reason] * len(files)
+    contents = [file.read() for file in files]
+    jpegs = _C.jpeg_inspect([b"" if data is None else data for data in contents])
+    results: dict[int, Tensor | str] = {**packets.objections(jpegs)}
+    results |= {i: packets.TOO_LARGE for i in results if contents[i] is None}
+    if boxes:
+        boxes = packets.clipped(boxes, jpegs)
+        missed = [i for i, box in enumerate(boxes) if min(box[2:]) < 1]
+        results = dict.fromkeys(missed, "its box is outside the image") | results
+
+    turns = {}
+    telling = _C.JPEG_ODD_METADATA | _C.JPEG_MAY_BE_TURNED * turn
+    for i, flags in enumerate(jpegs["flags"].tolist()):
+        if flags & telling and i not in results:
+            try:
+                turns[i] = by_pillow.read_header(files[i], turn)
+            except Exception:  # Pillow raises it again, in the list's order
+                results[i] = "irregular metadata"
+
+    taken = [i for i in range(len(files)) if i not in results]
+    jpegs = jpegs[taken] if results else jpegs
+    for chunk in packets.chunks(jpegs):
+        some = taken[chunk]
+        parts = boxes and [boxes[i] for i in some]
+        images = _decode_chunk([contents[i] for i in some], jpegs[chunk], parts, device)
+        for i, image in zip(some, images, strict=True):
+            how = turns.get(i)
+            results[i] = image if how is None or isinstance(image, str) else _turned(image, *how)
+    return [results[i] for i in range(len(files))]
+
+
+def _decode_chunk(
+    contents: list[Any], jpegs: np.ndarray, boxes: Sequence[Box] | None, device: torch.device
+) -> list[Tensor | str]:
+    size, pinned = packets.packed_size(jpegs), device.type == "cuda"
+    packed = packets.pack(
+        contents, torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=pinned)
+    )
+    verdicts = packed.jpegs["verdict"].tolist()
+    whole = [i for i, verdict in enumerate(verdicts) if not verdict]
+    if len(whole) < len(verdicts):
+        packed = packed._replace(jpegs=packed.jpegs[whole])
+        boxes = boxes and [boxes[i] for i in whole]
+    images, found = packets.enqueue(packed, boxes, device)
+    results: list[Any] = verdicts
+    for i, image, verdict in zip(whole, images, found.tolist(), strict=True):
+        results[i] = verdict or image
+    return [_C.jpeg_verdict_text(each) if type(each) is int else each for each in results]
+
+
+def _turned(image: Tensor, transposes: bool, reversed_sides: tuple[int, ...]) -> Tensor:
+    turned = (image.mT if transposes else image).flip(reversed_sides)
+    return turned.permute(1, 2, 0).contiguous().permute(2, 0, 1)

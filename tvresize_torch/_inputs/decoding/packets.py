@@ -1,0 +1,88 @@
+"""Our own decoder. The host packs JPEG files, which needs no GPU, and the kernels read the packets.
+
+What is known of the files is an array with a `tvr_jpeg` of tvresize.h for each.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ... import _C
+from ..._ops import library, run
+
+MOST_SCRATCH = 240 << 20  # bytes on the GPU, for packets and workspace
+_SCRATCH_STEP = 16 << 20  # torch can then hand one block to each chunk of a long list in turn
+
+TOO_LARGE = "too large"
+OVER_LIMIT = "more pixels than MAX_IMAGE_PIXELS"
+
+Box = tuple[int, int, int, int]  # top, left, height, width
+
+
+class Packed(NamedTuple):
+    packets: Tensor  # in host memory
+    jpegs: np.ndarray
+
+
+def objections(jpegs: np.ndarray) -> dict[int, str]:
+    """By index, why files are not for the kernels."""
+    limit, reasons = Image.MAX_IMAGE_PIXELS, {}
+    columns = (jpegs[name].tolist() for name in ("verdict", "height", "width"))
+    for i, (verdict, height, width, size) in enumerate(zip(*columns, _sizes(jpegs), strict=True)):
+        if verdict:
+            reasons[i] = _C.jpeg_verdict_text(verdict)
+        elif limit is not None and height * width > limit:  # Pillow warns, or refuses
+            reasons[i] = OVER_LIMIT
+        elif size > MOST_SCRATCH:
+            reasons[i] = TOO_LARGE
+    return reasons
+
+
+def _sizes(jpegs: np.ndarray) -> list[int]:
+    return (jpegs["packet_size"] + jpegs["workspace_size"]).tolist()
+
+
+def clipped(boxes: Sequence[Box], jpegs: np.ndarray) -> list[Box]:
+    """Without what lies below and to the right of each image."""
+    sides = zip(boxes, jpegs["height"].tolist(), jpegs["width"].tolist(), strict=True)
+    return [(y, x, min(h, rows - y), min(w, columns - x)) for (y, x, h, w), rows, columns in sides]
+
+
+def chunks(jpegs: np.ndarray) -> Iterator[slice]:
+    """Runs of files that fit in the scratch memory together."""
+    first = total = 0
+    for i, size in enumerate(_sizes(jpegs)):
+        if total + size > MOST_SCRATCH:
+            yield slice(first, i)
+            first, total = i, 0
+        total += size
+    if total:
+        yield slice(first, len(jpegs))
+
+
+def packed_size(jpegs: np.ndarray) -> int:
+    return sum(jpegs["packet_size"].tolist())
+
+
+def pack(contents: list[Any], memory: Tensor) -> Packed:
+    """`memory` has the `packed_size` of what `_C.jpeg_inspect` says of these files."""
+    return Packed(memory, _C.jpeg_pack(library.HANDLE, contents, memory.data_ptr(), len(memory)))
+
+
+def enqueue(
+    packed: Packed, boxes: Sequence[Box] | None, device: torch.device
+) -> tuple[list[Tensor], Tensor]:
+    """The `[3, H, W]` images, and on the device a verdict for each. It does not wait."""
+    packets, jpegs = packed
+    size = len(packets) + sum(jpegs["workspace_size"].tolist())
+    size += -size % _SCRATCH_STEP if size > _SCRATCH_STEP else 0
+    scratch = torch.empty(size, dtype=torch.uint8, device=device)
+    uploaded = scratch[: len(packets)].copy_(packets, non_blocking=True)
+    verdicts = torch.empty(len(jpegs), dtype=torch.int32, device=device)
+    flat = None if boxes is None else [number for box in boxes for number in box]
+    records = torch.from_numpy(jpegs.view(np.uint8))
+    return run.decode_jpegs(uploaded, records, flat, scratch[len(packets) :], verdicts), verdicts

@@ -1,0 +1,80 @@
+"""PIL images that count as loaded, but whose pixels are still the bytes of a JPEG file.
+
+Pillow decodes them when they are first touched. Until then, a GPU may decode the file instead.
+"""
+
+import weakref
+from typing import Any
+
+import torch
+from PIL import Image
+
+from .. import _C, _internals
+from .decoding import by_kernels, by_pillow, packets, tensors
+from .files import File
+
+TOUCHED = "its pixels were needed on the CPU"
+
+
+class _Pixels:
+    """Stands where an image keeps its pixels, and puts the real ones there when it is asked
+    anything. Pillow always asks before it reads them, because files load lazily too."""
+
+    def __init__(self, file: File, image: Image.Image) -> None:
+        self.file = file
+        self.real: Any = None
+        self.image, self.stored_as = weakref.ref(image), image.mode
+
+    def __getattr__(self, name: str) -> Any:
+        if self.real is None:
+            self.real = by_pillow.image_of(self.file, mode=self.stored_as)[0].im
+            tensors.calls.passed["JPEG", TOUCHED] += 1
+        if (image := self.image()) is not None and _internals.pixels_if_any(image) is self:
+            image.im = self.real
+        return getattr(self.real, name)
+
+
+def file_behind(image: Any) -> File | None:
+    """If it is a postponed image, and still untouched."""
+    pixels = _internals.pixels_if_any(image) if isinstance(image, Image.Image) else None
+    return pixels.file if type(pixels) is _Pixels else None
+
+
+def postpone(image: Any) -> bool:
+    """In place of `image.load()`. It leaves alone all but sound JPEG files that are not loaded."""
+    if _internals.pixels_if_any(image) is None and getattr(image, "tile", None):
+        data = _internals.unread_jpeg(image, _C.JPEG_MOST_BYTES)
+        reason = objection(data) if data else "not a JPEG file, or a draft of one"
+        if reason is None:
+            _internals.mark_loaded(image, _Pixels(File(data, image.filename or None), image))
+        else:
+            tensors.calls.passed[image.format, reason] += 1
+    return file_behind(image) is not None
+
+
+def objection(data: Any) -> str | None:
+    """Why the kernels would not take this file. If they would, its markers are all in place, and
+    Pillow cannot fail on it."""
+    jpegs = _C.jpeg_inspect([data])
+    if not (reasons := packets.objections(jpegs)):
+        memory = torch.empty(packets.packed_size(jpegs), dtype=torch.uint8, device="cpu")
+        verdict = packets.pack([data], memory).jpegs["verdict"].item()
+        return _C.jpeg_verdict_text(verdict) if verdict else None
+    return reasons[0]
+
+
+def opened(file: File, device: torch.device) -> Image.Image:
+    """As `Image.open(file).convert("RGB")`, and postponed if `device` can decode it."""
+    with by_pillow.naming(file), Image.open(file.for_pillow()) as image:
+        if reason := by_kernels.obstacle(device):
+            tensors.calls.passed[image.format or "", reason] += 1
+        return copy_of(image, "RGB") if not reason and postpone(image) else image.convert("RGB")
+
+
+def copy_of(image: Image.Image, mode: str | None = None) -> Image.Image:
+    """As `image.copy()` or `image.convert("RGB")` of a postponed image, and postponed too."""
+    file = file_behind(image)
+    assert file is not None
+    copy = _internals.image_without_pixels(mode or image.mode, image)
+    copy.im = _Pixels(file, copy)  # type: ignore[assignment]
+    return copy
