@@ -27,7 +27,7 @@ endif
 
 GPU_CHECKS := memcheck racecheck initcheck
 .PHONY: build demo test test-oldest test-clang test-aarch64 test-vnni test-pillow test-match test-guards \
-	test-transformers test-soak test-install test-torches check-turing sanitize $(GPU_CHECKS) lint format bench clean
+	test-transformers test-soak test-install test-torches check-turing sanitize fuzz $(GPU_CHECKS) lint format bench clean
 .DEFAULT_GOAL := build
 
 ifneq ($(VENV),)
@@ -150,9 +150,17 @@ sanitize: build
 	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$(RUNTIMES) $(abspath build/sanitized/libtvresize.so)" \
 		$(PY) -m pytest --capture=sys -m "not gpu" $(CPU_TESTS) $(ARGS)
 
+# The JPEG parser and the emulated kernels, beside the system's libjpeg-turbo. It needs clang.
+FUZZ ?= -max_total_time=1200
+fuzz: build $(call installed,test)
+	@$(MAKE) --jobs=$(or $(MAX_JOBS),$(shell nproc)) -f tests/fuzz/Makefile
+	PYTHONPATH=.:tests $(PY) tests/fuzz/seeds.py build/fuzz/corpus
+	build/fuzz/jpeg build/fuzz/corpus -artifact_prefix=build/fuzz/ -max_len=40000 $(FUZZ)
+
 # With torch's cache on, an overrun would land inside some larger allocation and go unseen.
 GPU_TESTS ?= tests/cuda/test_every_kernel.py tests/cuda/test_fixed_point_kernels.py \
-	tests/cuda/test_volume_kernels.py \
+	tests/cuda/test_volume_kernels.py tests/decode/test_damaged_files.py::test_neighbours_are_unharmed \
+	tests/decode/test_files_as_images.py::test_any_box_on_any_file \
 	tests/core/test_strides.py::test_a_crop_that_ends_where_its_allocation_does
 $(GPU_CHECKS): build
 	PYTORCH_NO_CUDA_MEMORY_CACHING=1 TVRESIZE_REQUIRE_GPU=1 \

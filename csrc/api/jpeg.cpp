@@ -15,6 +15,8 @@ namespace decoder = cuda::decoder;
 
 namespace {
 
+constexpr double kCostOfAByte = 4;  // to pack, as cpu/threads.h counts
+
 template <class T>
 std::span<T> check_array(T* entries, int32_t count, const char* name) {
   require(count >= 0, "count must not be negative, got ", count);
@@ -121,7 +123,7 @@ tvr_status tvr_jpeg_pack(tvr_handle handle, const tvr_file* files, int32_t count
     const bool are_few = 4 * int64_t{count} <= cpu::available_threads(context.threads);
     const tvr_threads none{}, &for_files = are_few ? none : context.threads,
                               &for_parts = are_few ? context.threads : none;
-    cpu::share(for_files, count, static_cast<double>(starts.back()), [&](cpu::Queue& queue) {
+    cpu::share(for_files, count, kCostOfAByte * starts.back(), [&](cpu::Queue& queue) {
       while (const auto i = queue.take()) {
         const std::span packet(static_cast<uint8_t*>(packets) + starts[*i],
                                starts[*i + 1] - starts[*i]);

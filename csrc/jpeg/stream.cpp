@@ -4,13 +4,14 @@
 #include <cstring>
 #include <vector>
 
+#include "core/probe.h"
 #include "cpu/threads.h"
 #include "jpeg/markers.h"
 
 namespace tvr::jpeg {
 namespace {
 
-constexpr size_t kRestartMarkers = 8, kLeastPartBytes = 128 << 10;
+constexpr size_t kRestartMarkers = 8, kLeastPartBytes = 96 << 10;
 
 // How far into the stream a part of the scan leads.
 struct Progress {
@@ -91,8 +92,9 @@ int64_t copy_stream(Bytes scan, uint8_t* stream, std::span<uint32_t> ends,
     ends[at.segments] = static_cast<uint32_t>(8 * at.bytes);
   };
 
+  const size_t least = probe::forced("jpeg.parts") ? 1 : kLeastPartBytes;
   const size_t most = cpu::available_threads(threads);
-  const std::vector<Bytes> parts = split(scan, std::min(scan.size() / kLeastPartBytes + 1, most));
+  const std::vector<Bytes> parts = split(scan, std::min(scan.size() / least + 1, most));
   const std::vector<Progress> starts = starts_of(parts, threads);
   Progress last;
   for_each_part(starts.size(), threads, [&](size_t i) {

@@ -1,6 +1,5 @@
 """A damaged file gives Pillow's pixels or Pillow's error, and leaves its neighbours alone."""
 
-import io
 import random
 import re
 import tracemalloc
@@ -81,24 +80,10 @@ def test_a_cut_at_every_byte(device):
     assert_as_pillow([*cuts, *(cut + END for cut in cuts)], device)
 
 
-def metadata():
-    tags = Image.Exif()
-    tags.update({0x0112: 6, 0x011A: 72.0, 0x0128: 2, 0x010F: "a maker"})
-    pictures = photo(8, 8, format="MPO", save_all=True, append_images=[Image.new("RGB", (8, 8))])
-    return [
-        (0xE0, b"JFIF\0\1\1\1\0\x48\0\x48\0\0"),
-        (0xE1, tags.tobytes()),
-        (0xE2, b"ICC_PROFILE\0\1\1profile"),
-        (0xE2, dict(Image.open(io.BytesIO(pictures)).applist)["APP2"]),
-        (0xED, b"Photoshop 3.0\x008BIM\x03\xed\0\0\0\0\0\x10" + bytes(16) + b"8BIM\4\4\1a\0\0\0\0"),
-        (0xEE, b"Adobe\0\x64\0\0\0\0\1"),
-    ]
-
-
 @pytest.mark.parametrize("turn", [False, True])
 def test_damaged_metadata(turn, device):
     rng, files = random.Random(0), []
-    for marker, body in metadata():
+    for marker, body in jpegs.metadata():
         bodies = [body[:size] for size in range(len(body) + 1)]
         for at in range(len(body)):
             bodies += [body[:at] + bytes([x]) + body[at + 1 :] for x in (1, 2, rng.randrange(256))]

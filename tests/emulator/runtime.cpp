@@ -1,4 +1,4 @@
-// The emulated device, and a stand-in for the CPU back end that sends all work to it.
+// The emulated device.
 #include "cuda/runtime/runtime.h"
 
 #include <cuda_runtime.h>
@@ -9,9 +9,6 @@
 #include <string_view>
 #include <utility>
 #include <vector>
-
-#include "cpu/backend.h"
-#include "cuda/backend.h"
 
 dim3 threadIdx, blockIdx, gridDim;
 
@@ -126,6 +123,8 @@ void grant_shared_bytes(size_t bytes) {
 
 void run_grid(const cudaLaunchConfig_t& config, size_t argument_bytes,
               const std::function<void()>& thread) {
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
   if (argument_bytes > card().argument_limit) std::abort();
   const size_t limit = std::exchange(granted, kSharedUnasked);
   if (config.dynamicSmemBytes > limit || config.blockDim.x > kMaxThreads) std::abort();
@@ -200,20 +199,5 @@ bool cuda::takes_long_arguments() { return card().argument_limit > 4096; }
 cuda::DeviceGuard::DeviceGuard(int32_t) {}
 cuda::DeviceGuard::~DeviceGuard() {}
 void cuda::check_launch(const char*) {}
-
-void cpu::run(std::span<const Request> requests, const tvr_threads&) {
-  static std::mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
-  // Exactly what the plan asks for, which no query's answer may fall short of.
-  std::vector<char> workspace;
-  const auto allocate = [](void* pool, size_t size) -> void* {
-    auto& bytes = *static_cast<std::vector<char>*>(pool);
-    bytes.assign(size, kPoison);
-    return bytes.data();
-  };
-  const tvr_allocator allocator{allocate, &workspace};
-  cuda::run({requests.begin(), requests.end()}, nullptr, nullptr, &allocator);
-  if (workspace.size() > cuda::workspace_for({requests.begin(), requests.end()})) std::abort();
-}
 
 }  // namespace tvr

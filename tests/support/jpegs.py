@@ -131,6 +131,21 @@ def exif(orientation, thumbnail=b""):
     return tags.tobytes() + thumbnail
 
 
+def metadata():
+    """A marker and a sound body for each kind that Pillow interprets."""
+    tags = Image.Exif()
+    tags.update({0x0112: 6, 0x011A: 72.0, 0x0128: 2, 0x010F: "a maker"})
+    pictures = photo(8, 8, format="MPO", save_all=True, append_images=[Image.new("RGB", (8, 8))])
+    return [
+        (0xE0, b"JFIF\0\1\1\1\0\x48\0\x48\0\0"),
+        (0xE1, tags.tobytes()),
+        (0xE2, b"ICC_PROFILE\0\1\1profile"),
+        (0xE2, dict(Image.open(io.BytesIO(pictures)).applist)["APP2"]),
+        (0xED, b"Photoshop 3.0\x008BIM\x03\xed\0\0\0\0\0\x10" + bytes(16) + b"8BIM\4\4\1a\0\0\0\0"),
+        (0xEE, b"Adobe\0\x64\0\0\0\0\1"),
+    ]
+
+
 def damaged(file, rng):
     """With one fault of a random kind, in its header or its scan."""
     data = bytearray(file)

@@ -3,8 +3,6 @@
 // Only the stream's first bit is known to start a symbol. But a decoder that starts anywhere soon
 // falls into step with the true one. So each thread walks its piece from a guess, and again from
 // where the piece before it ended, until no piece changes any more.
-#include <cstdlib>
-
 #include "cuda/common/instructions.cuh"
 #include "cuda/jpeg/flat.cuh"
 #include "cuda/jpeg/share.cuh"
@@ -14,8 +12,10 @@ namespace {
 
 // An exact pattern, other than a flat area, can keep a decoder out of step for ever. The truth then
 // gains one piece a round, which is ten times slower than a CPU. So we give up once this many bits
-// have been walked one after another. Noise, which is the slowest to settle, takes half as many.
-constexpr uint32_t kPatience = 192 << 10;
+// have been walked one after another. Noise, which is the slowest to settle, seldom takes half.
+__device__ __forceinline__ uint32_t patience(const Task& task) {
+  return (192 << 10) + task.stream_bits / 16;
+}
 
 struct Counter {
   uint16_t blocks = 0;
@@ -75,7 +75,7 @@ struct Group {
 };
 
 // Walks until each piece starts where the one before it ends, and returns the bits that took,
-// unless they pass kPatience. The first time, all start from guesses. To `mend` is to go on from
+// unless they pass its patience. The first time, all start from guesses. To `mend` is to go on from
 // the group's true entry.
 __device__ __forceinline__ uint32_t settle(const Walker& walker, Group group, bool mend) {
   __shared__ Piece pieces[kThreads];
@@ -106,7 +106,8 @@ __device__ __forceinline__ uint32_t settle(const Walker& walker, Group group, bo
   while (pattern >= 0 && head >= first && is_flat[head - 1]) --head;
 
   uint32_t walked = 0;
-  for (int32_t round = 0; walked <= kPatience; ++round, walked += group.task.piece_bits) {
+  for (int32_t round = 0; walked <= patience(group.task);
+       ++round, walked += group.task.piece_bits) {
     __syncthreads();
     if (group.has(me) && me >= first) {
       const uint16_t entry = predicts && head < me - 1
@@ -138,7 +139,7 @@ __global__ void __launch_bounds__(kThreads, 4)
   if (mend &&
       !__syncthreads_or(threadIdx.x == 0 && group.is_misled() && !is_given_up(share.verdict)))
     return;
-  if (settle(walker_for(task), group, mend) > kPatience) give_up(share.verdict);
+  if (settle(walker_for(task), group, mend) > patience(task)) give_up(share.verdict);
 }
 
 // A thread block for each file mends, in order, the groups that are still misled. Usually none is.
@@ -149,7 +150,6 @@ __global__ void __launch_bounds__(kThreads, 4) jpeg_mend_kernel(Files files) {
   const Task task = files.tasks[blockIdx.x];
   const Walker walker = walker_for(task);
   const uint32_t groups = task.groups();
-  const uint32_t patience = kPatience + task.stream_bits / 8;
   for (uint32_t next = 1, total = 0; next < groups;) {
     __syncthreads();
     if (threadIdx.x == 0) misled = groups;
@@ -161,9 +161,8 @@ __global__ void __launch_bounds__(kThreads, 4) jpeg_mend_kernel(Files files) {
       next += kThreads;
     } else {
       next = misled + 1;
-      const uint32_t walked = settle(walker, {task, misled}, true);
-      total += walked;
-      if (walked > kPatience || total > patience) return give_up(verdict);
+      total += settle(walker, {task, misled}, true);
+      if (total > patience(task)) return give_up(verdict);
     }
   }
 }
@@ -197,14 +196,6 @@ __global__ void __launch_bounds__(kThreads, 4) jpeg_record_kernel(Files files, S
 
 void find_blocks(Files files, Shares groups, int32_t most_pairs, void* stream) {
   const int shared = 2 * most_pairs * kSlots * sizeof(uint32_t);
-#ifdef __CUDACC__
-  if (const char* carve = getenv("CARVE")) {
-    cudaFuncSetAttribute(jpeg_settle_kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
-                         atoi(carve));
-    cudaFuncSetAttribute(jpeg_record_kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
-                         atoi(carve));
-  }
-#endif
   const Geometry for_groups{groups.total, kThreads, shared, stream};
   start("jpeg settle", jpeg_settle_kernel, for_groups, files, groups, false);
   if (groups.total > static_cast<uint32_t>(files.count)) {

@@ -14,8 +14,9 @@ from torch import Tensor
 from ... import _C
 from ..._ops import library, run
 
-MOST_SCRATCH = 240 << 20  # bytes on the GPU, for packets and workspace
-_SCRATCH_STEP = 16 << 20  # torch can then hand one block to each chunk of a long list in turn
+MOST_SCRATCH = 224 << 20  # bytes on the GPU, for packets and workspace
+# A large workspace is rounded up to this, so that torch has one block for all chunks of a list.
+_WORKSPACE_STEP = 16 << 20
 
 TOO_LARGE = "too large"
 OVER_LIMIT = "more pixels than MAX_IMAGE_PIXELS"
@@ -70,7 +71,7 @@ def packed_size(jpegs: np.ndarray) -> int:
 
 def pack(contents: list[Any], memory: Tensor) -> Packed:
     """`memory` has the `packed_size` of what `_C.jpeg_inspect` says of these files."""
-    return Packed(memory, _C.jpeg_pack(library.HANDLE, contents, memory.data_ptr(), len(memory)))
+    return Packed(memory, _C.jpeg_pack(library.HANDLE, contents, memory.data_ptr(), memory.numel()))
 
 
 def enqueue(
@@ -78,11 +79,11 @@ def enqueue(
 ) -> tuple[list[Tensor], Tensor]:
     """The `[3, H, W]` images, and on the device a verdict for each. It does not wait."""
     packets, jpegs = packed
-    size = len(packets) + sum(jpegs["workspace_size"].tolist())
-    size += -size % _SCRATCH_STEP if size > _SCRATCH_STEP else 0
-    scratch = torch.empty(size, dtype=torch.uint8, device=device)
-    uploaded = scratch[: len(packets)].copy_(packets, non_blocking=True)
+    uploaded = packets.to(device, non_blocking=True)
+    size = sum(jpegs["workspace_size"].tolist())
+    size += -size % _WORKSPACE_STEP if size > _WORKSPACE_STEP else 0
+    workspace = torch.empty(size, dtype=torch.uint8, device=device)
     verdicts = torch.empty(len(jpegs), dtype=torch.int32, device=device)
     flat = None if boxes is None else [number for box in boxes for number in box]
     records = torch.from_numpy(jpegs.view(np.uint8))
-    return run.decode_jpegs(uploaded, records, flat, scratch[len(packets) :], verdicts), verdicts
+    return run.decode_jpegs(uploaded, records, flat, workspace, verdicts), verdicts
