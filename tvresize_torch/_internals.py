@@ -5,12 +5,14 @@ costs time or one feature, and never a right answer or the import.
 """
 
 import contextlib
+import copy
 import functools
 import importlib
 import io
 import multiprocessing
 import operator
 import runpy
+import sys
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -20,6 +22,7 @@ from PIL.Image import Image
 from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
+from torch.utils.data import DataLoader
 
 if TYPE_CHECKING:
     from torch._C import DispatchKeySet as Keys
@@ -307,6 +310,33 @@ RESIZE_ARRAY, CUT_PATCHES = "np_resize", "convert_image_to_patches"
 hollow_tensor = _find("torch:Tensor._make_wrapper_subclass")
 # For a subclass that is no tv_tensor, and so gets the tensor's kernel of every other function.
 register_kernel = _find("torchvision.transforms.v2.functional._utils:_register_kernel_internal")
+
+_V2_KERNELS = _find("torchvision.transforms.v2.functional._utils:_KERNEL_REGISTRY", {})
+collate_functions = _find("torch.utils.data._utils.collate:default_collate_fn_map", {})
+
+
+def v2_functions() -> list[Callable[..., Any]]:
+    """Those that `register_kernel` takes."""
+    return [] if register_kernel is None else list(_V2_KERNELS)
+
+
+def callers_module() -> str | None:
+    """That of the code which called the function that calls this."""
+    return sys._getframe(2).f_globals.get("__name__")
+
+
+def iterates_itself(loader: DataLoader[Any]) -> bool:
+    """Whether its class may do more with a batch than pass it on."""
+    names = "__iter__", "_get_iterator"
+    return any(getattr(type(loader), n, None) is not getattr(DataLoader, n, None) for n in names)
+
+
+def idle_copy(loader: DataLoader[Any]) -> DataLoader[Any]:
+    """Without the persistent workers that it may have started."""
+    twin = copy.copy(loader)
+    twin._iterator = None
+    return twin
+
 
 _GLOBAL_HOOKS = [
     _find(f"torch.nn.modules.module:_global_forward_{name}", True)

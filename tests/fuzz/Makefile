@@ -17,7 +17,7 @@ $(OUTPUT)/%.cu.o: CHECKS += -fno-sanitize-coverage=trace-cmp
 $(OUTPUT)/%.o: %
 	@mkdir -p $(@D)
 	@echo "clang++ $<"
-	@clang++ -std=c++20 -O2 -g1 -fno-strict-aliasing -U_FORTIFY_SOURCE $(CHECKS) -MMD -MP \
-		-Itests/emulator -Icsrc -Icsrc/include -x c++ -c $< -o $@
+	@clang++ -std=c++20 -O2 -g1 -fno-strict-aliasing -U_FORTIFY_SOURCE -Wno-pass-failed $(CHECKS) \
+		-MMD -MP -Itests/emulator -Icsrc -Icsrc/include -x c++ -c $< -o $@
 
 -include $(OBJECTS:.o=.d)

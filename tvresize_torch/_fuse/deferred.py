@@ -182,8 +182,8 @@ class Deferred:
         makes_planes = plan.layout == "planar" and isinstance(plan.source.pixels, Image.Image)
         return is_much and (makes_planes or not plan.table.is_identity)
 
-    def render(self, device: torch.device | None, interleaved: bool = False) -> Any:
-        """Carries out the plans, and counts their steps."""
+    def count(self) -> None:
+        """Its steps, as fused."""
         owed, names = [self], []
         for image in owed:  # the list grows
             if image.name is not None:
@@ -191,6 +191,10 @@ class Deferred:
                 image.name = None
                 owed += image.parents
         self.calls.taken.update(filter(None, names))
+
+    def render(self, device: torch.device | None, interleaved: bool = False) -> Any:
+        """Carries out the plans."""
+        self.count()
         kind = self.plans[0].kind
         if kind is Image.Image:
             return render.pil_image(self.plans[0])

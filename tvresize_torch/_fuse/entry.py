@@ -1,12 +1,14 @@
-"""`fuse`, which tells a transform from a processor."""
+"""`fuse`, which tells loaders, transforms and processors apart."""
 
 import functools
 from typing import Any
 
 from torch import nn
+from torch.utils.data import DataLoader
 
 from .._arguments.devices import Device, destination
 from .fusion import Fusion
+from .loader.module import FusedLoader
 from .transforms.module import FusedSequential, FusedTransform
 
 
@@ -18,14 +20,15 @@ def fuse(pipeline: Any, device: Device | None = None) -> Any:
     the reason.
 
     Args:
-        pipeline: A torchvision v1 or v2 transform, `weights.transforms()`, timm's
+        pipeline: A `DataLoader`, a torchvision v1 or v2 transform, `weights.transforms()`, timm's
             `create_transform(...)`, a Hugging Face image processor, or a processor that holds one.
         device: Where to leave the result, which has the values that the CPU gives. A last fused
-            run is also computed there.
+            run is also computed there, and so is the decoding of a loader's JPEG files.
 
     Returns:
         For a transform, an `nn.Module` with the original's attributes and a `batch(images)` method,
-        which stacks the results. For a processor, an instance of its class.
+        which stacks the results. For a processor, an instance of its class. For a loader, a
+        `DataLoader` with the original's attributes and batches.
 
     Example:
         >>> from PIL import Image
@@ -37,6 +40,8 @@ def fuse(pipeline: Any, device: Device | None = None) -> Any:
         (True, Counter())
     """
     fusion = Fusion(fuse, destination(device))
+    if isinstance(pipeline, DataLoader):
+        return FusedLoader(getattr(pipeline, "unfused", pipeline), fusion)
     if any(kind.__module__.startswith("transformers.") for kind in type(pipeline).__mro__):
         from .transformers.processors import fuse_processor
 
@@ -49,7 +54,8 @@ def fuse(pipeline: Any, device: Device | None = None) -> Any:
         )
     if not callable(pipeline):
         raise TypeError(
-            f"pipeline must be a transform or an image processor, got {type(pipeline).__name__}"
+            "pipeline must be a DataLoader, a transform or an image processor, "
+            f"got {type(pipeline).__name__}"
         )
     original = pipeline.unfused if isinstance(pipeline, FusedTransform) else pipeline
     kind = FusedSequential if isinstance(original, nn.Sequential) else FusedTransform

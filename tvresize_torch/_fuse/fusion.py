@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .._calls import Calls
+from .fetch import fetching
 
 
 @dataclass(eq=False)
@@ -19,6 +20,16 @@ class Fusion:
     calls: Calls = field(default_factory=Calls)
     creator: int = field(default_factory=os.getpid)
 
+    @property
+    def counts(self) -> Calls:
+        """Where a call is counted now: a fused loader has the counts of all that it runs."""
+        fetch = fetching.get()
+        return self.calls if fetch is None else fetch.calls
+
+    def described(self, original: Any) -> str:
+        device = f", device={self.device}" if self.device else ""
+        return f"tvresize_torch.fuse({original!r}{device})"
+
     def reduced(self, original: Any) -> tuple[Any, ...]:
         """For `__reduce__`. Whether the device exists is found out where it is used."""
         return self.fuse, (original, self.device and str(self.device))
@@ -27,8 +38,8 @@ class Fusion:
         """A spawned worker unpickles its own object, so only a forked one has another `creator`."""
         if device is not None and device.type == "cuda" and os.getpid() != self.creator:
             raise RuntimeError(
-                f"device='{device}' cannot be used in a forked worker. Give the workers a pipeline "
-                "that is fused without a device, and move their batches in the main process"
+                f"device='{device}' cannot be used in a forked worker. Leave it out there, and "
+                "give it to the DataLoader instead: fuse(loader, device)"
             )
 
 

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from . import layouts
@@ -81,6 +82,42 @@ def stack(items: Sequence[Any], run: Run) -> Deferred | None:
     return _joined(items, (len(items), *items[0].outer), run)
 
 
+class Mixed(Deferred):
+    """A stack of which only some items are deferred. Nothing more can be recorded of it."""
+
+    __slots__ = ("others", "places")
+    others: Tensor  # the rest, stacked
+    places: list[int]  # of its plans, among all the images in it
+
+
+def stack_mixed(items: Sequence[Any]) -> Mixed | None:
+    owed = {i: x for i, x in enumerate(items) if type(x) is Deferred and x.value is None}
+    parents = [*owed.values()]
+    if not _are_alike(parents, 0) or len({item.outer for item in parents}) > 1:
+        return None
+    rest = [
+        x.real() if isinstance(x, Deferred) else x for i, x in enumerate(items) if i not in owed
+    ]
+    form = parents[0].shape, parents[0].plans[0].table.dtype, True, False
+    if not _are_alike(parents, 0) or any(
+        not isinstance(x, Tensor) or (x.shape, x.dtype, x.is_cpu, x.requires_grad) != form
+        for x in rest
+    ):
+        return None
+    others, count, each = torch.stack(rest), len(items), len(parents[0].plans)
+    is_owed = [i in owed for i in range(count)]
+
+    def replay(*images: Tensor) -> Tensor:
+        sources = iter(others), iter(images)
+        return torch.stack([next(sources[which]) for which in is_owed])
+
+    mixed = Mixed([plan for item in parents for plan in item.plans], (), replay, parents[0])
+    _adopt(mixed, parents)
+    mixed.outer, mixed.shape, mixed.is_new = None, (count, *parents[0].shape), False
+    mixed.others, mixed.places = others, [i * each + j for i in owed for j in range(each)]
+    return mixed
+
+
 def concatenate(items: Sequence[Any], run: Run) -> Deferred | None:
     """Along the first dimension."""
     if not _are_alike(items, 1):
@@ -108,10 +145,16 @@ def _joined(items: Sequence[Deferred], outer: tuple[int, ...] | None, run: Run) 
     is_plain = plans[0].kind is Tensor and len(shape) <= 3 and 1 not in shape[-2:]
     is_planar = is_plain or all(plan.layout in layouts.PLANAR for plan in plans)
     joined = Deferred(_batched(plans), outer, lambda *images: run(list(images)), items[0])
-    for item in items[1:]:
-        item.children.append(weakref.ref(joined))
-    joined.parents, joined.is_new, joined.obstacle = items, True, None if is_planar else STRIDES
+    _adopt(joined, items)
+    joined.is_new, joined.obstacle = True, None if is_planar else STRIDES
     return joined
+
+
+def _adopt(child: Deferred, parents: Sequence[Deferred]) -> None:
+    """It has the first of them already."""
+    for parent in parents[1:]:
+        parent.children.append(weakref.ref(child))
+    child.parents = parents
 
 
 def _batched(plans: Sequence[Plan]) -> Sequence[Plan]:

@@ -38,7 +38,7 @@ def pil_image(plan: Plan) -> Image.Image:
 def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool = False) -> Tensor:
     """A new tensor with the results, which have one shape, one after the other. Each may come
     flattened. Without a `device`, they are computed where their sources are."""
-    pad_to = plans[0].shape[0] if plans[0].patches else 0
+    pad_to = rows_of(plans[0])
     if len(plans) == 1 or len(groups := groups_of(plans)) == 1:
         return _computed(plans, device, interleaved, pad_to)
     results: dict[int, Tensor] = {}
@@ -46,6 +46,11 @@ def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool 
         batch = _computed([plans[i] for i in group], device, False, pad_to)
         results.update(zip(group, batch.view(len(group), -1), strict=True))
     return torch.stack([results[i] for i in range(len(plans))])
+
+
+def rows_of(plan: Plan) -> int:
+    """The op's `pad_to`, for a result that is stacked."""
+    return plan.shape[0] if plan.patches else 0
 
 
 def concatenate(plans: Sequence[Plan], device: torch.device | None) -> Tensor:

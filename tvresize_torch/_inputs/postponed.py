@@ -6,11 +6,10 @@ Pillow decodes them when they are first touched. Until then, a GPU may decode th
 import weakref
 from typing import Any
 
-import torch
 from PIL import Image
 
 from .. import _C, _internals
-from .decoding import by_kernels, by_pillow, packets, tensors
+from .decoding import by_pillow, packets, tensors
 from .files import File
 
 TOUCHED = "its pixels were needed on the CPU"
@@ -57,18 +56,17 @@ def objection(data: Any) -> str | None:
     Pillow cannot fail on it."""
     jpegs = _C.jpeg_inspect([data])
     if not (reasons := packets.objections(jpegs)):
-        memory = torch.empty(packets.packed_size(jpegs), dtype=torch.uint8, device="cpu")
-        verdict = packets.pack([data], memory).jpegs["verdict"].item()
+        verdict = packets.pack([data], jpegs, pinned=False).jpegs["verdict"].item()
         return _C.jpeg_verdict_text(verdict) if verdict else None
     return reasons[0]
 
 
-def opened(file: File, device: torch.device) -> Image.Image:
-    """As `Image.open(file).convert("RGB")`, and postponed if `device` can decode it."""
+def opened(file: File, obstacle: str | None) -> Image.Image:
+    """As `Image.open(file).convert("RGB")`, and postponed unless there is an `obstacle`."""
     with by_pillow.naming(file), Image.open(file.for_pillow()) as image:
-        if reason := by_kernels.obstacle(device):
-            tensors.calls.passed[image.format or "", reason] += 1
-        return copy_of(image, "RGB") if not reason and postpone(image) else image.convert("RGB")
+        if obstacle:
+            tensors.calls.passed[image.format or "", obstacle] += 1
+        return copy_of(image, "RGB") if not obstacle and postpone(image) else image.convert("RGB")
 
 
 def copy_of(image: Image.Image, mode: str | None = None) -> Image.Image:

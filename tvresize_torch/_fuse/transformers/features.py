@@ -11,10 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .. import moves
+from .. import masks, moves
 from ..deferred import CPU, Deferred
-from . import masks
-from .handles import ArrayHandle, TensorHandle, call_on_real, handle_of
+from ..handles import ArrayHandle, TensorHandle, call_on_real, handle_of
 from .session import Session
 
 

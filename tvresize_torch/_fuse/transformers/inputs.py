@@ -16,9 +16,9 @@ from ... import _originals
 from .. import check, layouts, sources
 from ..calls import DIFFERS
 from ..deferred import Deferred
+from ..handles import handle_of
 from ..layouts import Layout
 from ..plan import Plan
-from .handles import handle_of
 from .session import Arguments, Options, Ours, Session, closed
 
 _FIRST, _LAST = "channels_first", "channels_last"

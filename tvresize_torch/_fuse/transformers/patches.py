@@ -11,8 +11,8 @@ from torch import Tensor
 from .. import check
 from ..calls import NotFusable
 from ..deferred import Deferred, Step
+from ..handles import Handle, handle_of
 from ..plan import Patches, Plan
-from .handles import Handle, handle_of
 from .session import Arguments, Options, Ours, Session, closed
 from .steps import deferring
 

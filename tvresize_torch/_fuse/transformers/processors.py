@@ -22,8 +22,9 @@ from ..._calls import Calls
 from ..calls import NO_FASTER, WATCHED
 from ..deferred import Deferred
 from ..fusion import Fusion, move
+from ..handles import ArrayHandle, Handle, real_of, replaced
+from ..promises import promise
 from .classes import Layered, class_like, layered
-from .handles import ArrayHandle, Handle, real_of, replaced
 from .inputs import gains_nothing
 from .session import Session, current
 
@@ -161,13 +162,13 @@ def _entrance(kind: type, name: str) -> Callable[..., Any]:
 def _call(self: Any, name: str, around: Session | None, arguments: Any, options: Any) -> Any:
     """A whole call. `around` is the session of a processor that is calling this one."""
     fusion = _fusion(self)
-    holder = around if around is not None and around.calls is fusion.calls else None
+    holder = around if around is not None and around.fusion.calls is fusion.calls else None
     device = _take_device(self, options, fusion.device if holder is None else holder.device)
     if is_compiling():
         return move(getattr(super(_Fused, self), name)(*arguments, **options), device)
     session = Session(self, fusion, device, type(self).tvresize_layers.uses_arrays)
     if reason := _objection(self, device, arguments, options):
-        fusion.calls.passed[type(self).__name__, reason] += 1
+        session.calls.passed[type(self).__name__, reason] += 1
         session.may_open = False
     fusion.check_process(device)
     is_for_holder = holder is not None and device == holder.device
@@ -179,7 +180,7 @@ def _call(self: Any, name: str, around: Session | None, arguments: Any, options:
         if holder is not None and is_for_holder and holder.is_open and holder.may_open:
             return replaced(result, _unless_array)
         if session.may_open:
-            result = replaced(result, real_of) if is_for_holder else _finished(result, device)
+            result = replaced(result, real_of) if is_for_holder else _finished(result, session)
             session.read_inputs()
     finally:
         session.may_open, session.methods = False, {}
@@ -222,6 +223,10 @@ def _unless_array(handle: Handle) -> Any:
     return real_of(handle) if type(handle) is ArrayHandle else handle
 
 
-def _finished(result: Any, device: torch.device | None) -> Any:
-    finish = functools.cache(Deferred.result)  # an image may be listed twice
-    return replaced(result, lambda handle: finish(handle.deferred, device))
+def _finished(result: Any, session: Session) -> Any:
+    @functools.cache  # an image may be listed twice
+    def finish(image: Deferred) -> Any:
+        handle = promise(image, is_contiguous=True) if session.promises else None
+        return image.result(session.device) if handle is None else handle
+
+    return replaced(result, lambda handle: finish(handle.deferred))

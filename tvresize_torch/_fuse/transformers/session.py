@@ -9,9 +9,10 @@ from PIL import Image
 from torch.compiler import is_dynamo_compiling
 
 from ..._inputs.pictures import decodes_on
+from .. import fetch
 from ..deferred import Deferred
 from ..fusion import Fusion
-from .handles import real_of, replaced
+from ..handles import real_of, replaced
 
 Arguments = tuple[Any, ...]
 Options = dict[str, Any]
@@ -25,8 +26,9 @@ current: ContextVar["Session | None"] = ContextVar("current", default=None)
 class Session:
     def __init__(self, processor: Any, fusion: Fusion, device: Any, uses_arrays: bool) -> None:
         self.processor, self.fusion, self.device = processor, fusion, device
-        self.calls, self.uses_arrays = fusion.calls, uses_arrays
-        self.postpones = not uses_arrays and decodes_on(device)  # arrays stay on the CPU
+        self.calls, self.uses_arrays = fusion.counts, uses_arrays
+        self.promises = device is None and fetch.defers()  # whether a loader will finish results
+        self.postpones = self.promises or decodes_on(device)  # whether a GPU may decode files
         self.may_open = True  # False if nothing can be fused, and after the call
         self.is_open = True  # whether the code that is running may be given handles
         self.inputs: list[weakref.ref[Deferred]] = []  # deferred images of the caller's memory

@@ -18,10 +18,10 @@ from .. import check, geometry, methods, sources
 from ..calls import CUSTOMISED, DIFFERS, NotFusable
 from ..deferred import Deferred, Step, apply
 from ..fusion import Fusion
+from ..handles import Handle, TensorHandle, handle_of
 from ..origins import is_from
 from ..plan import Plan
 from ..tables import key_of
-from .handles import Handle, TensorHandle, handle_of
 from .session import Arguments, Options, Ours, Session, closed
 
 _CHANNELS_FIRST = dict.fromkeys(["data_format", "input_data_format"], "channels_first")

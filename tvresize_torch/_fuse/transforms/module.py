@@ -44,11 +44,11 @@ class FusedTransform(nn.Module):
             original = getattr(original, "forward", original)  # fx calls only its root's children
         elif not is_compiling():
             fusion.check_process(fusion.device)
-            reason = _objection(original, sample, named)
+            reason = objection(original, sample, named)
             if reason is None:
-                walk = Walk(fusion)
-                return walk.finish(walk.through(original, sample[0]))
-            self.calls.passed[name_of(original), reason] += 1
+                walk = Walk(fusion.device, fusion.counts)
+                return walk.hand_over(walk.through(original, sample[0]))
+            fusion.counts.passed[name_of(original), reason] += 1
         return move(original(*sample, **named), fusion.device)
 
     def batch(self, images: Iterable[Any]) -> Tensor:
@@ -58,7 +58,7 @@ class FusedTransform(nn.Module):
         if is_compiling() or _is_watched() or _internals.is_customised(self, ("forward",)):
             return torch.stack([self(image).clone() for image in images])
         self.fusion.check_process(self.fusion.device)
-        return Walk(self.fusion).stack(self.unfused, images)
+        return Walk(self.fusion.device, self.fusion.counts).stack(self.unfused, images)
 
     def train(self, mode: bool = True) -> Any:
         if callable(train := getattr(self.unfused, "train", None)):
@@ -111,8 +111,7 @@ class FusedTransform(nn.Module):
         return getattr(self.unfused, "__prepare_scriptable__", lambda: self.unfused)()
 
     def __repr__(self) -> str:
-        device = f", device={self.fusion.device}" if self.fusion.device else ""
-        return f"tvresize_torch.fuse({self.unfused!r}{device})"
+        return self.fusion.described(self.unfused)
 
 
 class FusedSequential(FusedTransform):
@@ -138,7 +137,7 @@ class FusedSequential(FusedTransform):
         return popped
 
 
-def _objection(original: Any, sample: tuple[Any, ...], named: dict[str, Any]) -> str | None:
+def objection(original: Any, sample: tuple[Any, ...], named: dict[str, Any]) -> str | None:
     """Why a call goes to the original as a whole."""
     if len(sample) != 1 or named:
         return "it is not called on one image alone"

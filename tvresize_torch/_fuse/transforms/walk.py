@@ -12,10 +12,13 @@ from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from ..._arguments.devices import resolve
+from ..._calls import Calls
 from ..._inputs import files, lists, pictures, postponed
-from .. import deferred, moves, sources
-from ..deferred import Deferred, Step
-from ..fusion import Fusion, move
+from ..._inputs.decoding import by_kernels
+from .. import deferred, fetch, moves, sources
+from ..deferred import CPU, Deferred, Step
+from ..fusion import move
+from ..promises import promise
 from .lookup import rule_for
 from .rules import Rule
 
@@ -30,9 +33,10 @@ def name_of(transform: Any) -> str:
 class Walk:
     """One call of a fused transform."""
 
-    def __init__(self, fusion: Fusion) -> None:
-        self.device, self.calls = fusion.device, fusion.calls
-        self.postpones = False  # whether files are left for a GPU to decode
+    def __init__(self, device: torch.device | None, calls: Calls) -> None:
+        self.device, self.calls = device, calls
+        self.promises = device is None and fetch.defers()  # whether a loader will finish results
+        self.postpones = self.promises  # whether files are left for a GPU to decode
         self.results: list[Any] = []  # of a batch's images so far
         self.safe = 0  # how many of those no longer depend on anybody else's memory
         # By a transform's id, its rule and itself, so that no other can get that id. They hold
@@ -73,6 +77,12 @@ class Walk:
     def finish(self, image: Any) -> Any:
         return move(image.result(self.device) if type(image) is Deferred else image, self.device)
 
+    def hand_over(self, image: Any, is_contiguous: bool = True) -> Any:
+        """The caller's result. Unless it `is_contiguous`, with the library's strides."""
+        if self.promises and (handle := promise(image, is_contiguous)) is not None:
+            return handle
+        return self.finish(image) if is_contiguous else deferred.real(image)
+
     def secure_results(self) -> None:
         """Before code that we don't know runs, and might change their sources, or the pipeline."""
         self.rules.clear()
@@ -89,11 +99,13 @@ class Walk:
         self.safe = len(self.results)
 
     def stack(self, transform: Any, images: Iterable[Any]) -> Tensor:
-        is_lazy, self.postpones = lists.is_lazy(images), pictures.decodes_on(self.device)
+        is_lazy = lists.is_lazy(images)
+        self.postpones |= pictures.decodes_on(self.device)
+        obstacle = None if self.postpones else by_kernels.obstacle(resolve(self.device or CPU))
         for i, image in enumerate(images):
             if not isinstance(image, Image) and files.is_file(image):
                 file = files.file_of(image, f"image {i}", copy=True)
-                image = postponed.opened(file, resolve(self.device or deferred.CPU))
+                image = postponed.opened(file, obstacle)
             result = self.through(transform, image)
             if is_lazy and not (type(result) is Deferred and result.is_new):
                 result = deferred.real(result)
@@ -104,12 +116,12 @@ class Walk:
         check_stackable(self.results)
         batch = moves.stack(self.results, torch.stack)
         if batch is None:
-            return torch.stack([self.finish(result) for result in self.results])
+            return torch.stack([self.hand_over(result) for result in self.results])
         kinds = {plan.kind for plan in batch.plans}
         if kinds != {Tensor}:  # `tv_tensors.set_return_type` decides
             kind = type(torch.stack([torch.empty(0).as_subclass(kind) for kind in kinds]))
             batch.plans = [batch.plans[0].but(kind=kind), *batch.plans[1:]]
-        return self.finish(batch)
+        return self.hand_over(batch)
 
 
 def check_stackable(results: list[Any]) -> None:

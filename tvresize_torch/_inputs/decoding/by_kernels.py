@@ -101,10 +101,7 @@ def decode(
 def _decode_chunk(
     contents: list[Any], jpegs: np.ndarray, boxes: Sequence[Box] | None, device: torch.device
 ) -> list[Tensor | str]:
-    size, pinned = packets.packed_size(jpegs), device.type == "cuda"
-    packed = packets.pack(
-        contents, torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=pinned)
-    )
+    packed = packets.pack(contents, jpegs, pinned=device.type == "cuda")
     verdicts = packed.jpegs["verdict"].tolist()
     whole = [i for i, verdict in enumerate(verdicts) if not verdict]
     if len(whole) < len(verdicts):

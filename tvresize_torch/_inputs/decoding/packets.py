@@ -65,13 +65,11 @@ def chunks(jpegs: np.ndarray) -> Iterator[slice]:
         yield slice(first, len(jpegs))
 
 
-def packed_size(jpegs: np.ndarray) -> int:
-    return sum(jpegs["packet_size"].tolist())
-
-
-def pack(contents: list[Any], memory: Tensor) -> Packed:
-    """`memory` has the `packed_size` of what `_C.jpeg_inspect` says of these files."""
-    return Packed(memory, _C.jpeg_pack(library.HANDLE, contents, memory.data_ptr(), memory.numel()))
+def pack(contents: list[Any], jpegs: np.ndarray, pinned: bool) -> Packed:
+    """`jpegs` is what `_C.jpeg_inspect` says of these files."""
+    size = sum(jpegs["packet_size"].tolist())
+    memory = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=pinned)
+    return Packed(memory, _C.jpeg_pack(library.HANDLE, contents, memory.data_ptr(), size))
 
 
 def enqueue(

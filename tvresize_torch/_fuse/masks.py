@@ -12,10 +12,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..._calls import Calls
-from ..deferred import CPU, Deferred
-from ..plan import NEAREST, Plan, Sides
-from ..tables import Table
+from .._calls import Calls
+from .deferred import CPU, Deferred
+from .plan import NEAREST, Plan, Sides
+from .tables import Table
 
 _PIXELS = [Plan.of(torch.full((1, 1, 1), x, dtype=torch.uint8, device=CPU)) for x in (0, 1)]
 _AS_INT64 = Table(torch.arange(256, device=CPU)[None])

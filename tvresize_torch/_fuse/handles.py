@@ -1,4 +1,4 @@
-"""A handle is a deferred image as transformers' code holds it. It passes for a tensor or an array.
+"""A handle is a deferred image as a processor or a dataset holds it: as a tensor or an array.
 
 An operation that a handle cannot record makes it real, and is done to the real image. From then on
 the handle is only another name for that image.
@@ -14,21 +14,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._internals import hollow_tensor
-from .. import moves
-from ..calls import UNKNOWN
-from ..deferred import CPU, Deferred
-from . import masks
+from .._internals import hollow_tensor
+from . import masks, moves
+from .calls import UNKNOWN
+from .deferred import CPU, Deferred
+from .fetch import defers
 
 
-def handle_of(image: Deferred) -> Any:
+def handle_of(image: Deferred, kind: type | None = None) -> Any:
     plan = image.plans[0]
     if plan.kind is np.ndarray:
         array = ArrayHandle()
         array.__dict__["deferred"] = image
         return array
     # By position, which is quicker. Between them are strides, an offset and a memory format.
-    tensor = hollow_tensor(TensorHandle, image.shape, None, None, None, plan.table.dtype)
+    tensor = hollow_tensor(kind or TensorHandle, image.shape, None, None, None, plan.table.dtype)
     tensor.deferred = image
     return tensor
 
@@ -105,6 +105,13 @@ class TensorHandle(Handle, Tensor):  # type: ignore[override]
             return handle_of(moved)
         return self.made_real("unsqueeze").unsqueeze(dim)
 
+    def squeeze(self, *dim: Any, **named: Any) -> Any:
+        image = self.deferred
+        is_first = dim == (0,) or (not dim and 1 not in image.shape[1:])
+        if image.value is None and image.outer and image.shape[0] == 1 and is_first and not named:
+            return self[0]
+        return self.made_real("squeeze").squeeze(*dim, **named)
+
     def as_subclass(self, cls: Any) -> Any:
         return self.made_real("as_subclass").as_subclass(cls)
 
@@ -163,6 +170,14 @@ def _joining(kind: type, move: Callable[..., Deferred | None], run: Any) -> Call
     return record
 
 
+def _stack(items: Any, dim: int = 0, *more: Any, axis: int = 0, **named: Any) -> Any:
+    if type(items) not in (list, tuple) or not dim == axis == 0 or more or named:
+        return None
+    parts = [item.deferred if isinstance(item, TensorHandle) else item for item in items]
+    stacked = moves.stack(parts, torch.stack)
+    return moves.stack_mixed(parts) if stacked is None and defers() else stacked
+
+
 def _contiguous(tensor: TensorHandle, **named: Any) -> Deferred | None:
     return None if named else moves.contiguous(tensor.deferred)
 
@@ -183,7 +198,7 @@ def _pad_array(array: Any, pad_width: Any, mode: Any = "constant", **named: Any)
 
 
 _RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
-    torch.stack: _joining(TensorHandle, moves.stack, torch.stack),
+    torch.stack: _stack,
     torch.cat: _joining(TensorHandle, moves.concatenate, torch.cat),
     torch.nn.functional.pad: _pad_tensor,
     Tensor.contiguous: _contiguous,

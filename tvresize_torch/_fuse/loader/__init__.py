@@ -1,0 +1,1 @@
+"""A fused DataLoader. docs/internals/loader.md follows a batch through it."""

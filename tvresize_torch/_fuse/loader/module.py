@@ -1,0 +1,178 @@
+"""What `fuse` returns for a DataLoader: it runs a copy of the original, whose collate function
+leaves the batches unfinished, and finishes them."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakValueDictionary
+
+import torch
+from torch.utils.data import DataLoader, get_worker_info
+
+from ... import _internals
+from ..._arguments.devices import resolve
+from ..._calls import Calls
+from ..._inputs.decoding import by_kernels
+from ..deferred import CPU
+from ..fetch import Fetch, fetching
+from ..fusion import Fusion
+from . import hooks, parcels
+from .batches import mapped
+from .delivery import Delivery
+from .post import Office
+
+OWN_ITERATOR = "its class iterates in its own way"
+NO_FILES = "no JPEG file reached the end of a fused pipeline undecoded"
+
+
+class FusedLoader(DataLoader[Any]):
+    """A view of the original: its other attributes are the original's, to read and to set."""
+
+    unfused: DataLoader[Any]
+    fusion: Fusion
+    calls: Calls
+    kept: "_Run | None"  # for persistent workers
+
+    def __init__(self, original: DataLoader[Any], fusion: Fusion) -> None:
+        resolve(fusion.device or CPU)
+        vars(self).update(unfused=original, fusion=fusion, calls=fusion.calls, kept=None)
+
+    def __iter__(self) -> Any:
+        device = resolve(self.fusion.device or CPU)
+        if _internals.iterates_itself(self.unfused):
+            return self.as_before(iter(self.unfused))
+        run = self.kept or _Run(self.unfused, device)
+        if self.unfused.persistent_workers:
+            vars(self)["kept"] = run
+        return _Batches(run, self.calls)
+
+    def as_before(self, batches: Iterator[Any]) -> Iterator[Any]:
+        device = self.fusion.device
+        for batch in batches:
+            self.calls.passed[type(self.unfused).__name__, OWN_ITERATOR] += 1
+            yield batch if device is None else mapped(batch, lambda value: value.to(device))
+
+    def __len__(self) -> int:
+        return len(self.unfused)
+
+    def __getattr__(self, name: str) -> Any:
+        if "unfused" not in vars(self) or name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self.unfused, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.unfused, name, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.fusion.reduced(self.unfused)
+
+    def __repr__(self) -> str:
+        return self.fusion.described(self.unfused)
+
+
+@dataclass(eq=False)
+class _Sender:
+    """The part that each worker gets a copy of."""
+
+    collate_fn: Callable[[Any], Any]
+    worker_init_fn: Callable[[int], None] | None
+    device: torch.device
+    obstacle: str | None  # to decoding there
+    has_workers: bool
+    office: Office = field(default_factory=Office)
+    sent: int = 0
+
+    def start_worker(self, worker: int) -> None:
+        if self.worker_init_fn is not None:
+            self.worker_init_fn(worker)
+        hooks.fetch_from_now_on(Fetch(self.obstacle is None))
+
+    def collate(self, samples: Any) -> tuple[Any, Calls]:
+        batch, fetch = self.collate_fn(samples), fetching.get()
+        assert fetch is not None
+        if self.obstacle != by_kernels.ON_THE_CPU:
+            parcel, cargo = parcels.wrap(batch)
+            if not parcel.chunks:
+                fetch.calls.passed["DataLoader", self.obstacle or NO_FILES] += 1
+            worker = get_worker_info().id if self.has_workers else 0  # type: ignore[union-attr]
+            carried = self.office.send(cargo) if self.has_workers else cargo
+            self.sent += 1
+            batch = _Arrival(parcel, carried, self.device, self.office.number, worker, self.sent)
+        return batch, fetch.drain()
+
+
+@dataclass(eq=False)
+class _Arrival:
+    parcel: parcels.Parcel
+    cargo: Any
+    device: torch.device
+    office: int
+    worker: int
+    number: int  # among its worker's
+
+    @functools.cached_property
+    def delivery(self) -> Delivery:
+        return Delivery(self.parcel, self.cargo, self.device)
+
+    def pin_memory(self) -> "_Arrival":
+        """torch calls this as soon as a batch has come, in a thread of its own."""
+        self.delivery.stage()
+        _waiting[self.office, self.worker, self.number] = self.delivery
+        return self
+
+
+# Batches that are here, by their office, worker and number.
+_waiting: WeakValueDictionary[tuple[int, int, int], Delivery] = WeakValueDictionary()
+
+
+class _Run:
+    """One set of workers."""
+
+    def __init__(self, original: DataLoader[Any], device: torch.device) -> None:
+        self.device, self.workers = device, original.num_workers
+        obstacle = by_kernels.obstacle(device)
+        self.defers = obstacle is None
+        sender = _Sender(
+            original.collate_fn, original.worker_init_fn, device, obstacle, self.workers > 0
+        )
+        self.loader = _internals.idle_copy(original)
+        self.loader.collate_fn, self.loader.worker_init_fn = sender.collate, sender.start_worker
+        self.loader.pin_memory = original.pin_memory or device.type == "cuda"
+        self.latest: dict[int, int] = {}  # the number of each worker's last batch
+
+    def successor(self, batch: _Arrival) -> Delivery | None:
+        """The batch that comes next, if it is here. Asking the loader for it would advance the
+        sampler ahead of time, but the workers take turns. A wrong guess does no harm."""
+        self.latest[batch.worker] = batch.number
+        worker = (batch.worker + 1) % max(self.workers, 1)
+        return _waiting.get((batch.office, worker, self.latest.get(worker, 0) + 1))
+
+
+class _Batches:
+    def __init__(self, run: _Run, calls: Calls) -> None:
+        self.run, self.calls = run, calls
+        # The thread that pins takes over the current device.
+        with torch.cuda.device(run.device.index if run.device.type == "cuda" else -1):
+            self.batches = iter(run.loader)
+
+    def __iter__(self) -> "_Batches":
+        return self
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __next__(self) -> Any:
+        run = self.run
+        with contextlib.nullcontext() if run.workers else hooks.during(Fetch(run.defers)):
+            batch, calls = next(self.batches)
+        self.calls.taken.update(calls.taken)
+        self.calls.passed.update(calls.passed)
+        if type(batch) is not _Arrival:
+            return batch
+        batch.delivery.start()
+        if (successor := run.successor(batch)) is not None:
+            with contextlib.suppress(torch.OutOfMemoryError):  # it starts again in its turn
+                successor.start()
+        return batch.delivery.finish(self.calls)

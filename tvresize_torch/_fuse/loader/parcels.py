@@ -1,0 +1,152 @@
+"""A batch as a worker leaves it: plain data that says how the GPU is to finish it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ... import _C
+from ..._inputs.decoding import packets, parts
+from ..._inputs.decoding.packets import Box
+from ..._inputs.files import File
+from ..._ops.preprocessing import Preprocessing
+from .. import render
+from ..deferred import Deferred
+from ..handles import TensorHandle
+from ..moves import Mixed
+from ..plan import Plan
+from .batches import mapped
+from .post import Cargo
+
+
+class Ready:
+    """Stands in a batch for one of the cargo's tensors."""
+
+    __slots__ = ("index",)
+
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
+class Owed:
+    """Stands in a batch for a tensor that passes will make. Each of its rows is one image."""
+
+    __slots__ = ("dtype", "index", "kind", "ready", "rows", "shape")
+
+    def __init__(self, index: int, image: Deferred, kind: type) -> None:
+        first = image.plans[0]
+        self.index, self.kind, self.shape, self.dtype = index, kind, image.shape, first.table.dtype
+        self.rows = math.prod(image.shape) // math.prod(first.shape)
+        self.ready: tuple[Ready, Ready] | None = None  # rows that the worker made, and their places
+
+
+class Pass(NamedTuple):
+    """One call of the `preprocess` op."""
+
+    call: Preprocessing  # without its images and its table, which torch would send as a tensor
+    table: np.ndarray | None
+    files: list[int]  # among its chunk's
+    channels: int
+    owed: int
+    rows: Ready | None  # the places of its results, unless they are all
+
+
+class Chunk(NamedTuple):
+    """Files that are decoded together, and then no longer needed."""
+
+    files: slice  # of the cargo's
+    boxes: list[Box]
+    passes: list[Pass]
+
+
+class Parcel(NamedTuple):
+    batch: Any
+    owed: list[Owed]
+    chunks: list[Chunk]
+
+
+class _Row(NamedTuple):
+    owed: Owed
+    place: int
+    plan: Plan
+    file: File
+
+
+def wrap(batch: Any) -> tuple[Parcel, Cargo]:
+    wrapping = _Wrapping()
+    batch = mapped(batch, wrapping.stand_in)
+    files, chunks = wrapping.chunks()
+    return Parcel(batch, wrapping.owed, chunks), Cargo(wrapping.tensors, files)
+
+
+class _Wrapping:
+    def __init__(self) -> None:
+        self.tensors: list[Tensor] = []
+        self.owed: list[Owed] = []
+        self.rows: list[_Row] = []
+
+    def stand_in(self, value: Any) -> Any:
+        if isinstance(value, TensorHandle):
+            image = value.deferred
+            files = [file for plan in image.plans if (file := plan.source.file)]
+            has_rows = image.outer is not None or isinstance(image, Mixed)
+            if image.value is None and has_rows and len(files) == len(image.plans):
+                return self.owe(
+                    image, files, Tensor if type(value) is TensorHandle else value.__class__
+                )
+            value = image.real()
+        is_plain = type(value) is Tensor and value.is_cpu and value.layout == torch.strided
+        if not is_plain or value.requires_grad or value.is_nested or value.is_quantized:
+            return value
+        return self.ready(value)
+
+    def ready(self, tensor: Tensor) -> Ready:
+        self.tensors.append(tensor)
+        return Ready(len(self.tensors) - 1)
+
+    def places(self, rows: Sequence[int]) -> Ready:
+        return self.ready(torch.tensor(rows, device="cpu"))
+
+    def owe(self, image: Deferred, files: list[File], kind: type) -> Owed:
+        self.owed.append(owed := Owed(len(self.owed), image, kind))
+        places: Sequence[int] = range(owed.rows)
+        if isinstance(image, Mixed):
+            others = sorted({*places} - {*image.places})
+            places, owed.ready = image.places, (self.ready(image.others), self.places(others))
+        self.rows += (_Row(owed, *row) for row in zip(places, image.plans, files, strict=True))
+        return owed
+
+    def chunks(self) -> tuple[list[Any], list[Chunk]]:
+        covers = parts.covering([r.file for r in self.rows], [r.plan.box for r in self.rows])
+        files, contents = [*covers], [file.data for file in covers]
+        jpegs = _C.jpeg_inspect(contents)
+        boxes = packets.clipped([*covers.values()], jpegs)
+        # A box can lie wholly in padding. Then it reads nothing of whatever pixel we decode.
+        boxes = [box if min(box[2:]) > 0 else (0, 0, 1, 1) for box in boxes]
+        return contents, [
+            Chunk(some, boxes[some], self.passes(files[some], boxes[some]))
+            for some in packets.chunks(jpegs)
+        ]
+
+    def passes(self, files: list[File], boxes: list[Box]) -> list[Pass]:
+        index_of = {file: i for i, file in enumerate(files)}
+        by_owed: dict[Owed, list[_Row]] = {}
+        for row in self.rows:
+            if row.file in index_of:
+                by_owed.setdefault(row.owed, []).append(row)
+        passes = []
+        for owed, rows in by_owed.items():
+            for group in render.groups_of([row.plan for row in rows]):
+                plans = [rows[i].plan for i in group]
+                own = [index_of[rows[i].file] for i in group]
+                corners = [boxes[i][:2] for i in own]
+                call = render.described(plans, False, render.rows_of(plans[0]), corners)
+                table = None if call.lookup is None else call.lookup.view(torch.uint8).numpy()
+                call = call._replace(layout="CHW", lookup=None)
+                is_all = len(group) == owed.rows
+                places = None if is_all else self.places([rows[i].place for i in group])
+                passes.append(Pass(call, table, own, plans[0].table.channels, owed.index, places))
+        return passes

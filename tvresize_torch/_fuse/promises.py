@@ -1,0 +1,52 @@
+"""In a fused loader, a pipeline's result stays deferred while the dataset and the collate function
+hold it. They get a handle, which becomes real as soon as they look at its values."""
+
+from functools import partial
+from typing import Any
+
+from torch import Tensor
+from torchvision import tv_tensors
+
+from .. import _internals
+from . import layouts
+from .deferred import CPU, Deferred
+from .handles import TensorHandle, call_on_real, handle_of
+
+
+class ImageHandle(TensorHandle):
+    """It passes for a `tv_tensors.Image`. What is derived from one is a plain tensor."""
+
+    __slots__ = ()
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return tv_tensors.Image
+
+
+for _function in _internals.v2_functions():
+    _run = partial(call_on_real, _function.__name__, _function)
+    _internals.register_kernel(_function, ImageHandle)(_run)
+
+
+def promise(image: Any, is_contiguous: bool) -> TensorHandle | None:
+    """A handle for `image`, if a GPU can make it from files. Unless it `is_contiguous`, it will
+    have the library's strides."""
+    if type(image) is not Deferred or image.value is not None or image.outer is None:
+        return None
+    first = image.plans[0]
+    layout = "planar" if is_contiguous else first.layout
+    if not (image.is_new and issubclass(first.kind, Tensor) and layout in layouts.DENSE):
+        return None
+    if not all(plan.source.file for plan in image.plans):
+        return None
+
+    # From here on, neither the caller's PIL images nor the pipeline's settings matter.
+    for source in {plan.source for plan in image.plans}:
+        source.keep()
+    image.count()
+    plans = [plan.but(kind=Tensor, layout=layout) for plan in image.plans]
+    sealed = Deferred(
+        plans, image.outer, partial(image.render, CPU, layout == "interleaved"), image.calls
+    )
+    sealed.is_new = True
+    return handle_of(sealed, TensorHandle if first.kind is Tensor else ImageHandle)
