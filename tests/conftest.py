@@ -16,10 +16,6 @@ from support.kernels import AS_LARGE, EMULATED, probe
 import tvresize_torch as tvr
 from tvresize_torch import _C, capi
 from tvresize_torch._enable import compiled, pillow, plans
-from tvresize_torch._inputs.decoding import by_kernels
-
-if EMULATED:
-    by_kernels.missing_kernels = lambda device: None
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -215,7 +215,8 @@ def unread_jpeg(image: Any, most_bytes: int) -> bytes | None:
     """Its file, or the start of a longer one, if `load` would decode just that at full size."""
     if type(image) not in _JPEG_FILES or _CLOSES is None or "_exclusive_fp" not in vars(image):
         return None
-    whole = [("jpeg", (0, 0, *image.size), 0, (image.mode, ""))]
+    stored = "CMYK;I" if image.mode == "CMYK" else image.mode
+    whole = [("jpeg", (0, 0, *image.size), 0, (stored, ""))]
     if image.tile != whole or image.decoderconfig or image.fp is None or "load" in vars(image):
         return None
     image.fp.seek(0, io.SEEK_END)

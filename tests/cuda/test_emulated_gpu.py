@@ -29,6 +29,7 @@ pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the real GPU 
         ["tests/functions/test_patchify.py", "-k", "large"],
         ["tests/functions/test_batch.py", "-k", "(own_sizes or its_steps) and (uint8 or float32)"],
         ["tests/decode"],
+        ["tests/loader"],
     ],
     ids=lambda selection: Path(selection[0]).stem,
 )

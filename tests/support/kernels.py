@@ -5,9 +5,12 @@ import os
 from pathlib import Path
 
 from tvresize_torch import _C
+from tvresize_torch._inputs.decoding import by_kernels
 
 # Whether tests/emulator sends CPU tensors through the CUDA back end.
 EMULATED = "libemulator" in os.environ.get("LD_PRELOAD", "")
+if EMULATED:  # the CPU then stands for a GPU
+    by_kernels.missing_kernels = lambda device: None
 
 # For `probe`. A small job on the GPU then gets the kernels that a large one would.
 AS_LARGE = "cuda.tables"

@@ -1,6 +1,7 @@
 """In a fused loader, a pipeline's result stays deferred while the dataset and the collate function
 hold it. They get a handle, which becomes real as soon as they look at its values."""
 
+import copy
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,9 @@ class ImageHandle(TensorHandle):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return tv_tensors.Image
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        return copy.deepcopy(self.made_real("__deepcopy__"), memo)
 
 
 for _function in _internals.v2_functions():

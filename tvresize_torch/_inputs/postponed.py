@@ -13,6 +13,7 @@ from .decoding import by_pillow, packets, tensors
 from .files import File
 
 TOUCHED = "its pixels were needed on the CPU"
+_ALTERED = "a draft, a later frame or a subclass"
 
 
 class _Pixels:
@@ -43,7 +44,8 @@ def postpone(image: Any) -> bool:
     """In place of `image.load()`. It leaves alone all but sound JPEG files that are not loaded."""
     if _internals.pixels_if_any(image) is None and getattr(image, "tile", None):
         data = _internals.unread_jpeg(image, _C.JPEG_MOST_BYTES)
-        reason = objection(data) if data else "not a JPEG file, or a draft of one"
+        is_jpeg = image.format in ("JPEG", "MPO")
+        reason = objection(data) if data else _ALTERED if is_jpeg else "not a JPEG file"
         if reason is None:
             _internals.mark_loaded(image, _Pixels(File(data, image.filename or None), image))
         else:

@@ -124,7 +124,7 @@ void decode(std::span<const Job> jobs, int32_t device, const Take& take, tvr_jpe
 
   const DeviceGuard guard(device);
   probe::note("cuda.jpeg");
-  launch_upload({as_bytes(std::span(tasks)), as_bytes(std::span(firsts))}, uploaded, stream);
+  launch_upload({}, {as_bytes(std::span(tasks)), as_bytes(std::span(firsts))}, uploaded, stream);
   build_tables(files, most_pairs, stream);
   find_blocks(files, shares(kGroups), most_pairs, stream);
   sum_dc(files, shares(kDcRuns), stream);

@@ -53,7 +53,7 @@ void launch_upload(std::span<const Task> tasks,
                    void* stream) {
   LargeParcel large{};
   large.to = static_cast<uint32_t*>(device);
-  std::memcpy(large.shared, tasks.data(), sizeof(Task));
+  if (!tasks.empty()) std::memcpy(large.shared, tasks.data(), sizeof(Task));
   Words differences{1}, differing;  // a task takes some room, whatever the others hold
   for (const Task& task : tasks) {
     for (int i = 0; i < kTaskWords; ++i) differences[i] |= task.as<Words>()[i] ^ large.shared[i];
