@@ -7,8 +7,8 @@ import argparse
 from pathlib import Path
 
 import torch
+from PIL import Image
 from torch import Tensor
-from torchvision.io import ImageReadMode, decode_jpeg, read_file
 from torchvision.transforms import Compose
 from torchvision.transforms.functional import to_pil_image
 
@@ -40,17 +40,15 @@ def main() -> None:
     except ModuleNotFoundError:
         parser.error("this example needs timm: pip install timm")
     device = "cuda" if torch.cuda.is_available() and tvr.capi.cuda_architectures() else "cpu"
-    images = []
-    for file in files:
-        try:
-            images.append(decode_jpeg(read_file(str(file)), ImageReadMode.RGB, device=device))
-        except RuntimeError as error:
-            parser.error(f"cannot decode {file}: {error}")
+    try:
+        images = tvr.decode(files, device=device)
+    except OSError as error:
+        parser.error(" ".join([str(error), *getattr(error, "__notes__", [])]))
 
     model = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True).eval().to(device)
     pipeline = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
     ours = in_one_pass(images, pipeline)
-    theirs = torch.stack([pipeline(to_pil_image(image.cpu())) for image in images]).to(device)
+    theirs = torch.stack([pipeline(Image.open(file).convert("RGB")) for file in files]).to(device)
     with torch.inference_mode():
         our_logits, their_logits = model(ours), model(theirs)
 

@@ -206,9 +206,11 @@ _JPEG_FILES = _find("PIL.JpegImagePlugin:JpegImageFile"), _find("PIL.MpoImagePlu
 _CLOSES = _find("PIL.Image:Image._close_exclusive_fp_after_loading")
 
 
-def pixels_if_any(image: Image) -> Pixels | None:
-    own = vars(image)
-    return own.get("_im", own.get("im"))
+_PIXELS = "_im" if isinstance(vars(Image).get("im"), property) else "im"  # from Pillow 11 on
+
+
+def pixels_if_any(image: Any) -> Pixels | None:
+    return getattr(image, _PIXELS, None)
 
 
 def unread_jpeg(image: Any, most_bytes: int) -> bytes | None:

@@ -18,12 +18,14 @@ from ..harness.trial import Calls, Tables, Trial, require
 from ..workloads import jpegs
 
 
-def with_pillow(file: bytes) -> Tensor:
-    return torch.from_numpy(np.array(Image.open(io.BytesIO(file)).convert("RGB")))
+def opened(file: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(file)).convert("RGB")
 
 
 def timer(calls: Calls) -> Row:
-    row = gpu.times_until_finished(calls)
+    row = Row({})
+    for name, call in calls.items():  # one after another, since Pillow's threads would disturb ours
+        row.time |= gpu.times_until_finished({name: call}, 0.3, 1).time
     times = gpu.times_by_name(calls[OURS], 3)
     copies = sum(time for name, time in times.items() if name.startswith("Memcpy"))
     row.extra = {"our kernels": sum(times.values()) - copies, "our copies": copies}
@@ -31,18 +33,27 @@ def timer(calls: Calls) -> Row:
 
 
 def beside_peers(make: jpegs.Maker, count: int, repeats: int = 1) -> Trial:
-    files, pool = jpegs.files(make, count) * repeats, ThreadPoolExecutor(torch.get_num_threads())
+    files, pool = jpegs.files(make, count), ThreadPoolExecutor(torch.get_num_threads())
 
     def pillow() -> list[Tensor]:
-        return [image.cuda() for image in pool.map(with_pillow, files)]
+        arrays = pool.map(lambda file: np.array(opened(file)), files)
+        return [torch.from_numpy(array).cuda() for array in arrays]
 
-    calls: Calls = {OURS: partial(tvr.decode, files, device="cuda")}
-    pairs = zip(calls[OURS](), pillow(), strict=True)
+    def on_the_host() -> list[int]:
+        return list(pool.map(lambda file: opened(file).width, files))
+
+    calls: Calls = {OURS: partial(tvr.decode, files * repeats, device="cuda")}
+    pairs = zip(calls[OURS](), pillow() * repeats, strict=True)
     require(all(torch.equal(ours.permute(1, 2, 0), theirs) for ours, theirs in pairs))
     if repeats == 1:
         tensors = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in files]
         theirs = partial(decode_jpeg, tensors, ImageReadMode.RGB, "cuda")
-        calls = {**calls, "torchvision": theirs, "Pillow": pillow}
+        calls = {
+            **calls,
+            "torchvision": theirs,
+            "Pillow": pillow,
+            "Pillow, pixels dropped": on_the_host,
+        }
     return Trial(calls, timer, extra={"KB a file": sum(map(len, files)) / len(files) / 1000})
 
 

@@ -94,6 +94,7 @@ def alone(recipe: str, workers: int) -> Trial:
         ours, busy = batch_times(tvr.fuse(loader, "cuda"), workers, 30)
         original = batch_times(loader, workers, 3)[0]
         times = {OURS: ours, "original": original, DECODING: decoding_time()}
+        print(times, busy, time.process_time(), time.perf_counter(), flush=True)
         return with_rates(times, **{"our training thread": busy})
 
     return trial_of(recipe, timer)

@@ -98,14 +98,15 @@ def times_with_peers_wall(calls: Calls) -> Row:
     return row
 
 
-def times_until_finished(calls: Calls) -> Row:
+def times_until_finished(calls: Calls, seconds: float = 1.5, least_turns: int = 5) -> Row:
     """The best wall time of each call, from its start on the host until the GPU has finished."""
 
     def finished(call: Call) -> None:
         call()
         torch.cuda.synchronize()
 
-    return best_times({name: functools.partial(finished, call) for name, call in calls.items()})
+    finishing = {name: functools.partial(finished, call) for name, call in calls.items()}
+    return best_times(finishing, seconds, least_turns)
 
 
 def trial(

@@ -19,12 +19,12 @@ Call = Callable[[], Any]
 Calls = Mapping[str, Call]  # by contender, ours first
 
 
-def best_times(calls: Calls, seconds: float = 1.5) -> Row:
+def best_times(calls: Calls, seconds: float = 1.5, least_turns: int = 5) -> Row:
     """The best wall time of each call. They take turns, so that a noisy spell hits all alike."""
     best = dict.fromkeys(calls, math.inf)
     deadline = time.perf_counter() + seconds
     for turn in itertools.count():
-        if turn >= 5 and time.perf_counter() > deadline:
+        if turn >= least_turns and time.perf_counter() > deadline:
             break
         for contender, call in calls.items():
             for _ in range(3):

@@ -46,6 +46,14 @@ tvr_jpeg completed(tvr_jpeg jpeg, int64_t packet_start) {
   return jpeg;
 }
 
+tvr_status read_each(tvr_jpeg (*read)(jpeg::Bytes), const tvr_file* files, int32_t count,
+                     tvr_jpeg* jpegs) {
+  return guarded([&] {
+    std::ranges::transform(check_files(files, count), check_array(jpegs, count, "jpegs").begin(),
+                           [&](jpeg::Bytes file) { return completed(read(file), 0); });
+  });
+}
+
 bool could_be_packed(const tvr_jpeg& jpeg) {
   const auto within = [](int64_t value, int64_t most) { return value >= 1 && value <= most; };
   return jpeg.verdict == TVR_JPEG_OK && within(jpeg.height, jpeg::kMostSide) &&
@@ -100,10 +108,11 @@ const char* tvr_jpeg_verdict_text(tvr_jpeg_verdict verdict) {
 }
 
 tvr_status tvr_jpeg_inspect(const tvr_file* files, int32_t count, tvr_jpeg* jpegs) {
-  return guarded([&] {
-    std::ranges::transform(check_files(files, count), check_array(jpegs, count, "jpegs").begin(),
-                           [](jpeg::Bytes file) { return completed(jpeg::inspect(file), 0); });
-  });
+  return read_each(jpeg::inspect, files, count, jpegs);
+}
+
+tvr_status tvr_jpeg_check(const tvr_file* files, int32_t count, tvr_jpeg* jpegs) {
+  return read_each(jpeg::check, files, count, jpegs);
 }
 
 tvr_status tvr_jpeg_pack(tvr_handle handle, const tvr_file* files, int32_t count, void* packets,

@@ -403,6 +403,10 @@ typedef struct tvr_jpeg {
 /* Fills in `count` entries of `jpegs`, in which `packet_start` is 0 and the sizes are bounds. */
 TVR_API tvr_status tvr_jpeg_inspect(const tvr_file* files, int32_t count, tvr_jpeg* jpegs);
 
+/* The same, but it reads the whole of each file, and gives the verdict that tvr_jpeg_pack would.
+ * libjpeg cannot fail on a file that passes. */
+TVR_API tvr_status tvr_jpeg_check(const tvr_file* files, int32_t count, tvr_jpeg* jpegs);
+
 /* Reads the whole of each file, on the handle's threads, and fills in `jpegs` anew. `packets` is
  * aligned to 16, and `size` is at least the sum of the `packet_size` that tvr_jpeg_inspect gives.
  */

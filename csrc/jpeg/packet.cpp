@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "jpeg/stream.h"
 
@@ -100,6 +101,18 @@ tvr_jpeg judged(Read read) {
 
 tvr_jpeg inspect(Bytes file) {
   return judged([&] { return bounds_of(read_header(file)); });
+}
+
+tvr_jpeg check(Bytes file) {
+  return judged([&] {
+    const Header header = read_header(file);
+    const tvr_jpeg bounds = bounds_of(header);
+    const Frame frame(bounds);
+    tables_of(header, frame);
+    std::vector<uint32_t> ends(frame.segments());
+    with_stream(bounds, copy_stream(header.scan, nullptr, ends, {}), TVR_JPEG_DAMAGED);
+    return bounds;
+  });
 }
 
 tvr_jpeg pack(Bytes file, std::span<uint8_t> packet, const tvr_threads& threads) {

@@ -53,8 +53,9 @@ struct PacketLayout {
         size(stream + round_up(stream_size + kLeastPadding, kPacketAlignment)) {}
 };
 
-// Both leave `packet_start` and `workspace_size` zero.
+// As in the C API, but they leave `packet_start` and `workspace_size` zero.
 tvr_jpeg inspect(Bytes file);
+tvr_jpeg check(Bytes file);
 tvr_jpeg pack(Bytes file, std::span<uint8_t> packet, const tvr_threads& threads);
 
 }  // namespace tvr::jpeg

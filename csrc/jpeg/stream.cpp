@@ -82,7 +82,7 @@ std::vector<Progress> starts_of(std::span<const Bytes> parts, const tvr_threads&
 int64_t copy_stream(Bytes scan, uint8_t* stream, std::span<uint32_t> ends,
                     const tvr_threads& threads) {
   const auto copy = [&](Progress at, Bytes data) {
-    std::memcpy(stream + at.bytes, data.data(), data.size());
+    if (stream != nullptr) std::memcpy(stream + at.bytes, data.data(), data.size());
   };
   const auto note = [&](Progress at, uint8_t marker) {
     const size_t restart = kFirstRestart + at.segments % kRestartMarkers;

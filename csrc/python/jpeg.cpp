@@ -2,6 +2,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
+#include <array>
 #include <vector>
 
 #include "jpeg/frame.h"
@@ -42,6 +43,15 @@ py::array_t<tvr_jpeg> inspect(const py::list& buffers) {
   return jpegs;
 }
 
+// The verdict, the pixels and the memory on the GPU. A loader asks this of every file.
+std::array<int64_t, 3> check_one(const py::bytes& contents) {
+  const std::string_view bytes = contents;
+  const tvr_file file{bytes.data(), bytes.size()};
+  tvr_jpeg jpeg;
+  check(tvr_jpeg_check(&file, 1, &jpeg));
+  return {jpeg.verdict, int64_t{jpeg.height} * jpeg.width, jpeg.packet_size + jpeg.workspace_size};
+}
+
 py::array_t<tvr_jpeg> pack(uintptr_t handle, const py::list& buffers, uintptr_t packets,
                            size_t size) {
   const Files files(buffers);
@@ -61,6 +71,7 @@ void bind_jpeg(py::module_& m) {
   PYBIND11_NUMPY_DTYPE(tvr_jpeg, verdict, flags, height, width, channels, sampling, table_pairs,
                        restart_interval, stream_size, packet_start, packet_size, workspace_size);
   m.def("jpeg_inspect", &inspect);
+  m.def("jpeg_check", &check_one);
   m.def("jpeg_pack", &pack);
   m.def("jpeg_verdict_text", &tvr_jpeg_verdict_text);
   m.attr("JPEG_MAY_BE_TURNED") = int{TVR_JPEG_MAY_BE_TURNED};

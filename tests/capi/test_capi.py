@@ -33,6 +33,7 @@ def submit(call, requirements, device, *args):
             pytest.param(name, PACKAGE / "include", id=name)
             for name in ["contract", "request", "wrong_metadata"]
         ),
+        pytest.param("jpeg", PACKAGE / "include", id="jpeg"),
         pytest.param("contract", DATA / "include_0.1", id="the first release's header"),
     ],
 )

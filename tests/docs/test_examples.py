@@ -1,5 +1,6 @@
 """The programs in examples/."""
 
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import torch
 from PIL import Image
 from support import ROOT
 
-from examples import PHOTO, classify, detect
+from examples import PHOTO, classify, detect, embed, imagenet_loader
 
 
 def demo(*arguments):
@@ -41,6 +42,32 @@ def test_the_classifier_gets_the_logits_of_its_own_pipeline(tmp_path, monkeypatc
     monkeypatch.setattr(sys, "argv", ["classify", str(PHOTO), str(tmp_path / "upright.jpg")])
     classify.main()
     assert capsys.readouterr().out.endswith("equal those from PIL: True\n")
+
+
+def test_a_folder_becomes_embeddings(tmp_path, monkeypatch):
+    timm = pytest.importorskip("timm")
+    untrained = timm.create_model("resnet18.a1_in1k", num_classes=0).eval()
+    monkeypatch.setattr(timm, "create_model", lambda *_, **__: untrained)
+    (tmp_path / "notes.txt").write_text("not a photo")
+    with Image.open(PHOTO) as photo:
+        photo.save(tmp_path / "a.JPG")
+        photo.rotate(90).save(tmp_path / "b.png")
+    monkeypatch.setattr(sys, "argv", ["embed", str(tmp_path), "--output", str(tmp_path / "all.pt")])
+    embed.main()
+    saved = torch.load(tmp_path / "all.pt")
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(untrained))
+    batch = torch.stack([transform(Image.open(path)) for path in saved["paths"]])
+    assert len(batch) == 2
+    assert torch.equal(
+        saved["embeddings"], untrained(batch.to(untrained.conv1.weight.device)).cpu()
+    )
+
+
+def test_training_starts_from_the_same_loss_with_the_fused_loader(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["train", "--steps", "1", "--batch", "2", "--workers", "0"])
+    imagenet_loader.main()
+    before, after = re.findall(r"images a second; loss (\S+) at first", capsys.readouterr().out)
+    assert before == after
 
 
 def test_the_detector_gets_the_input_of_its_own_processor():

@@ -93,11 +93,13 @@ Rectangle crop_for(const tvr_jpeg& jpeg, const uint8_t* last) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const tvr_handle handle = tvr::create_handle(nullptr);
   const tvr_file file{data, size};
-  tvr_jpeg bounds;
+  tvr_jpeg bounds, checked;
+  tvr::check(tvr_jpeg_check(&file, 1, &checked));
   tvr::check(tvr_jpeg_inspect(&file, 1, &bounds));
   Bytes packet(bounds.packet_size, 1), twin(bounds.packet_size, 2);
   const tvr_jpeg jpeg = pack(handle, file, packet), other = pack_in_parts(file, twin);
   expect(std::memcmp(&jpeg, &other, sizeof jpeg) == 0 && packet == twin, "threads to agree");
+  expect(jpeg.verdict == checked.verdict, "a check to agree");
   expect(jpeg.workspace_size <= bounds.workspace_size, "a bound on the workspace");
   if (jpeg.verdict != TVR_JPEG_OK || int64_t{jpeg.height} * jpeg.width > kMostPixels) return 0;
 

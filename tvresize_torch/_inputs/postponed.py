@@ -36,7 +36,7 @@ class _Pixels:
 
 def file_behind(image: Any) -> File | None:
     """If it is a postponed image, and still untouched."""
-    pixels = _internals.pixels_if_any(image) if isinstance(image, Image.Image) else None
+    pixels = _internals.pixels_if_any(image)
     return pixels.file if type(pixels) is _Pixels else None
 
 
@@ -44,23 +44,15 @@ def postpone(image: Any) -> bool:
     """In place of `image.load()`. It leaves alone all but sound JPEG files that are not loaded."""
     if _internals.pixels_if_any(image) is None and getattr(image, "tile", None):
         data = _internals.unread_jpeg(image, _C.JPEG_MOST_BYTES)
-        is_jpeg = image.format in ("JPEG", "MPO")
-        reason = objection(data) if data else _ALTERED if is_jpeg else "not a JPEG file"
+        if data is not None:  # Pillow cannot fail on a file that passes, so no error is put off
+            reason = packets.objection(*_C.jpeg_check(data))
+        else:
+            reason = _ALTERED if image.format in ("JPEG", "MPO") else "not a JPEG file"
         if reason is None:
             _internals.mark_loaded(image, _Pixels(File(data, image.filename or None), image))
         else:
             tensors.calls.passed[image.format, reason] += 1
     return file_behind(image) is not None
-
-
-def objection(data: Any) -> str | None:
-    """Why the kernels would not take this file. If they would, its markers are all in place, and
-    Pillow cannot fail on it."""
-    jpegs = _C.jpeg_inspect([data])
-    if not (reasons := packets.objections(jpegs)):
-        verdict = packets.pack([data], jpegs, pinned=False).jpegs["verdict"].item()
-        return _C.jpeg_verdict_text(verdict) if verdict else None
-    return reasons[0]
 
 
 def opened(file: File, obstacle: str | None) -> Image.Image:

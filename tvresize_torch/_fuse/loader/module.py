@@ -3,6 +3,7 @@ leaves the batches unfinished, and finishes them."""
 
 import contextlib
 import functools
+import gc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -87,6 +88,9 @@ class _Sender:
     def start_worker(self, worker: int) -> None:
         if self.worker_init_fn is not None:
             self.worker_init_fn(worker)
+        # Deferred samples are many small objects, so the collector runs often. Going through all
+        # that the program has imported would take a third of a worker's time.
+        gc.freeze()
         hooks.fetch_from_now_on(Fetch(self.obstacle is None))
 
     def collate(self, samples: Any) -> tuple[Any, Calls]:

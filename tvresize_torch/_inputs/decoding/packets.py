@@ -29,18 +29,20 @@ class Packed(NamedTuple):
     jpegs: np.ndarray
 
 
+def objection(verdict: int, pixels: int, scratch: int) -> str | None:
+    """Why a file is not for the kernels."""
+    if verdict:
+        return _C.jpeg_verdict_text(verdict)
+    if Image.MAX_IMAGE_PIXELS is not None and pixels > Image.MAX_IMAGE_PIXELS:
+        return OVER_LIMIT  # Pillow warns, or refuses
+    return TOO_LARGE if scratch > MOST_SCRATCH else None
+
+
 def objections(jpegs: np.ndarray) -> dict[int, str]:
-    """By index, why files are not for the kernels."""
-    limit, reasons = Image.MAX_IMAGE_PIXELS, {}
-    columns = (jpegs[name].tolist() for name in ("verdict", "height", "width"))
-    for i, (verdict, height, width, size) in enumerate(zip(*columns, _sizes(jpegs), strict=True)):
-        if verdict:
-            reasons[i] = _C.jpeg_verdict_text(verdict)
-        elif limit is not None and height * width > limit:  # Pillow warns, or refuses
-            reasons[i] = OVER_LIMIT
-        elif size > MOST_SCRATCH:
-            reasons[i] = TOO_LARGE
-    return reasons
+    """By index."""
+    pixels = jpegs["height"] * jpegs["width"]
+    reasons = map(objection, jpegs["verdict"].tolist(), pixels.tolist(), _sizes(jpegs))
+    return {i: reason for i, reason in enumerate(reasons) if reason}
 
 
 def _sizes(jpegs: np.ndarray) -> list[int]:
