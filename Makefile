@@ -108,9 +108,10 @@ under_pillows = for version in $(1); do \
 # Releases that differ from the newest in pass order or in how they store an image.
 PILLOWS ?= 10.4.0 11.3.0 12.3.0
 SAME_BYTES := tests/functions/test_same_bytes.py
+POSTPONED := tests/decode/test_files_as_images.py::test_a_postponed_image_is_as_good_as_a_loaded_one
 ANY_RELEASE := tests/fuse/test_other_releases.py
 test-pillow: build $(PILLOWS:%=build/pillow-%) build/pillow-simd
-	@$(call under_pillows,$(PILLOWS),tests/functions/test_pillow.py $(SAME_BYTES) $(ARGS))
+	@$(call under_pillows,$(PILLOWS),tests/functions/test_pillow.py $(SAME_BYTES) $(POSTPONED) $(ARGS))
 	@$(call under_pillows,simd,$(ANY_RELEASE) $(ARGS))
 
 # One from before the back ends that `fuse` needs, and the first with them. Their huggingface_hub

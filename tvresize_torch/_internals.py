@@ -5,7 +5,6 @@ costs time or one feature, and never a right answer or the import.
 """
 
 import contextlib
-import copy
 import functools
 import importlib
 import io
@@ -334,12 +333,20 @@ def iterates_itself(loader: DataLoader[Any]) -> bool:
     return any(getattr(type(loader), n, None) is not getattr(DataLoader, n, None) for n in names)
 
 
-def idle_copy(loader: DataLoader[Any]) -> DataLoader[Any]:
-    """Without the persistent workers that it may have started."""
-    twin = copy.copy(loader)
-    twin._iterator = None
-    return twin
+ITERATOR = "_iterator"  # where a loader keeps its persistent workers
+_Finalize = _find("multiprocessing.util:Finalize", lambda *_, **__: None)
 
+
+def at_workers_exit(function: Callable[[], Any]) -> None:
+    _Finalize(None, function, exitpriority=0)
+
+
+# Whether operations on a tv_tensor give one too.
+keeps_tv_tensors = _find(
+    "torchvision.tv_tensors._torch_function_helpers:_must_return_subclass", _maybe
+)
+# Makes compiled code raise, not crash, if it asks a hollow tensor for its memory.
+refuse_address = _find("torch._C:_set_throw_on_mutable_data_ptr", _maybe)
 
 _GLOBAL_HOOKS = [
     _find(f"torch.nn.modules.module:_global_forward_{name}", True)

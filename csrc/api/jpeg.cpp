@@ -102,7 +102,7 @@ const char* tvr_jpeg_verdict_text(tvr_jpeg_verdict verdict) {
     case TVR_JPEG_TRUNCATED: return "truncated";
     case TVR_JPEG_DAMAGED: return "damaged";
     case TVR_JPEG_OUT_OF_RANGE: return "values out of range";
-    case TVR_JPEG_REPETITIVE: return "too repetitive to decode in parallel";
+    case TVR_JPEG_REPETITIVE: return "cannot be decoded in parallel";
     default: return "an unknown verdict";
   }
 }
@@ -148,6 +148,8 @@ tvr_status tvr_jpeg_decode(tvr_handle handle, void* stream, const tvr_workspace*
   return guarded([&] {
     deref(handle, "handle");
     check_array(verdicts, count, "verdicts");
+    require(reinterpret_cast<uintptr_t>(verdicts) % alignof(tvr_jpeg_verdict) == 0,
+            "verdicts is not aligned");
     check_memory(packets, size, "packets");
     std::vector<decoder::Job> jobs;
     Device device{};

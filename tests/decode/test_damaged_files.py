@@ -133,4 +133,4 @@ def test_a_pattern_that_never_falls_into_step_goes_to_pillow(device):
     files = [jpegs.saved(pixels, quality=90) for pixels in patterns]
     with counting() as calls:
         assert_pillows(tvr.decode(files, device=device), files)
-    assert not has_kernels(device) or set(calls.reasons) == {"too repetitive to decode in parallel"}
+    assert not has_kernels(device) or set(calls.reasons) == {"cannot be decoded in parallel"}

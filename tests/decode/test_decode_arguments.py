@@ -5,6 +5,7 @@ import io
 import mmap
 import os
 import threading
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -83,6 +84,18 @@ def test_a_huge_file_is_left_for_pillow_to_read(device, tmp_path):
     with counting() as calls:
         assert_pillows([tvr.decode(path, device=device)], [FILE])
     assert not has_kernels(device) or calls.reasons == {"too large": 1}
+
+
+def test_paths_are_read_a_few_at_a_time(device, tmp_path, monkeypatch):
+    monkeypatch.setattr("tvresize_torch._inputs.files._READ_AHEAD_BYTES", 2 << 20)
+    (path := tmp_path / "long.jpg").write_bytes(FILE + bytes(1 << 20))
+    tvr.decode(path, device=device)
+    tracemalloc.start()
+    images = tvr.decode([path] * 41, device=device)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 << 20
+    assert_pillows(images, [FILE] * 41)
 
 
 def test_a_generator_may_reuse_what_it_yields(device, tmp_path):

@@ -8,13 +8,14 @@ import random
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageSequence
 from support import jpegs
 from support.jpegs import counting, has_kernels, opened, photo
 from torchvision import transforms as T
 
 import tvresize_torch as tvr
 from tvresize_torch._inputs import postponed
+from tvresize_torch._inputs.decoding import by_kernels
 
 SOUND = [photo(90, 120), photo(75, 61, 1, subsampling=0), photo(64, 80, 2, mode="L")]
 FILES = [*SOUND, photo(70, 70, 3, progressive=True), photo(50, 90, 4, format="PNG")]
@@ -76,6 +77,36 @@ def test_a_draft_is_left_to_pillow(device):
     assert_equal(tvr.preprocess([ours], 20, device=device), tvr.preprocess([theirs.copy()], 20))
 
 
+def test_each_frame_of_a_file_with_several(device):
+    frames = [Image.new("RGB", (16, 16), colour) for colour in ("red", "green", "blue")]
+    frames[0].save(file := io.BytesIO(), "MPO", save_all=True, append_images=frames[1:])
+    expected = [frame.copy() for frame in ImageSequence.Iterator(unloaded(file.getvalue()))]
+    ours = tvr.preprocess(ImageSequence.Iterator(unloaded(file.getvalue())), 8, device=device)
+    assert_equal(ours, tvr.preprocess(expected, 8))
+
+
+def test_tensors_are_not_taken_for_files_in_a_graph(device, monkeypatch, fresh_compiler):
+    def function(images):
+        return tvr.preprocess((image for image in images), (8, 8), device=device)
+
+    monkeypatch.setattr(by_kernels, "_obstacles", {})
+    images = [jpegs.pillows(file).to(device) for file in SOUND]
+    assert_equal(torch.compile(function, fullgraph=True, backend="eager")(images), function(images))
+    assert by_kernels._obstacles == {}
+
+
+def test_files_for_the_meta_device():
+    assert tvr.preprocess(FILES, (8, 8), device="meta").is_meta
+
+
+def test_tiles_share_one_decoding(device):
+    original = pytest.importorskip("transformers").LlavaNextImageProcessor()
+    with counting() as calls:
+        ours = tvr.fuse(original, device)([*map(unloaded, SOUND[:2])], return_tensors="pt")
+    assert_equal(dict(ours), dict(original([*map(unloaded, SOUND[:2])], return_tensors="pt")))
+    assert calls.taken <= 2
+
+
 def test_bad_lists(device):
     with pytest.raises(TypeError, match=r"pass a single image as \[image\]"):
         tvr.preprocess("photo.jpg", 8, device=device)
@@ -104,7 +135,7 @@ USES = {
     "pickle": lambda image: pickle.loads(pickle.dumps(image)),
     "equal": lambda image: image == image.copy(),
     "pixel": lambda image: image.load()[3, 4],
-    "core": lambda image: image.im.getpixel((3, 4)),
+    "core": lambda image: (image.im[5], image.im.getpixel((3, 4))),
     "draw": drawn_on,
     "paste": pasted,
     "thumbnail": lambda image: image.thumbnail((20, 20)) or image,

@@ -39,7 +39,7 @@ const Card& card() {
 
 constexpr int kMaxThreads = 256;
 constexpr size_t kStackBytes = 256 << 10, kSharedUnasked = 48 << 10;
-size_t granted = kSharedUnasked;
+thread_local size_t granted = kSharedUnasked;
 constexpr char kPoison = -1;  // a NaN in any floating type
 
 struct Copy {

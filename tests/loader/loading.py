@@ -3,6 +3,7 @@
 A spawned worker imports this module, so all that it needs is at the top level.
 """
 
+import collections
 import copy
 import dataclasses
 import importlib.util
@@ -222,11 +223,13 @@ def assert_same(ours, theirs, device):
     if isinstance(theirs, Tensor):
         assert (ours.device.type, ours.dtype, ours.shape) == (device, theirs.dtype, theirs.shape)
         assert torch.equal(ours.cpu(), theirs)
-    elif isinstance(theirs, (list, tuple)):
+    elif isinstance(theirs, (list, tuple, collections.deque)):
         for pair in zip(ours, theirs, strict=True):
             assert_same(*pair, device)
     elif hasattr(theirs, "items"):
         assert_same([*ours.items()], [*theirs.items()], device)
+    elif hasattr(theirs, "__slots__"):
+        assert_same(ours.value, theirs.value, device)
     elif hasattr(theirs, "__dict__") and not isinstance(theirs, Image.Image):
         assert_same(vars(ours), vars(theirs), device)
     else:

@@ -2,11 +2,13 @@
 
 import collections
 import copy
+import dataclasses
 import functools
 import os
 import pickle
 import subprocess
 import sys
+import threading
 import types
 
 import numpy as np
@@ -29,6 +31,7 @@ from PIL import Image, ImageDraw
 from support import ROOT
 from support.jpegs import has_kernels
 from torch import Tensor
+from torch.nn.utils.rnn import pack_sequence
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms as T
 from torchvision import tv_tensors
@@ -168,6 +171,10 @@ USES = {
     "NumPy": lambda image, t: (np.asarray(t(image)).sum(), np.asarray(image).mean()),
     "copies": lambda image, t: (copy.deepcopy(t(image)), pickle.loads(pickle.dumps(t(image)))),
     "goes on": lambda image, t: v2.Normalize([1.0], [2.0])(t(image)),
+    "goes by its type": lambda image, t: v2.Pad(2, {tv_tensors.Image: 7, "others": 0})(t(image)),
+    "calls a function": lambda image, t: v2.functional.vertical_flip(t(image)),
+    "wraps": lambda image, t: tv_tensors.wrap(2 * (x := t(image)), like=x),
+    "keywords": lambda image, t: torch.stack(tensors=[t(image).unsqueeze(axis=0)]),
     "moves": lambda image, t: t(image)[None].squeeze(0)[..., 2:20, 1:9].contiguous(),
     "keeps the image": lambda image, t: (t(image), types.SimpleNamespace(image=image)),
     "in a batch": lambda image, t: tvr.fuse(t).batch([image, image]),
@@ -234,6 +241,14 @@ class Holder:
     def __init__(self, value):
         self.value = value
 
+    def to(self, device):
+        self.value = self.value.to(device)
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    value: object
+
 
 def assorted(samples):
     images = torch.stack([image for image, _ in samples])
@@ -253,6 +268,7 @@ def assorted(samples):
             numbers * 1j,
             numbers.byte()[0, 0, :3],
         ],
+        "rare": Slotted(collections.deque([images])),
         "boxes": tv_tensors.BoundingBoxes(numbers[0], format="XYXY", canvas_size=(9, 9)),
         "other": ["text", None, b"bytes", 1.5],
     }
@@ -291,6 +307,20 @@ def test_a_loader_with_an_iterator_of_its_own_runs_as_it_is(folder, device):
 
     calls = compare(Doubling(image_folder(folder), 7), device)
     assert calls.passed == {("Doubling", OWN_ITERATOR): 4}
+
+
+def test_what_holds_no_tensor_is_the_same_object(folder, device):
+    lock, lengths = threading.Lock(), [2, 1]
+    packed = pack_sequence([torch.ones(length) for length in lengths])
+    loader = loader_of("ImageFolder", folder, collate_fn=lambda x: (x, lock, lengths, packed))
+    batch = next(iter(tvr.fuse(loader, device)))
+    assert batch[1] is lock and batch[2] is lengths
+    assert (batch[3].data.device.type, batch[3].batch_sizes.tolist()) == (device, lengths)
+
+
+def test_tv_tensors_that_keep_their_type(folder, device):
+    with tv_tensors.set_return_type("TVTensor"):
+        compare(DataLoader(image_folder(folder, evaluation()), 7), device)
 
 
 def test_without_a_device_batches_stay_as_they_are(folder):

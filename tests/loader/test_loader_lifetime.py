@@ -1,6 +1,7 @@
 """A fused loader stands in for the original, ends as it does, and leaves nothing behind."""
 
 import contextlib
+import copy
 import gc
 import multiprocessing
 import os
@@ -31,7 +32,7 @@ from torchvision import transforms as T
 import tvresize_torch as tvr
 
 
-def test_it_is_a_view_of_the_original(folder, device):
+def test_it_stands_in_for_the_original(folder, device):
     original = loader_of("ImageFolder", folder)
     before = dict(vars(original)), dict(vars(original.dataset))
     fused = tvr.fuse(original, device)
@@ -51,6 +52,36 @@ def test_it_is_a_view_of_the_original(folder, device):
     assert next(iter(fused))[0].shape == (4, 3, 5, 5)
     with pytest.raises(ValueError, match="should not be set"):
         fused.batch_size = 2
+
+
+def test_it_can_be_copied_and_made_again(folder, device):
+    original = loader_of("ImageFolder", folder)
+    fused = tvr.fuse(original, device)
+    copy.copy(fused).num_workers = 3
+    assert fused.num_workers == original.num_workers == 0
+    again = type(fused)(fused.dataset, batch_size=4, shuffle=True, fusion=fused.fusion)
+    assert_same(epochs(again), epochs(original), device)
+
+
+def test_persistent_workers_can_be_ended_as_the_originals_can(folder, device):
+    options = {"num_workers": 1, "persistent_workers": True}
+    fused = tvr.fuse(loader_of("ImageFolder", folder, **options), device)
+    next(iter(fused))
+    fused.dataset.transform = T.Compose([T.Resize((5, 5)), T.ToTensor()])
+    assert next(iter(fused))[0].shape[-1] == 24
+    fused._iterator._shutdown_workers()
+    fused._iterator = None
+    assert next(iter(fused))[0].shape[-1] == 5
+
+
+def test_no_file_stays_in_shared_memory(folder, device, request):
+    request.addfinalizer(lambda: torch.multiprocessing.set_sharing_strategy("file_descriptor"))
+    torch.multiprocessing.set_sharing_strategy("file_system")
+    batches = iter(tvr.fuse(loader_of("ImageFolder", folder, num_workers=2), device))
+    workers = [worker.pid for worker in batches._workers]
+    assert len([batch[0].shape for batch in batches]) == 4
+    del batches
+    assert [file for pid in workers for file in Path("/dev/shm").glob(f"torch_{pid}_*")] == []
 
 
 def test_a_missing_gpu_is_reported_at_once(folder):

@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader
 
 from .._arguments.devices import Device, destination
 from .fusion import Fusion
-from .loader.module import FusedLoader
+from .loader.module import fuse_loader
 from .transforms.module import FusedSequential, FusedTransform
 
 
@@ -41,7 +41,7 @@ def fuse(pipeline: Any, device: Device | None = None) -> Any:
     """
     fusion = Fusion(fuse, destination(device))
     if isinstance(pipeline, DataLoader):
-        return FusedLoader(getattr(pipeline, "unfused", pipeline), fusion)
+        return fuse_loader(pipeline, fusion)
     if any(kind.__module__.startswith("transformers.") for kind in type(pipeline).__mro__):
         from .transformers.processors import fuse_processor
 

@@ -1,10 +1,15 @@
 """The time during which a fused loader's dataset and collate function run."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
+
+import torch
 
 from .._calls import Calls
 from .._inputs.decoding import tensors
+from .._inputs.pictures import decodes_on
 
 
 class Fetch:
@@ -29,3 +34,8 @@ fetching: ContextVar[Fetch | None] = ContextVar("fetching", default=None)
 def defers() -> bool:
     fetch = fetching.get()
     return fetch is not None and fetch.defers
+
+
+def postpones_for(device: torch.device | None) -> Callable[[], bool]:
+    """Whether a call's JPEG files are left for a GPU. It is asked only of a call that has one."""
+    return defers if device is None else partial(decodes_on, device)

@@ -36,7 +36,7 @@ def handle_of(image: Deferred, kind: type | None = None) -> Any:
 def _intercept(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
     """Gets each call of a function of torch's or NumPy's that is given a handle."""
     record, kwargs = _RECORDED.get(function), kwargs or {}
-    if record is not None and (image := record(*args, **kwargs)) is not None:
+    if record is not None and args and (image := record(*args, **kwargs)) is not None:
         return handle_of(image)
     name = getattr(function, "__name__", "")
     name = function.__self__.__name__ if name == "__get__" else name  # an attribute's
@@ -99,11 +99,11 @@ class TensorHandle(Handle, Tensor):  # type: ignore[override]
     def dim(self) -> int:
         return self.ndim
 
-    def unsqueeze(self, dim: int) -> Any:
-        image = self.deferred
-        if image.value is None and (moved := moves.unsqueeze(image, dim)) is not None:
+    def unsqueeze(self, *dim: Any, **named: Any) -> Any:
+        image, given = self.deferred, [*dim, *named.values()]
+        if image.value is None and given == [0] and (moved := moves.unsqueeze(image, 0)):
             return handle_of(moved)
-        return self.made_real("unsqueeze").unsqueeze(dim)
+        return self.made_real("unsqueeze").unsqueeze(*dim, **named)
 
     def squeeze(self, *dim: Any, **named: Any) -> Any:
         image = self.deferred

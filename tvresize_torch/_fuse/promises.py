@@ -41,6 +41,8 @@ def promise(image: Any, is_contiguous: bool) -> TensorHandle | None:
     layout = "planar" if is_contiguous else first.layout
     if not (image.is_new and issubclass(first.kind, Tensor) and layout in layouts.DENSE):
         return None
+    if first.kind is not Tensor and _internals.keeps_tv_tensors():
+        return None
     if not all(plan.source.file for plan in image.plans):
         return None
 
@@ -53,4 +55,6 @@ def promise(image: Any, is_contiguous: bool) -> TensorHandle | None:
         plans, image.outer, partial(image.render, CPU, layout == "interleaved"), image.calls
     )
     sealed.is_new = True
-    return handle_of(sealed, TensorHandle if first.kind is Tensor else ImageHandle)
+    handle = handle_of(sealed, TensorHandle if first.kind is Tensor else ImageHandle)
+    _internals.refuse_address(handle)
+    return handle

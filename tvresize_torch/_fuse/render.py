@@ -83,10 +83,7 @@ def _computed(
     plans: Sequence[Plan], device: torch.device | None, interleaved: bool, pad_to: int
 ) -> Tensor:
     if device is not None and plans[0].source.file and pictures.decodes_on(device):
-        wanted = [
-            parts.Wanted(file, plan.table.channels) for plan in plans if (file := plan.source.file)
-        ]
-        decoded, corners = parts.decode(wanted, [plan.box for plan in plans], resolve(device))
+        decoded, corners = _decoded(plans, resolve(device))
         call = described(plans, interleaved, pad_to, corners)._replace(images=decoded, layout="CHW")
     else:
         smaller: dict[Hashable, Source] = {}
@@ -96,6 +93,20 @@ def _computed(
         call = described(plans, interleaved, pad_to)
         call.images.extend(images[plan.source] for plan in plans)
     return run_valid(call, call.images[0].device if device is None else resolve(device))
+
+
+def _decoded(plans: Sequence[Plan], device: torch.device) -> tuple[list[Tensor], list[Sides]]:
+    """As `parts.decode`, of their files. Tiles may come back for the same source."""
+    new = [plan for plan in plans if plan.source.decoded is None]
+    wanted = [parts.Wanted(f, plan.table.channels) for plan in new if (f := plan.source.file)]
+    found: dict[Source, Any] = {plan.source: (plan.source.decoded, (0, 0)) for plan in plans}
+    if new:
+        images, corners = parts.decode(wanted, [plan.box for plan in new], device)
+        for plan, image, corner in zip(new, images, corners, strict=True):
+            found[plan.source] = image, corner
+            if image.shape == plan.source.shape and corner == (0, 0):
+                plan.source.decoded = image
+    return [found[plan.source][0] for plan in plans], [found[plan.source][1] for plan in plans]
 
 
 def described(

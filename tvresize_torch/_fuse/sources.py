@@ -1,6 +1,7 @@
 """Which images can be deferred, and the pixels that a deferred image will read."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,16 @@ _ORIENTATION = 274  # TIFF's tag
 class Source:
     """A PIL image, a `[..., C, H, W]` tensor or a `[..., C, H, W]` array, of bytes."""
 
-    __slots__ = ("gpu", "leading", "pixels", "postpones", "shape", "stays_on_gpu", "whole")
+    __slots__ = (
+        "decoded",
+        "gpu",
+        "leading",
+        "pixels",
+        "postpones",
+        "shape",
+        "stays_on_gpu",
+        "whole",
+    )
 
     def __init__(self, pixels: Any) -> None:
         self.pixels, self.gpu = pixels, None
@@ -37,7 +47,8 @@ class Source:
         self.leading, self.whole = self.shape[:-3], (0, 0, height, width)
         # Whether no step may be replayed, because the library's give other values on a GPU.
         self.stays_on_gpu = False
-        self.postpones = False  # whether a GPU may decode its file, if it has one
+        self.postpones: Callable[[], bool] = bool  # whether a GPU may decode its file
+        self.decoded: Tensor | None = None  # once one has decoded all of it
 
     @property
     def file(self) -> File | None:
@@ -54,9 +65,9 @@ class Source:
             self.pixels = copy_of(pixels, "the image")
 
 
-def load(image: Image.Image, postpones: bool) -> None:
+def load(image: Image.Image, postpones: Callable[[], bool]) -> None:
     """Raises if its file is damaged. If it `postpones`, a GPU may yet decode a sound one."""
-    if not (postponed.postpone(image) if postpones else postponed.file_behind(image)):
+    if not postponed.postpone(image, postpones):
         image.load()
 
 

@@ -4,6 +4,7 @@ import contextlib
 import io
 import mmap
 import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeAlias
 
@@ -16,6 +17,7 @@ from .. import _C
 FileLike: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO | Tensor
 
 FORMS = "a path, bytes, a binary file or a 1-D uint8 tensor"
+_READ_AHEAD_BYTES = 128 << 20
 _BUFFERS = bytes, bytearray, memoryview, mmap.mmap
 
 
@@ -39,6 +41,20 @@ class File:
 
     def __str__(self) -> str:
         return self.place if self.path is None else f"{self.place}, {self.path!r}"
+
+
+@contextlib.contextmanager
+def read_ahead(files: Sequence[File], first: int) -> Iterator[slice]:
+    """Which of them, from the `first` on, have been read. Their bytes are dropped afterwards."""
+    read, size, end = [], 0, first
+    while end < len(files) and size < _READ_AHEAD_BYTES:
+        if (file := files[end]).data is None and (data := file.read()) is not None:
+            read.append(file)
+            size += len(data)
+        end += 1
+    yield slice(first, end)
+    for file in read:
+        file.data = None
 
 
 class _Named(io.BytesIO):

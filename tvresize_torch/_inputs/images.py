@@ -1,5 +1,6 @@
 """What `preprocess` and its relatives take for `images`, as tensors."""
 
+import io
 import operator
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
@@ -71,14 +72,12 @@ def read(
     is_array = isinstance(images, np.ndarray) and images.dtype.kind not in "OU"  # or else paths
     if isinstance(images, Tensor) or is_array:
         return _stack(images, layout, interpolation)  # type: ignore[arg-type]
-    if not isinstance(images, (list, tuple)) and (
-        files.is_file(images) or not isinstance(images, Iterable)
-    ):
+    if not isinstance(images, Iterable) or isinstance(images, (str, bytes, bytearray, io.IOBase)):
         raise TypeError(
             "images must be a list of tensors, arrays, PIL images or files, "
             f"got {type(images).__name__}; pass a single image as [image]"
         )
-    items = lists.listed(images, lists.is_lazy(images) and pictures.decodes_on(device))
+    items = lists.listed(images, lambda: pictures.decodes_on(device))
     _check_not_empty(len(items))
     if pictures.is_picture(items[0]):
         if layout is not None and channels_are_last(layout):

@@ -22,14 +22,14 @@ def is_lazy(images: Iterable[Any]) -> bool:
     return type(images) not in (list, tuple) and not isinstance(images, (Tensor, np.ndarray))
 
 
-def listed(images: Iterable[Any], postpones: bool = False) -> list[Any]:
+def listed(images: Iterable[Any], postpones: Callable[[], bool] = lambda: False) -> list[Any]:
     """Each item as it was when it was yielded."""
     if not is_lazy(images):
         return list(images)
     return [copy_of(item, f"image {i}", postpones) for i, item in enumerate(images)]
 
 
-def copy_of(item: Any, name: str, postpones: bool = False) -> Any:
+def copy_of(item: Any, name: str, postpones: Callable[[], bool] = lambda: False) -> Any:
     """If it `postpones`, a JPEG file that Pillow has opened is read, but not decoded."""
     if isinstance(item, Tensor):
         return item.clone()
@@ -37,7 +37,7 @@ def copy_of(item: Any, name: str, postpones: bool = False) -> Any:
         return item.copy("K")
     if not isinstance(item, PIL.Image.Image):
         return files.file_of(item, name, copy=True) if files.is_file(item) else item
-    if (postpones and postponed.postpone(item)) or postponed.file_behind(item):
+    if postponed.postpone(item, postpones):
         return postponed.copy_of(item)
     load(item, name)
     return item.copy()

@@ -31,8 +31,6 @@ def read(
     """The tensors, whether their channels come last, and their origins as in `parts.decode`. With
     a file among them, they are all on `device`."""
 
-    postpones = decodes_on(device)
-
     def read_one(item: Any, name: str) -> Tensor | Wanted:
         if not is_picture(item):
             raise TypeError(
@@ -40,10 +38,8 @@ def read(
             )
         if not isinstance(item, Image.Image):
             return Wanted(files.file_of(item, name), 3)
-        if postpones:
-            postponed.postpone(item)
-            if (file := postponed.file_behind(item)) is not None:
-                return Wanted(file, Image.getmodebands(item.mode))
+        if postponed.postpone(item, lambda: decodes_on(device)) and decodes_on(device):
+            return Wanted(postponed.file_behind(item), Image.getmodebands(item.mode))  # type: ignore[arg-type]
         pillow.load(item, name)
         pillow.check_colours(item, f"{name}: this function")
         return torch.from_numpy(pillow.as_array(item))
@@ -53,7 +49,8 @@ def read(
     if not unread:
         return found, True, None
 
-    target = _CPU if device is None else resolve(device)
+    target = resolve(_CPU if device is None else device)
+    target = target if target.type == "cuda" else _CPU
     if loaded := [i for i, each in enumerate(found) if type(each) is not Wanted]:
         images = [found[i].permute(2, 0, 1) for i in loaded]
         images = upload.to_gpu(images, target)[0] if target.type == "cuda" else images

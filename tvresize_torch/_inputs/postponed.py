@@ -4,6 +4,7 @@ Pillow decodes them when they are first touched. Until then, a GPU may decode th
 """
 
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from PIL import Image
@@ -33,16 +34,23 @@ class _Pixels:
             image.im = self.real
         return getattr(self.real, name)
 
+    def __len__(self) -> int:
+        return self.__getattr__("__len__")()
+
+    def __getitem__(self, index: int) -> Any:
+        return self.__getattr__("__getitem__")(index)
+
 
 def file_behind(image: Any) -> File | None:
     """If it is a postponed image, and still untouched."""
     pixels = _internals.pixels_if_any(image)
-    return pixels.file if type(pixels) is _Pixels else None
+    is_untouched = type(pixels) is _Pixels and not getattr(image, "tile", None)  # as after a seek
+    return pixels.file if is_untouched else None  # type: ignore[union-attr]
 
 
-def postpone(image: Any) -> bool:
+def postpone(image: Any, is_wanted: Callable[[], bool] = lambda: True) -> bool:
     """In place of `image.load()`. It leaves alone all but sound JPEG files that are not loaded."""
-    if _internals.pixels_if_any(image) is None and getattr(image, "tile", None):
+    if _internals.pixels_if_any(image) is None and getattr(image, "tile", None) and is_wanted():
         data = _internals.unread_jpeg(image, _C.JPEG_MOST_BYTES)
         if data is not None:  # Pillow cannot fail on a file that passes, so no error is put off
             reason = packets.objection(*_C.jpeg_check(data))

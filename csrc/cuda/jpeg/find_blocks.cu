@@ -10,9 +10,9 @@
 namespace tvr::cuda::decoder {
 namespace {
 
-// An exact pattern, other than a flat area, can keep a decoder out of step for ever. The truth then
-// gains one piece a round, which is ten times slower than a CPU. So we give up once this many bits
-// have been walked one after another. Noise, which is the slowest to settle, seldom takes half.
+// An exact pattern can keep a decoder out of step for ever, and so can noise in which no block ends
+// early. The truth then gains one piece a round, which is ten times slower than a CPU. So we give
+// up once this many bits have been walked one after another. Photos take about a tenth of that.
 __device__ __forceinline__ uint32_t patience(const Task& task) {
   return (192 << 10) + task.stream_bits / 16;
 }

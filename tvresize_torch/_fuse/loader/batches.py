@@ -1,75 +1,79 @@
-"""Goes through a batch, whatever it is made of."""
+"""Takes the tensors out of a batch, whatever it is made of, and puts others in their places.
 
-import copy
-import dataclasses
-import functools
-from collections.abc import Callable, Mapping, MutableMapping
+`pickle` knows how to rebuild any object, and a worker's batch would go through it anyway. Here it
+only sees what holds a tensor. All else is passed by reference, and so need not be picklable.
+"""
+
+import gc
+import io
+import pickle
+from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+from torch.utils.data import Dataset
 
-_OPAQUE = type, FunctionType, ModuleType, nn.Module
-
-
-def mapped(batch: Any, change: Callable[[Any], Any], leaves: tuple[type, ...] = ()) -> Any:
-    """With `change` applied to each tensor, each object that has a `to` of its own, and each of the
-    `leaves`. What holds a changed one is copied, since the dataset may own it."""
-    return _Mapping(change, (Tensor, *leaves)).visit(batch)
+# What goes to the device as a whole. A packed sequence keeps one of its tensors on the CPU.
+_MOVABLE = Tensor, PackedSequence
+_OPAQUE = type, FunctionType, ModuleType, nn.Module, Dataset
 
 
-class _Mapping:
-    def __init__(self, change: Callable[[Any], Any], leaves: tuple[type, ...]) -> None:
-        self.change, self.leaves = change, leaves
-        self.done: dict[int, tuple[Any, Any]] = {}  # with each value, so that its id stays its own
+class Frame(NamedTuple):
+    """A batch without its tensors."""
 
-    def visit(self, value: Any) -> Any:
-        kind: type = type(value)
-        if not _may_hold_one(kind) and kind not in self.leaves:
-            return value
-        if id(value) not in self.done:
-            self.done[id(value)] = value, value  # in case it holds itself
-            is_leaf = issubclass(kind, self.leaves) or _moves_itself(kind)
-            new = self.change(value) if is_leaf else _rebuilt(value, self.visit)
-            self.done[id(value)] = value, new
-        return self.done[id(value)][1]
+    pickled: bytes
+    others: list[Any]
+
+    def filled_with(self, tensors: list[Any]) -> Any:
+        return _Unpickler(self, tensors).load()
 
 
-@functools.lru_cache(maxsize=256)
-def _may_hold_one(kind: type) -> bool:
-    has_attributes = kind.__dictoffset__ != 0 or dataclasses.is_dataclass(kind)
-    return issubclass(kind, (list, tuple, Mapping)) or (
-        has_attributes and not issubclass(kind, _OPAQUE)
-    )
+def taken_apart(batch: Any) -> tuple[Frame, list[Any]]:
+    """The tensors are listed once each."""
+    pickler = _Pickler(file := io.BytesIO())
+    pickler.dump(batch)
+    others, tensors = pickler.parts
+    return Frame(file.getvalue(), others), tensors
 
 
-def _moves_itself(kind: type) -> bool:
-    is_plain = issubclass(kind, Mapping) or dataclasses.is_dataclass(kind)
-    return not is_plain and callable(getattr(kind, "to", None))
+def mapped(batch: Any, change: Callable[[Any], Any]) -> Any:
+    frame, tensors = taken_apart(batch)
+    return frame.filled_with([*map(change, tensors)])
 
 
-def _rebuilt(value: Any, visit: Callable[[Any], Any]) -> Any:
-    old: dict[Any, Any]
-    if isinstance(value, (list, tuple)):
-        old = dict(enumerate(value))
-    elif isinstance(value, Mapping):
-        old = dict(value)
-    elif dataclasses.is_dataclass(value) and not hasattr(value, "__dict__"):
-        old = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    else:
-        old = vars(value)
-    changed = {key: new for key, item in old.items() if (new := visit(item)) is not item}
-    if not changed:
-        return value
-    if isinstance(value, tuple):
-        items = (old | changed).values()
-        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-    if isinstance(value, Mapping) and not isinstance(value, MutableMapping):
-        return type(value)(old | changed)  # type: ignore[call-arg]
-    twin = copy.copy(value)
-    for key, new in changed.items():
-        if isinstance(twin, (list, MutableMapping)):
-            twin[key] = new
-        else:
-            object.__setattr__(twin, key, new)
-    return twin
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.parts: tuple[list[Any], list[Any]] = [], []
+        self.places: dict[int, int] = {}
+        self.holders: dict[int, tuple[Any, bool]] = {}  # with each, so that its id stays its own
+
+    def persistent_id(self, value: Any) -> int | None:
+        """A place among the parts: odd for a tensor, and even for any other."""
+        is_tensor = isinstance(value, _MOVABLE)
+        if not is_tensor and self.holds(value):
+            return None
+        if id(value) not in self.places:
+            self.places[id(value)] = 2 * len(self.parts[is_tensor]) + is_tensor
+            self.parts[is_tensor].append(value)
+        return self.places[id(value)]
+
+    def holds(self, value: Any) -> bool:
+        if isinstance(value, _MOVABLE):
+            return True
+        if id(value) not in self.holders:
+            self.holders[id(value)] = value, False  # in case it holds itself
+            inner = () if isinstance(value, _OPAQUE) else gc.get_referents(value)
+            self.holders[id(value)] = value, any(map(self.holds, filter(gc.is_tracked, inner)))
+        return self.holders[id(value)][1]
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, frame: Frame, tensors: list[Any]) -> None:
+        super().__init__(io.BytesIO(frame.pickled))
+        self.parts = frame.others, tensors
+
+    def persistent_load(self, place: int) -> Any:
+        return self.parts[place % 2][place // 2]

@@ -12,7 +12,6 @@ from ..._calls import Calls
 from ..._inputs.decoding import packets, tensors
 from ..._inputs.files import File
 from ..._ops import run
-from .batches import mapped
 from .parcels import Chunk, Owed, Parcel, Ready
 from .post import Cargo
 
@@ -75,13 +74,13 @@ class Delivery:
                 with self.aside():
                     self.run_passes(chunk, tensors.decode(files, self.device, chunk.boxes))
                 self.wait()
-        return mapped(self.parcel.batch, self.filled_in, (Ready, Owed))
+        return self.parcel.frame.filled_with([*map(self.filled_in, self.parcel.tensors)])
 
     @contextlib.contextmanager
     def aside(self) -> Any:
         """On the side stream, and in no mode that the training loop happens to be in."""
         stream = _side_stream(self.device) if self.is_gpu else None
-        with torch.inference_mode(False), stream or contextlib.nullcontext():
+        with torch.inference_mode(False), torch.cuda.stream(stream):
             yield
             self.done = stream and stream.record_event(torch.cuda.Event(blocking=True))
 

@@ -16,12 +16,13 @@ from PIL.JpegImagePlugin import JpegImageFile
 from torch import Tensor
 from torch.compiler import is_compiling
 from torchvision import transforms as v1
+from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from ... import _internals
 from ..._inputs import postponed
 from ..fetch import Fetch, defers, fetching
-from ..handles import Handle
+from ..handles import Handle, call_on_real
 from ..transforms import lookup
 from ..transforms.module import objection
 from ..transforms.walk import Walk, name_of
@@ -62,6 +63,17 @@ def _fusing(original: Method) -> Method:
     return call
 
 
+def _on_real_images(original: Method) -> Method:
+    """For code that goes by an image's exact type."""
+
+    def call(*arguments: Any, **named: Any) -> Any:
+        if not is_compiling() and defers():
+            return call_on_real("a v2 transform", original, *arguments, **named)
+        return original(*arguments, **named)
+
+    return call
+
+
 def _stacking(original: Method) -> Method:
     def collate(batch: Any, **named: Any) -> Any:
         has_handle = any(isinstance(item, Handle) for item in batch)
@@ -75,6 +87,8 @@ _METHODS = [
     (JpegImageFile, "load", _loading),
     (v1.Compose, "__call__", _fusing),
     (v2.Compose, "forward", _fusing),
+    (v2.Transform, "__call__", _on_real_images),
+    (tv_tensors, "wrap", _on_real_images),
     (_internals.ImageClassification, "forward", _fusing),
 ]
 

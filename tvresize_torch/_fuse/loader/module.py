@@ -2,6 +2,7 @@
 leaves the batches unfinished, and finishes them."""
 
 import contextlib
+import copy
 import functools
 import gc
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from ... import _internals
 from ..._arguments.devices import resolve
 from ..._calls import Calls
 from ..._inputs.decoding import by_kernels
+from ..._internals import ITERATOR
 from ..deferred import CPU
 from ..fetch import Fetch, fetching
 from ..fusion import Fusion
@@ -29,25 +31,35 @@ NO_FILES = "no JPEG file reached the end of a fused pipeline undecoded"
 
 
 class FusedLoader(DataLoader[Any]):
-    """A view of the original: its other attributes are the original's, to read and to set."""
+    """It has a copy of the original's attributes."""
 
     unfused: DataLoader[Any]
     fusion: Fusion
-    calls: Calls
-    kept: "_Run | None"  # for persistent workers
 
-    def __init__(self, original: DataLoader[Any], fusion: Fusion) -> None:
-        resolve(fusion.device or CPU)
-        vars(self).update(unfused=original, fusion=fusion, calls=fusion.calls, kept=None)
+    def __init__(self, *arguments: Any, fusion: Fusion, **options: Any) -> None:
+        """A framework may make a loader again from its attributes, to add a sampler."""
+        vars(self).update(vars(fuse_loader(DataLoader(*arguments, **options), fusion)))
+
+    @property
+    def calls(self) -> Calls:
+        return self.fusion.calls
+
+    def plain(self) -> DataLoader[Any]:
+        """One of the original's class, with today's attributes and no workers yet."""
+        loader = copy.copy(self.unfused)
+        vars(loader).update(vars(self), **{ITERATOR: None})
+        del loader.unfused, loader.fusion  # type: ignore[attr-defined]
+        return loader
 
     def __iter__(self) -> Any:
-        device = resolve(self.fusion.device or CPU)
         if _internals.iterates_itself(self.unfused):
             return self.as_before(iter(self.unfused))
-        run = self.kept or _Run(self.unfused, device)
-        if self.unfused.persistent_workers:
-            vars(self)["kept"] = run
-        return _Batches(run, self.calls)
+        persists = self.persistent_workers and self.num_workers > 0
+        last = vars(self)[ITERATOR] if persists else None
+        run = _Run(self.plain(), resolve(self.fusion.device or CPU)) if last is None else last.run
+        batches = _Batches(run, self.calls)
+        vars(self)[ITERATOR] = batches if persists else None
+        return batches
 
     def as_before(self, batches: Iterator[Any]) -> Iterator[Any]:
         device = self.fusion.device
@@ -56,21 +68,27 @@ class FusedLoader(DataLoader[Any]):
             yield batch if device is None else mapped(batch, lambda value: value.to(device))
 
     def __len__(self) -> int:
-        return len(self.unfused)
+        return len(self.plain())
 
     def __getattr__(self, name: str) -> Any:
+        """The methods of the original's class."""
         if "unfused" not in vars(self) or name.startswith("__"):
             raise AttributeError(name)
         return getattr(self.unfused, name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self.unfused, name, value)
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.fusion.reduced(self.unfused)
+        return self.fusion.reduced(self.plain())
 
     def __repr__(self) -> str:
         return self.fusion.described(self.unfused)
+
+
+def fuse_loader(original: DataLoader[Any], fusion: Fusion) -> FusedLoader:
+    resolve(fusion.device or CPU)
+    original = original.plain() if isinstance(original, FusedLoader) else original
+    fused = object.__new__(FusedLoader)
+    vars(fused).update(vars(original), unfused=original, fusion=fusion, **{ITERATOR: None})
+    return fused
 
 
 @dataclass(eq=False)
@@ -132,18 +150,18 @@ _waiting: WeakValueDictionary[tuple[int, int, int], Delivery] = WeakValueDiction
 
 
 class _Run:
-    """One set of workers."""
+    """One set of workers. It takes over `loader`."""
 
-    def __init__(self, original: DataLoader[Any], device: torch.device) -> None:
-        self.device, self.workers = device, original.num_workers
+    def __init__(self, loader: DataLoader[Any], device: torch.device) -> None:
+        self.device, self.workers = device, loader.num_workers
         obstacle = by_kernels.obstacle(device)
         self.defers = obstacle is None
         sender = _Sender(
-            original.collate_fn, original.worker_init_fn, device, obstacle, self.workers > 0
+            loader.collate_fn, loader.worker_init_fn, device, obstacle, self.workers > 0
         )
-        self.loader = _internals.idle_copy(original)
+        self.loader = loader
         self.loader.collate_fn, self.loader.worker_init_fn = sender.collate, sender.start_worker
-        self.loader.pin_memory = original.pin_memory or device.type == "cuda"
+        self.loader.pin_memory = loader.pin_memory or device.type == "cuda"
         self.latest: dict[int, int] = {}  # the number of each worker's last batch
 
     def successor(self, batch: _Arrival) -> Delivery | None:
@@ -166,6 +184,9 @@ class _Batches:
 
     def __len__(self) -> int:
         return len(self.batches)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("batches"), name)
 
     def __next__(self) -> Any:
         run = self.run

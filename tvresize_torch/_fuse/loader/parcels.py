@@ -18,12 +18,12 @@ from ..deferred import Deferred
 from ..handles import TensorHandle
 from ..moves import Mixed
 from ..plan import Plan
-from .batches import mapped
+from .batches import Frame, taken_apart
 from .post import Cargo
 
 
 class Ready:
-    """Stands in a batch for one of the cargo's tensors."""
+    """Stands for one of the cargo's tensors."""
 
     __slots__ = ("index",)
 
@@ -32,7 +32,7 @@ class Ready:
 
 
 class Owed:
-    """Stands in a batch for a tensor that passes will make. Each of its rows is one image."""
+    """Stands for a tensor that passes will make. Each of its rows is one image."""
 
     __slots__ = ("dtype", "index", "kind", "ready", "rows", "shape")
 
@@ -63,7 +63,8 @@ class Chunk(NamedTuple):
 
 
 class Parcel(NamedTuple):
-    batch: Any
+    frame: Frame
+    tensors: list[Any]  # each is `Ready`, `Owed`, or of a kind that torch itself has to send
     owed: list[Owed]
     chunks: list[Chunk]
 
@@ -77,9 +78,10 @@ class _Row(NamedTuple):
 
 def wrap(batch: Any) -> tuple[Parcel, Cargo]:
     wrapping = _Wrapping()
-    batch = mapped(batch, wrapping.stand_in)
+    frame, tensors = taken_apart(batch)
+    tensors = [*map(wrapping.stand_in, tensors)]
     files, chunks = wrapping.chunks()
-    return Parcel(batch, wrapping.owed, chunks), Cargo(wrapping.tensors, files)
+    return Parcel(frame, tensors, wrapping.owed, chunks), Cargo(wrapping.tensors, files)
 
 
 class _Wrapping:

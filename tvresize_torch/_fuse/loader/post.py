@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from ... import _internals
+
 _ALIGNMENT = 64
 _FREE, _BUSY = 0, 1
 
@@ -82,6 +84,8 @@ class Office:
         keys = ((os.getpid(), index) for index in itertools.count())
         key = next(k for k in keys if k not in self.blocks or self.blocks[k][0] == _FREE)
         is_new = key not in self.blocks or len(self.blocks[key]) < size
+        if not self.blocks:  # a worker exits without freeing anything, which can leave files behind
+            _internals.at_workers_exit(self.blocks.clear)
         if is_new:  # with room for batches that are a little larger
             block = torch.empty(size + size // 4, dtype=torch.uint8, device="cpu")
             self.blocks[key] = block.share_memory_()

@@ -8,7 +8,6 @@ from typing import Any
 from PIL import Image
 from torch.compiler import is_dynamo_compiling
 
-from ..._inputs.pictures import decodes_on
 from .. import fetch
 from ..deferred import Deferred
 from ..fusion import Fusion
@@ -28,7 +27,7 @@ class Session:
         self.processor, self.fusion, self.device = processor, fusion, device
         self.calls, self.uses_arrays = fusion.counts, uses_arrays
         self.promises = device is None and fetch.defers()  # whether a loader will finish results
-        self.postpones = self.promises or decodes_on(device)  # whether a GPU may decode files
+        self.postpones = fetch.postpones_for(device)
         self.may_open = True  # False if nothing can be fused, and after the call
         self.is_open = True  # whether the code that is running may be given handles
         self.inputs: list[weakref.ref[Deferred]] = []  # deferred images of the caller's memory

@@ -13,7 +13,7 @@ from torchvision.transforms import v2
 
 from ..._arguments.devices import resolve
 from ..._calls import Calls
-from ..._inputs import files, lists, pictures, postponed
+from ..._inputs import files, lists, postponed
 from ..._inputs.decoding import by_kernels
 from .. import deferred, fetch, moves, sources
 from ..deferred import CPU, Deferred, Step
@@ -36,7 +36,7 @@ class Walk:
     def __init__(self, device: torch.device | None, calls: Calls) -> None:
         self.device, self.calls = device, calls
         self.promises = device is None and fetch.defers()  # whether a loader will finish results
-        self.postpones = self.promises  # whether files are left for a GPU to decode
+        self.postpones = fetch.postpones_for(None) if self.promises else bool
         self.results: list[Any] = []  # of a batch's images so far
         self.safe = 0  # how many of those no longer depend on anybody else's memory
         # By a transform's id, its rule and itself, so that no other can get that id. They hold
@@ -100,11 +100,12 @@ class Walk:
 
     def stack(self, transform: Any, images: Iterable[Any]) -> Tensor:
         is_lazy = lists.is_lazy(images)
-        self.postpones |= pictures.decodes_on(self.device)
-        obstacle = None if self.postpones else by_kernels.obstacle(resolve(self.device or CPU))
+        self.postpones = fetch.postpones_for(self.device)
         for i, image in enumerate(images):
             if not isinstance(image, Image) and files.is_file(image):
                 file = files.file_of(image, f"image {i}", copy=True)
+                place = resolve(self.device or CPU)
+                obstacle = None if self.postpones() else by_kernels.obstacle(place)
                 image = postponed.opened(file, obstacle)
             result = self.through(transform, image)
             if is_lazy and not (type(result) is Deferred and result.is_new):

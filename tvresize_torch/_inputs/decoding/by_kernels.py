@@ -63,12 +63,10 @@ def _samples() -> list[bytes]:
 def decode(
     files: Sequence[File], device: torch.device, boxes: Sequence[Box] | None, turn: bool
 ) -> list[Tensor | str]:
-    """For each file its pixels, or the reason why Pillow has to decode it."""
-    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
-        raise ValueError("a CUDA graph cannot hold the decoding of files; decode them before it")
+    """For each file, which has been read, its pixels or the reason why Pillow must decode it."""
     if reason := obstacle(device):
         return [reason] * len(files)
-    contents = [file.read() for file in files]
+    contents = [file.data for file in files]
     jpegs = _C.jpeg_inspect([b"" if data is None else data for data in contents])
     results: dict[int, Tensor | str] = {**packets.objections(jpegs)}
     results |= {i: packets.TOO_LARGE for i in results if contents[i] is None}

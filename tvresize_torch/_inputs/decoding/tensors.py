@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..._calls import Calls
 from .. import pillow, upload
-from ..files import File
+from ..files import File, read_ahead
 from . import by_kernels, by_pillow
 from .packets import Box
 
@@ -29,6 +29,20 @@ def decode(
 
     With `boxes`, which start at no negative place, each is the part of its image that lies in its
     box, or one black pixel if none does."""
+    if device.type == "cuda" and torch.cuda.is_current_stream_capturing():
+        raise ValueError("a CUDA graph cannot hold the decoding of files; decode them before it")
+    if by_kernels.obstacle(device):
+        return _decode(files, device, boxes, turn)
+    images: list[Tensor] = []
+    while (first := len(images)) < len(files):
+        with read_ahead(files, first) as some:
+            images += _decode(files[some], device, boxes and boxes[some], turn)
+    return images
+
+
+def _decode(
+    files: Sequence[File], device: torch.device, boxes: Sequence[Box] | None, turn: bool
+) -> list[Tensor]:
     results: list[Any] = by_kernels.decode(files, device, boxes, turn)
     left = [i for i, result in enumerate(results) if type(result) is str]
     if len(left) < len(files):
