@@ -44,10 +44,10 @@ def folder() -> tempfile.TemporaryDirectory[str]:
     return root
 
 
-def loader_of(transform: Any, workers: int) -> DataLoader[Any]:
+def loader_of(transform: Any, workers: int, batch: int = BATCH) -> DataLoader[Any]:
     dataset = ImageFolder(folder().name, transform)
     sampler = RandomSampler(dataset, num_samples=1 << 30)
-    return DataLoader(dataset, BATCH, sampler=sampler, num_workers=workers, pin_memory=True)
+    return DataLoader(dataset, batch, sampler=sampler, num_workers=workers, pin_memory=True)
 
 
 def batch_times(
@@ -73,8 +73,8 @@ def decoding_time() -> float:
     return batch_times(loader_of(lambda image: image.width, MOST_WORKERS), MOST_WORKERS, 6)[0]
 
 
-def with_rates(times: dict[str, float], **extra: float) -> Row:
-    rates = {f"{name}, images a second": BATCH * 1e6 / us for name, us in times.items()}
+def with_rates(times: dict[str, float], batch: int = BATCH, **extra: float) -> Row:
+    rates = {f"{name}, images a second": batch * 1e6 / us for name, us in times.items()}
     return Row({**times}, extra=rates | extra)
 
 
@@ -94,13 +94,12 @@ def alone(recipe: str, workers: int) -> Trial:
         ours, busy = batch_times(tvr.fuse(loader, "cuda"), workers, 30)
         original = batch_times(loader, workers, 3)[0]
         times = {OURS: ours, "original": original, DECODING: decoding_time()}
-        print(times, busy, time.process_time(), time.perf_counter(), flush=True)
-        return with_rates(times, **{"our training thread": busy})
+        return with_rates(times, BATCH, **{"our training thread": busy})
 
     return trial_of(recipe, timer)
 
 
-def with_model(trains: bool) -> Trial:
+def with_model(trains: bool, batch: int) -> Trial:
     import timm
 
     model = timm.create_model("vit_small_patch16_224").cuda().train(trains)
@@ -116,12 +115,12 @@ def with_model(trains: bool) -> Trial:
             optimizer.zero_grad()
 
     def timer(_: Any) -> Row:
-        loader, rounds = loader_of(RECIPES[recipe], MOST_WORKERS), 7 if trains else 21
-        batch = next(iter(tvr.fuse(loader_of(RECIPES[recipe], 0), "cuda")))
-        alone = batch_times(itertools.repeat(batch), MOST_WORKERS, rounds, step)[0]
+        loader = loader_of(RECIPES[recipe], MOST_WORKERS, batch)
+        rounds = 5 if trains or batch > BATCH else 15
+        first = next(iter(tvr.fuse(loader_of(RECIPES[recipe], 0, batch), "cuda")))
+        alone = batch_times(itertools.repeat(first), MOST_WORKERS, rounds, step)[0]
         ours = batch_times(tvr.fuse(loader, "cuda"), MOST_WORKERS, rounds, step)[0]
-        original = batch_times(loader, MOST_WORKERS, 3, step)[0]
-        return with_rates({OURS: ours, "original": original, "no loader": alone})
+        return with_rates({OURS: ours, "no loader": alone}, batch)
 
     return trial_of(recipe, timer)
 
@@ -133,7 +132,8 @@ TABLES: Tables = {
         for workers in (MOST_WORKERS, 4)
     },
     "model": {
-        "ViT-S/16, training": partial(with_model, True),
-        "ViT-S/16, inference": partial(with_model, False),
+        "ViT-S/16, training": partial(with_model, True, BATCH),
+        "ViT-S/16, inference": partial(with_model, False, BATCH),
+        "the same, in batches of 512": partial(with_model, False, 512),
     },
 }

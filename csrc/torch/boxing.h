@@ -55,18 +55,22 @@ void call_with_record(Result (*kernel)(const Record&), StableIValue* stack, uint
   stack[0] = torch::stable::detail::from(kernel(unbox<Record>(stack, count)));
 }
 
-template <class First, class Record>
+template <class Result, class First, class Record>
   requires std::is_aggregate_v<Record>
-void call_with_record(void (*kernel)(const First&, const Record&), StableIValue* stack,
+void call_with_record(Result (*kernel)(const First&, const Record&), StableIValue* stack,
                       uint64_t count) {
   const auto first = torch::stable::detail::to<First>(stack[0]);
-  kernel(first, unbox<Record>(stack + 1, count - 1));
+  if constexpr (std::is_void_v<Result>) {
+    kernel(first, unbox<Record>(stack + 1, count - 1));
+  } else {
+    stack[0] = torch::stable::detail::from(kernel(first, unbox<Record>(stack + 1, count - 1)));
+  }
 }
 
 }  // namespace detail
 
 // What every kernel is registered as. `kernel` takes the schema's arguments, or one struct that
-// has them as its fields, in order. One that returns nothing takes the first beside the struct.
+// has them as its fields, in order. It may also take the first beside the struct.
 template <auto kernel>
 void boxed(StableIValue* stack, uint64_t arguments, uint64_t results) {
   try {

@@ -147,6 +147,19 @@ void* current_stream(Place place) {
   return stream;
 }
 
+Tensor image_within(const Tensor& memory, int64_t start, int64_t channels, int64_t height,
+                    int64_t width) {
+  require(memory.is_contiguous() && find_dtype(memory) == TVR_UINT8 && channels <= 3 &&
+              std::min({start, channels, height, width}) >= 0 &&
+              start + 3.0 * height * width <= memory.numel(),
+          "an image does not lie within the bytes that hold it");
+  const int64_t sizes[] = {channels, height, width}, strides[] = {1, 3 * width, 3};
+  AtenTensorHandle view = nullptr;
+  TORCH_ERROR_CODE_CHECK(
+      aoti_torch__reinterpret_tensor(memory.get(), 3, sizes, strides, start, &view));
+  return Tensor(view);
+}
+
 Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place) {
   const AtenTensorHandle tensor = try_allocate(sizes, strides, dtype, place);
   if (tensor == nullptr) {

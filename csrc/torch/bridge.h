@@ -52,6 +52,10 @@ bool ranges_meet(const Tensor& a, const Tensor& b);
 // Torch's current stream on that device; null for the CPU.
 void* current_stream(Place place);
 
+// The first `channels` of an RGB image that lies densely in the bytes of `memory`, as [C, H, W].
+Tensor image_within(const Tensor& memory, int64_t start, int64_t channels, int64_t height,
+                    int64_t width);
+
 // Memory from torch's allocator.
 Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place);
 

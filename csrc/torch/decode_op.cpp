@@ -1,4 +1,4 @@
-// The op that decodes packed JPEG files, each into a tensor of its own.
+// The op that decodes packed JPEG files.
 #include <array>
 #include <cstring>
 
@@ -7,9 +7,10 @@
 STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   // `jpegs` has the bytes of a tvr_jpeg for each file, on the CPU. `boxes` has a top, left, height
   // and width for each, or is None for whole images. The results are [3, H, W], channels innermost.
+  // With `out` there are none, and each image goes there instead, from its byte in `starts` on.
   m.def(
       "_decode_jpegs(Tensor packets, Tensor jpegs, int[]? boxes, Tensor(a!) workspace, "
-      "Tensor(b!) verdicts) -> Tensor[]");
+      "Tensor(b!) verdicts, Tensor(c!)? out, int[]? starts) -> Tensor[]");
   // The tvr_handle that borrows torch's threads.
   m.def("_handle() -> int");
 }
@@ -25,15 +26,17 @@ std::span<char> dense_bytes(const Tensor& tensor, Place place, const char* name)
 
 std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
                                  const OptionalList<int64_t>& boxes, const Tensor& workspace,
-                                 const Tensor& verdicts) {
+                                 const Tensor& verdicts, const std::optional<Tensor>& out,
+                                 const OptionalList<int64_t>& starts) {
   const Place place = place_of(packets);
   const std::span source = dense_bytes(packets, place, "packets");
   const std::span scratch = dense_bytes(workspace, place, "workspace");
   const std::span records = dense_bytes(jpegs, {TVR_DEVICE_CPU, -1}, "jpegs");
   const size_t count = records.size() / sizeof(tvr_jpeg);
   require(dense_bytes(verdicts, place, "verdicts").size() == count * sizeof(tvr_jpeg_verdict) &&
-              (boxes.empty() || boxes.size() == 4 * count),
-          "verdicts and boxes must have an entry for each of the ", count, " files");
+              (boxes.empty() || boxes.size() == 4 * count) &&
+              (!out || (starts.size() == count && place_of(*out) == place)),
+          "verdicts, boxes and starts must have an entry for each of the ", count, " files");
 
   std::vector<tvr_jpeg_item> items(count);
   std::vector<Tensor> images;
@@ -46,8 +49,9 @@ std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
     const auto [top, left, height, width] = box;
     require(std::ranges::min(box) >= 0 && std::ranges::max(box) <= INT32_MAX, "box ", i,
             " is out of range");
-    images.push_back(allocate(std::array<int64_t, 3>{3, height, width},
-                              std::array<int64_t, 3>{1, 3 * width, 3}, TVR_UINT8, place));
+    images.push_back(out ? image_within(*out, starts[i], 3, height, width)
+                         : allocate(std::array<int64_t, 3>{3, height, width},
+                                    std::array<int64_t, 3>{1, 3 * width, 3}, TVR_UINT8, place));
     item.out = {images.back().data_ptr(), place.type,       place.index, TVR_UINT8, TVR_HWC,
                 {height, width, 3},       {3 * width, 3, 1}};
     item.top = static_cast<int32_t>(top);
@@ -57,6 +61,7 @@ std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
   check(tvr_jpeg_decode(handle(), current_stream(place), &memory, source.data(), source.size(),
                         items.data(), static_cast<int32_t>(count),
                         static_cast<tvr_jpeg_verdict*>(verdicts.data_ptr())));
+  if (out) images.clear();
   return images;
 }
 

@@ -50,6 +50,7 @@ def promise(image: Any, is_contiguous: bool) -> TensorHandle | None:
     for source in {plan.source for plan in image.plans}:
         source.keep()
     image.count()
+    image.parents = ()  # it is never replayed, and a worker holds a whole batch of them
     plans = [plan.but(kind=Tensor, layout=layout) for plan in image.plans]
     sealed = Deferred(
         plans, image.outer, partial(image.render, CPU, layout == "interleaved"), image.calls

@@ -21,6 +21,7 @@ resize_list = torch.ops.tvresize.resize_list.default
 preprocess = torch.ops.tvresize.preprocess.default
 preprocess_into = torch.ops.tvresize.preprocess_into.default
 check_preprocess = torch.ops.tvresize._check_preprocess.default
+preprocess_within = torch.ops.tvresize._preprocess_within.default
 pack = torch.ops.tvresize._pack.default
 decode_jpegs = torch.ops.tvresize._decode_jpegs.default
 correlate = torch.ops.tvresize.correlate.default

@@ -38,7 +38,7 @@ def _raise_as_documented(error: Exception, arguments: Sequence[Any]) -> None:
         raise ValueError(message.removeprefix(_INVALID)) from None
     if message.startswith(_NO_MEMORY):
         first = arguments[0][0] if isinstance(arguments[0], list) else arguments[0]
-        if first is not None and first.is_cuda:
+        if isinstance(first, Tensor) and first.is_cuda:
             torch.cuda.mem_get_info(first.device)  # raises if an earlier fault is the real cause
         raise torch.OutOfMemoryError(message.removeprefix(_NO_MEMORY)) from None
 
@@ -106,3 +106,4 @@ resize_list = _way_to(library.resize_list, itemgetter(0))
 preprocess = _way_to(library.preprocess, _in_preprocessing)
 preprocess_into = _way_to(library.preprocess_into, _out_and_in_preprocessing)
 check_preprocess = _way_to(library.check_preprocess, _out_and_in_preprocessing)
+preprocess_within = _way_to(library.preprocess_within, itemgetter(1))

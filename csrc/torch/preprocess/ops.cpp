@@ -7,6 +7,9 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   m.def("preprocess_into(Tensor(a!) out, " TVR_PREPROCESSING ") -> ()");
   // Raises what those would, wherever `out` lies, for a caller that has yet to upload the images.
   m.def("_check_preprocess(Tensor? out, " TVR_PREPROCESSING ") -> ()");
+  // The images lie in the one tensor of `images`. `places` has the start, channels, height and
+  // width of each.
+  m.def("_preprocess_within(int[] places, " TVR_PREPROCESSING ") -> Tensor");
 }
 
 namespace tvr::op {
@@ -97,6 +100,18 @@ void preprocess_into(const Tensor& out, const Preprocessing& call) {
   preprocessor.write(out);
 }
 
+Tensor preprocess_within(const Dims& places, const Preprocessing& given) {
+  require(given.images.size() == 1 && places.size() % 4 == 0,
+          "places needs one tensor, and four values for each image");
+  Preprocessing call = given;
+  call.images.clear();
+  for (size_t i = 0; i < places.size(); i += 4) {
+    call.images.push_back(
+        image_within(given.images[0], places[i], places[i + 1], places[i + 2], places[i + 3]));
+  }
+  return preprocess(call);
+}
+
 void check_preprocess(const Optional<Tensor>& out, const Preprocessing& call) {
   const Preprocessor preprocessor(call);
   if (out) preprocessor.check_out(*out);
@@ -107,6 +122,7 @@ void check_preprocess(const Optional<Tensor>& out, const Preprocessing& call) {
 TVR_KERNELS(m) {
   m.impl("preprocess", boxed<preprocess>);
   m.impl("preprocess_into", boxed<preprocess_into>);
+  m.impl("_preprocess_within", boxed<preprocess_within>);
   m.impl("_check_preprocess", boxed<check_preprocess>);
 }
 

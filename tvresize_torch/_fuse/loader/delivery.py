@@ -2,17 +2,20 @@
 
 import contextlib
 import functools
+from collections.abc import Iterable
+from concurrent.futures import Executor, Future
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ... import _C
 from ..._calls import Calls
-from ..._inputs.decoding import packets, tensors
+from ..._inputs.decoding import by_pillow, packets
 from ..._inputs.files import File
 from ..._ops import run
-from .parcels import Chunk, Owed, Parcel, Ready
+from .parcels import Owed, Parcel, Ready
 from .post import Cargo
 
 
@@ -28,12 +31,12 @@ class Delivery:
     def __init__(self, parcel: Parcel, cargo: Cargo, device: torch.device) -> None:
         self.parcel, self.cargo, self.device = parcel, cargo, device
         self.is_gpu = device.type == "cuda"
-        self.packed: list[packets.Packed] | None = None
-        self.is_started = False
+        self.is_staged = False
+        self.started: Future[None] | None = None
 
     def stage(self) -> None:
         """Copies the cargo to pinned memory. With workers, a thread of the loader's does this."""
-        if self.packed is None:
+        if not self.is_staged:
             # One that is pinned already would be uploaded in place, while its owner may change it.
             self.staged = [
                 torch.empty_like(tensor, pin_memory=self.is_gpu).copy_(tensor)
@@ -41,38 +44,34 @@ class Delivery:
             ]
             files = [[*self.cargo.files[chunk.files]] for chunk in self.parcel.chunks]
             self.packed = [packets.pack(each, _C.jpeg_inspect(each), self.is_gpu) for each in files]
+            self.is_staged = True
 
-    def start(self) -> None:
-        """Enqueues all the work."""
-        if self.is_started:
-            return
+    def start(self, launcher: Executor) -> None:
+        if self.started is None:
+            self.started = launcher.submit(self.enqueue)
+
+    def enqueue(self) -> None:
         self.stage()
         with self.aside():
             self.ready = [tensor.to(self.device, non_blocking=True) for tensor in self.staged]
             self.made: dict[int, Tensor] = {}
-            self.verdicts = []
-            for chunk, packed in zip(self.parcel.chunks, self.packed or (), strict=True):
-                images, verdicts = packets.enqueue(packed, chunk.boxes, self.device)
-                self.verdicts.append(verdicts.to("cpu", non_blocking=True))
-                self.run_passes(chunk, images)
+            self.verdicts = [self.make(i, ()) for i in range(len(self.parcel.chunks))]
             for owed in self.parcel.owed:
                 if owed.ready is not None:
                     rows, places = owed.ready
                     self.place(owed, self.ready[rows.index], places)
-        self.is_started = True
 
     def finish(self, calls: Calls) -> Any:
         """The batch, which any stream may use at once."""
-        self.start()
+        self.enqueue() if self.started is None else self.started.result()
         self.wait()
-        for chunk, verdicts in zip(self.parcel.chunks, self.verdicts, strict=True):
-            faults = [_C.jpeg_verdict_text(verdict) for verdict in verdicts.tolist() if verdict]
-            calls.taken["JPEG"] += len(chunk.boxes) - len(faults)
-            calls.passed.update(("JPEG", fault) for fault in faults)
-            if faults:  # this way has Pillow decode those
-                files = [File(data) for data in self.cargo.files[chunk.files]]
+        for i, verdicts in enumerate(self.verdicts):
+            faults = {j: verdict for j, verdict in enumerate(verdicts.tolist()) if verdict}
+            calls.taken["JPEG"] += len(verdicts) - len(faults)
+            calls.passed.update(("JPEG", _C.jpeg_verdict_text(each)) for each in faults.values())
+            if faults:
                 with self.aside():
-                    self.run_passes(chunk, tensors.decode(files, self.device, chunk.boxes))
+                    self.make(i, faults)
                 self.wait()
         return self.parcel.frame.filled_with([*map(self.filled_in, self.parcel.tensors)])
 
@@ -88,12 +87,22 @@ class Delivery:
         if self.done is not None:
             self.done.synchronize()
 
-    def run_passes(self, chunk: Chunk, images: list[Tensor]) -> None:
-        for call, table, files, channels, index, places in chunk.passes:
-            sources = [images[i] if channels == 3 else images[i][:1] for i in files]
+    def make(self, index: int, damaged: Iterable[int]) -> Tensor:
+        """Decodes a chunk and runs its passes. Pillow decodes the `damaged` files. The verdicts
+        that it returns are on the host once the GPU has got that far."""
+        files, boxes, starts, passes = self.parcel.chunks[index]
+        images = torch.empty(starts[-1], dtype=torch.uint8, device=self.device)
+        verdicts = packets.enqueue(self.packed[index], boxes, self.device, images, starts[:-1])[1]
+        for i in damaged:
+            top, left, height, width = boxes[4 * i : 4 * i + 4]
+            pixels = np.array(by_pillow.image_of(File(self.cargo.files[files][i]))[0])
+            part = torch.from_numpy(pixels[top : top + height, left : left + width].ravel())
+            images[starts[i] : starts[i] + len(part)] = part
+        for call, table, places, owed, rows in passes:
             lookup = None if table is None else torch.from_numpy(table).view(call.dtype)
-            rows = run.preprocess(*call._replace(images=sources, lookup=lookup))
-            self.place(self.parcel.owed[index], rows, places)
+            made = run.preprocess_within(places, *call._replace(images=[images], lookup=lookup))
+            self.place(self.parcel.owed[owed], made, rows)
+        return verdicts.to("cpu", non_blocking=True)
 
     def place(self, owed: Owed, rows: Tensor, places: Ready | None) -> None:
         if places is None:

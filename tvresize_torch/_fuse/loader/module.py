@@ -6,6 +6,7 @@ import copy
 import functools
 import gc
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
@@ -162,13 +163,16 @@ class _Run:
         self.loader = loader
         self.loader.collate_fn, self.loader.worker_init_fn = sender.collate, sender.start_worker
         self.loader.pin_memory = loader.pin_memory or device.type == "cuda"
+        # Its thread starts with its first job, and ends when it is dropped.
+        start = functools.partial(torch.cuda.set_device, device) if device.type == "cuda" else None
+        self.launcher = ThreadPoolExecutor(1, "tvresize", start)
         self.latest: dict[int, int] = {}  # the number of each worker's last batch
 
     def successor(self, batch: _Arrival) -> Delivery | None:
         """The batch that comes next, if it is here. Asking the loader for it would advance the
         sampler ahead of time, but the workers take turns. A wrong guess does no harm."""
         self.latest[batch.worker] = batch.number
-        worker = (batch.worker + 1) % max(self.workers, 1)
+        worker = (batch.worker + 1) % self.workers
         return _waiting.get((batch.office, worker, self.latest.get(worker, 0) + 1))
 
 
@@ -191,13 +195,18 @@ class _Batches:
     def __next__(self) -> Any:
         run = self.run
         with contextlib.nullcontext() if run.workers else hooks.during(Fetch(run.defers)):
-            batch, calls = next(self.batches)
+            try:
+                batch, calls = next(self.batches)
+            except StopIteration:
+                if not run.loader.persistent_workers:
+                    run.launcher.shutdown()
+                raise
         self.calls.taken.update(calls.taken)
         self.calls.passed.update(calls.passed)
         if type(batch) is not _Arrival:
             return batch
-        batch.delivery.start()
-        if (successor := run.successor(batch)) is not None:
-            with contextlib.suppress(torch.OutOfMemoryError):  # it starts again in its turn
-                successor.start()
+        if run.workers:
+            batch.delivery.start(run.launcher)
+            if (successor := run.successor(batch)) is not None:
+                successor.start(run.launcher)
         return batch.delivery.finish(self.calls)

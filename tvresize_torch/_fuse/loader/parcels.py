@@ -1,5 +1,6 @@
 """A batch as a worker leaves it: plain data that says how the GPU is to finish it."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ from ..moves import Mixed
 from ..plan import Plan
 from .batches import Frame, taken_apart
 from .post import Cargo
+
+_ALIGNMENT = 128  # in bytes: a line of the GPU's caches
 
 
 class Ready:
@@ -48,17 +51,18 @@ class Pass(NamedTuple):
 
     call: Preprocessing  # without its images and its table, which torch would send as a tensor
     table: np.ndarray | None
-    files: list[int]  # among its chunk's
-    channels: int
+    places: list[int]  # of its images, as `run.preprocess_within` takes them
     owed: int
     rows: Ready | None  # the places of its results, unless they are all
 
 
 class Chunk(NamedTuple):
-    """Files that are decoded together, and then no longer needed."""
+    """Files that are decoded together into one tensor. A tensor for each would cost the training
+    loop more than all the rest."""
 
     files: slice  # of the cargo's
-    boxes: list[Box]
+    boxes: list[int]  # end to end
+    starts: list[int]  # in that tensor, and last its size
     passes: list[Pass]
 
 
@@ -129,11 +133,12 @@ class _Wrapping:
         # A box can lie wholly in padding. Then it reads nothing of whatever pixel we decode.
         boxes = [box if min(box[2:]) > 0 else (0, 0, 1, 1) for box in boxes]
         return contents, [
-            Chunk(some, boxes[some], self.passes(files[some], boxes[some]))
-            for some in packets.chunks(jpegs)
+            self.chunk(some, files[some], boxes[some]) for some in packets.chunks(jpegs)
         ]
 
-    def passes(self, files: list[File], boxes: list[Box]) -> list[Pass]:
+    def chunk(self, some: slice, files: list[File], boxes: list[Box]) -> Chunk:
+        sizes = (3 * height * width for _, _, height, width in boxes)
+        starts = [0, *itertools.accumulate(size + -size % _ALIGNMENT for size in sizes)]
         index_of = {file: i for i, file in enumerate(files)}
         by_owed: dict[Owed, list[_Row]] = {}
         for row in self.rows:
@@ -150,5 +155,7 @@ class _Wrapping:
                 call = call._replace(layout="CHW", lookup=None)
                 is_all = len(group) == owed.rows
                 places = None if is_all else self.places([rows[i].place for i in group])
-                passes.append(Pass(call, table, own, plans[0].table.channels, owed.index, places))
-        return passes
+                channels = plans[0].table.channels
+                images = [n for i in own for n in (starts[i], channels, *boxes[i][2:])]
+                passes.append(Pass(call, table, images, owed.index, places))
+        return Chunk(some, [*itertools.chain(*boxes)], starts, passes)

@@ -1,6 +1,7 @@
 """Decodes those files of a list that our kernels take, and says why not the others."""
 
 import io
+import itertools
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -105,7 +106,7 @@ def _decode_chunk(
     if len(whole) < len(verdicts):
         packed = packed._replace(jpegs=packed.jpegs[whole])
         boxes = boxes and [boxes[i] for i in whole]
-    images, found = packets.enqueue(packed, boxes, device)
+    images, found = packets.enqueue(packed, [*itertools.chain(*boxes)] if boxes else None, device)
     results: list[Any] = verdicts
     for i, image, verdict in zip(whole, images, found.tolist(), strict=True):
         results[i] = verdict or image

@@ -75,15 +75,19 @@ def pack(contents: list[Any], jpegs: np.ndarray, pinned: bool) -> Packed:
 
 
 def enqueue(
-    packed: Packed, boxes: Sequence[Box] | None, device: torch.device
+    packed: Packed,
+    boxes: list[int] | None,
+    device: torch.device,
+    out: Tensor | None = None,
+    starts: list[int] | None = None,
 ) -> tuple[list[Tensor], Tensor]:
-    """The `[3, H, W]` images, and on the device a verdict for each. It does not wait."""
+    """The `[3, H, W]` images, and on the device a verdict for each. It does not wait. `boxes` are
+    end to end. The images may instead go to the bytes of `out`, from their `starts` on."""
     packets, jpegs = packed
     uploaded = packets.to(device, non_blocking=True)
     size = sum(jpegs["workspace_size"].tolist())
     size += -size % _WORKSPACE_STEP if size > _WORKSPACE_STEP else 0
     workspace = torch.empty(size, dtype=torch.uint8, device=device)
     verdicts = torch.empty(len(jpegs), dtype=torch.int32, device=device)
-    flat = None if boxes is None else [number for box in boxes for number in box]
     records = torch.from_numpy(jpegs.view(np.uint8))
-    return run.decode_jpegs(uploaded, records, flat, workspace, verdicts), verdicts
+    return run.decode_jpegs(uploaded, records, boxes, workspace, verdicts, out, starts), verdicts
