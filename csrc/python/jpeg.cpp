@@ -1,8 +1,8 @@
-// The host's part of JPEG decoding, on contiguous buffers. A tvr_jpeg is a NumPy record.
-#include <pybind11/numpy.h>
+// The host's part of JPEG decoding, on contiguous buffers.
 #include <pybind11/stl.h>
 
-#include <array>
+#include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "jpeg/frame.h"
@@ -36,40 +36,51 @@ class Files {
   std::vector<tvr_file> files_;
 };
 
-py::array_t<tvr_jpeg> inspect(const py::list& buffers) {
-  const Files files(buffers);
-  py::array_t<tvr_jpeg> jpegs(files.count());
-  check(tvr_jpeg_inspect(files.data(), files.count(), jpegs.mutable_data()));
-  return jpegs;
+// The fields of `Header` in _inputs/decoding/packets.py.
+using Summary = std::tuple<int32_t, int32_t, int32_t, int32_t, int64_t, int64_t>;
+
+Summary summary_of(const tvr_jpeg& jpeg) {
+  return {jpeg.verdict, jpeg.flags,       jpeg.height,
+          jpeg.width,   jpeg.packet_size, jpeg.packet_size + jpeg.workspace_size};
 }
 
-// The verdict, the pixels and the memory on the GPU. A loader asks this of every file.
-std::array<int64_t, 3> check_one(const py::bytes& contents) {
+std::vector<Summary> inspect(const py::list& buffers) {
+  const Files files(buffers);
+  std::vector<tvr_jpeg> jpegs(files.count());
+  check(tvr_jpeg_inspect(files.data(), files.count(), jpegs.data()));
+  std::vector<Summary> summaries(jpegs.size());
+  std::ranges::transform(jpegs, summaries.begin(), summary_of);
+  return summaries;
+}
+
+Summary check_one(const py::bytes& contents) {
   const std::string_view bytes = contents;
   const tvr_file file{bytes.data(), bytes.size()};
   tvr_jpeg jpeg;
   check(tvr_jpeg_check(&file, 1, &jpeg));
-  return {jpeg.verdict, int64_t{jpeg.height} * jpeg.width, jpeg.packet_size + jpeg.workspace_size};
+  return summary_of(jpeg);
 }
 
-py::array_t<tvr_jpeg> pack(uintptr_t handle, const py::list& buffers, uintptr_t packets,
-                           size_t size) {
+// Each file's verdict, and the tvr_jpeg of those that are OK.
+std::pair<std::vector<tvr_jpeg_verdict>, py::bytearray> pack(uintptr_t handle,
+                                                             const py::list& buffers,
+                                                             uintptr_t packets, size_t size) {
   const Files files(buffers);
-  py::array_t<tvr_jpeg> jpegs(files.count());
-  tvr_jpeg* const records = jpegs.mutable_data();
+  std::vector<tvr_jpeg> jpegs(files.count());
   {
     const py::gil_scoped_release released;
     check(tvr_jpeg_pack(reinterpret_cast<tvr_handle>(handle), files.data(), files.count(),
-                        reinterpret_cast<void*>(packets), size, records));
+                        reinterpret_cast<void*>(packets), size, jpegs.data()));
   }
-  return jpegs;
+  std::vector<tvr_jpeg_verdict> verdicts(jpegs.size());
+  std::ranges::transform(jpegs, verdicts.begin(), &tvr_jpeg::verdict);
+  std::erase_if(jpegs, [](const tvr_jpeg& jpeg) { return jpeg.verdict != TVR_JPEG_OK; });
+  return {verdicts, {reinterpret_cast<const char*>(jpegs.data()), jpegs.size() * sizeof(tvr_jpeg)}};
 }
 
 }  // namespace
 
 void bind_jpeg(py::module_& m) {
-  PYBIND11_NUMPY_DTYPE(tvr_jpeg, verdict, flags, height, width, channels, sampling, table_pairs,
-                       restart_interval, stream_size, packet_start, packet_size, workspace_size);
   m.def("jpeg_inspect", &inspect);
   m.def("jpeg_check", &check_one);
   m.def("jpeg_pack", &pack);

@@ -1,22 +1,33 @@
 // The op that decodes packed JPEG files.
+#include <torch/csrc/stable/ops.h>
+
 #include <array>
 #include <cstring>
 
+#include "core/portability.h"
 #include "torch/bridge.h"
 
 STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
-  // `jpegs` has the bytes of a tvr_jpeg for each file, on the CPU. `boxes` has a top, left, height
-  // and width for each, or is None for whole images. The results are [3, H, W], channels innermost.
-  // With `out` there are none, and each image goes there instead, from its byte in `starts` on.
+  // It runs where `verdicts` is. `packets` are on the CPU, and so is `jpegs`, which has the bytes
+  // of a tvr_jpeg for each file. `boxes` has a top, left, height and width for each, or is None for
+  // whole images. The results are [3, H, W], channels innermost. With `out` there are none, and
+  // each image goes there instead, from its byte in `starts` on.
   m.def(
-      "_decode_jpegs(Tensor packets, Tensor jpegs, int[]? boxes, Tensor(a!) workspace, "
-      "Tensor(b!) verdicts, Tensor(c!)? out, int[]? starts) -> Tensor[]");
+      "_decode_jpegs(Tensor packets, Tensor jpegs, int[]? boxes, "
+      "Tensor(a!) verdicts, Tensor(b!)? out, int[]? starts) -> Tensor[]");
   // The tvr_handle that borrows torch's threads.
   m.def("_handle() -> int");
 }
 
 namespace tvr::op {
 namespace {
+
+// A large workspace is rounded up to this, so that torch has one block for all chunks of a list.
+constexpr int64_t kWorkspaceStep = 16 << 20;
+
+Tensor bytes_on(Place place, int64_t count) {
+  return allocate({&count, 1}, std::array<int64_t, 1>{1}, TVR_UINT8, place);
+}
 
 std::span<char> dense_bytes(const Tensor& tensor, Place place, const char* name) {
   require(tensor.is_contiguous() && place_of(tensor) == place, name,
@@ -25,12 +36,12 @@ std::span<char> dense_bytes(const Tensor& tensor, Place place, const char* name)
 }
 
 std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
-                                 const OptionalList<int64_t>& boxes, const Tensor& workspace,
-                                 const Tensor& verdicts, const std::optional<Tensor>& out,
+                                 const OptionalList<int64_t>& boxes, const Tensor& verdicts,
+                                 const std::optional<Tensor>& out,
                                  const OptionalList<int64_t>& starts) {
-  const Place place = place_of(packets);
-  const std::span source = dense_bytes(packets, place, "packets");
-  const std::span scratch = dense_bytes(workspace, place, "workspace");
+  const Place place = place_of(verdicts);
+  Tensor uploaded = bytes_on(place, packets.numel());
+  torch::stable::copy_(uploaded, packets, true);
   const std::span records = dense_bytes(jpegs, {TVR_DEVICE_CPU, -1}, "jpegs");
   const size_t count = records.size() / sizeof(tvr_jpeg);
   require(dense_bytes(verdicts, place, "verdicts").size() == count * sizeof(tvr_jpeg_verdict) &&
@@ -41,9 +52,11 @@ std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
   std::vector<tvr_jpeg_item> items(count);
   std::vector<Tensor> images;
   images.reserve(count);
+  int64_t needed = 0;
   for (size_t i = 0; i < count; ++i) {
     tvr_jpeg_item& item = items[i];
     std::memcpy(&item.jpeg, &records[i * sizeof(tvr_jpeg)], sizeof(tvr_jpeg));
+    needed += clamp<int64_t>(item.jpeg.workspace_size, 0, INT32_MAX);
     std::array<int64_t, 4> box{0, 0, item.jpeg.height, item.jpeg.width};
     if (!boxes.empty()) std::copy_n(&boxes[4 * i], 4, box.begin());
     const auto [top, left, height, width] = box;
@@ -57,9 +70,11 @@ std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
     item.top = static_cast<int32_t>(top);
     item.left = static_cast<int32_t>(left);
   }
-  const tvr_workspace memory{scratch.data(), scratch.size()};
-  check(tvr_jpeg_decode(handle(), current_stream(place), &memory, source.data(), source.size(),
-                        items.data(), static_cast<int32_t>(count),
+  const Tensor workspace =
+      bytes_on(place, needed > kWorkspaceStep ? round_up(needed, kWorkspaceStep) : needed);
+  const tvr_workspace memory{workspace.data_ptr(), static_cast<size_t>(workspace.numel())};
+  check(tvr_jpeg_decode(handle(), current_stream(place), &memory, uploaded.data_ptr(),
+                        uploaded.numel(), items.data(), static_cast<int32_t>(count),
                         static_cast<tvr_jpeg_verdict*>(verdicts.data_ptr())));
   if (out) images.clear();
   return images;

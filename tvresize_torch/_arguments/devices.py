@@ -28,7 +28,7 @@ def destination(device: Device | None) -> torch.device | None:
 
 def resolve(device: Any) -> torch.device:
     """With the index that a tensor there would have."""
-    target = parse(device)
+    target = device if type(device) is torch.device else parse(device)
     if target.type != "cuda":
         return torch.device("cpu") if target.type == "cpu" else target
     if not torch.cuda.is_available() or (target.index or 0) >= torch.cuda.device_count():

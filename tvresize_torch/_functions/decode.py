@@ -22,7 +22,6 @@ def decode(  # type: ignore[overload-overlap]
 def decode(
     files: Iterable[FileLike], *, device: Device | None = None, apply_exif_orientation: bool = False
 ) -> list[Tensor]: ...
-@torch.compiler.disable  # type: ignore[untyped-decorator]
 def decode(
     files: FileLike | Iterable[FileLike],
     *,
@@ -51,9 +50,11 @@ def decode(
         >>> tvr.decode(file.getvalue()).shape
         torch.Size([3, 375, 500])
     """
+    if torch.compiler.is_compiling():
+        return _between_graphs(files, device=device, apply_exif_orientation=apply_exif_orientation)
     check_flag(apply_exif_orientation, "apply_exif_orientation")
     target = resolve(destination(device) or torch.device("cpu"))
-    if is_file(files):
+    if type(files) is not list and is_file(files):
         return tensors.decode([file_of(files, "the file")], target, turn=apply_exif_orientation)[0]
     is_pixels = isinstance(files, Tensor) or (isinstance(files, np.ndarray) and files.ndim != 1)
     if is_pixels or not isinstance(files, Iterable):
@@ -63,4 +64,5 @@ def decode(
     return tensors.decode(listed, target, turn=apply_exif_orientation)
 
 
+_between_graphs = torch.compiler.disable(decode)
 decode.calls = tensors.calls  # type: ignore[attr-defined]

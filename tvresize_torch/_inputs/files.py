@@ -43,18 +43,18 @@ class File:
         return self.place if self.path is None else f"{self.place}, {self.path!r}"
 
 
-@contextlib.contextmanager
-def read_ahead(files: Sequence[File], first: int) -> Iterator[slice]:
-    """Which of them, from the `first` on, have been read. Their bytes are dropped afterwards."""
-    read, size, end = [], 0, first
-    while end < len(files) and size < _READ_AHEAD_BYTES:
-        if (file := files[end]).data is None and (data := file.read()) is not None:
+def read_ahead(files: Sequence[File]) -> Iterator[slice]:
+    """Runs of them that have been read. The bytes of one are dropped before the next is read."""
+    read, size, first = [], 0, 0
+    for end, file in enumerate(files, 1):
+        if file.data is None and (data := file.read()) is not None:
             read.append(file)
             size += len(data)
-        end += 1
-    yield slice(first, end)
-    for file in read:
-        file.data = None
+        if size >= _READ_AHEAD_BYTES or end == len(files):
+            yield slice(first, end)
+            for done in read:
+                done.data = None
+            read, size, first = [], 0, end
 
 
 class _Named(io.BytesIO):

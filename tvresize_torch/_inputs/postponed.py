@@ -53,7 +53,7 @@ def postpone(image: Any, is_wanted: Callable[[], bool] = lambda: True) -> bool:
     if _internals.pixels_if_any(image) is None and getattr(image, "tile", None) and is_wanted():
         data = _internals.unread_jpeg(image, _C.JPEG_MOST_BYTES)
         if data is not None:  # Pillow cannot fail on a file that passes, so no error is put off
-            reason = packets.objection(*_C.jpeg_check(data))
+            reason = packets.Header(*_C.jpeg_check(data)).objection()
         else:
             reason = _ALTERED if image.format in ("JPEG", "MPO") else "not a JPEG file"
         if reason is None:

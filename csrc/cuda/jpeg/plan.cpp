@@ -15,7 +15,7 @@ constexpr uint32_t kLeastPieceBits = 512, kMostPieceBits = 8192;
 // Falling into step takes a number of blocks, so that is what a piece is measured in. Long ones are
 // walked fewer times, but one after another, which only pays once the GPU is full.
 uint32_t piece_bits_for(const Task& task, double blocks_per_multiprocessor) {
-  const double blocks = clamp(blocks_per_multiprocessor / 700, 8.0, 16.0);
+  const double blocks = clamp(blocks_per_multiprocessor / 700, 6.0, 16.0);
   const auto bits = static_cast<int64_t>(blocks * task.stream_bits / task.frame.blocks());
   return clamp<int64_t>(round_up(bits, 32), kLeastPieceBits, kMostPieceBits);
 }

@@ -66,8 +66,11 @@ class Walker {
   __device__ uint32_t walk_to(uint32_t stop, uint32_t position, uint32_t segment_end, State& state,
                               Witness& witness) const {
     Reader reader(task_.stream, position);
+    uint32_t code = dc_code(pair_order_, state.block) + (state.index != 0);
     while (reader.position() < stop) {
-      const uint32_t code = dc_code(pair_order_, state.block) + (state.index != 0);
+      // Each step waits for the one before. These need not.
+      const uint32_t next_block = state.block + 1 == cycle_ ? 0 : state.block + 1;
+      const uint32_t next_code = dc_code(pair_order_, next_block);
       Leap leap{leaps_[code * kSlots + slot_of(reader.window())]};
       if (leap.packed == 0) [[unlikely]] {
         Symbol symbol = search(*task_.tables, code, reader.window());
@@ -82,7 +85,8 @@ class Walker {
       state.index += step >> 8;
       const bool ends = state.index >= 64;
       if (ends && reader.position() <= segment_end) witness.block_ends(reader.position());
-      state.block = !ends ? state.block : state.block + 1 == cycle_ ? 0 : state.block + 1;
+      code = ends ? next_code : code | 1;
+      state.block = ends ? next_block : state.block;
       state.index = ends ? 0 : state.index;
     }
     return reader.position();

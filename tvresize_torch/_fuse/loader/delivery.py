@@ -42,8 +42,10 @@ class Delivery:
                 torch.empty_like(tensor, pin_memory=self.is_gpu).copy_(tensor)
                 for tensor in self.cargo.tensors
             ]
-            files = [[*self.cargo.files[chunk.files]] for chunk in self.parcel.chunks]
-            self.packed = [packets.pack(each, _C.jpeg_inspect(each), self.is_gpu) for each in files]
+            self.packed = [
+                packets.pack([*self.cargo.files[chunk.files]], chunk.packets_size, self.is_gpu)
+                for chunk in self.parcel.chunks
+            ]
             self.is_staged = True
 
     def start(self, launcher: Executor) -> None:
@@ -90,7 +92,7 @@ class Delivery:
     def make(self, index: int, damaged: Iterable[int]) -> Tensor:
         """Decodes a chunk and runs its passes. Pillow decodes the `damaged` files. The verdicts
         that it returns are on the host once the GPU has got that far."""
-        files, boxes, starts, passes = self.parcel.chunks[index]
+        files, _, boxes, starts, passes = self.parcel.chunks[index]
         images = torch.empty(starts[-1], dtype=torch.uint8, device=self.device)
         verdicts = packets.enqueue(self.packed[index], boxes, self.device, images, starts[:-1])[1]
         for i in damaged:

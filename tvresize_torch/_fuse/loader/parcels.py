@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ... import _C
 from ..._inputs.decoding import packets, parts
 from ..._inputs.decoding.packets import Box
 from ..._inputs.files import File
@@ -61,6 +60,7 @@ class Chunk(NamedTuple):
     loop more than all the rest."""
 
     files: slice  # of the cargo's
+    packets_size: int
     boxes: list[int]  # end to end
     starts: list[int]  # in that tensor, and last its size
     passes: list[Pass]
@@ -128,15 +128,16 @@ class _Wrapping:
     def chunks(self) -> tuple[list[Any], list[Chunk]]:
         covers = parts.covering([r.file for r in self.rows], [r.plan.box for r in self.rows])
         files, contents = [*covers], [file.data for file in covers]
-        jpegs = _C.jpeg_inspect(contents)
-        boxes = packets.clipped([*covers.values()], jpegs)
+        headers = packets.inspect(contents)
+        boxes = [*map(packets.Header.clipped, headers, covers.values())]
         # A box can lie wholly in padding. Then it reads nothing of whatever pixel we decode.
         boxes = [box if min(box[2:]) > 0 else (0, 0, 1, 1) for box in boxes]
-        return contents, [
-            self.chunk(some, files[some], boxes[some]) for some in packets.chunks(jpegs)
-        ]
+        chunks = packets.chunks(headers)
+        return contents, [self.chunk(s, files[s], boxes[s], headers[s]) for s in chunks]
 
-    def chunk(self, some: slice, files: list[File], boxes: list[Box]) -> Chunk:
+    def chunk(
+        self, some: slice, files: list[File], boxes: list[Box], headers: list[packets.Header]
+    ) -> Chunk:
         sizes = (3 * height * width for _, _, height, width in boxes)
         starts = [0, *itertools.accumulate(size + -size % _ALIGNMENT for size in sizes)]
         index_of = {file: i for i, file in enumerate(files)}
@@ -158,4 +159,5 @@ class _Wrapping:
                 channels = plans[0].table.channels
                 images = [n for i in own for n in (starts[i], channels, *boxes[i][2:])]
                 passes.append(Pass(call, table, images, owed.index, places))
-        return Chunk(some, [*itertools.chain(*boxes)], starts, passes)
+        size = sum(header.packet_size for header in headers)
+        return Chunk(some, size, [*itertools.chain(*boxes)], starts, passes)

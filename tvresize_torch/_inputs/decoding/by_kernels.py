@@ -1,7 +1,6 @@
 """Decodes those files of a list that our kernels take, and says why not the others."""
 
 import io
-import itertools
 import random
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +13,7 @@ from torch import Tensor
 from ... import _C
 from ..files import File
 from . import by_pillow, packets
-from .packets import Box
+from .packets import Box, Header
 
 ON_THE_CPU = "the device is the CPU"
 DIFFERS = "this Pillow's libjpeg gives other pixels"
@@ -39,7 +38,7 @@ def missing_kernels(device: torch.device) -> str | None:
 def _agrees(device: torch.device) -> bool:
     """With the installed Pillow. Other libjpegs, such as version 9, enlarge chroma differently."""
     samples = _samples()
-    images = _decode_chunk([*samples], _C.jpeg_inspect(samples), None, device)
+    images = _decode_chunk(samples, packets.inspect(samples), None, device)
     for sample, image in zip(samples, images, strict=True):
         expected = np.array(Image.frombytes("RGB", (_SIDE, _SIDE), sample, "jpeg", "RGB", ""))
         if isinstance(image, str) or not np.array_equal(image.permute(1, 2, 0).cpu(), expected):
@@ -67,49 +66,47 @@ def decode(
     """For each file, which has been read, its pixels or the reason why Pillow must decode it."""
     if reason := obstacle(device):
         return [reason] * len(files)
-    contents = [file.data for file in files]
-    jpegs = _C.jpeg_inspect([b"" if data is None else data for data in contents])
-    results: dict[int, Tensor | str] = {**packets.objections(jpegs)}
-    results |= {i: packets.TOO_LARGE for i in results if contents[i] is None}
-    if boxes:
-        boxes = packets.clipped(boxes, jpegs)
-        missed = [i for i, box in enumerate(boxes) if min(box[2:]) < 1]
-        results = dict.fromkeys(missed, "its box is outside the image") | results
-
-    turns = {}
+    headers = packets.inspect([file.data or b"" for file in files])
+    boxes = boxes and [*map(Header.clipped, headers, boxes)]
     telling = _C.JPEG_ODD_METADATA | _C.JPEG_MAY_BE_TURNED * turn
-    for i, flags in enumerate(jpegs["flags"].tolist()):
-        if flags & telling and i not in results:
+    results: list[Any] = [header.objection() for header in headers]
+    taken, turns = [], {}
+    for i, file in enumerate(files):
+        if results[i]:
+            results[i] = packets.TOO_LARGE if file.data is None else results[i]
+        elif boxes and min(boxes[i][2:]) < 1:
+            results[i] = "its box is outside the image"
+        else:
             try:
-                turns[i] = by_pillow.read_header(files[i], turn)
+                if headers[i].flags & telling and (how := by_pillow.read_header(file, turn)):
+                    turns[i] = how
+                taken.append(i)
             except Exception:  # Pillow raises it again, in the list's order
                 results[i] = "irregular metadata"
 
-    taken = [i for i in range(len(files)) if i not in results]
-    jpegs = jpegs[taken] if results else jpegs
-    for chunk in packets.chunks(jpegs):
+    headers = [headers[i] for i in taken]
+    for chunk in packets.chunks(headers):
         some = taken[chunk]
         parts = boxes and [boxes[i] for i in some]
-        images = _decode_chunk([contents[i] for i in some], jpegs[chunk], parts, device)
+        images = _decode_chunk([files[i].data for i in some], headers[chunk], parts, device)
         for i, image in zip(some, images, strict=True):
-            how = turns.get(i)
-            results[i] = image if how is None or isinstance(image, str) else _turned(image, *how)
-    return [results[i] for i in range(len(files))]
+            results[i] = (
+                _turned(image, *turns[i]) if i in turns and type(image) is Tensor else image
+            )
+    return results
 
 
 def _decode_chunk(
-    contents: list[Any], jpegs: np.ndarray, boxes: Sequence[Box] | None, device: torch.device
+    contents: list[Any], headers: list[Header], boxes: Sequence[Box] | None, device: torch.device
 ) -> list[Tensor | str]:
-    packed = packets.pack(contents, jpegs, pinned=device.type == "cuda")
-    verdicts = packed.jpegs["verdict"].tolist()
-    whole = [i for i, verdict in enumerate(verdicts) if not verdict]
-    if len(whole) < len(verdicts):
-        packed = packed._replace(jpegs=packed.jpegs[whole])
-        boxes = boxes and [boxes[i] for i in whole]
-    images, found = packets.enqueue(packed, [*itertools.chain(*boxes)] if boxes else None, device)
-    results: list[Any] = verdicts
-    for i, image, verdict in zip(whole, images, found.tolist(), strict=True):
-        results[i] = verdict or image
+    size = sum([header.packet_size for header in headers])
+    packed = packets.pack(contents, size, pinned=device.type == "cuda")
+    results: list[Any] = [*packed.verdicts]
+    if whole := [i for i, verdict in enumerate(results) if not verdict]:
+        flat = [number for i in whole for number in boxes[i]] if boxes else None
+        images, verdicts = packets.enqueue(packed, flat, device)
+        for i, image, verdict in zip(whole, images, verdicts.tolist(), strict=True):
+            results[i] = verdict or image
     return [_C.jpeg_verdict_text(each) if type(each) is int else each for each in results]
 
 

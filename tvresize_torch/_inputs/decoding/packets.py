@@ -1,12 +1,8 @@
-"""Our own decoder. The host packs JPEG files, which needs no GPU, and the kernels read the packets.
-
-What is known of the files is an array with a `tvr_jpeg` of tvresize.h for each.
-"""
+"""Our own decoder. The host packs JPEG files, which needs no GPU, and the kernels read them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -14,64 +10,62 @@ from torch import Tensor
 from ... import _C
 from ..._ops import library, run
 
-MOST_SCRATCH = 224 << 20  # bytes on the GPU, for packets and workspace
-# A large workspace is rounded up to this, so that torch has one block for all chunks of a list.
-_WORKSPACE_STEP = 16 << 20
-
+MOST_SCRATCH = 224 << 20  # bytes on the GPU. The op may round them up by 16 MB.
 TOO_LARGE = "too large"
-OVER_LIMIT = "more pixels than MAX_IMAGE_PIXELS"
 
 Box = tuple[int, int, int, int]  # top, left, height, width
 
 
+class Header(NamedTuple):
+    """From a `tvr_jpeg` of tvresize.h."""
+
+    verdict: int
+    flags: int
+    height: int
+    width: int
+    packet_size: int
+    scratch: int  # the packet and its workspace
+
+    def objection(self) -> str | None:
+        """Why its file is not for the kernels."""
+        if self.verdict:
+            return _C.jpeg_verdict_text(self.verdict)
+        if Image.MAX_IMAGE_PIXELS is not None and self.height * self.width > Image.MAX_IMAGE_PIXELS:
+            return "more pixels than MAX_IMAGE_PIXELS"  # Pillow warns, or refuses
+        return TOO_LARGE if self.scratch > MOST_SCRATCH else None
+
+    def clipped(self, box: Box) -> Box:
+        """Without what lies below and to the right of the image."""
+        top, left, height, width = box
+        return top, left, min(height, self.height - top), min(width, self.width - left)
+
+
 class Packed(NamedTuple):
     packets: Tensor  # in host memory
-    jpegs: np.ndarray
+    verdicts: list[int]
+    jpegs: bytearray  # the `tvr_jpeg` of each file that is still OK
 
 
-def objection(verdict: int, pixels: int, scratch: int) -> str | None:
-    """Why a file is not for the kernels."""
-    if verdict:
-        return _C.jpeg_verdict_text(verdict)
-    if Image.MAX_IMAGE_PIXELS is not None and pixels > Image.MAX_IMAGE_PIXELS:
-        return OVER_LIMIT  # Pillow warns, or refuses
-    return TOO_LARGE if scratch > MOST_SCRATCH else None
+def inspect(contents: list[Any]) -> list[Header]:
+    return [Header(*fields) for fields in _C.jpeg_inspect(contents)]
 
 
-def objections(jpegs: np.ndarray) -> dict[int, str]:
-    """By index."""
-    pixels = jpegs["height"] * jpegs["width"]
-    reasons = map(objection, jpegs["verdict"].tolist(), pixels.tolist(), _sizes(jpegs))
-    return {i: reason for i, reason in enumerate(reasons) if reason}
-
-
-def _sizes(jpegs: np.ndarray) -> list[int]:
-    return (jpegs["packet_size"] + jpegs["workspace_size"]).tolist()
-
-
-def clipped(boxes: Sequence[Box], jpegs: np.ndarray) -> list[Box]:
-    """Without what lies below and to the right of each image."""
-    sides = zip(boxes, jpegs["height"].tolist(), jpegs["width"].tolist(), strict=True)
-    return [(y, x, min(h, rows - y), min(w, columns - x)) for (y, x, h, w), rows, columns in sides]
-
-
-def chunks(jpegs: np.ndarray) -> Iterator[slice]:
+def chunks(headers: Sequence[Header]) -> Iterator[slice]:
     """Runs of files that fit in the scratch memory together."""
     first = total = 0
-    for i, size in enumerate(_sizes(jpegs)):
-        if total + size > MOST_SCRATCH:
+    for i, header in enumerate(headers):
+        if total + header.scratch > MOST_SCRATCH and i > first:
             yield slice(first, i)
             first, total = i, 0
-        total += size
+        total += header.scratch
     if total:
-        yield slice(first, len(jpegs))
+        yield slice(first, len(headers))
 
 
-def pack(contents: list[Any], jpegs: np.ndarray, pinned: bool) -> Packed:
-    """`jpegs` is what `_C.jpeg_inspect` says of these files."""
-    size = sum(jpegs["packet_size"].tolist())
+def pack(contents: list[Any], size: int, pinned: bool) -> Packed:
+    """`size` is the sum of their packets'."""
     memory = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=pinned)
-    return Packed(memory, _C.jpeg_pack(library.HANDLE, contents, memory.data_ptr(), size))
+    return Packed(memory, *_C.jpeg_pack(library.HANDLE, contents, memory.data_ptr(), size))
 
 
 def enqueue(
@@ -81,13 +75,9 @@ def enqueue(
     out: Tensor | None = None,
     starts: list[int] | None = None,
 ) -> tuple[list[Tensor], Tensor]:
-    """The `[3, H, W]` images, and on the device a verdict for each. It does not wait. `boxes` are
-    end to end. The images may instead go to the bytes of `out`, from their `starts` on."""
-    packets, jpegs = packed
-    uploaded = packets.to(device, non_blocking=True)
-    size = sum(jpegs["workspace_size"].tolist())
-    size += -size % _WORKSPACE_STEP if size > _WORKSPACE_STEP else 0
-    workspace = torch.empty(size, dtype=torch.uint8, device=device)
-    verdicts = torch.empty(len(jpegs), dtype=torch.int32, device=device)
-    records = torch.from_numpy(jpegs.view(np.uint8))
-    return run.decode_jpegs(uploaded, records, boxes, workspace, verdicts, out, starts), verdicts
+    """Of the files that are still OK, which must be some: the `[3, H, W]` images, and on the device
+    their verdicts. It does not wait. `boxes` are end to end. The images may instead go to the bytes
+    of `out`, from their `starts` on."""
+    verdicts = torch.empty(packed.verdicts.count(0), dtype=torch.int32, device=device)
+    jpegs = torch.frombuffer(packed.jpegs, dtype=torch.uint8)
+    return run.decode_jpegs(packed.packets, jpegs, boxes, verdicts, out, starts), verdicts

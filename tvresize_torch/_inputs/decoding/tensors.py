@@ -34,9 +34,8 @@ def decode(
     if by_kernels.obstacle(device):
         return _decode(files, device, boxes, turn)
     images: list[Tensor] = []
-    while (first := len(images)) < len(files):
-        with read_ahead(files, first) as some:
-            images += _decode(files[some], device, boxes and boxes[some], turn)
+    for some in read_ahead(files):
+        images += _decode(files[some], device, boxes and boxes[some], turn)
     return images
 
 
@@ -47,6 +46,9 @@ def _decode(
     left = [i for i, result in enumerate(results) if type(result) is str]
     if len(left) < len(files):
         calls.taken["JPEG"] += len(files) - len(left)
+
+    if not left:
+        return results
 
     def work(i: int) -> tuple[np.ndarray, str]:
         image, kind = by_pillow.image_of(files[i], turn)
