@@ -18,6 +18,8 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from PIL.Image import Image
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.MpoImagePlugin import MpoImageFile
 from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
@@ -201,7 +203,7 @@ def image_of(pixels: Pixels, like: Image) -> Image:
 
 # ---- Pillow's files. Without one of these, it decodes each image that it has opened. ----
 
-_JPEG_FILES = _find("PIL.JpegImagePlugin:JpegImageFile"), _find("PIL.MpoImagePlugin:MpoImageFile")
+_JPEG_FILES = JpegImageFile, MpoImageFile
 _CLOSES = _find("PIL.Image:Image._close_exclusive_fp_after_loading")
 
 

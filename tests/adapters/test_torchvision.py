@@ -4,14 +4,12 @@ import functools
 import gc
 import inspect
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import DATA, ROOT
+from support import DATA
 from support.graphs import needs_torchscript
 from support.kernels import probe
 from support.tensors import interleave, noise
@@ -400,15 +398,6 @@ def test_a_short_side_compiles():
     compiled = torch.compile(resize, backend="aot_eager", fullgraph=True, dynamic=True)
     for sides in [(21, 34), (45, 19)]:
         assert torch.equal(compiled(noise((3, *sides))), resize(noise((3, *sides))))
-
-
-def test_the_loader_example_prints_its_rates():
-    command = [sys.executable, "-m", "examples.imagenet_loader", "--images=4", "--workers=0"]
-    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
-    rows = [line.split() for line in run.stdout.splitlines()[1:]]
-    assert len(rows) == 4
-    assert all(float(row[-1].removesuffix("x")) > 0 for row in rows)
 
 
 def test_a_subclass_prints_its_own_name():

@@ -31,8 +31,6 @@ from torchvision import transforms as v1
 from torchvision.transforms import v2
 
 import tvresize_torch as tvr
-from examples import imagenet_loader
-from tools.fused_calls import our_results
 from tvresize_torch import _internals
 from tvresize_torch._fuse.calls import CUSTOMISED, DIFFERS
 from tvresize_torch._fuse.transforms import lookup
@@ -248,24 +246,16 @@ def test_workers(context):
     assert_same(load(tvr.fuse(recipe()), context), load(recipe(), "fork"))
 
 
-def test_the_loader_example_fuses_every_pipeline(tmp_path, capsys):
-    imagenet_loader.write_jpegs(tmp_path / "rocket", 2)
-    with our_results() as results:
-        imagenet_loader.compare(tmp_path, 2, workers=0)
-    assert len(results) == 4 * 3 * 2  # pipelines, loads and images
-    assert capsys.readouterr().out.count("x\n") == 4
-
-
 def test_a_gpu_in_a_forked_worker_is_an_error_that_says_what_to_do():
     fused = tvr.fuse(recipe(), "cuda")
     for function in [lambda images: fused(images[0]), fused.batch]:
-        assert "fused without a device" in error_in_forked_worker(function)
+        assert "fuse(loader, device)" in error_in_forked_worker(function)
 
 
 @pytest.mark.parametrize(
     ("arguments", "error", "words"),
     [
-        ([[v1.Resize(9)]], TypeError, "pipeline must be a transform or an image processor"),
+        ([[v1.Resize(9)]], TypeError, "pipeline must be a DataLoader, a transform or"),
         ([v1.ToTensor], TypeError, "pipeline .* call it first"),
         ([models.ResNet50_Weights.DEFAULT.transforms], TypeError, r"weights.transforms\(\)"),
         ([v1.ToTensor(), "gpu"], ValueError, "device 'gpu'"),

@@ -269,7 +269,7 @@ def test_workers(context):
 
 
 def test_a_gpu_in_a_forked_worker_is_an_error():
-    assert "in the main process" in error_in_forked_worker(tvr.fuse(make("CLIP"), "cuda"))
+    assert "fuse(loader, device)" in error_in_forked_worker(tvr.fuse(make("CLIP"), "cuda"))
 
 
 @back_ends
