@@ -26,11 +26,16 @@ def destination(device: Device | None) -> torch.device | None:
     return parsed
 
 
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _gpu_count() -> int:
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
 def resolve(device: Any) -> torch.device:
     """With the index that a tensor there would have."""
     target = device if type(device) is torch.device else parse(device)
     if target.type != "cuda":
         return torch.device("cpu") if target.type == "cpu" else target
-    if not torch.cuda.is_available() or (target.index or 0) >= torch.cuda.device_count():
+    if (target.index or 0) >= _gpu_count():
         raise ValueError(f"device is {device!r}, but torch finds no such GPU")
     return torch.device("cuda", torch.cuda.current_device()) if target.index is None else target
