@@ -40,7 +40,8 @@ from torchvision.transforms import v2
 
 import tvresize_torch as tvr
 from tvresize_torch._fuse.calls import UNKNOWN
-from tvresize_torch._fuse.loader.module import NO_FILES, OWN_ITERATOR
+from tvresize_torch._fuse.loader.module import OWN_ITERATOR
+from tvresize_torch._fuse.loader.running import NO_FILES
 from tvresize_torch._inputs.decoding import packets
 from tvresize_torch._inputs.postponed import TOUCHED
 

@@ -1,34 +1,21 @@
-"""What `fuse` returns for a DataLoader: it runs a copy of the original, whose collate function
-leaves the batches unfinished, and finishes them."""
+"""What `fuse` returns for a DataLoader: one that stands in for the original."""
 
-import contextlib
 import copy
-import functools
-import gc
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any
-from weakref import WeakValueDictionary
 
-import torch
-from torch.utils.data import DataLoader, get_worker_info
+from torch.utils.data import DataLoader
 
 from ... import _internals
 from ..._arguments.devices import resolve
 from ..._calls import Calls
-from ..._inputs.decoding import by_kernels
 from ..._internals import ITERATOR
 from ..deferred import CPU
-from ..fetch import Fetch, fetching
 from ..fusion import Fusion
-from . import hooks, parcels
 from .batches import mapped
-from .delivery import Delivery
-from .post import Office
+from .running import Batches, Run
 
 OWN_ITERATOR = "its class iterates in its own way"
-NO_FILES = "no JPEG file reached the end of a fused pipeline undecoded"
 
 
 class FusedLoader(DataLoader[Any]):
@@ -57,8 +44,8 @@ class FusedLoader(DataLoader[Any]):
             return self.as_before(iter(self.unfused))
         persists = self.persistent_workers and self.num_workers > 0
         last = vars(self)[ITERATOR] if persists else None
-        run = _Run(self.plain(), resolve(self.fusion.device or CPU)) if last is None else last.run
-        batches = _Batches(run, self.calls)
+        run = Run(self.plain(), resolve(self.fusion.device or CPU)) if last is None else last.run
+        batches = Batches(run, self.calls)
         vars(self)[ITERATOR] = batches if persists else None
         return batches
 
@@ -90,123 +77,3 @@ def fuse_loader(original: DataLoader[Any], fusion: Fusion) -> FusedLoader:
     fused = object.__new__(FusedLoader)
     vars(fused).update(vars(original), unfused=original, fusion=fusion, **{ITERATOR: None})
     return fused
-
-
-@dataclass(eq=False)
-class _Sender:
-    """The part that each worker gets a copy of."""
-
-    collate_fn: Callable[[Any], Any]
-    worker_init_fn: Callable[[int], None] | None
-    device: torch.device
-    obstacle: str | None  # to decoding there
-    has_workers: bool
-    office: Office = field(default_factory=Office)
-    sent: int = 0
-
-    def start_worker(self, worker: int) -> None:
-        if self.worker_init_fn is not None:
-            self.worker_init_fn(worker)
-        # Deferred samples are many small objects, so the collector runs often. Going through all
-        # that the program has imported would take a third of a worker's time.
-        gc.freeze()
-        hooks.fetch_from_now_on(Fetch(self.obstacle is None))
-
-    def collate(self, samples: Any) -> tuple[Any, Calls]:
-        batch, fetch = self.collate_fn(samples), fetching.get()
-        assert fetch is not None
-        if self.obstacle != by_kernels.ON_THE_CPU:
-            parcel, cargo = parcels.wrap(batch)
-            if not parcel.chunks:
-                fetch.calls.passed["DataLoader", self.obstacle or NO_FILES] += 1
-            worker = get_worker_info().id if self.has_workers else 0  # type: ignore[union-attr]
-            carried = self.office.send(cargo) if self.has_workers else cargo
-            self.sent += 1
-            batch = _Arrival(parcel, carried, self.device, self.office.number, worker, self.sent)
-        return batch, fetch.drain()
-
-
-@dataclass(eq=False)
-class _Arrival:
-    parcel: parcels.Parcel
-    cargo: Any
-    device: torch.device
-    office: int
-    worker: int
-    number: int  # among its worker's
-
-    @functools.cached_property
-    def delivery(self) -> Delivery:
-        return Delivery(self.parcel, self.cargo, self.device)
-
-    def pin_memory(self) -> "_Arrival":
-        """torch calls this as soon as a batch has come, in a thread of its own."""
-        self.delivery.stage()
-        _waiting[self.office, self.worker, self.number] = self.delivery
-        return self
-
-
-# Batches that are here, by their office, worker and number.
-_waiting: WeakValueDictionary[tuple[int, int, int], Delivery] = WeakValueDictionary()
-
-
-class _Run:
-    """One set of workers. It takes over `loader`."""
-
-    def __init__(self, loader: DataLoader[Any], device: torch.device) -> None:
-        self.device, self.workers = device, loader.num_workers
-        obstacle = by_kernels.obstacle(device)
-        self.defers = obstacle is None
-        sender = _Sender(
-            loader.collate_fn, loader.worker_init_fn, device, obstacle, self.workers > 0
-        )
-        self.loader = loader
-        self.loader.collate_fn, self.loader.worker_init_fn = sender.collate, sender.start_worker
-        self.loader.pin_memory = loader.pin_memory or device.type == "cuda"
-        # Its thread starts with its first job, and ends when it is dropped.
-        start = functools.partial(torch.cuda.set_device, device) if device.type == "cuda" else None
-        self.launcher = ThreadPoolExecutor(1, "tvresize", start)
-        self.latest: dict[int, int] = {}  # the number of each worker's last batch
-
-    def successor(self, batch: _Arrival) -> Delivery | None:
-        """The batch that comes next, if it is here. Asking the loader for it would advance the
-        sampler ahead of time, but the workers take turns. A wrong guess does no harm."""
-        self.latest[batch.worker] = batch.number
-        worker = (batch.worker + 1) % self.workers
-        return _waiting.get((batch.office, worker, self.latest.get(worker, 0) + 1))
-
-
-class _Batches:
-    def __init__(self, run: _Run, calls: Calls) -> None:
-        self.run, self.calls = run, calls
-        # The thread that pins takes over the current device.
-        with torch.cuda.device(run.device.index if run.device.type == "cuda" else -1):
-            self.batches = iter(run.loader)
-
-    def __iter__(self) -> "_Batches":
-        return self
-
-    def __len__(self) -> int:
-        return len(self.batches)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self).get("batches"), name)
-
-    def __next__(self) -> Any:
-        run = self.run
-        with contextlib.nullcontext() if run.workers else hooks.during(Fetch(run.defers)):
-            try:
-                batch, calls = next(self.batches)
-            except StopIteration:
-                if not run.loader.persistent_workers:
-                    run.launcher.shutdown()
-                raise
-        self.calls.taken.update(calls.taken)
-        self.calls.passed.update(calls.passed)
-        if type(batch) is not _Arrival:
-            return batch
-        if run.workers:
-            batch.delivery.start(run.launcher)
-            if (successor := run.successor(batch)) is not None:
-                successor.start(run.launcher)
-        return batch.delivery.finish(self.calls)
