@@ -190,7 +190,11 @@ def test_a_worker_that_dies(folder, device):
         signal.signal(signal.SIGCHLD, handlers[0])
 
 
-def test_ctrl_c(folder, device):
+def test_ctrl_c(folder, device, request):
+    # A shell's background jobs ignore it.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def interrupt():
         os.kill(multiprocessing.parent_process().pid, signal.SIGINT)
         time.sleep(1)

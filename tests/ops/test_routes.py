@@ -106,6 +106,7 @@ def ahead_of_time(example, folder):
 
 def test_no_public_function_is_left_out():
     graphless = {"RandomResizedCrop", "capi", "enable", "disable", "fuse", "onnx_translations"}
+    graphless.add("decode")  # tests/decode has it between graphs
     assert set(CALLS) == set(tvr.__all__) - graphless
 
 
