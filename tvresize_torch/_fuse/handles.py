@@ -161,18 +161,29 @@ for _name, _method in vars(np.ndarray).items():
 # ---- Functions that are recorded. Each gives None for a call that cannot be. ----
 
 
-def _joining(kind: type, move: Callable[..., Deferred | None], run: Any) -> Callable[..., Any]:
+Join = Callable[[Sequence[Any]], Deferred | None]
+
+
+def _joining(join: Join) -> Callable[..., Any]:
+    """For a call that joins a plain list along the first dimension, and asks for nothing else."""
+
     def record(items: Any, dim: int = 0, *more: Any, axis: int = 0, **named: Any) -> Any:
-        are_ours = type(items) in (list, tuple) and set(map(type, items)) == {kind}
-        is_plain = dim == axis == 0 and not more and not named
-        return move([item.deferred for item in items], run) if are_ours and is_plain else None
+        is_plain = type(items) in (list, tuple) and dim == axis == 0 and not more and not named
+        return join(items) if is_plain else None
 
     return record
 
 
-def _stack(items: Any, dim: int = 0, *more: Any, axis: int = 0, **named: Any) -> Any:
-    if type(items) not in (list, tuple) or not dim == axis == 0 or more or named:
-        return None
+def _only(kind: type, move: Callable[..., Deferred | None], run: Any) -> Join:
+    def join(items: Sequence[Any]) -> Deferred | None:
+        are_ours = set(map(type, items)) == {kind}
+        return move([item.deferred for item in items], run) if are_ours else None
+
+    return join
+
+
+def _stack(items: Sequence[Any]) -> Deferred | None:
+    """In a loader, some of them may be real."""
     parts = [item.deferred if isinstance(item, TensorHandle) else item for item in items]
     stacked = moves.stack(parts, torch.stack)
     return moves.stack_mixed(parts) if stacked is None and defers() else stacked
@@ -198,12 +209,12 @@ def _pad_array(array: Any, pad_width: Any, mode: Any = "constant", **named: Any)
 
 
 _RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
-    torch.stack: _stack,
-    torch.cat: _joining(TensorHandle, moves.concatenate, torch.cat),
+    torch.stack: _joining(_stack),
+    torch.cat: _joining(_only(TensorHandle, moves.concatenate, torch.cat)),
     torch.nn.functional.pad: _pad_tensor,
     Tensor.contiguous: _contiguous,
-    np.stack: _joining(ArrayHandle, moves.stack, np.stack),
-    np.concatenate: _joining(ArrayHandle, moves.concatenate, np.concatenate),
+    np.stack: _joining(_only(ArrayHandle, moves.stack, np.stack)),
+    np.concatenate: _joining(_only(ArrayHandle, moves.concatenate, np.concatenate)),
     np.pad: _pad_array,
 }
 

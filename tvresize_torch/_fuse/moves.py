@@ -99,6 +99,7 @@ def stack_mixed(items: Sequence[Any]) -> Mixed | None:
         x.real() if isinstance(x, Deferred) else x for i, x in enumerate(items) if i not in owed
     ]
     form = parents[0].shape, parents[0].plans[0].table.dtype, True, False
+    # Making the rest real may have made some of the others real too.
     if not _are_alike(parents, 0) or any(
         not isinstance(x, Tensor) or (x.shape, x.dtype, x.is_cpu, x.requires_grad) != form
         for x in rest
