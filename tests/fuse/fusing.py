@@ -11,8 +11,11 @@ import torch
 from PIL import Image
 from support.kernels import probe
 from torch.utils.data import DataLoader
-from torchvision.transforms import InterpolationMode
+from torchvision import transforms as v1
+from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms.functional import pil_to_tensor
+
+from tvresize_torch._fuse import sources
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
@@ -36,6 +39,26 @@ SETTINGS = {
     "Qwen2VL": {"size": {"shortest_edge": 3136, "longest_edge": 20_000}},
     "Siglip2": {"max_num_patches": 24},
 }
+
+
+@pytest.fixture(autouse=True)
+def tiny_images_too(monkeypatch):
+    """Many images here are so small that a pipeline with no resize would be left alone."""
+    monkeypatch.setattr(sources, "TINY", 0)
+
+
+def floats(library):
+    if library is v1:
+        return [v1.ToTensor(), v1.Normalize(MEAN, STD)]
+    return [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)]
+
+
+def training(library, *between):
+    geometry = [library.RandomResizedCrop(224), library.RandomHorizontalFlip()]
+    return library.Compose([*geometry, *between, *floats(library)])
+
+
+libraries = pytest.mark.parametrize("library", [v1, v2], ids=["v1", "v2"])
 
 
 def counts(few):

@@ -12,12 +12,15 @@ from fusing import (
     compare_all,
     counts,
     damaged_png,
-    odd_images,
+    floats,
+    libraries,
     photo,
     photos,
     random_step,
     reasons,
     tensors,
+    tiny_images_too,  # noqa: F401
+    training,
 )
 from PIL import Image
 from support.tensors import noise
@@ -28,15 +31,9 @@ from torchvision.transforms.functional import pil_to_tensor
 
 import tvresize_torch as tvr
 from tools.fused_calls import our_results
-from tvresize_torch._fuse import render, sources
+from tvresize_torch._fuse import render
 
 pytestmark = pytest.mark.filterwarnings("ignore:The transform `ToT")
-
-
-@pytest.fixture(autouse=True)
-def tiny_images_too(monkeypatch):
-    """Many images here are so small that a pipeline with no resize would be left alone."""
-    monkeypatch.setattr(sources, "TINY", 0)
 
 
 def distinct_presets():
@@ -47,20 +44,6 @@ def distinct_presets():
 def presets(*names):
     chosen = [preset for preset in distinct_presets() if type(preset).__name__ in names]
     return pytest.mark.parametrize("preset", chosen, ids=lambda preset: type(preset).__name__)
-
-
-def floats(library):
-    if library is v1:
-        return [v1.ToTensor(), v1.Normalize(MEAN, STD)]
-    return [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)]
-
-
-def training(library, *between):
-    geometry = [library.RandomResizedCrop(224), library.RandomHorizontalFlip()]
-    return library.Compose([*geometry, *between, *floats(library)])
-
-
-libraries = pytest.mark.parametrize("library", [v1, v2], ids=["v1", "v2"])
 
 
 @counts(2)
@@ -293,35 +276,6 @@ def test_a_pipeline_of_thousands_of_steps():
     compare(tvr.fuse(pipeline), pipeline, photo(30, 40))
 
 
-def test_batch_reads_an_image_before_a_step_paints_it_again(device):
-    frame = Image.new("L", (9, 9))
-
-    def paint(number):
-        frame.paste(number, (0, 0, 9, 9))
-        return frame
-
-    for geometry in [[], [v1.Resize(2)]]:
-        fused = tvr.fuse(v1.Compose([paint, *geometry, v1.PILToTensor()]), device)
-        assert fused.batch([1, 2]).amax((1, 2, 3)).tolist() == [1, 2]
-
-
-def test_batch_copies_a_refilled_tensor_that_the_pipeline_only_crops(device):
-    frame = torch.empty(3, 9, 9, dtype=torch.uint8)
-    batch = tvr.fuse(v2.CenterCrop(4), device).batch(frame.fill_(number) for number in (1, 2))
-    assert batch.amax((1, 2, 3)).tolist() == [1, 2]
-
-
-def test_batch_uses_a_step_as_it_was_for_each_image():
-    pad = v1.Pad(1)
-    fused = tvr.fuse(v1.Compose([pad, v1.PILToTensor(), v1.CenterCrop(6)]))
-
-    def images():
-        for pad.fill, mode in [(10, "L"), (99, "P")]:
-            yield Image.new(mode, (4, 4))
-
-    assert fused.batch(images())[:, 0, 0, 0].tolist() == [10, 99]
-
-
 @pytest.mark.parametrize(
     "steps",
     [
@@ -354,40 +308,6 @@ def test_attributes_changed_later_take_effect():
     pipeline.transforms[0].size = 25
     pipeline.transforms[2].mean.mul_(2)
     assert compare(fused, pipeline, photo(30, 40))
-
-
-@libraries
-def test_batch_is_the_stack_in_one_call(library, device):
-    recipe, images = training(library), list(photos(12))
-    fused = tvr.fuse(recipe, device)
-    with our_results() as results:
-        assert compare(fused.batch, lambda x: torch.stack([*map(recipe, x)]), images, on=device)
-    assert len(results) == 1
-
-
-def test_batch_takes_an_iterator_that_reuses_its_frame(device):
-    def frames():
-        frame = photo(50, 60)
-        for seed in range(3):
-            frame.paste(photo(50, 60, seed))
-            yield frame
-
-    recipe = training(v2)
-    fused = tvr.fuse(recipe, device)
-    stacked = lambda: torch.stack([*map(recipe, frames())])  # noqa: E731
-    assert compare(lambda: fused.batch(frames()), stacked, on=device)
-
-
-@pytest.mark.parametrize("last", [[], [v2.RandomErasing(1)]], ids=["fused", "unfused"])
-def test_batch_takes_images_of_every_kind(last, device):
-    steps = [v2.RandomResizedCrop(32), v2.RGB(), v2.RandomCrop(40, 6, fill=5), *floats(v2), *last]
-    for pipeline, images in [
-        (v2.Compose(steps), [*photos(2), *tensors(2), *odd_images()]),
-        (training(v2, *last), [*tensors(2), *photos(2), photo(224, 224), noise((3, 50, 50))]),
-    ]:
-        fused = tvr.fuse(pipeline, device)
-        stacked = lambda x: torch.stack([*map(pipeline, x)])  # noqa: B023, E731
-        assert compare(fused.batch, stacked, images, on=device)
 
 
 @libraries
@@ -441,24 +361,3 @@ def test_true_is_no_size_where_torch_refuses_it(library):
             compare(tvr.fuse(pipeline), pipeline, image, may_raise=True)
     with pytest.raises(TypeError):
         tvr.fuse(library.Compose([library.Pad(True), *floats(v2)]))(image)
-
-
-@pytest.mark.parametrize("return_type", ["Tensor", "TVTensor"])
-@pytest.mark.parametrize("last", [[], [v2.ToPureTensor()]])
-def test_batch_has_the_type_that_a_stack_would(return_type, last):
-    pipeline = v2.Compose([v2.Resize((9, 9)), *floats(v2), *last])
-    stacked = lambda x: torch.stack([*map(pipeline, x)])  # noqa: E731
-    with tv_tensors.set_return_type(return_type):
-        assert compare(tvr.fuse(pipeline).batch, stacked, list(photos(2)))
-
-
-def test_batch_notices_a_hook_that_a_step_adds_between_images():
-    def add_hook(image):
-        if image.width == 9:
-            resize.register_forward_hook(lambda _, __, result: result.rotate(180))
-        return image
-
-    resize, images = v2.Resize((5, 5)), [photo(20, 20), photo(9, 9)]
-    batch = tvr.fuse(v2.Compose([add_hook, resize, v2.PILToTensor()])).batch(images)
-    plain = [pil_to_tensor(v2.Resize((5, 5))(image)) for image in images]
-    assert torch.equal(batch, torch.stack([plain[0], plain[1].flip(1, 2)]))
