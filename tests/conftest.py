@@ -116,8 +116,12 @@ def disabled_afterwards():
 
 
 @pytest.fixture
-def eight_threads():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(8)
+def restore_thread_count():
+    before = torch.get_num_threads()
     yield
-    torch.set_num_threads(threads)
+    torch.set_num_threads(before)
+
+
+@pytest.fixture
+def eight_threads(restore_thread_count):
+    torch.set_num_threads(8)

@@ -13,11 +13,8 @@ pytestmark = pytest.mark.parametrize("isa", CPU_SETS)
 
 
 @pytest.fixture(params=[1, 3], ids="{} threads".format)
-def threads(request):
-    before = torch.get_num_threads()
+def threads(request, restore_thread_count):
     torch.set_num_threads(request.param)
-    yield
-    torch.set_num_threads(before)
 
 
 @pytest.mark.parametrize("dtype", TUNED, ids=str)

@@ -11,12 +11,7 @@ from support.tensors import interleave, noise
 
 import tvresize_torch as tvr
 
-
-@pytest.fixture(autouse=True)
-def restore_thread_count():
-    before = torch.get_num_threads()
-    yield
-    torch.set_num_threads(before)
+pytestmark = pytest.mark.usefixtures("restore_thread_count")
 
 
 @pytest.mark.parametrize("mode", ["nearest", "bicubic"])
