@@ -366,6 +366,11 @@ def fill_of(transform: Any, kind: type) -> Any:
     return _get_fill(transform._fill, kind)
 
 
+def types_with_a_fill(transform: Any) -> list[type]:
+    """Those for which a v2 transform has a fill of their own."""
+    return [key for key in vars(transform).get("_fill", ()) if isinstance(key, type)]
+
+
 def is_customised(transform: Any, methods: tuple[str, ...]) -> bool:
     """Whether it has hooks, was compiled in place, or has its own version of one of `methods`."""
     own = getattr(transform, "__dict__", {})

@@ -1,6 +1,5 @@
 """Pipelines of torchvision, timm and Hugging Face on PIL photos, fused and as they were."""
 
-import random
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,25 +14,10 @@ import tvresize_torch as tvr
 from ..harness.results import OURS
 from ..harness.trial import Tables, Trial
 from ..workloads.pipelines import photos, processor, require_equal
+from ..workloads.recipes import AUGMENTING, recipe, seed, simclr, timms
 from ..workloads.tensors import MEAN, STD
 
 MODELS = "CLIP Siglip ViT Bit Segformer Beit DPT Llava Gemma3 ConvNext Detr RTDetr Qwen2VL Siglip2"
-
-
-def recipe(library: Any, training: bool) -> Any:
-    if training:
-        steps = [library.RandomResizedCrop(224), library.RandomHorizontalFlip()]
-    else:
-        steps = [library.Resize(256), library.CenterCrop(224)]
-    floats = [v1.ToTensor()] if library is v1 else [v2.ToImage(), v2.ToDtype(torch.float32, True)]
-    return library.Compose([*steps, *floats, library.Normalize(MEAN, STD)])
-
-
-def timms(**options: Any) -> Any:
-    import timm
-
-    config = timm.data.resolve_data_config(timm.get_pretrained_cfg("resnet50.a1_in1k").to_dict())
-    return timm.data.create_transform(**config, **options)
 
 
 TRANSFORMS: dict[str, Callable[[], Any]] = {
@@ -50,8 +34,7 @@ TRANSFORMS: dict[str, Callable[[], Any]] = {
 def on_each_photo(make: Callable[[], Any]) -> Trial:
     def run(transform: Any, keep: bool = False) -> list[Any]:
         """The same crops each time. Results are dropped at once unless they are to be compared."""
-        torch.default_generator.manual_seed(0)
-        random.seed(0)
+        seed()
         return [result for result in map(transform, photos()) if keep]
 
     original = make()
@@ -75,12 +58,6 @@ def on_a_batch(name: str, first: int = 0, **options: Any) -> Trial:
 
 
 # ---- Calls that are small, or that `fuse` can take only in part. ----
-
-
-def augmenting() -> Trial:
-    steps = recipe(v2, training=True).transforms
-    steps = [*steps[:2], v2.RandAugment(), *steps[2:], v2.RandomErasing(1)]
-    return one_call(v2.Compose(steps), photos()[0])
 
 
 def small(*steps: Any) -> Trial:
@@ -110,13 +87,14 @@ def pan_and_scan() -> Trial:
 
 TABLES: Tables = {
     "transforms": {name: partial(on_each_photo, make) for name, make in TRANSFORMS.items()},
+    "augmenting": {name: partial(on_each_photo, make) for name, make in AUGMENTING.items()},
     "processors": {
         model + back_end: partial(on_a_batch, model + back_end, first=1)
         for back_end in ("", ", PIL")
         for model in MODELS.split()
     },
     "partly": {
-        "training with RandAugment and erasing": augmenting,
+        "SimCLR's, with its blur": partial(on_each_photo, simclr),
         "a sample with a label": lambda: one_call(recipe(v2, training=True), photos()[0], 7),
         "CIFAR's training recipe, 32x32": lambda: small(
             v1.RandomCrop(32, 4), v1.RandomHorizontalFlip(), v1.ToTensor(), v1.Normalize(MEAN, STD)

@@ -21,16 +21,18 @@ import tvresize_torch as tvr
 from ..harness.results import OURS, Row
 from ..harness.trial import Tables, Trial, require
 from ..workloads import jpegs
+from ..workloads.recipes import AUGMENTING, seed
 from ..workloads.tensors import MEAN, STD
 
 BATCH, MOST_WORKERS = 128, 14
 DECODING = f"decoding alone, {MOST_WORKERS} workers"
 
-RECIPES = {
-    "evaluation": ResNet50_Weights.DEFAULT.transforms(),
-    "crop and flip": T.Compose(
+RECIPES: dict[str, Callable[[], Any]] = {
+    "evaluation": ResNet50_Weights.DEFAULT.transforms,
+    "crop and flip": lambda: T.Compose(
         [T.RandomResizedCrop(224), T.RandomHorizontalFlip(), T.ToTensor(), T.Normalize(MEAN, STD)]
     ),
+    "RandAugment and erasing": AUGMENTING["timm's RandAugment and erasing"],
 }
 Step = Callable[[Tensor, Tensor], Any]
 
@@ -80,8 +82,8 @@ def with_rates(times: dict[str, float], batch: int = BATCH, **extra: float) -> R
 
 def trial_of(recipe: str, timer: Callable[[Any], Row]) -> Trial:
     def first_batch(fuses: bool) -> Tensor:
-        torch.manual_seed(0)
-        loader = loader_of(RECIPES[recipe], 0)
+        seed()
+        loader = loader_of(RECIPES[recipe](), 0)
         return next(iter(tvr.fuse(loader, "cuda") if fuses else loader))[0].cpu()
 
     require(torch.equal(first_batch(True), first_batch(False)))
@@ -90,7 +92,7 @@ def trial_of(recipe: str, timer: Callable[[Any], Row]) -> Trial:
 
 def alone(recipe: str, workers: int) -> Trial:
     def timer(_: Any) -> Row:
-        loader = loader_of(RECIPES[recipe], workers)
+        loader = loader_of(RECIPES[recipe](), workers)
         ours, busy = batch_times(tvr.fuse(loader, "cuda"), workers, 30)
         original = batch_times(loader, workers, 3)[0]
         times = {OURS: ours, "original": original, DECODING: decoding_time()}
@@ -115,9 +117,9 @@ def with_model(trains: bool, batch: int) -> Trial:
             optimizer.zero_grad()
 
     def timer(_: Any) -> Row:
-        loader = loader_of(RECIPES[recipe], MOST_WORKERS, batch)
+        loader = loader_of(RECIPES[recipe](), MOST_WORKERS, batch)
         rounds = 5 if trains or batch > BATCH else 15
-        first = next(iter(tvr.fuse(loader_of(RECIPES[recipe], 0, batch), "cuda")))
+        first = next(iter(tvr.fuse(loader_of(RECIPES[recipe](), 0, batch), "cuda")))
         alone = batch_times(itertools.repeat(first), MOST_WORKERS, rounds, step)[0]
         ours = batch_times(tvr.fuse(loader, "cuda"), MOST_WORKERS, rounds, step)[0]
         return with_rates({OURS: ours, "no loader": alone}, batch)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <new>
+#include <span>
 
 #include "core/error.h"
 #include "core/float_mode.h"
@@ -36,6 +37,13 @@ template <class T>
 T& deref(T* pointer, const char* name) {
   require(pointer != nullptr, name, " is null");
   return *pointer;
+}
+
+template <class T>
+std::span<T> check_array(T* entries, int64_t count, const char* name) {
+  require(count >= 0, name, ": count must not be negative, got ", count);
+  require(entries != nullptr || count == 0, name, " is null");
+  return {entries, static_cast<size_t>(count)};
 }
 
 inline void check_stream(Device device, const void* stream) {

@@ -17,13 +17,6 @@ namespace {
 
 constexpr double kCostOfAByte = 4;  // to pack, as cpu/threads.h counts
 
-template <class T>
-std::span<T> check_array(T* entries, int32_t count, const char* name) {
-  require(count >= 0, "count must not be negative, got ", count);
-  require(entries != nullptr || count == 0, name, " is null");
-  return {entries, static_cast<size_t>(count)};
-}
-
 std::vector<jpeg::Bytes> check_files(const tvr_file* files, int32_t count) {
   std::vector<jpeg::Bytes> checked;
   for (const tvr_file& file : check_array(files, count, "files")) {

@@ -26,24 +26,6 @@ std::vector<uint64_t> tabulate(Request& request) {
   return table;
 }
 
-void* obtain_workspace(size_t needed, const tvr_workspace* given, const tvr_allocator* allocator) {
-  if (needed == 0) return nullptr;
-  tvr_workspace workspace = given != nullptr ? *given : tvr_workspace{};
-  if (allocator != nullptr) {
-    workspace = {allocator->allocate(allocator->pool, needed), needed};
-    if (workspace.data == nullptr) {
-      fail(TVR_ERROR_OUT_OF_MEMORY, "CUDA out of memory: could not allocate a workspace of ",
-           needed, " bytes");
-    }
-  }
-  require(workspace.data != nullptr, "workspace is null, but ", needed, " bytes are needed");
-  require(workspace.size >= needed, "workspace has ", workspace.size, " bytes, but ", needed,
-          " are needed");
-  require(reinterpret_cast<uintptr_t>(workspace.data) % kWorkspaceAlignment == 0,
-          "workspace is not aligned to ", kWorkspaceAlignment, " bytes");
-  return workspace.data;
-}
-
 // Returns the request's store with its tables on the device.
 Store upload(const Plan& plan, const Request& request, void* stream) {
   Store store = request.store;
@@ -89,6 +71,24 @@ void enqueue(const Plan& plan, const Request& request, void* stream) {
 }
 
 }  // namespace
+
+void* obtain_workspace(size_t needed, const tvr_workspace* given, const tvr_allocator* allocator) {
+  if (needed == 0) return nullptr;
+  tvr_workspace workspace = given != nullptr ? *given : tvr_workspace{};
+  if (allocator != nullptr) {
+    workspace = {allocator->allocate(allocator->pool, needed), needed};
+    if (workspace.data == nullptr) {
+      fail(TVR_ERROR_OUT_OF_MEMORY, "CUDA out of memory: could not allocate a workspace of ",
+           needed, " bytes");
+    }
+  }
+  require(workspace.data != nullptr, "workspace is null, but ", needed, " bytes are needed");
+  require(workspace.size >= needed, "workspace has ", workspace.size, " bytes, but ", needed,
+          " are needed");
+  require(reinterpret_cast<uintptr_t>(workspace.data) % kWorkspaceAlignment == 0,
+          "workspace is not aligned to ", kWorkspaceAlignment, " bytes");
+  return workspace.data;
+}
 
 size_t workspace_for(std::vector<Request> requests) {
   size_t bytes = 0;

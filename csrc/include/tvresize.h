@@ -1,5 +1,5 @@
-/* The C API of tvresize: image resize on CPUs and NVIDIA GPUs, and JPEG decoding on those GPUs. It
- * needs neither torch nor Python.
+/* The C API of tvresize: image resize and augmentation on CPUs and NVIDIA GPUs, and JPEG decoding
+ * on those GPUs. It needs neither torch nor Python.
  *
  * These rules hold for every function:
  *  - All metadata is checked before anything is written. A call that is refused changes nothing.
@@ -347,6 +347,71 @@ TVR_API tvr_status tvr_submit(tvr_handle handle, void* stream, const tvr_request
  */
 TVR_API tvr_status tvr_correlate(tvr_handle handle, void* stream, const tvr_tensor* in,
                                  const tvr_tensor* kernel, const tvr_tensor* out);
+
+/* ---- Augmentation ---------------------------------------------------------------------------- */
+
+/* Each gives the bytes of Pillow's x86-64 wheels, on any machine. */
+typedef int32_t tvr_operation_kind;
+enum {
+  /* ImageEnhance's four classes. A saturation of 0 makes the image grey. */
+  TVR_BRIGHTNESS = 0,
+  TVR_CONTRAST = 1,
+  TVR_SATURATION = 2,
+  TVR_SHARPNESS = 3,
+  TVR_HUE = 4, /* to 8-bit HSV and back, with a whole `amount` in [0, 255] added to H modulo 256 */
+  /* ImageOps' functions, with their defaults. */
+  TVR_AUTOCONTRAST = 5,
+  TVR_EQUALIZE = 6,
+  TVR_TABLE = 7, /* Image.point, with one table for all channels */
+  TVR_AFFINE = 8 /* Image.transform, to the image's own size */
+};
+
+enum { TVR_AUGMENT_MOST_SIDE = 32767 };
+
+typedef struct tvr_affine {
+  /* (a, b, c, d, e, f): the output at (x, y) is the input at (a x + b y + c, d x + e y + f). Both
+   * |a| width + |b| height + |c| and its like for d, e and f are below TVR_AUGMENT_MOST_SIDE. */
+  double matrix[6];
+  tvr_interpolation interpolation; /* TVR_NEAREST, TVR_LINEAR or TVR_CUBIC */
+  uint8_t fill[3];                 /* for outputs that fall outside the input */
+} tvr_affine;
+
+/* It holds no address, so it may go to another process. */
+typedef struct tvr_operation {
+  tvr_operation_kind kind;
+  float amount; /* finite; for the first five kinds */
+  union {
+    tvr_affine affine;
+    uint8_t table[256];
+  } with;
+} tvr_operation;
+
+/* A box inside one result, and the values that overwrite it. */
+typedef struct tvr_erasure {
+  int32_t image, top, left, height, width;
+  /* Whether `values` is a dense [channels, height, width], or else has one for each channel. They
+   * have the dtype and device of `out`. */
+  bool per_pixel;
+  const void* values;
+} tvr_erasure;
+
+typedef struct tvr_augmentation {
+  /* As many images, with equal sides of up to TVR_AUGMENT_MOST_SIDE. `in` is uint8. Each has 1 or 3
+   * channels: one is read as red, green and blue alike, and is written from red. */
+  tvr_tensor in, out;
+  /* Image 0's operations in order, then image 1's, and so on. `counts` has an entry for each. */
+  const tvr_operation* operations;
+  const int32_t* counts;
+  const tvr_tensor* lookup; /* as in tvr_request; without one, `out` is uint8 */
+  /* They come last, in this order, which must be that of their images. */
+  const tvr_erasure* erasures;
+  int32_t erasure_count;
+} tvr_augmentation;
+
+/* Runs each image's own operations, in a few launches for all. `allocator` is asked once on a CUDA
+ * device, for little more than 8 bytes a pixel at most. On the CPU it may be null. */
+TVR_API tvr_status tvr_augment(tvr_handle handle, void* stream, const tvr_allocator* allocator,
+                               const tvr_augmentation* augmentation);
 
 /* ---- JPEG decoding --------------------------------------------------------------------------- */
 

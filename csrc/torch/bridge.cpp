@@ -81,21 +81,6 @@ void ask_for_huge_pages(std::span<char> memory) {
   madvise(&memory[skipped], (memory.size() - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
-// The workspace of one call. It may be freed as soon as the work is enqueued, because torch hands a
-// freed block out again only in the order of the same stream.
-struct Scratch {
-  Place place;
-  std::optional<Tensor> memory{};
-
-  static void* allocate(void* self, size_t bytes) {
-    Scratch& scratch = *static_cast<Scratch*>(self);
-    const int64_t size = static_cast<int64_t>(bytes), stride = 1;
-    const AtenTensorHandle tensor =
-        try_allocate({&size, 1}, {&stride, 1}, TVR_UINT8, scratch.place);
-    return tensor != nullptr ? scratch.memory.emplace(tensor).data_ptr() : nullptr;
-  }
-};
-
 }  // namespace
 
 tvr_handle handle(bool threads) {
@@ -129,6 +114,12 @@ std::span<char> bytes_spanned(const Tensor& tensor) {
     elements += (sizes[d] - 1) * strides[d];
   }
   return {static_cast<char*>(tensor.data_ptr()), elements * tensor.element_size()};
+}
+
+std::span<char> dense_bytes(const Tensor& tensor, Place place, const char* name) {
+  require(tensor.is_contiguous() && place_of(tensor) == place, name,
+          " is not contiguous, or is on the wrong device");
+  return bytes_spanned(tensor);
 }
 
 bool ranges_meet(const Tensor& a, const Tensor& b) {
@@ -209,15 +200,22 @@ Tensor dense_copy(const Tensor& tensor) {
   return copy;
 }
 
+void* Workspace::allocate(void* self, size_t bytes) {
+  Workspace& workspace = *static_cast<Workspace*>(self);
+  const int64_t size = static_cast<int64_t>(bytes), stride = 1;
+  const AtenTensorHandle tensor =
+      try_allocate({&size, 1}, {&stride, 1}, TVR_UINT8, workspace.place_);
+  return tensor != nullptr ? workspace.memory_.emplace(tensor).data_ptr() : nullptr;
+}
+
 void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads) {
   require(jobs.size() <= INT32_MAX, "too many separate images: ", jobs.size());
   const Place place = jobs.empty() ? Place{TVR_DEVICE_CPU, -1}
                                    : Place{jobs[0].in.device_type, jobs[0].in.device_index};
-  Scratch scratch{place};
-  const tvr_allocator allocator{Scratch::allocate, &scratch};
+  Workspace workspace(place);
   request.jobs = jobs.data();
   request.count = static_cast<int32_t>(jobs.size());
-  request.allocator = &allocator;
+  request.allocator = &workspace.allocator;
   check(tvr_submit(handle(threads), current_stream(place), &request));
 }
 

@@ -49,6 +49,9 @@ inline int64_t stride_of(const Tensor& tensor, int64_t dim) {
 std::span<char> bytes_spanned(const Tensor& tensor);
 bool ranges_meet(const Tensor& a, const Tensor& b);
 
+// Those of a tensor that must be contiguous, and in this place.
+std::span<char> dense_bytes(const Tensor& tensor, Place place, const char* name);
+
 // Torch's current stream on that device; null for the CPU.
 void* current_stream(Place place);
 
@@ -72,6 +75,22 @@ bool is_addressable(const Tensor& tensor);
 // `tensor` itself if so, or else a dense copy.
 Tensor addressable(const Tensor& tensor);
 Tensor dense_copy(const Tensor& tensor);
+
+// That of one call, from torch's allocator. It may be freed as soon as the work is enqueued,
+// because torch hands a freed block out again only in the order of the same stream.
+class Workspace {
+ public:
+  explicit Workspace(Place place) : place_(place) {}
+  Workspace(const Workspace&) = delete;
+
+  const tvr_allocator allocator{allocate, this};
+
+ private:
+  static void* allocate(void* self, size_t bytes);
+
+  Place place_;
+  std::optional<Tensor> memory_;
+};
 
 // Submits `request` with these jobs on the current stream, with workspace from torch's allocator.
 void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads = true);

@@ -29,12 +29,6 @@ Tensor bytes_on(Place place, int64_t count) {
   return allocate({&count, 1}, std::array<int64_t, 1>{1}, TVR_UINT8, place);
 }
 
-std::span<char> dense_bytes(const Tensor& tensor, Place place, const char* name) {
-  require(tensor.is_contiguous() && place_of(tensor) == place, name,
-          " is not contiguous, or is on the wrong device");
-  return bytes_spanned(tensor);
-}
-
 std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
                                  const OptionalList<int64_t>& boxes, const Tensor& verdicts,
                                  const std::optional<Tensor>& out,

@@ -87,6 +87,18 @@ tvr_tensor describe_plane(const Tensor& tensor, const char* name, size_t axes) {
   return describe_from_end(tensor, name, {axes + 1, axes > 1 ? size_t{2} : 0, 1});
 }
 
+tvr_tensor describe_lookup(const Tensor& entries) {
+  const DimsView shape = sizes_of(entries);
+  require((shape.size() == 1 || shape.size() == 2) && shape.back() == 256 && shape[0] > 0 &&
+              entries.is_contiguous(),
+          "lookup must have shape [256] or [C, 256]");
+  const tvr_dtype dtype = dtype_of(entries, "lookup");
+  const int64_t rows = entries.numel() / 256, size = element_size(dtype);
+  const Place place = place_of(entries);
+  return {entries.data_ptr(),      place.type, place.index, dtype, TVR_HWC, {rows, 256, 1},
+          {256 * size, size, size}};
+}
+
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride) {
   tensor.shape[0] = count;
   tensor.strides[0] = (count > 1 ? stride : 1) * element_size(tensor.dtype);

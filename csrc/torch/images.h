@@ -24,6 +24,9 @@ tvr_tensor describe(const Tensor& tensor, const char* name, bool hwc = false);
 // of height 1, and of a volume this is the first plane.
 tvr_tensor describe_plane(const Tensor& tensor, const char* name, size_t axes);
 
+// A contiguous tensor of shape [256] or [C, 256], as the dense plane that the C API wants.
+tvr_tensor describe_lookup(const Tensor& entries);
+
 // Sets the image count, and the stride between images in elements.
 void set_images(tvr_tensor& tensor, int64_t count, int64_t stride);
 

@@ -1,8 +1,8 @@
-# A library that, preloaded, sends the resizing of CPU tensors, and decoding into them, through the
-# CUDA back end's planner and kernels, compiled as plain C++. Run from the repository's root.
+# A library that, preloaded, sends the resizing and augmenting of CPU tensors, and decoding into them,
+# through the CUDA back end's planner and kernels, compiled as plain C++. Run from the repository's root.
 OUTPUT ?= build/emulator
 SOURCES := $(wildcard tests/emulator/*.cpp) $(filter-out %/correlate.cpp,$(wildcard csrc/api/*.cpp)) \
-	$(wildcard csrc/core/*.cpp csrc/jpeg/*.cpp) csrc/cpu/threads.cpp \
+	$(wildcard csrc/augment/*.cpp csrc/core/*.cpp csrc/jpeg/*.cpp) csrc/cpu/threads.cpp \
 	$(filter-out %/runtime.cu csrc/cuda/correlate/%,$(shell find csrc/cuda -name "*.cpp" -o -name "*.cu"))
 OBJECTS := $(SOURCES:%=$(OUTPUT)/%.o)
 FLAGS := -std=c++20 -O2 -fPIC -fvisibility=hidden -ffp-contract=off -fno-strict-aliasing \

@@ -5,20 +5,32 @@
 #include <mutex>
 #include <vector>
 
+#include "cuda/augment/plan.h"
 #include "cuda/backend.h"
 
 namespace tvr {
+namespace {
+
+std::mutex one_at_a_time;
+
+// Exactly what a plan asks for.
+void* allocate(void* pool, size_t size) {
+  auto& bytes = *static_cast<std::vector<char>*>(pool);
+  bytes.assign(size, -1);  // a NaN in any floating type
+  return bytes.data();
+}
+
+}  // namespace
+
+void cpu::augment(const augment::Batch& batch, const tvr_threads&) {
+  const std::lock_guard lock(one_at_a_time);
+  std::vector<char> workspace;
+  cuda::augmenter::run(batch, {allocate, &workspace}, nullptr);
+}
 
 void cpu::run(std::span<const Request> requests, const tvr_threads&) {
-  static std::mutex one_at_a_time;
   const std::lock_guard lock(one_at_a_time);
-  // Exactly what the plan asks for, which no query's answer may fall short of.
-  std::vector<char> workspace;
-  const auto allocate = [](void* pool, size_t size) -> void* {
-    auto& bytes = *static_cast<std::vector<char>*>(pool);
-    bytes.assign(size, -1);  // a NaN in any floating type
-    return bytes.data();
-  };
+  std::vector<char> workspace;  // no query's answer may fall short of it
   const tvr_allocator allocator{allocate, &workspace};
   cuda::run({requests.begin(), requests.end()}, nullptr, nullptr, &allocator);
   if (workspace.size() > cuda::workspace_for({requests.begin(), requests.end()})) std::abort();

@@ -70,6 +70,10 @@ void cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Paramet
   run_grid(*config, bytes, [&] { kernel(args...); });
 }
 
+inline void cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t) {
+  std::fill_n(static_cast<char*>(memory), bytes, value);
+}
+
 constexpr int cudaFuncAttributeMaxDynamicSharedMemorySize = 0;
 template <class Kernel>
 void cudaFuncSetAttribute(Kernel, int, int bytes) {

@@ -115,6 +115,23 @@ def random_step(library, draw):
         lambda: library.Pad(padding, **filled),
         lambda: library.RandomHorizontalFlip(0.7),
         lambda: library.RandomVerticalFlip(),
+        *[lambda: random_augmentation(library, draw)] * 3,
+    ]
+    return draw.choice(steps)()
+
+
+def random_augmentation(library, draw):
+    mode = InterpolationMode(draw.choice(["nearest", "bilinear", "bicubic"]))
+    warping = {"interpolation": mode, "fill": draw.choice([0, 7, (1, 2, 3)])}
+    chooser = draw.choice([library.RandomApply, library.RandomChoice, library.RandomOrder])
+    steps = [
+        lambda: library.ColorJitter(0.5, 0.5, 0.5, 0.5),
+        lambda: library.Grayscale(draw.choice([1, 3])),
+        lambda: library.RandAugment(**warping),
+        lambda: library.RandomRotation(40, expand=draw.random() < 0.2, **warping),
+        lambda: library.RandomErasing(0.8, inplace=draw.random() < 0.5),
+        lambda: library.RandomErasing(0.8, value="random"),
+        lambda: chooser([random_step(library, draw), random_step(library, draw)]),
     ]
     return draw.choice(steps)()
 
@@ -139,6 +156,11 @@ def seeded(function, *arguments, seed=0, **options):
     return result, (torch.get_rng_state(), random.getstate(), np.random.get_state()[1:3])
 
 
+def stacking(transform):
+    """What a fused transform's `batch` stands for."""
+    return lambda images: torch.stack([*map(transform, images)])
+
+
 def error_in_forked_worker(function):
     """It is caught there, since a loader whose worker has raised takes seconds to stop."""
     workers = {"num_workers": 1, "multiprocessing_context": "fork"}
@@ -150,7 +172,7 @@ def error_in_forked_worker(function):
 def assert_same(ours, theirs, device="cpu"):
     assert type(ours) is type(theirs), (ours, theirs)
     if isinstance(theirs, Exception):
-        assert str(ours) == str(theirs)
+        assert str(ours) == str(theirs), (ours, theirs)
     elif isinstance(theirs, torch.Tensor):
         assert (ours.dtype, ours.device.type) == (theirs.dtype, device)
         assert torch.equal(ours.cpu(), theirs)

@@ -72,7 +72,7 @@ def test_repr_shows_the_original_and_promises_nothing():
 
 
 def test_calls_say_what_was_fused_and_why_not():
-    steps = [v1.Resize(64), v1.RandomHorizontalFlip(1), v1.RandAugment(), v1.Pad(2, 0, "edge")]
+    steps = [v1.Resize(64), v1.RandomHorizontalFlip(1), v1.GaussianBlur(3), v1.Pad(2, 0, "edge")]
     steps += [v2.Resize(48), v2.Resize(40), v2.ToImage(), v2.ToDtype(torch.float32), v2.Resize(9)]
     fused = tvr.fuse(v2.Compose(steps))
     assert not fused.calls.taken and not fused.calls.passed
@@ -80,7 +80,7 @@ def test_calls_say_what_was_fused_and_why_not():
     assert fused.calls.taken == {"Resize": 3, "ToImage": 1, "ToDtype": 1}
     assert fused.calls.passed == {
         ("RandomHorizontalFlip", "the library is as fast"): 1,
-        ("RandAugment", "not a step that we know"): 1,
+        ("GaussianBlur", "not a step that we know"): 1,
         ("Pad", "only constant, outward padding is fused"): 1,
         ("Resize", "it resizes converted values"): 1,
     }

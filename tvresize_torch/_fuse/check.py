@@ -32,7 +32,9 @@ def arrays() -> list[np.ndarray]:
 
 
 def photo() -> Image.Image:
-    return Image.fromarray(arrays()[0].transpose(1, 2, 0))
+    image = Image.fromarray(arrays()[0].transpose(1, 2, 0))
+    image.info["dpi"] = 72, 72
+    return image
 
 
 def tensors() -> list[Tensor]:
@@ -74,7 +76,9 @@ def _is(ours: Any, theirs: Any) -> bool:
         if plan.kind is not kind:
             return False
         if plan.kind is Image.Image:
-            theirs = np.array(theirs).transpose(2, 0, 1)
+            if plan.operations and plan.keeps_info != bool(theirs.info):
+                return False
+            theirs = np.atleast_3d(np.array(theirs)).transpose(2, 0, 1)
         elif plan.layout is not None and plan.layout != layouts.of(theirs):
             return False
         ours = render.stack(ours.plans, CPU).view(ours.shape)

@@ -118,9 +118,11 @@ class Deferred:
         longer.name, longer.depth = step.name, self.depth + 1
         if new.copies > old.copies:
             longer.is_new = True
-            if new.kind is Image.Image:  # Pillow is quick at all but resizing
-                is_resized = new.method is not old.method and not new.is_framed
-                longer.obstacle = None if is_resized else NO_FASTER
+            if new.kind is Image.Image:  # Pillow is quick at moving pixels
+                is_resized = new.method is not old.method
+                is_changed = new.operations != old.operations and not new.operations[-1].only_moves
+                gains = (is_resized or is_changed) and not new.is_framed
+                longer.obstacle = None if gains else NO_FASTER
             else:
                 is_known = new.layout in layouts.DENSE or new.source.stays_on_gpu
                 longer.obstacle = None if is_known else STRIDES
@@ -176,7 +178,7 @@ class Deferred:
     def pays(self) -> bool:
         """Whether our pass is quicker than the library's steps."""
         plan = self.plans[0]
-        if plan.method is not None or len(self.plans) > 1 or plan.source.stays_on_gpu:
+        if plan.method or plan.operations or len(self.plans) > 1 or plan.source.stays_on_gpu:
             return True
         is_much = plan.copies > 1 or math.prod(plan.shape) >= LEAST_ALONE
         makes_planes = plan.layout == "planar" and isinstance(plan.source.pixels, Image.Image)

@@ -1,6 +1,7 @@
 """Whose code a method is. Only a library's may be replaced by a rule, or see a deferred image."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -13,7 +14,7 @@ def package_of(value: Any) -> str:
 
 def is_from(method: Any, packages: Collection[str]) -> bool:
     """Whether `method`, and all that it wraps, was written in one of these."""
-    method = getattr(method, "__func__", method)
+    method = method.func if type(method) is partial else getattr(method, "__func__", method)
     inner = getattr(method, "__wrapped__", None)
     return package_of(method) in packages and (inner is None or is_from(inner, packages))
 

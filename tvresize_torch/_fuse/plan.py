@@ -14,6 +14,7 @@ from PIL import Image
 from torch import Tensor
 
 from . import layouts
+from .augmenting.programs import MOST_SIDE, Erasure, Kind, Operation, rearrangement
 from .calls import NotFusable
 from .layouts import Layout
 from .sources import Source
@@ -61,12 +62,14 @@ class Plan:
     canvas: Sides
     offset: tuple[int, int]
     fill: tuple[int, ...] | None  # None is zero in the result
+    operations: tuple[Operation, ...]
     table: Table
+    erasures: tuple[Erasure, ...] = ()
     patches: Patches | None = None
     grid: tuple[int, ...] = ()  # how many there are along time, height and width
     spare_rows: int = 0  # of zeros, after the patches
     by_torch: bool = False  # whether torch would have converted it
-    is_framed: bool = False  # whether it was ever padded, which costs a PIL image its `info`
+    is_framed: bool = False  # whether it was ever padded, which changes a PIL image's `info`
 
     @staticmethod
     def of(pixels: Any) -> "Plan":
@@ -76,15 +79,16 @@ class Plan:
         shape, box, sides = source.shape, source.whole, source.whole[2:]
         table = identity(shape[-3])
         return Plan(
-            source, kind, layout, 0, shape, box, sides, None, False, sides, (0, 0), None, table
+            source, kind, layout, 0, shape, box, sides, None, False, sides, (0, 0), None, (), table
         )
 
     def copy(self) -> "Plan":
         """Every step of every image pays for this, and `dataclasses.replace` is far slower."""
         return Plan(
             self.source, self.kind, self.layout, self.copies, self.shape, self.box, self.size,
-            self.method, self.flip, self.canvas, self.offset, self.fill, self.table, self.patches,
-            self.grid, self.spare_rows, self.by_torch, self.is_framed,
+            self.method, self.flip, self.canvas, self.offset, self.fill, self.operations,
+            self.table, self.erasures, self.patches, self.grid, self.spare_rows, self.by_torch,
+            self.is_framed,
         )  # fmt: skip
 
     def but(self, **changes: Any) -> "Plan":
@@ -102,6 +106,11 @@ class Plan:
     @property
     def is_padded(self) -> bool:
         return self.is_framed and max(self.margins) > 0
+
+    @property
+    def keeps_info(self) -> bool:
+        """Whether a PIL image that was never padded would still have its source's `info`."""
+        return all(operation.keeps_info for operation in self.operations)
 
     def copied(self, kind: type, layout: Layout) -> "Plan":
         """As a new image of another type."""
@@ -121,11 +130,16 @@ class Plan:
         plan.shape = self.shape[:-2] + canvas
         plan.offset = self.offset[0] - index(top), self.offset[1] - index(left)
         if canvas != self.canvas:
+            self.refuse_if_augmented()
             change = layouts.SHORTENED if width == columns else layouts.NARROWED
             plan.layout = None if 1 in canvas else change.get(self.layout)
         return plan
 
     def mirror(self) -> "Plan":
+        if self.erasures:
+            self.refuse_if_augmented()
+        if self.operations and any(operation.kind is Kind.AFFINE for operation in self.operations):
+            return self.augment(rearrangement((-1, 0, self.canvas[1], 0, 1, 0), self.canvas))
         plan = self.copied(self.kind, layouts.COPIED.get(self.layout))
         plan.flip, plan.offset = not self.flip, (self.offset[0], self.margins[1])
         return plan
@@ -134,6 +148,7 @@ class Plan:
         left, right, top, bottom = added = _integers(margins)
         if mode != "constant" or min(added) < 0:
             raise NotFusable("only constant, outward padding is fused")
+        self.refuse_if_augmented()
         pixel = _pixel(fill, self.table.channels)
         if not any(added):
             return self.but(layout="planar" if self.layout == "planar" else None, is_framed=True)
@@ -156,6 +171,7 @@ class Plan:
         height, width = sides = _integers(size)
         if sides == self.sides():
             return self
+        self.refuse_if_augmented()
         if not self.table.is_identity:
             raise NotFusable("it resizes converted values")
         if self.method is not None or self.flip:  # mirrored weights can round another way
@@ -170,9 +186,34 @@ class Plan:
         plan.layout, plan.copies = None if 1 in sides else change.get(self.layout), self.copies + 1
         return plan
 
+    def augment(self, operation: Operation, channels: int | None = None) -> "Plan":
+        """The result has as many `channels`, by default those that it had."""
+        if self.erasures or (self.fill is None and self.is_padded):
+            raise NotFusable("it follows erasing, or padding of converted values")
+        if max(self.canvas) > MOST_SIDE:
+            raise NotFusable(f"a side is longer than {MOST_SIDE}")
+        plan = self.copied(self.kind, layouts.COPIED.get(self.layout))
+        plan.operations += (operation,)
+        if channels is not None:
+            plan.shape, plan.table = (channels, *self.canvas), identity(channels)
+        return plan
+
+    def erase(self, erasure: Erasure) -> "Plan":
+        """In place."""
+        if not self.copies:
+            raise NotFusable("it writes into its input")
+        if self.fill is None and self.is_padded:
+            raise NotFusable("it follows padding of converted values")
+        if self.table.channels not in (1, 3) or max(self.canvas) > MOST_SIDE:
+            raise NotFusable(f"it has neither 1 nor 3 channels, or a side over {MOST_SIDE}")
+        added = (erasure,) if min(erasure.box[2:]) > 0 else ()
+        return self.but(erasures=self.erasures + added, copies=self.copies + 1)
+
     def convert(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Plan":
         """Applies a `function` of single values. Equal keys must mean equal functions."""
         self.sides()
+        if self.erasures:
+            raise NotFusable("it converts what was erased")
         if self.fill is None and self.is_padded:
             raise NotFusable("it converts padding that followed a conversion")
         table = self.table.then(key, function)
@@ -186,6 +227,7 @@ class Plan:
     def cut(self, patches: Patches) -> "Plan":
         patch, merge, frames, _ = patches
         height, width = self.sides()
+        self.refuse_if_augmented()
         if min(_integers((patch, merge, frames))) < 1:
             raise NotFusable("the patches are empty")
         if height % (patch * merge) or width % (patch * merge) or len(self.source.leading) > 1:
@@ -207,6 +249,10 @@ class Plan:
         plan, (rows, length) = self.copy(), self.shape
         plan.shape, plan.spare_rows = (rows + count, length), self.spare_rows + count
         return plan
+
+    def refuse_if_augmented(self) -> None:
+        if self.operations or self.erasures:
+            raise NotFusable("a pass has its geometry before its augmentations")
 
     def sides(self) -> Sides:
         if len(self.shape) < 3:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from .. import _internals
 from .._arguments.devices import resolve
 from .._functions import pillow
 from .._functions.running import run_valid
@@ -17,6 +19,7 @@ from .._inputs.arrays import as_tensor
 from .._inputs.decoding import parts
 from .._inputs.pillow import as_array
 from .._ops.preprocessing import Preprocessing
+from .augmenting.programs import Programs
 from .plan import NEAREST, Method, Plan, Sides, trimmed
 from .sources import Source
 
@@ -28,7 +31,15 @@ _LEAST_SPLIT = 16 << 20
 
 
 def pil_image(plan: Plan) -> Image.Image:
-    """For a plan that resizes a part of a PIL image, and does nothing else."""
+    """For a plan of a PIL image that has operations, or else only resizes a part of it."""
+    if not plan.operations:
+        return _resized(plan)
+    pixels = _computed([plan], None, True, 0)[0].permute(1, 2, 0).numpy()
+    image = Image.frombytes("RGB" if plan.shape[0] == 3 else "L", plan.canvas[::-1], pixels.data)
+    return _internals.image_of(image.im, like=plan.source.pixels) if plan.keeps_info else image
+
+
+def _resized(plan: Plan) -> Image.Image:
     assert plan.method is not None
     (top, left, height, width), (mode, antialias, rule) = plan.box, plan.method
     box = left, top, left + width, top + height
@@ -64,11 +75,14 @@ def groups_of(plans: Sequence[Plan]) -> list[list[int]]:
     """The indices of plans that can share a call. One that does not resize suits any method, and
     one that does not pad any fill."""
     method, fill = _shared(plans)
+    # Zeros in the result would become black in the bytes that are augmented.
+    has_zeros = any(plan.fill is None and plan.is_padded for plan in plans)
     groups: dict[Hashable, list[int]] = {}
     for i, plan in enumerate(plans):
         source, own_fill = plan.source, plan.fill if plan.fill != fill and plan.is_padded else fill
-        steps = plan.method or method, own_fill, plan.table, plan.patches
-        place = source.gpu, source.file is None, len(source.leading)
+        is_apart = has_zeros and bool(plan.operations or plan.erasures)
+        steps = plan.method or method, own_fill, plan.table, plan.patches, is_apart
+        place = source.gpu, source.file is None, len(source.leading), source.channels
         groups.setdefault((place, steps), []).append(i)
     return list(groups.values())
 
@@ -92,13 +106,15 @@ def _computed(
         images = {source: _channels_last(source.pixels) for source in sources}
         call = described(plans, interleaved, pad_to)
         call.images.extend(images[plan.source] for plan in plans)
-    return run_valid(call, call.images[0].device if device is None else resolve(device))
+    compute = partial(run_valid, target=resolve(device or call.images[0].device))
+    programs = Programs.of(plans)
+    return compute(call) if programs is None else programs.around(compute, call)
 
 
 def _decoded(plans: Sequence[Plan], device: torch.device) -> tuple[list[Tensor], list[Sides]]:
     """As `parts.decode`, of their files. Tiles may come back for the same source."""
     new = [plan for plan in plans if plan.source.decoded is None]
-    wanted = [parts.Wanted(f, plan.table.channels) for plan in new if (f := plan.source.file)]
+    wanted = [parts.Wanted(f, plan.source.channels) for plan in new if (f := plan.source.file)]
     found: dict[Source, Any] = {plan.source: (plan.source.decoded, (0, 0)) for plan in plans}
     if new:
         images, corners = parts.decode(wanted, [plan.box for plan in new], device)
@@ -158,7 +174,7 @@ def described(
 
 def _is_split(plan: Plan) -> bool:
     _, _, height, width = plan.source.whole
-    size = height * width * (4 if plan.table.channels == 3 else 1)
+    size = height * width * (4 if plan.source.channels == 3 else 1)
     return size >= _LEAST_SPLIT and isinstance(plan.source.pixels, Image.Image)
 
 
@@ -173,7 +189,7 @@ def _unsplit(plan: Plan, made: dict[Hashable, Source]) -> Plan:
     key = plan.source, plan.box, plan.size, plan.method  # tiles share it
     if key not in made:
         box = left, top, left + width, top + height
-        made[key] = Source(pil_image(plan) if plan.method else plan.source.pixels.crop(box))
+        made[key] = Source(_resized(plan) if plan.method else plan.source.pixels.crop(box))
     return plan.but(source=made[key], box=made[key].whole, method=None)
 
 

@@ -26,6 +26,7 @@ class Source:
     """A PIL image, a `[..., C, H, W]` tensor or a `[..., C, H, W]` array, of bytes."""
 
     __slots__ = (
+        "channels",
         "decoded",
         "gpu",
         "leading",
@@ -44,7 +45,8 @@ class Source:
         else:
             *_, height, width = self.shape = tuple(pixels.shape)
             self.gpu = pixels.device if getattr(pixels, "is_cuda", False) else None
-        self.leading, self.whole = self.shape[:-3], (0, 0, height, width)
+        self.leading, self.channels = self.shape[:-3], self.shape[-3]
+        self.whole = 0, 0, height, width
         # Whether no step may be replayed, because the library's give other values on a GPU.
         self.stays_on_gpu = False
         self.postpones: Callable[[], bool] = bool  # whether a GPU may decode its file

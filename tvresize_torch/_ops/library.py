@@ -24,6 +24,7 @@ check_preprocess = torch.ops.tvresize._check_preprocess.default
 preprocess_within = torch.ops.tvresize._preprocess_within.default
 pack = torch.ops.tvresize._pack.default
 decode_jpegs = torch.ops.tvresize._decode_jpegs.default
+augment = torch.ops.tvresize._augment.default
 correlate = torch.ops.tvresize.correlate.default
 replace_kernels = torch.ops.tvresize._replace_kernels.default
 

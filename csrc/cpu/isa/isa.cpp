@@ -24,7 +24,8 @@ std::vector<Isa> supported_sets() {
           .fixed = portable::fixed_kernels(),
           .gather = portable::gather_kernels(),
           .lookup = {"lookup_portable", {}},
-          .correlate = {"correlate_portable", portable::correlate}};
+          .correlate = {"correlate_portable", portable::correlate},
+          .augment = {"augment_portable", portable::augment_row}};
   std::vector<Isa> sets{isa};
 #ifdef __x86_64__
   unsigned eax, ebx, ecx, edx;  // older clangs have no name for F16C in __builtin_cpu_supports
@@ -36,6 +37,7 @@ std::vector<Isa> supported_sets() {
   isa.fixed = avx2::fixed_kernels();
   isa.gather = avx2::gather_kernels();
   isa.correlate = {"correlate_avx2", avx2::correlate};
+  isa.augment = {"augment_avx2", avx2::augment_row};
   sets.push_back(isa);
 
   if (!__builtin_cpu_supports("avx512bw")) return sets;
@@ -46,6 +48,7 @@ std::vector<Isa> supported_sets() {
   isa.filter = avx512_vnni::filter_kernels;
   isa.fixed = avx512_vnni::fixed_kernels();
   isa.lookup = avx512_vnni::lookup_kernel();
+  isa.augment = {"augment_avx512_vnni", avx512_vnni::augment_row};
   sets.push_back(isa);
 #endif
   return sets;

@@ -1,6 +1,7 @@
 // The kernels of one instruction set. Each set has a folder here, and a table in isa.cpp.
 #pragma once
 
+#include "cpu/augment/kernel.h"
 #include "cpu/correlate/plan.h"
 #include "cpu/filter/kernels.h"
 #include "cpu/fixed/kernels.h"
@@ -18,6 +19,7 @@ struct Isa {
   GatherKernels gather;
   LookupKernel lookup;
   CorrelateKernel correlate;
+  AugmentKernel augment;
 };
 
 // The best set that this processor has, or the one whose name a test forces.

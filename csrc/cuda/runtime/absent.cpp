@@ -1,6 +1,7 @@
 // The runtime of a build without the .cu files. Work is checked and planned, and then refused.
 #ifndef TVR_CUDA_ARCHITECTURES
 
+#include "cuda/augment/task.h"
 #include "cuda/correlate/plan.h"
 #include "cuda/jpeg/task.h"
 #include "cuda/runtime/runtime.h"
@@ -24,6 +25,9 @@ DeviceGuard::~DeviceGuard() { (void)previous_context_, (void)switched_; }
 void launch_upload(std::span<const Task>, std::initializer_list<std::span<const std::byte>>, void*,
                    void*) {}
 void launch_correlation(const Correlation&, const CorrelatePlan&, uint32_t, void*) {}
+void augmenter::clear(augment::Census*, int32_t, void*) {}
+void augmenter::sweep(const Task&, Round, void*) {}
+void augmenter::tabulate(const Task&, Round, void*) {}
 void decoder::build_tables(Files, int32_t, void*) {}
 void decoder::find_blocks(Files, Shares, int32_t, void*) {}
 void decoder::sum_dc(Files, Shares, void*) {}

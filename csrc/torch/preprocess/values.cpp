@@ -64,17 +64,9 @@ Values::Values(const Preprocessing& call, const tvr_tensor& in)
   check_request(request, in, dtype, channels);
 }
 
-// A tensor of shape [256] or [C, 256], as the dense plane that the C API wants.
 void Values::set_lookup(const Tensor& given) {
-  const DimsView shape = sizes_of(given);
-  require((shape.size() == 1 || shape.size() == 2) && shape.back() == 256 && shape[0] > 0,
-          "lookup must have shape [256] or [C, 256]");
-  const tvr_dtype own = dtype_of(given, "lookup");
   entries_ = given.is_contiguous() ? given : dense_copy(given);
-  const int64_t rows = given.numel() / 256, size = element_size(own);
-  const Place place = place_of(given);
-  lookup_ = {entries_->data_ptr(),    place.type, place.index, own, TVR_HWC, {rows, 256, 1},
-             {256 * size, size, size}};
+  lookup_ = describe_lookup(*entries_);
   request.lookup = &lookup_;
 }
 

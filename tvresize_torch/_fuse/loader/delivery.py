@@ -15,7 +15,8 @@ from ..._calls import Calls
 from ..._inputs.decoding import by_pillow, packets
 from ..._inputs.files import File
 from ..._ops import run
-from .parcels import Owed, Parcel, Ready
+from ..._ops.preprocessing import Preprocessing
+from .parcels import Owed, Parcel, Pass, Ready
 from .post import Cargo
 
 
@@ -100,11 +101,21 @@ class Delivery:
             pixels = np.array(by_pillow.image_of(File(self.cargo.files[files][i]))[0])
             part = torch.from_numpy(pixels[top : top + height, left : left + width].ravel())
             images[starts[i] : starts[i] + len(part)] = part
-        for call, table, places, owed, rows in passes:
-            lookup = None if table is None else torch.from_numpy(table).view(call.dtype)
-            made = run.preprocess_within(places, *call._replace(images=[images], lookup=lookup))
-            self.place(self.parcel.owed[owed], made, rows)
+        for each in passes:
+            self.place(self.parcel.owed[each.owed], self.computed(each, images), each.rows)
         return verdicts.to("cpu", non_blocking=True)
+
+    def computed(self, owed: Pass, images: Tensor) -> Tensor:
+        def compute(call: Preprocessing) -> Tensor:
+            return run.preprocess_within(owed.places, *call)
+
+        call, programs = owed.call, owed.programs
+        lookup = None if owed.table is None else torch.from_numpy(owed.table).view(call.dtype)
+        call = call._replace(images=[images], lookup=lookup)
+        if programs is None:
+            return compute(call)
+        values = programs.values and self.ready[programs.values.index]
+        return programs._replace(values=values).around(compute, call)
 
     def place(self, owed: Owed, rows: Tensor, places: Ready | None) -> None:
         if places is None:

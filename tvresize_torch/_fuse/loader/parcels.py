@@ -14,6 +14,7 @@ from ..._inputs.decoding.packets import Box
 from ..._inputs.files import File
 from ..._ops.preprocessing import Preprocessing
 from .. import render
+from ..augmenting.programs import Programs
 from ..deferred import Deferred
 from ..handles import TensorHandle
 from ..moves import Mixed
@@ -46,10 +47,11 @@ class Owed:
 
 
 class Pass(NamedTuple):
-    """One call of the `preprocess` op."""
+    """One call of the `preprocess` op, and the augmentations around it."""
 
     call: Preprocessing  # without its images and its table, which torch would send as a tensor
     table: np.ndarray | None
+    programs: Programs | None  # whose values are `Ready`
     places: list[int]  # of its images, as `run.preprocess_within` takes them
     owed: int
     rows: Ready | None  # the places of its results, unless they are all
@@ -148,16 +150,23 @@ class _Wrapping:
         passes = []
         for owed, rows in by_owed.items():
             for group in render.groups_of([row.plan for row in rows]):
-                plans = [rows[i].plan for i in group]
-                own = [index_of[rows[i].file] for i in group]
-                corners = [boxes[i][:2] for i in own]
-                call = render.described(plans, False, render.rows_of(plans[0]), corners)
-                table = None if call.lookup is None else call.lookup.view(torch.uint8).numpy()
-                call = call._replace(layout="CHW", lookup=None)
-                is_all = len(group) == owed.rows
-                places = None if is_all else self.places([rows[i].place for i in group])
-                channels = plans[0].table.channels
-                images = [n for i in own for n in (starts[i], channels, *boxes[i][2:])]
-                passes.append(Pass(call, table, images, owed.index, places))
+                own = [rows[i] for i in group]
+                indices = [index_of[row.file] for row in own]
+                passes.append(self.pass_of(owed, own, [(starts[i], boxes[i]) for i in indices]))
         size = sum(header.packet_size for header in headers)
         return Chunk(some, size, [*itertools.chain(*boxes)], starts, passes)
+
+    def pass_of(self, owed: Owed, rows: list[_Row], decoded: list[tuple[int, Box]]) -> Pass:
+        """For each row, `decoded` has where its pixels start and which of its file's they are."""
+        plans = [row.plan for row in rows]
+        corners = [box[:2] for _, box in decoded]
+        call = render.described(plans, False, render.rows_of(plans[0]), corners)
+        table = None if call.lookup is None else call.lookup.view(torch.uint8).numpy()
+        programs = Programs.of(plans)
+        if programs is not None and programs.values is not None:
+            programs = programs._replace(values=self.ready(programs.values))
+        channels = plans[0].source.channels
+        images = [n for start, box in decoded for n in (start, channels, *box[2:])]
+        places = None if len(rows) == owed.rows else self.places([row.place for row in rows])
+        call = call._replace(layout="CHW", lookup=None)
+        return Pass(call, table, programs, images, owed.index, places)

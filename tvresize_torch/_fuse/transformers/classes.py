@@ -17,6 +17,7 @@ from types import MethodType
 from typing import Any, NamedTuple
 
 from ... import _internals
+from ..borrowing import with_globals
 from ..calls import CUSTOMISED
 from ..origins import is_from, package_of, watch
 from . import code, inputs, patches, steps
@@ -117,7 +118,7 @@ def _gates(kind: type, names: list[str]) -> dict[str, "_Step"]:
 def _gate(names: set[str], session: Session, method: Any) -> Ours:
     theirs = method.__func__.__globals__
     ours = {name: _GLOBALS[name](session, theirs[name]) for name in names if name in theirs}
-    copy = MethodType(code.with_globals(method.__func__, ours), method.__self__)
+    copy = MethodType(with_globals(method.__func__, ours), method.__self__)
     return lambda arguments, options: copy(*arguments, **options)
 
 

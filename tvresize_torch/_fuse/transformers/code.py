@@ -1,4 +1,4 @@
-"""Reading a method's code, and running it with a few of its global names replaced."""
+"""Reading a method's code."""
 
 import dis
 import enum
@@ -14,14 +14,6 @@ from ..origins import package_of
 
 # They reach an array's memory only through its methods and NumPy's protocols.
 _POLITE = frozenset(["numpy", "transformers", *sys.stdlib_module_names])
-
-
-def with_globals(function: Any, replaced: dict[str, Any]) -> FunctionType:
-    """A copy, so that no other caller notices."""
-    names = function.__globals__ | replaced
-    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
-    copy.__kwdefaults__ = function.__kwdefaults__
-    return copy
 
 
 def names_in(function: Any) -> set[str]:

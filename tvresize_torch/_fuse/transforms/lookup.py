@@ -11,24 +11,35 @@ from ..._calls import Calls
 from .. import check, origins
 from ..calls import CUSTOMISED, DIFFERS, UNKNOWN, NotFusable
 from ..deferred import Deferred, Step
+from . import augmentations, torchvision
+from .containers import CONTAINERS, Chooser, Container
 from .rules import Rule
-from .torchvision import CONTAINERS, RULES
 
-Contents = Callable[[Any], Any]  # of a container
-
+_LISTED: dict[type, Rule | Container] = {**torchvision.RULES, **augmentations.RULES, **CONTAINERS}
 _METHODS = ("__call__", "forward", "check_inputs", "get_params", "make_params", "transform")
 _LIBRARIES = ("timm", "torch", "torchvision", "tvresize_torch")
-_DRAWS = ("bernoulli", "normal_", "rand", "randint", "randn", "random_", "randperm", "uniform_")
+_DRAWS = (
+    "bernoulli",
+    "multinomial",
+    "normal_",
+    "rand",
+    "randint",
+    "randn",
+    "random_",
+    "randperm",
+    "uniform_",
+)
 # Only these may be looked through ahead of a call. Others may draw an order, or be used up.
 _PLAIN = (list, tuple, torch.nn.ModuleList, torch.nn.Sequential)
 # Any other iterable may be a generator, which can change a step after it has yielded it.
-_COLLECTIONS = (*_PLAIN, Sequence, ValuesView)
+_INDEXED = (*_PLAIN, Sequence)
+_COLLECTIONS = (*_INDEXED, ValuesView)
 
 # For each class, whether its methods are still those that were judged, and the verdict.
-_judged: dict[type, tuple[Callable[[], bool], Rule | Contents | str]] = {}
+_judged: dict[type, tuple[Callable[[], bool], Rule | Container | str]] = {}
 
 
-def rule_for(transform: Any) -> Rule | Contents | str:
+def rule_for(transform: Any) -> Rule | Container | str:
     """A string is the reason why it has to run as it is."""
     kind = type(transform)
     judged = _judged.get(kind)
@@ -40,16 +51,19 @@ def rule_for(transform: Any) -> Rule | Contents | str:
         names = [name for name in _METHODS if hasattr(kind, name)]
         judged = _judged[kind] = origins.watch(kind, names), _judge(transform, names)
     rule = judged[1]
-    if callable(rule) and not isinstance(rule(transform), _COLLECTIONS):
-        return "its steps are not in a sequence"
-    return rule
+    if not isinstance(rule, Container):
+        return rule
+    kinds = _INDEXED if type(rule) is Chooser else _COLLECTIONS
+    return rule if isinstance(rule.held_by(transform), kinds) else "its steps are not in a sequence"
 
 
 def effects(transform: Any) -> list[str]:
     """Each step's. It is quick, and checks nothing."""
     rule = _listed(type(transform))
-    if callable(rule):
-        if type(steps := rule(transform)) not in _PLAIN:
+    if isinstance(rule, Container):
+        if type(rule) is Chooser:
+            return ["chooses"]
+        if type(steps := rule.held_by(transform)) not in _PLAIN:
             return ["several"]
         return [effect for inner in steps for effect in effects(inner)]
     return [UNKNOWN if rule is None else rule.effect]
@@ -58,13 +72,13 @@ def effects(transform: Any) -> list[str]:
 def prepare(transform: Any) -> None:
     """Judges its rules now, so that neither the first call nor each forked worker has to."""
     rule = rule_for(transform)
-    if callable(rule) and type(steps := rule(transform)) in _PLAIN:
+    if isinstance(rule, Container) and type(steps := rule.held_by(transform)) in _PLAIN:
         for inner in steps:
             prepare(inner)
 
 
-def _listed(kind: type) -> Rule | Contents | None:
-    rule = RULES.get(kind) or CONTAINERS.get(kind)
+def _listed(kind: type) -> Rule | Container | None:
+    rule = _LISTED.get(kind)
     if rule is None and kind.__module__.startswith("timm."):
         from . import timm
 
@@ -72,11 +86,13 @@ def _listed(kind: type) -> Rule | Contents | None:
     return rule
 
 
-def _judge(transform: Any, names: list[str]) -> Rule | Contents | str:
+def _judge(transform: Any, names: list[str]) -> Rule | Container | str:
     rule = _listed(type(transform)) or UNKNOWN
     if not all(origins.is_from(getattr(type(transform), name), _LIBRARIES) for name in names):
         return CUSTOMISED
     if isinstance(rule, Rule) and not all(_agrees(t, rule) for t in rule.examples(transform)):
+        return DIFFERS
+    if isinstance(rule, Chooser) and not _only_passes_on(type(transform), rule):
         return DIFFERS
     return rule
 
@@ -92,6 +108,14 @@ class _OwnDraws(TorchFunctionMode):
     ) -> Any:
         own = {"generator": self.generator} if getattr(function, "__name__", "") in _DRAWS else {}
         return function(*args, **(kwargs or {}) | own)
+
+
+def _only_passes_on(kind: type, chooser: Chooser) -> bool:
+    try:
+        with _OwnDraws():
+            return chooser.only_passes_on(kind)
+    except Exception:  # a release that we do not know may raise anything
+        return False
 
 
 def _agrees(example: Any, rule: Rule) -> bool:

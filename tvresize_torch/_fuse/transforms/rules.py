@@ -18,7 +18,9 @@ class Rule(NamedTuple):
     call: Callable[[Any, Deferred, Apply], Any]
     # From a transform, some of its class for small images, on which to compare the two.
     examples: Callable[[Any], Iterable[Any]] = lambda t: [t]
-    effect: Literal["moves", "converts", "normalises", "resizes", "several"] = "moves"
+    effect: Literal["moves", "converts", "normalises", "resizes", "augments", "several"] = "moves"
+    # From a transform and its input's plan, the reason why it has to run as it is, if any.
+    objection: Callable[[Any, Plan], str | None] | None = None
 
 
 def like(**examples: Any) -> Callable[[Any], list[Any]]:

@@ -4,15 +4,23 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from timm.data import transforms
+from timm.data import auto_augment, random_erasing, transforms
 from torchvision.transforms import functional as F
 
 from ... import _internals
-from .. import geometry
+from .. import geometry, origins
+from ..augmenting import operations
+from ..augmenting.sketch import recorded
+from ..borrowing import twin_of
+from ..calls import CUSTOMISED
 from ..deferred import Deferred, Step
 from ..plan import Plan
+from .augmentations import ERASING, objection_to_sketch, on_a_sketch
+from .containers import Chooser, Container
 from .rules import Apply, Rule, blank, given, like, recorded_by
 from .torchvision import if_pil, pil_to_tensor, to_tensor, v1_fill, v1_resized
+
+# ---- Resizing ----
 
 
 def _interpolation(t: Any) -> Any:
@@ -52,6 +60,47 @@ def _drawing(*parameters: int) -> Callable[[Any], list[Any]]:
     return examples
 
 
+# ---- Augmenting ----
+
+
+def _ignoring_options(known: operations.Known, function: Any) -> Callable[..., Any]:
+    """timm gives each of its functions the options of a warp, which these have no use for."""
+    call = recorded(known, function)
+    return lambda image, *arguments, **_: call(image, *arguments)
+
+
+def _desaturated(plan: Plan, factor: float) -> Plan:
+    return operations.SATURATION.record(plan, min(1.0, max(0.0, 1.0 - factor)))
+
+
+# Its functions that would ask a sketch for its pixels. All others end in its methods.
+_OPERATIONS = {
+    "auto_contrast": operations.AUTOCONTRAST,
+    "brightness": operations.BRIGHTNESS,
+    "color": operations.SATURATION,
+    "contrast": operations.CONTRAST,
+    "desaturate": operations.Known(_desaturated, operations.SATURATION.examples),
+    "equalize": operations.EQUALIZE,
+    "sharpness": operations.SHARPNESS,
+}
+_RECORDED = {
+    function: _ignoring_options(known, function)
+    for name, known in _OPERATIONS.items()
+    if (function := getattr(auto_augment, name, None))
+}
+
+
+def _code_of(op: Any) -> Any:
+    return twin_of(op, aug_fn=_RECORDED[op.aug_fn]) if op.aug_fn in _RECORDED else op
+
+
+def _objection(op: Any, plan: Plan) -> str | None:
+    is_timms = all(origins.is_from(f, ("timm",)) for f in (op.aug_fn, op.level_fn or op.aug_fn))
+    return objection_to_sketch(op, plan) if is_timms else CUSTOMISED
+
+
+# ---- The table ----
+
 # By name, since not every release has all of them.
 _BY_NAME = {
     "RandomResizedCropAndInterpolation": Rule(_resized_crop, _drawing(1, 2, 11, 13), "resizes"),
@@ -60,4 +109,10 @@ _BY_NAME = {
     "MaybeToTensor": Rule(if_pil(to_tensor), effect="converts"),
     "MaybePILToTensor": Rule(if_pil(pil_to_tensor)),
 }
-RULES = {getattr(transforms, name, None): rule for name, rule in _BY_NAME.items()}
+RULES: dict[Any, Rule | Container] = {
+    **{getattr(transforms, name, None): rule for name, rule in _BY_NAME.items()},
+    auto_augment.AugmentOp: on_a_sketch(_code_of)._replace(objection=_objection),
+    auto_augment.AutoAugment: Chooser("policy", is_nested=True),
+    auto_augment.RandAugment: Chooser("ops"),
+    random_erasing.RandomErasing: ERASING,
+}

@@ -260,11 +260,6 @@ _NORMALIZE = Rule(
 )
 
 # Subclasses may do anything, so a transform's type must be one of these exactly.
-CONTAINERS: dict[type, Callable[[Any], Any]] = {
-    v1.Compose: lambda t: t.transforms,
-    v2.Compose: lambda t: t.transforms,
-    torch.nn.Sequential: lambda t: t,
-}
 RULES: dict[type, Rule] = {
     **dict.fromkeys([v1.Resize, v2.Resize, Resize], _RESIZE),
     v1.RandomResizedCrop: Rule(_v1_resized_crop, _RESIZED_CROPS, "resizes"),

@@ -51,9 +51,7 @@ class Walk:
         if type(rule) is str:
             return self.as_before(transform, image, rule)
         if type(rule) is not Rule:
-            for inner in rule(transform):  # type: ignore[operator]
-                image = self.through(inner, image)
-            return image
+            return rule.run(transform, image, self.through)  # type: ignore[union-attr]
         if type(image) is Deferred:
             start = image
         elif reason := sources.objection(image, takes_gpu=self.device is not None):
@@ -63,6 +61,8 @@ class Walk:
             start.plans[0].source.postpones = self.postpones
         if start.plans[0].kind is tv_tensors.Image and not isinstance(transform, v2.Transform):
             return self.as_before(transform, image, "v1 gets a tv_tensor")
+        if rule.objection and (reason := rule.objection(transform, start.plans[0])):
+            return self.as_before(transform, image, reason)
         return rule.call(transform, start, self.apply)
 
     def apply(self, step: Step, image: Any) -> Any:

@@ -15,5 +15,6 @@ FilterKernels<double> filter_float64_kernels(const Store& store);
 FixedKernels fixed_kernels();
 GatherKernels gather_kernels();
 void correlate(const CorrelationPlan& plan, Queue& tiles);
+void augment_row(const AugmentPass& pass, int32_t y);
 
 }  // namespace tvr::cpu::avx2

@@ -24,5 +24,6 @@ namespace tvr::cpu::avx512_vnni {
 FilterKernels<float> filter_kernels(const Store& store);
 FixedKernels fixed_kernels();
 LookupKernel lookup_kernel();
+void augment_row(const AugmentPass& pass, int32_t y);
 
 }  // namespace tvr::cpu::avx512_vnni

@@ -12,5 +12,6 @@ FilterKernels<Real> filter_kernels(const Store& store);
 FixedKernels fixed_kernels();
 GatherKernels gather_kernels();
 void correlate(const CorrelationPlan& plan, Queue& tiles);
+void augment_row(const AugmentPass& pass, int32_t y);
 
 }  // namespace tvr::cpu::portable
