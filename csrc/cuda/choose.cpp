@@ -32,17 +32,14 @@ bool is_small(const Job& job) {
          is_forward_filter(job.x) && output_count(job) <= kMostLoads / ((down + 1) * (across + 1));
 }
 
-// More than that, or a batch or a gradient; but the tile kernel would end before tables paid. What
-// it would take instead starts soonest for rows_first, later for columns_first or a gradient's
-// tables, and last for a batch, which may need several kernels.
-constexpr double kLittleForRowsFirst = 2e6, kLittleAlone = 7e6, kLittleBatch = 12e6;
+// More than that, or a batch or a gradient; but the tile kernel would end before the host had got a
+// workspace and launched two kernels. It takes about twice as long with many channels side by side.
+constexpr double kLittle = 13e6;
 
 bool is_little(const Job& job, const Call& call) {
   constexpr int32_t kMostTaps = 64;
-  return call.products <= (call.may_be_small ? kLittleAlone : kLittleBatch) &&
-         has_own_totals(job) && std::max(job.y.taps, job.x.taps) <= kMostTaps &&
-         (!call.may_be_small || call.products <= kLittleForRowsFirst || job.y.transposed ||
-          !sums_along_rows_first(job));
+  return call.products <= (adjacent_channels(job) > kQuadPlanes ? kLittle / 2 : kLittle) &&
+         has_own_totals(job) && std::max(job.y.taps, job.x.taps) <= kMostTaps;
 }
 
 // ---- Where a family is worth its cost ----
@@ -162,7 +159,7 @@ Call call_for(const Request& request, Gpu gpu) {
                !probe::banned("cuda.small");
   for (const Job& job : request.jobs) {
     call.products += products_of(job);
-    if (call.products > kLittleBatch) break;  // more makes no difference
+    if (call.products > kLittle) break;  // more makes no difference
   }
   return call;
 }

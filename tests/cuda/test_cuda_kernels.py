@@ -30,9 +30,11 @@ def forced(kernel, function, *args, **kwargs):
     [
         ((1, 3, 480, 640), torch.uint8, (224, 224), "bilinear", {"direct"}),
         ((1, 3, 40, 60), torch.int32, (20, 30), "bilinear", {"general"}),
-        ((1, 3, 720, 960), torch.uint8, (448, 640), "bilinear", {"tables", "rows_first"}),
-        ((2, 3, 120, 160), torch.float32, (420, 420), "bicubic", {"tables", "rows_first"}),
-        ((1, 96, 64, 64), torch.float16, (128, 128), "bilinear", {"tables", "rows_first"}),
+        ((1, 3, 900, 1200), torch.uint8, (560, 800), "bilinear", {"tables", "rows_first"}),
+        ((2, 3, 120, 160), torch.float32, (600, 600), "bicubic", {"tables", "rows_first"}),
+        ((1, 144, 64, 64), torch.float16, (128, 128), "bilinear", {"tables", "rows_first"}),
+        ((1, 96, 64, 64), torch.float16, (128, 128), "bilinear", {"tile"}),
+        ((2, 3, 120, 160), torch.float32, (420, 420), "bicubic", {"tile"}),
         ((2, 3, 120, 160), torch.float32, (20, 20), "bicubic", {"tile"}),
         ((1, 64, 20, 20), torch.float16, (40, 40), "bilinear", {"tile"}),
         ((2, 3, 720, 960), torch.float32, (120, 120), "bicubic", {"tables", "columns_first"}),
@@ -57,7 +59,7 @@ def test_the_planners_choice(shape, dtype, size, mode, kernels):
         ("small", (1, 3, 40, 60), (20, 30), {"tile"}),
         ("direct", (1, 3, 40, 60), (20, 30), {"general"}),
         ("tile", (1, 64, 20, 20), (40, 40), {"direct"}),
-        ("rows_first", (2, 3, 120, 160), (420, 420), {"tables", "direct"}),
+        ("rows_first", (2, 3, 120, 160), (840, 840), {"tables", "direct"}),
         ("columns_first", (1, 1, 900, 900), (7, 7), {"tables", "block_per_output"}),
         ("line", (2, 3, 500), (70,), {"tables", "planes_first"}),
         ("trilinear", (1, 2, 5, 6, 7), (8, 4, 9), {"tables", "planes_first"}),
@@ -164,6 +166,17 @@ def test_a_small_gradient_takes_one_launch_and_has_the_bits_of_a_large_one(mode,
         result = torch.ops.tvresize.resample(*arguments)
     assert ran == {"cuda.tile"}
     assert torch.equal(result, forced(AS_LARGE, torch.ops.tvresize.resample, *arguments))
+
+
+@pytest.mark.parametrize(("count", "side"), [(2, 20), (1, 32), (4, 32)])
+def test_small_features_take_one_launch_each_way_and_have_the_bits_of_large_ones(count, side):
+    for source, size, backward in [(side, 2 * side, False), (2 * side, side, True)]:
+        arguments = (noise((count, 256, source, source), torch.float16, DEVICE), (size, size))
+        arguments += ("bilinear", False, "default", "floor", [], backward)
+        with probe() as ran:
+            result = torch.ops.tvresize.resample(*arguments)
+        assert ran == {"cuda.tile"}
+        assert torch.equal(result, forced(AS_LARGE, torch.ops.tvresize.resample, *arguments))
 
 
 def test_a_few_photos_take_one_kernel_whatever_their_ratios():

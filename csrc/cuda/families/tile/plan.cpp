@@ -9,8 +9,8 @@
 namespace tvr::cuda {
 namespace {
 
-// Of a block. The bytes leave room for four on a multiprocessor, and for its cache.
-constexpr int32_t kMaxPlanes = 128, kMaxItems = 1024, kTileBytes = 36 * 1024;
+// Of a block. The bytes leave room for kResident on a multiprocessor, and for its cache.
+constexpr int32_t kMaxPlanes = 128, kUsualItems = 1024, kTileBytes = 36 * 1024, kResident = 4;
 
 // Each block pays for its weights, so there are few: this many keep a multiprocessor busy, and this
 // many waves of them end evenly enough.
@@ -44,6 +44,14 @@ int64_t tile_bytes(const Axis& first, const Axis& second, Extent tile) {
 bool is_deep(const Job& job, const View& view) {
   return job.channels > kQuadPlanes &&
          std::abs(view.c) < std::min(std::abs(view.x), std::abs(view.y));
+}
+
+// For each block. They may be twice the usual number, if that spares the GPU a second wave.
+int32_t share_of_items(double all, GpuShare gpu) {
+  const double waves = all / (kUsualItems * kResident * gpu.multiprocessors);
+  const double most = gpu.alone && waves > 1 && waves <= 2 ? 2 * kUsualItems : kUsualItems;
+  const double share = all / (kBusyBlocks * gpu.multiprocessors);
+  return static_cast<int32_t>(clamp(share, 1.0 * kThreads, most));
 }
 
 // About `items` in all, fewer if shared memory is short.
@@ -91,10 +99,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   const Axis &first = rows_first ? job.x : job.y, &second = rows_first ? job.y : job.x;
   const int64_t all_planes = int64_t{job.images} * job.channels;
   const int64_t all_quads = ceil_div(all_planes, kQuadPlanes);
-  const double blocks = kBusyBlocks * gpu.multiprocessors;
-  const double all_items = 1.0 * all_quads * first.out_size() * second.out_size();
-  const auto items =
-      static_cast<int32_t>(clamp(all_items / blocks, 1.0 * kThreads, 1.0 * kMaxItems));
+  const int32_t items = share_of_items(1.0 * all_quads * first.out_size() * second.out_size(), gpu);
   const Extent tile = choose_extent(job, rows_first, items, all_quads);
 
   const int64_t size = element_size(call.request.store.from);
@@ -125,6 +130,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   const int64_t tiles = int64_t{shape.first.tiles.value} * shape.second.tiles.value;
   const int64_t sets = ceil_div(all_quads, tile.quads);
   const int32_t most_rounds = kMaxPlanes / kQuadPlanes / tile.quads;
+  const double blocks = kBusyBlocks * gpu.multiprocessors;
   const double rounds = clamp(1.0 * tiles * sets / (kTileWaves * blocks), 1.0, 1.0 * most_rounds);
   shape.rounds = static_cast<int32_t>(ceil_div(sets, ceil_div(sets, static_cast<int64_t>(rounds))));
   shape.first_windows_at = shape.rounds * tile.quads * kQuadPlanes * sizeof(TilePlane);
