@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import sys
 from functools import partial
 from types import SimpleNamespace
@@ -124,3 +125,17 @@ def test_each_side_of_the_switch_runs_the_code_that_it_should():
     # The look at the kernels and the choice of a burst's length, then on-off, off-on and on-off.
     assert [on for on, _ in itertools.groupby(enabled)] == [True, False, True, False, True, False]
     assert F.interpolate.__code__ is original
+
+
+def test_a_paired_trial_cancels_the_drift_of_the_host(monkeypatch):
+    original, slowness, clock = F.interpolate.__code__, itertools.count(), [0.0]
+
+    def call():
+        clock[0] += 1.1 ** next(slowness) * (1 if F.interpolate.__code__ is original else 0.5)
+
+    monkeypatch.setattr(switched, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    # The time is up during the fourth turn, so that each side has gone first twice.
+    trial = switched.paired_trial(call, seconds=10, wait=lambda: None)
+    row = trial.timer(trial.calls)
+    assert row.time["without"] / row.time[OURS] == pytest.approx(2)
+    assert row.extra == {"standard error, %": pytest.approx(100 * math.log(1.1) / math.sqrt(3))}

@@ -29,7 +29,7 @@ def unet(memory_format: torch.memory_format) -> Trial:
 
 def small_batch(make: Callable[[], training.Trainee], batch: int) -> Trial:
     step = training.step_on_images(make(), batch, 512, "cuda")
-    return switched.trial(step, 6, torch.cuda.synchronize, least_repeats=3, control=True)
+    return switched.paired_trial(step, 4, torch.cuda.synchronize)
 
 
 TABLES: Tables = {
