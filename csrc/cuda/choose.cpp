@@ -33,13 +33,15 @@ bool is_small(const Job& job) {
 }
 
 // More than that, or a batch or a gradient; but the tile kernel would end before the host had got a
-// workspace and launched two kernels. It takes about twice as long with many channels side by side.
+// workspace and launched two kernels.
 constexpr double kLittle = 13e6;
 
 bool is_little(const Job& job, const Call& call) {
   constexpr int32_t kMostTaps = 64;
-  return call.products <= (adjacent_channels(job) > kQuadPlanes ? kLittle / 2 : kLittle) &&
-         has_own_totals(job) && std::max(job.y.taps, job.x.taps) <= kMostTaps;
+  // Many channels side by side make it slower, though a gradient stays within that time.
+  const bool slow = adjacent_channels(job) > kQuadPlanes && !job.y.transposed;
+  return call.products <= (slow ? kLittle / 2 : kLittle) && has_own_totals(job) &&
+         std::max(job.y.taps, job.x.taps) <= kMostTaps;
 }
 
 // ---- Where a family is worth its cost ----
