@@ -1,8 +1,9 @@
 // Pillow's arithmetic on the colours of a pixel.
 //
 // It is written once, for `Lanes` of any number of pixels: one in a GPU's thread, and a vector of
-// them on a CPU. Lanes have the types Int, Float and Double, `to<T>` to convert among them, `times`
-// for a product that is never fused, and `gather` and `look_up` to read an array and a Table.
+// them on a CPU. Lanes have the types Int, Float and Double, `to<T>` to convert among them,
+// `floor`, and `times` for a product that is never fused. They read an array with `gather`, a Table
+// with `look_up`, and neighbours in a row with `read_run`.
 #pragma once
 
 #include "augment/plan.h"
@@ -24,6 +25,10 @@ struct Colours {
     return a > b ? a : b;
   }
 
+  TVR_HD static Int clamped(Int value, int32_t low, int32_t high) {
+    return least(most(value, Int{} + low), Int{} + high);
+  }
+
   template <class V>
   TVR_HD static Int whole(V value) {
     return Lanes::template to<Int>(value);
@@ -40,7 +45,7 @@ struct Colours {
   // Pillow truncates; it does not round.
   template <class Real>
   TVR_HD static Int to_byte(Real value) {
-    return whole(least(most(value, Real{}), Real{} + 255));
+    return clamped(whole(value), 0, 255);
   }
 
   TVR_HD static Int channel(Int pixel, int c) { return pixel >> 8 * c & 255; }
@@ -88,7 +93,8 @@ struct Colours {
     return joined([&](int c) { return blend((sums[c] + 6) / 13, channel(pixel, c), amount); });
   }
 
-  TVR_HD static Int turn_hue(Int pixel, int32_t turn) {
+  // The result has hue, saturation and value as its channels.
+  TVR_HD static Int to_hsv(Int pixel) {
     const Int red = channel(pixel, 0), green = channel(pixel, 1), blue = channel(pixel, 2);
     const Int top = most(most(red, green), blue), spread = top - least(least(red, green), blue);
     const Int none{}, one = none + 1;
@@ -104,11 +110,12 @@ struct Colours {
                           ratio(top - by_top(green, blue, red), spread);
     const Double turns = precise(single(sixths)) / 6 + 1;
     const Int hue = whole(precise(single(turns >= 1 ? turns - 1 : turns)) * 255);
-    return from_hsv((hue + turn) & 255, whole(ratio(spread, top) * 255), top);
+    return hue | whole(ratio(spread, top) * 255) << 8 | top << 16;
   }
 
-  // Pillow's floating form rounds to these bytes for every input.
-  TVR_HD static Int from_hsv(Int hue, Int saturation, Int top) {
+  // With `turn` added to the hue. Pillow's floating form rounds to these bytes for every input.
+  TVR_HD static Int from_hsv(Int hsv, int32_t turn) {
+    const Int hue = (hsv + turn) & 255, saturation = channel(hsv, 1), top = channel(hsv, 2);
     const Int sector = hue * 6 / 255, rest = hue * 6 - sector * 255;
     const auto below_top = [&](Int part) {
       return (top * (255 * 255 - saturation * part) + 255 * 255 / 2) / (255 * 255);

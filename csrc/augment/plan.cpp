@@ -63,7 +63,8 @@ class Cutter {
   }
 
   void add(const tvr_operation& operation) {
-    const float amount = operation.amount;
+    // Beyond this, any level that differs from its base is saturated.
+    const float amount = clamp(operation.amount, -256.0f, 256.0f);
     switch (operation.kind) {
       case TVR_BRIGHTNESS: return add_step({Step::kBrightness, amount, 0});
       case TVR_SATURATION: return add_step({Step::kSaturation, amount, 0});

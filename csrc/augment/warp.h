@@ -24,47 +24,51 @@ struct Warper {
   Buffer source;
   const int16_t* indices;  // the plan's
 
-  // The outputs in columns `x` of row `y`.
-  TVR_HD Int operator()(Int x, int32_t y) const {
+  // Where outputs lie in the source: between which pixels, and how far.
+  struct Place {
+    Double across, down;
+    Int left, top, outside;
+  };
+
+  // The outputs in columns `x` of row `y`, if the method is not kFiltered.
+  TVR_HD Int nearest(Int x, int32_t y) const {
     if (warp.method == Warp::kIndexed) {
       const int16_t* own = indices + warp.indices;
       return pick(Lanes::gather(own, x), Int{} + own[source.width + y]);
     }
-    if (warp.method == Warp::kFixedPoint) {
-      const int32_t* m = warp.fixed;
-      return pick((x * m[0] + (y * m[1] + m[2])) >> 16, (x * m[3] + (y * m[4] + m[5])) >> 16);
-    }
-    const Double across = C::precise(x) + 0.5;
+    const int32_t* m = warp.fixed;
+    return pick((x * m[0] + (y * m[1] + m[2])) >> 16, (x * m[3] + (y * m[4] + m[5])) >> 16);
+  }
+
+  // If it is, they are filter(locate(x, y)).
+  TVR_HD Place locate(Int x, int32_t y) const {
     const auto mapped = [&](const double* m) {
-      return Lanes::times(Double{} + m[0], across) + unfused_product(m[1], y + 0.5) + m[2];
+      return Lanes::times(Double{} + m[0], C::precise(x) + 0.5) + unfused_product(m[1], y + 0.5) +
+             m[2];
     };
     const Double u = mapped(warp.matrix), v = mapped(warp.matrix + 3);
-    const Int pixel = warp.x_taps == 4 || warp.y_taps == 4 ? filter<4>(u, v) : filter<2>(u, v);
-    return or_fill(pixel, C::whole(floor(u)), C::whole(floor(v)));
-  }
-
- private:
-  TVR_HD static Double floor(Double value) {
-    const Double truncated = C::precise(C::whole(value));
-    return truncated > value ? truncated - 1 : truncated;
-  }
-
-  TVR_HD static Int within(Int index, int32_t extent) {
-    return C::least(C::most(index, Int{}), Int{} + (extent - 1));
+    const Double left = Lanes::floor(u - 0.5), top = Lanes::floor(v - 0.5);
+    return {u - 0.5 - left, v - 0.5 - top, C::whole(left), C::whole(top),
+            outside(C::whole(Lanes::floor(u)), C::whole(Lanes::floor(v)))};
   }
 
   // The fill is never mixed in: taps beyond an edge repeat it.
-  TVR_HD Int at(Int x, Int y) const {
-    return Lanes::gather(source.pixels,
-                         within(y, source.height) * source.pitch + within(x, source.width));
+  TVR_HD Int filter(const Place& place) const {
+    const bool is_cubic = warp.x_taps == 4 || warp.y_taps == 4;
+    return or_fill(is_cubic ? filter<4>(place) : filter<2>(place), place.outside);
   }
 
-  TVR_HD Int or_fill(Int pixel, Int x, Int y) const {
-    const Int outside = (within(x, source.width) ^ x) | (within(y, source.height) ^ y);
+ private:
+  TVR_HD Int column(Int x) const { return C::clamped(x, 0, source.width - 1); }
+  TVR_HD Int row(Int y) const { return C::clamped(y, 0, source.height - 1); }
+  TVR_HD Int outside(Int x, Int y) const { return (column(x) ^ x) | (row(y) ^ y); }
+  TVR_HD Int or_fill(Int pixel, Int outside) const {
     return outside == 0 ? pixel : Int{} + warp.fill;
   }
 
-  TVR_HD Int pick(Int x, Int y) const { return or_fill(at(x, y), x, y); }
+  TVR_HD Int pick(Int x, Int y) const {
+    return or_fill(Lanes::gather(source.pixels, row(y) * source.pitch + column(x)), outside(x, y));
+  }
 
   // The cubic is Keys' with a = -1, where Pillow's resize has -0.5.
   template <int kTaps, class V>
@@ -84,29 +88,26 @@ struct Warper {
   }
 
   template <int kTaps>
-  TVR_HD Int filter(Double u, Double v) const {
-    if (warp.y_taps == 1) return filter<kTaps, 1>(u, v);
-    return warp.x_taps == 1 ? filter<1, kTaps>(u, v) : filter<kTaps, kTaps>(u, v);
+  TVR_HD Int filter(const Place& place) const {
+    if (warp.y_taps == 1) return filter<kTaps, 1>(place);
+    return warp.x_taps == 1 ? filter<1, kTaps>(place) : filter<kTaps, kTaps>(place);
   }
 
   // Along the rows first.
   template <int kAcross, int kDown>
-  TVR_HD Int filter(Double u, Double v) const {
-    const Double left = floor(u - 0.5), top = floor(v - 0.5);
-    const Int x = C::whole(left) - kAcross / 4, y = C::whole(top) - kDown / 4;
+  TVR_HD Int filter(const Place& place) const {
     Double rows[3][kDown];
     TVR_UNROLLED
     for (int j = 0; j < kDown; ++j) {
-      Int levels[3][kAcross];
+      Int run[kAcross], levels[kAcross];
+      Lanes::read_run(source, place.left - kAcross / 4, row(place.top + (j - kDown / 4)), run);
       TVR_UNROLLED
-      for (int i = 0; i < kAcross; ++i) {
-        const Int pixel = at(x + i, y + j);
-        for (int c = 0; c < 3; ++c) levels[c][i] = C::channel(pixel, c);
+      for (int c = 0; c < 3; ++c) {
+        for (int i = 0; i < kAcross; ++i) levels[i] = C::channel(run[i], c);
+        rows[c][j] = between(levels, place.across);
       }
-      TVR_UNROLLED
-      for (int c = 0; c < 3; ++c) rows[c][j] = between(levels[c], u - 0.5 - left);
     }
-    return C::joined([&](int c) { return C::to_byte(between(rows[c], v - 0.5 - top)); });
+    return C::joined([&](int c) { return C::to_byte(between(rows[c], place.down)); });
   }
 };
 

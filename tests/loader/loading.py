@@ -76,6 +76,19 @@ def evaluation():
     return v2.Compose([*steps, v2.Normalize([0.4, 0.5, 0.6], [0.2, 0.3, 0.4])])
 
 
+def augmenting():
+    steps = [T.RandomResizedCrop(24), T.RandomApply([T.ColorJitter(0.4, 0.4, 0.4, 0.1)])]
+    steps += [T.RandAugment(interpolation=T.InterpolationMode.BILINEAR), T.RandomHorizontalFlip()]
+    return T.Compose([*steps, T.ToTensor(), T.RandomErasing(value="random")])
+
+
+def timms():
+    import timm
+
+    options = {"auto_augment": "rand-m9-mstd0.5-inc1", "re_prob": 0.5, "re_mode": "pixel"}
+    return timm.data.create_transform(24, is_training=True, interpolation="random", **options)
+
+
 def image_folder(root, transform=None):
     return ImageFolder(root / "classes", transform or training(), is_valid_file=is_whole)
 
@@ -186,6 +199,8 @@ def joined(root):
 # For each: its dataset from the folder, its collate function, and whether the GPU gets to decode.
 KINDS = {
     "ImageFolder": (image_folder, None, True),
+    "augments": (lambda root: image_folder(root, augmenting()), None, True),
+    "timm": (lambda root: image_folder(root, timms()), None, True),
     "subsets": (joined, stacking, True),
     "opens files": (lambda root: Opening(paths(root), Described()), None, True),
     "skips": (lambda root: Skipping(paths(root, truncated=True), training()), None, True),

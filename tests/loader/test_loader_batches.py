@@ -60,7 +60,7 @@ def assert_gpu_decodes(calls, device, expected=True):
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_epochs(kind, way, folder, device):
     calls = compare(loader_of(kind, folder, **WAYS[way]), device)
-    assert calls.taken["RandomResizedCrop"] + calls.taken["Resize"] >= 2 * SOUND
+    assert sum(count for name, count in calls.taken.items() if "Resize" in name) >= 2 * SOUND
     assert_gpu_decodes(calls, device, KINDS[kind][2])
 
 
@@ -105,9 +105,9 @@ def test_the_counts_say_why_files_were_not_deferred(folder, device):
 
 
 def test_a_step_that_we_do_not_know_runs_in_the_worker(folder, device):
-    steps = T.Compose([T.RandomResizedCrop(24), T.ColorJitter(0.5), T.ToTensor()])
+    steps = T.Compose([T.RandomResizedCrop(24), T.GaussianBlur(3), T.ToTensor()])
     calls = compare(DataLoader(image_folder(folder, steps), 7), device, count=1)
-    assert calls.passed["ColorJitter", UNKNOWN] == len(paths(folder))
+    assert calls.passed["GaussianBlur", UNKNOWN] == len(paths(folder))
     if has_kernels(device):
         assert (calls.passed["JPEG", TOUCHED], calls.passed["DataLoader", NO_FILES]) == (11, 2)
 

@@ -17,11 +17,22 @@ View of_image(View view, int32_t image, tvr_dtype dtype) {
   return view;
 }
 
+void fill_margins(const Buffer& buffer) {
+  for (int32_t y = 0; y < buffer.height; ++y) {
+    Pixel* const row = buffer.pixels + y * buffer.pitch;
+    std::fill_n(row - kRowMargin, kRowMargin, row[0]);
+    std::fill_n(row + buffer.width, kRowMargin, row[buffer.width - 1]);
+  }
+}
+
 // One thread's.
 class Augmenter {
  public:
   Augmenter(const Batch& batch, const Plan& plan, const Isa& isa)
-      : batch_(batch), plan_(plan), isa_(isa), pitch_(round_up(batch.width, kMostPixelLanes)) {}
+      : batch_(batch),
+        plan_(plan),
+        isa_(isa),
+        pitch_(round_up(batch.width + 2 * kRowMargin, kMostPixelLanes)) {}
 
   void run(const Sweep& sweep) {
     gather_steps(sweep);
@@ -34,6 +45,7 @@ class Augmenter {
                            is_last ? one_row() : buffer(sweep.to),
                            measures ? &(census_ = {}) : nullptr,
                            is_last ? planes_.reserve(3 * batch_.width) : nullptr};
+    if (sweep.read == Sweep::kWarp) fill_margins(pass.from);
     is_last ? finish(pass) : keep(pass);
   }
 

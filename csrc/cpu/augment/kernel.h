@@ -2,6 +2,7 @@
 #pragma once
 
 // rows.h needs no other library header, so that those keep the baseline target.
+#include <algorithm>
 #include <cstring>
 #include <span>
 
@@ -11,6 +12,8 @@ namespace tvr::cpu {
 
 // A buffer's pitch is a multiple of this, and it has as many spare pixels before and after it.
 inline constexpr int kMostPixelLanes = 16;
+// For a warp, each row's ends are repeated this many times beyond it.
+inline constexpr int kRowMargin = 2;
 
 // A step with its table at hand. All tables are of the kind kTable here.
 struct PixelStep {

@@ -1,7 +1,8 @@
 // One row of a sweep, on the compiler's own vectors. The row stays in the first-level cache while
 // each step goes over it.
 //
-// A Set has kBytes, the size of its vectors. It may have a look_up of its own for the widest.
+// A Set has kBytes, the size of its vectors. It may have its own widen, floor and look_up, where
+// the compiler's are slow.
 #pragma once
 
 #include "augment/warp.h"
@@ -23,7 +24,11 @@ struct PixelLanes {
 
   template <class To, class From>
   static To to(From value) {
-    return __builtin_convertvector(value, To);
+    if constexpr (std::is_same_v<To, Double> && requires { Set::widen(value); }) {
+      return Set::widen(value);
+    } else {
+      return __builtin_convertvector(value, To);
+    }
   }
 
   template <class Real>
@@ -31,12 +36,26 @@ struct PixelLanes {
     return a * b;
   }
 
+  static Double floor(Double value) {
+    if constexpr (requires { Set::floor(value); }) return Set::floor(value);
+    const Double truncated = to<Double>(to<Int>(value));
+    return truncated > value ? truncated - 1 : truncated;
+  }
+
   template <class T>
   static Int gather(const T* array, Int indices) {
     Int values{};
 #pragma GCC unroll 16
-    for (int i = 0; i < kLanes; ++i) values[i] = array[static_cast<uint32_t>(indices[i])];
+    for (int i = 0; i < kLanes; ++i) values[i] = array[indices[i]];
     return values;
+  }
+
+  // The rows' margins repeat their ends, so only the start of a run needs clamping.
+  template <int kTaps>
+  static void read_run(const augment::Buffer& source, Int x, Int y, Int (&run)[kTaps]) {
+    using C = augment::Colours<PixelLanes>;
+    const Int starts = y * source.pitch + C::clamped(x, -kTaps / 2, source.width - (kTaps + 1) / 2);
+    for (int i = 0; i < kTaps; ++i) run[i] = gather(source.pixels + i, starts);
   }
 
   static Int look_up(const augment::Table& table, Int levels) {
@@ -114,9 +133,24 @@ class AugmentedRow {
     Columns lanes{};
     for (int i = 0; i < Narrow::kCount; ++i) lanes[i] = i;
     const Columns last = Columns{} + (width_ - 1);
-    Narrow::fill(row_, width_, [&, y = y_](int32_t x) {
-      return warper(augment::Colours<Narrow>::least(lanes + x, last), y);
-    });
+    const auto columns = [&](int32_t x) {
+      return augment::Colours<Narrow>::least(lanes + x, last);
+    };
+    const int32_t y = y_;
+    if (pass_.sweep.warp.method != augment::Warp::kFiltered) {
+      return Narrow::fill(row_, width_, [&](int32_t x) { return warper.nearest(columns(x), y); });
+    }
+    // Each half is a long chain of dependent instructions. Apart, several of them overlap.
+    constexpr int kStretch = 128;
+    typename augment::Warper<Narrow>::Place places[kStretch / Narrow::kCount];
+    for (int32_t first = 0; first < width_; first += kStretch) {
+      const int32_t count = std::min(kStretch, width_ - first);
+      for (int32_t x = 0; x < count; x += Narrow::kCount) {
+        places[x / Narrow::kCount] = warper.locate(columns(first + x), y);
+      }
+      Narrow::fill(row_ + first, count,
+                   [&](int32_t x) { return warper.filter(places[x / Narrow::kCount]); });
+    }
   }
 
   // The border stays as it is.
@@ -144,9 +178,8 @@ class AugmentedRow {
         return Wide::change(row_, width_,
                             [=](Int p) { return Colours::enhance(Colours::luma(p), p, amount); });
       case augment::Step::kHue:
-        return Narrow::change(row_, width_, [=](typename Narrow::Int p) {
-          return augment::Colours<Narrow>::turn_hue(p, static_cast<int32_t>(amount));
-        });
+        Narrow::change(row_, width_, [](auto p) { return augment::Colours<Narrow>::to_hsv(p); });
+        return Wide::change(row_, width_, [=](Int p) { return Colours::from_hsv(p, amount); });
       default:
         return Wide::change(row_, width_,
                             [&](Int p) { return Colours::look_up(p, step.tables, 1); });

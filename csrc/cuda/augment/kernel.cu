@@ -22,9 +22,15 @@ struct OneLane {
   TVR_HD static Real times(Real a, Real b) {
     return unfused_product(a, b);
   }
+  TVR_HD static double floor(double value) { return ::floor(value); }
   template <class T>
   TVR_HD static Int gather(const T* array, Int index) {
     return array[index];
+  }
+  template <int kTaps>
+  TVR_HD static void read_run(const Buffer& source, Int x, Int y, Int (&run)[kTaps]) {
+    for (int i = 0; i < kTaps; ++i)
+      run[i] = source.pixels[y * source.pitch + clamp(x + i, 0, source.width - 1)];
   }
   TVR_HD static Int look_up(const Table& table, Int level) { return table.entries[level]; }
 };
@@ -44,7 +50,11 @@ __device__ __forceinline__ Pixel read(const Task& task, const Sweep& sweep, int3
     return Colour::joined([&](int c) { return Pixel{red[c * in.c]}; });
   }
   const Buffer source{buffer(task, sweep.from), task.height, task.width, task.width};
-  if (sweep.read == Sweep::kWarp) return Warper<OneLane>{sweep.warp, source, task.indices}(x, y);
+  if (sweep.read == Sweep::kWarp) {
+    const Warper<OneLane> warper{sweep.warp, source, task.indices};
+    return sweep.warp.method == Warp::kFiltered ? warper.filter(warper.locate(x, y))
+                                                : warper.nearest(x, y);
+  }
   const auto at = [&](int dy, int dx) { return source.pixels[(y + dy) * task.width + x + dx]; };
   const bool is_inner = y > 0 && y < task.height - 1 && x > 0 && x < task.width - 1;
   return sweep.read == Sweep::kSharpen && is_inner ? Colour::sharpen(at, sweep.sharpness)
@@ -55,7 +65,7 @@ __device__ __forceinline__ Pixel take(const Task& task, const Step& step, Pixel 
   switch (step.kind) {
     case Step::kBrightness: return Colour::enhance(0, pixel, step.amount);
     case Step::kSaturation: return Colour::enhance(Colour::luma(pixel), pixel, step.amount);
-    case Step::kHue: return Colour::turn_hue(pixel, static_cast<int32_t>(step.amount));
+    case Step::kHue: return Colour::from_hsv(Colour::to_hsv(pixel), step.amount);
     case Step::kTable: return Colour::look_up(pixel, task.tables + step.table, 0);
     default: return Colour::look_up(pixel, task.measured + int64_t{3} * step.table, 1);
   }

@@ -9,6 +9,11 @@ namespace {
 
 struct Set {
   static constexpr int kBytes = 32;
+  using Ints = VectorOf<int32_t, 4>::Type;
+
+  static __m256d widen(Ints values) { return _mm256_cvtepi32_pd(__m128i(values)); }
+  static __m256d widen(__m128 values) { return _mm256_cvtps_pd(values); }
+  static __m256d floor(__m256d values) { return _mm256_floor_pd(values); }
 };
 
 }  // namespace

@@ -11,6 +11,12 @@ struct Set {
   static constexpr int kBytes = 64;
   using Int = int32_t __attribute__((vector_size(kBytes)));
 
+  using Half = VectorOf<int32_t, 8>::Type;
+
+  static __m512d widen(Half values) { return _mm512_cvtepi32_pd(__m256i(values)); }
+  static __m512d widen(__m256 values) { return _mm512_cvtps_pd(values); }
+  static __m512d floor(__m512d values) { return _mm512_floor_pd(values); }
+
   // The table is four vectors of words. A permute finds a level's word in two of them.
   static Int look_up(const augment::Table& table, Int levels) {
     const auto in_half = [&](const uint8_t* half) {
