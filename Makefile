@@ -109,9 +109,11 @@ under_pillows = for version in $(1); do \
 PILLOWS ?= 10.4.0 11.3.0 12.3.0
 SAME_BYTES := tests/functions/test_same_bytes.py
 POSTPONED := tests/decode/test_files_as_images.py::test_a_postponed_image_is_as_good_as_a_loaded_one
+AUGMENTING := $(wildcard tests/fuse/test_augmenting_*.py)
 ANY_RELEASE := tests/fuse/test_other_releases.py
 test-pillow: build $(PILLOWS:%=build/pillow-%) build/pillow-simd
-	@$(call under_pillows,$(PILLOWS),tests/functions/test_pillow.py $(SAME_BYTES) $(POSTPONED) $(ARGS))
+	@$(call under_pillows,$(PILLOWS),tests/functions/test_pillow.py $(SAME_BYTES) $(POSTPONED) \
+		tests/fuse/test_augmenting_recipes.py::test_recipes $(ARGS))
 	@$(call under_pillows,simd,$(ANY_RELEASE) $(ARGS))
 
 # One from before the back ends that `fuse` needs, and the first with them. Their huggingface_hub
@@ -132,7 +134,7 @@ test-guards: build
 	$(PY) -m pytest tests/capi/test_guards.py $(ARGS)
 
 test-soak: build
-	$(PY) -m pytest -m soak tests/functions/test_soak.py $(ARGS)
+	$(PY) -m pytest -m soak tests/functions/test_soak.py $(AUGMENTING) $(ARGS)
 
 test-install: $(call installed,build)
 	$(PY) tools/check_install.py
@@ -143,7 +145,7 @@ test-torches: $(call installed,build)
 	$(PY) tools/check_install.py $(TORCHES)
 
 # Python is not built for the sanitizers, so their runtime is preloaded, and it leaks on purpose.
-CPU_TESTS ?= tests/core tests/cpu tests/capi/test_guards.py \
+CPU_TESTS ?= tests/core tests/cpu tests/capi/test_guards.py tests/fuse/test_augmenting_operations.py \
 	$(addprefix tests/functions/test_,batch.py canvas.py patchify.py nearest.py correlate.py pillow.py)
 RUNTIMES = $(foreach name,libasan.so libstdc++.so,$(shell $(CXX) -print-file-name=$(name)))
 sanitize: build
@@ -162,6 +164,8 @@ fuzz: build $(call installed,test)
 GPU_TESTS ?= tests/cuda/test_every_kernel.py tests/cuda/test_fixed_point_kernels.py \
 	tests/cuda/test_volume_kernels.py tests/decode/test_damaged_files.py::test_neighbours_are_unharmed \
 	tests/decode/test_files_as_images.py::test_any_box_on_any_file \
+	tests/fuse/test_augmenting_operations.py::test_long_programs \
+	tests/fuse/test_augmenting_recipes.py::test_steps_after_an_augmentation \
 	tests/core/test_strides.py::test_a_crop_that_ends_where_its_allocation_does
 $(GPU_CHECKS): build
 	PYTORCH_NO_CUDA_MEMORY_CACHING=1 TVRESIZE_REQUIRE_GPU=1 \

@@ -21,18 +21,39 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
-// Calls on_data(at, bytes) and on_marker(at, marker) in turn, with the progress before each.
-template <class OnData, class OnMarker>
-Progress read_part(Bytes part, Progress at, OnData on_data, OnMarker on_marker) {
+// Passes over whole blocks that hold no marker, and counts their data. Stopping at each stuffed
+// byte would cost a wrongly guessed branch.
+const uint8_t* skip_data(const uint8_t* next, const uint8_t* end, size_t& bytes) {
+  constexpr int kBlock = 128;  // the compiler makes vectors of it
+  while (end - next > kBlock) {
+    uint8_t stuffed = 0, after_markers = 0;
+    for (int i = 0; i < kBlock; ++i) {
+      const uint8_t mask = next[i] == kMarker ? 0xff : 0;
+      stuffed -= mask;
+      after_markers |= mask & next[i + 1];
+    }
+    if (after_markers != kStuffing) break;
+    const int size = kBlock + (next[kBlock - 1] == kMarker);  // never between a pair
+    bytes += size - stuffed;
+    next += size;
+  }
+  return next;
+}
+
+// Copies the part's data to its place in `stream`, unless that is null, and calls
+// on_marker(at, marker) with the progress before each marker.
+template <class OnMarker>
+Progress read_part(Bytes part, Progress at, uint8_t* stream, OnMarker on_marker) {
   const uint8_t *next = part.data(), *const end = next + part.size();
   while (next != end && !at.has_ended) {
+    if (stream == nullptr) next = skip_data(next, end, at.bytes);
     const uint8_t* const first = next;
     const auto* found = static_cast<const uint8_t*>(std::memchr(first, kMarker, end - first));
     if (found == nullptr) found = end;
     next = std::find_if(found, end, [](uint8_t byte) { return byte != kMarker; });
     const bool is_stuffed = next == found + 1 && next != end && *next == kStuffing;
     const Bytes data(first, found + is_stuffed);
-    on_data(at, data);
+    if (stream != nullptr) std::memcpy(stream + at.bytes, data.data(), data.size());
     at.bytes += data.size();
     if (next == end) break;
     const uint8_t marker = *next++;
@@ -68,7 +89,7 @@ std::vector<Progress> starts_of(std::span<const Bytes> parts, const tvr_threads&
   std::vector<Progress> starts(parts.size());
   const auto ignore = [](auto&&...) {};
   for_each_part(parts.size() - 1, threads,
-                [&](size_t i) { starts[i + 1] = read_part(parts[i], {}, ignore, ignore); });
+                [&](size_t i) { starts[i + 1] = read_part(parts[i], {}, nullptr, ignore); });
   starts.erase(std::ranges::find_if(starts, &Progress::has_ended), starts.end());
   for (size_t i = 1; i < starts.size(); ++i) {
     starts[i].bytes += starts[i - 1].bytes;
@@ -81,9 +102,6 @@ std::vector<Progress> starts_of(std::span<const Bytes> parts, const tvr_threads&
 
 int64_t copy_stream(Bytes scan, uint8_t* stream, std::span<uint32_t> ends,
                     const tvr_threads& threads) {
-  const auto copy = [&](Progress at, Bytes data) {
-    if (stream != nullptr) std::memcpy(stream + at.bytes, data.data(), data.size());
-  };
   const auto note = [&](Progress at, uint8_t marker) {
     const size_t restart = kFirstRestart + at.segments % kRestartMarkers;
     refuse_unless(at.segments < ends.size() &&
@@ -98,7 +116,7 @@ int64_t copy_stream(Bytes scan, uint8_t* stream, std::span<uint32_t> ends,
   const std::vector<Progress> starts = starts_of(parts, threads);
   Progress last;
   for_each_part(starts.size(), threads, [&](size_t i) {
-    const Progress reached = read_part(parts[i], starts[i], copy, note);
+    const Progress reached = read_part(parts[i], starts[i], stream, note);
     if (i + 1 == starts.size()) {
       last = reached;
     } else {

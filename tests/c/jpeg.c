@@ -1,17 +1,5 @@
 /* The JPEG entry points' verdicts and statuses, from plain C. Prints each broken expectation. */
-#include <stdio.h>
-#include <string.h>
-#include <tvresize.h>
-
-static int failures;
-
-#define EXPECT(condition)                                             \
-  if (!(condition)) {                                                 \
-    printf("line %d (last error: %s)\n", __LINE__, tvr_last_error()); \
-    ++failures;                                                       \
-  }
-#define REFUSED(call, message) \
-  EXPECT((call) == TVR_ERROR_INVALID_ARGUMENT && strstr(tvr_last_error(), message))
+#include "expect.h"
 
 #define EIGHT_ONES "\1\1\1\1\1\1\1\1"
 #define ONE_CODE "\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0" /* the bit 0, for the symbol 0 */

@@ -31,9 +31,8 @@ def submit(call, requirements, device, *args):
     [
         *(
             pytest.param(name, PACKAGE / "include", id=name)
-            for name in ["contract", "request", "wrong_metadata"]
+            for name in ["contract", "request", "wrong_metadata", "jpeg", "augment"]
         ),
-        pytest.param("jpeg", PACKAGE / "include", id="jpeg"),
         pytest.param("contract", DATA / "include_0.1", id="the first release's header"),
     ],
 )

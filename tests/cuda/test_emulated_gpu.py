@@ -28,6 +28,8 @@ pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the real GPU 
         ["tests/functions/test_canvas.py", "-k", "large or int32"],
         ["tests/functions/test_patchify.py", "-k", "large"],
         ["tests/functions/test_batch.py", "-k", "(own_sizes or its_steps) and (uint8 or float32)"],
+        ["tests/fuse/test_augmenting_operations.py"],
+        ["tests/fuse/test_augmenting_recipes.py", "-k", "erasing or zeros"],
         ["tests/decode"],
         ["tests/loader"],
     ],

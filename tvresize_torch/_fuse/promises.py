@@ -43,15 +43,18 @@ def promise(image: Any, is_contiguous: bool) -> TensorHandle | None:
         return None
     if first.kind is not Tensor and _internals.keeps_tv_tensors():
         return None
-    if not all(plan.source.file for plan in image.plans):
-        return None
+    for plan in image.plans:
+        if not plan.source.file:
+            return None
 
     # From here on, neither the caller's PIL images nor the pipeline's settings matter.
-    for source in {plan.source for plan in image.plans}:
-        source.keep()
+    for plan in image.plans:
+        plan.source.keep()
     image.count()
     image.parents = ()  # it is never replayed, and a worker holds a whole batch of them
-    plans = [plan.but(kind=Tensor, layout=layout) for plan in image.plans]
+    plans = image.plans
+    if first.kind is not Tensor or first.layout != layout or len(plans) > 1:
+        plans = [plan.but(kind=Tensor, layout=layout) for plan in plans]
     sealed = Deferred(
         plans, image.outer, partial(image.render, CPU, layout == "interleaved"), image.calls
     )

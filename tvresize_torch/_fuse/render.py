@@ -106,7 +106,7 @@ def _computed(
         images = {source: _channels_last(source.pixels) for source in sources}
         call = described(plans, interleaved, pad_to)
         call.images.extend(images[plan.source] for plan in plans)
-    compute = partial(run_valid, target=resolve(device or call.images[0].device))
+    compute = partial(run_valid, target=resolve(device) if device else call.images[0].device)
     programs = Programs.of(plans)
     return compute(call) if programs is None else programs.around(compute, call)
 

@@ -67,7 +67,7 @@ def _enhancer(kind: Kind, keeps_info: bool) -> Known:
             _refuse_transparency(plan)
         return plan.augment(Operation(kind, factor, b"", keeps_info))
 
-    # Tenths land on ties, which a build of Pillow that fuses its multiply-adds breaks differently.
+    # 1.1 lands on ties, which a build of Pillow that fuses its multiply-adds breaks differently.
     return Known(record, [(0.3,), (0.7,), (1.1,), (1.9,)])
 
 
@@ -126,8 +126,9 @@ def _transform(plan: Plan, size: Any, method: Any, data: Any, resample: Any, *fi
 
 
 def _warp(resample: Resampling) -> Known:
-    """The fifths and tenths land on ties, as an enhancer's factors do."""
+    """The last two land on centres and edges, give or take a rounding that fusing would change."""
     matrices = [(1, 0, 0.3, 0, 1, -1.1), (1, 0.2, -2, 0, 1, 0), (0.8, 0.6, -1.3, -0.6, 0.8, 4.1)]
+    matrices += [(0.8, 0.4, 0.9, 1, 0, 0), (0.6, 0.9, -0.2, 0.1, -0.1, 0)]
     fill, size = (7, 80, 250), (check.WIDTH, check.HEIGHT)
     return Known(_transform, [(size, Transform.AFFINE, m, resample, 1, fill) for m in matrices])
 

@@ -1,4 +1,8 @@
-"""Finishes a parcel on the device, in three stages. Only the last waits for the GPU."""
+"""Finishes a parcel on the device, in three stages. Only the last waits for the GPU.
+
+Two run on other threads. Each call of torch's there lets go of the GIL, and taking it back stalls
+the training loop for longer than such a call takes. So they make as few as they can.
+"""
 
 import contextlib
 import functools
@@ -119,7 +123,7 @@ class Delivery:
 
     def place(self, owed: Owed, rows: Tensor, places: Ready | None) -> None:
         if places is None:
-            self.made[owed.index] = rows.resize_(owed.shape)
+            self.made[owed.index] = rows if rows.shape == owed.shape else rows.resize_(owed.shape)
             return
         if owed.index not in self.made:
             self.made[owed.index] = rows.new_empty(owed.shape)

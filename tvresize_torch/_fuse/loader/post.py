@@ -33,9 +33,12 @@ class _Place(NamedTuple):
     shape: torch.Size
     strides: tuple[int, ...]
 
-    def within(self, block: Tensor) -> Tensor:
-        memory = block[self.start : self.start + self.shape.numel() * self.dtype.itemsize]
-        return memory.view(self.dtype).as_strided(self.shape, self.strides)
+    def within(self, memory: memoryview) -> Tensor:
+        count = self.shape.numel()
+        if count == 0:
+            return torch.empty_strided(self.shape, self.strides, dtype=self.dtype, device="cpu")
+        flat = torch.frombuffer(memory, dtype=self.dtype, count=count, offset=self.start)
+        return flat if self.strides == (1,) else flat.as_strided(self.shape, self.strides)
 
 
 class _Notice(NamedTuple):
@@ -71,9 +74,9 @@ class Office:
 
         key, is_new = self.free_block(edges[-1])
         block = self.blocks[key]
-        for place, tensor in zip(places, cargo.tensors, strict=True):
-            place.within(block).copy_(tensor)
         memory = block.numpy().data
+        for place, tensor in zip(places, cargo.tensors, strict=True):
+            place.within(memory).copy_(tensor)
         for (start, end), file in zip(itertools.pairwise(edges), cargo.files, strict=True):
             memory[start:end] = file
         memory[0] = _BUSY
@@ -102,6 +105,6 @@ def _collect(*fields: Any) -> Cargo:
     block = office.blocks[key] = office.blocks[key] if block is None else block
     memory = block.numpy().data
     files = [memory[start:end] for start, end in itertools.pairwise(edges)]
-    cargo = Cargo([place.within(block) for place in places], files)
+    cargo = Cargo([place.within(memory) for place in places], files)
     weakref.finalize(cargo, memory.__setitem__, 0, _FREE)
     return cargo

@@ -135,8 +135,11 @@ class Batches:
         self.calls.passed.update(calls.passed)
         if type(batch) is not _Arrival:
             return batch
-        if run.workers:
-            batch.delivery.start(run.launcher)
-            if (successor := run.successor(batch)) is not None:
-                successor.start(run.launcher)
-        return batch.delivery.finish(self.calls)
+        if not run.workers:
+            return batch.delivery.finish(self.calls)
+        batch.delivery.start(run.launcher)
+        finished = batch.delivery.finish(self.calls)
+        # Last, because its thread would take the GIL from this one.
+        if (successor := run.successor(batch)) is not None:
+            successor.start(run.launcher)
+        return finished

@@ -119,8 +119,14 @@ def _v2_random_crop(t: Any, image: Deferred, apply: Apply) -> Any:
     return apply(Step("RandomCrop", record, given(t.transform, drawn)), image)
 
 
+def _comparable(number: Tensor, p: Any) -> Any:
+    """A float compares far sooner, and alike unless torch would round `p` onto the number."""
+    value = number.item()
+    return value if type(p) is float and abs(value - p) > 0.01 else number
+
+
 def _flip(t: Any, image: Deferred, apply: Apply) -> Any:
-    is_v2, number = isinstance(t, v2.Transform), torch.rand(1)
+    is_v2, number = isinstance(t, v2.Transform), _comparable(torch.rand(1), t.p)
     if number >= t.p if is_v2 else not number < t.p:
         image.calls.taken["RandomHorizontalFlip"] += 1
         return image
