@@ -38,9 +38,9 @@ _V1_RECORDED = {
 }
 
 # v2 finds a function's kernel by the type of its input.
-for _name, _known in _OPERATIONS.items() if _internals.register_kernel else ():
-    _function = getattr(v2.functional, _name)
-    _internals.register_kernel(_function, Sketch)(recorded(_known, _function))
+for _function in _internals.v2_functions():
+    if _known := _OPERATIONS.get(_function.__name__):
+        _internals.register_kernel(_function, Sketch)(recorded(_known, _function))
 
 
 class _V1Functions:
