@@ -236,6 +236,11 @@ def mark_loaded(image: Any, pixels: Pixels) -> None:
     image.fp = None
 
 
+def blank_image(mode: str, size: tuple[int, ...]) -> Image:
+    """It has a mode and a size, and nothing else."""
+    return Image()._new(SimpleNamespace(mode=mode, size=size))  # type: ignore[arg-type]
+
+
 def image_without_pixels(mode: str, like: Image) -> Image:
     return like._new(SimpleNamespace(mode=mode, size=like.size))  # type: ignore[arg-type]
 
@@ -298,17 +303,20 @@ crop_padding = _find(f"{V2_MODULE}:_center_crop_compute_padding")
 crop_anchor = _find(f"{V2_MODULE}:_center_crop_compute_crop_anchor")
 margins_of = _find(f"{V2_MODULE}:_parse_pad_padding")  # left, right, top, bottom
 _get_fill = _find("torchvision.transforms.v2._utils:_get_fill")
+tree_map = _find("torch.utils._pytree:tree_map")  # it finds the leaves that v2 does
 
 ImageClassification = _find("torchvision.transforms._presets:ImageClassification")
 ObjectDetection = _find("torchvision.transforms._presets:ObjectDetection")
 SemanticSegmentation = _find("torchvision.transforms._presets:SemanticSegmentation")
 VideoClassification = _find("torchvision.transforms._presets:VideoClassification")
 
+OPEN_CLIPS_TO_RGB = "_convert_to_rgb"  # a function that its older releases put in a Compose
 # transformers' method that turns decoded clips into tensors. It is only ever overridden.
 PREPARE_VIDEOS = "BaseVideoProcessor", "_prepare_input_videos"
 # The module of its two back ends, and functions that its methods find among their globals.
 BACK_ENDS = "transformers.image_processing_backends"
 RESIZE_ARRAY, CUT_PATCHES = "np_resize", "convert_image_to_patches"
+PAD_TILES = "pad_batches_and_tiles"
 
 # A tensor with a shape and a dtype, and no memory.
 hollow_tensor = _find("torch:Tensor._make_wrapper_subclass")

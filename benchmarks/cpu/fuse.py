@@ -1,5 +1,6 @@
 """Pipelines of torchvision, timm and Hugging Face on PIL photos, fused and as they were."""
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,7 +14,8 @@ import tvresize_torch as tvr
 
 from ..harness.results import OURS
 from ..harness.trial import Tables, Trial
-from ..workloads.pipelines import photos, processor, require_equal
+from ..workloads import detection
+from ..workloads.pipelines import TILING, photos, processor, require_equal, tiling
 from ..workloads.recipes import AUGMENTING, recipe, seed, simclr, timms
 from ..workloads.tensors import MEAN, STD
 
@@ -31,11 +33,13 @@ TRANSFORMS: dict[str, Callable[[], Any]] = {
 }
 
 
-def on_each_photo(make: Callable[[], Any]) -> Trial:
+def on_each_photo(make: Callable[[], Any], sample_of: Any = lambda photo: (photo,)) -> Trial:
+    samples = [*map(sample_of, photos())]
+
     def run(transform: Any, keep: bool = False) -> list[Any]:
         """The same crops each time. Results are dropped at once unless they are to be compared."""
         seed()
-        return [result for result in map(transform, photos()) if keep]
+        return [result for result in itertools.starmap(transform, samples) if keep]
 
     original = make()
     ours, theirs = partial(run, tvr.fuse(original)), partial(run, original)
@@ -75,35 +79,29 @@ def flipping() -> Trial:
 
 
 def tiles(name: str) -> Trial:
-    batch = [photos()[:1], photos()[1:3], photos()[3:4]]
-    return one_call(processor(name), batch, return_tensors="pt")
-
-
-def pan_and_scan() -> Trial:
-    limits = {"min_crop_size": 128, "max_num_crops": 4, "min_ratio_to_activate": 1.2}
-    options: dict[str, Any] = {f"pan_and_scan_{name}": value for name, value in limits.items()}
-    return on_a_batch("Gemma3", do_pan_and_scan=True, **options)
+    original, images, options = tiling(name)
+    return one_call(original, images, return_tensors="pt", **options)
 
 
 TABLES: Tables = {
     "transforms": {name: partial(on_each_photo, make) for name, make in TRANSFORMS.items()},
     "augmenting": {name: partial(on_each_photo, make) for name, make in AUGMENTING.items()},
+    "targets": {name: partial(on_each_photo, *each) for name, each in detection.RECIPES.items()},
     "processors": {
         model + back_end: partial(on_a_batch, model + back_end, first=1)
         for back_end in ("", ", PIL")
         for model in MODELS.split()
     },
+    "tiles": {name: partial(tiles, name) for name in TILING},
     "partly": {
         "SimCLR's, with its blur": partial(on_each_photo, simclr),
-        "a sample with a label": lambda: one_call(recipe(v2, training=True), photos()[0], 7),
         "CIFAR's training recipe, 32x32": lambda: small(
             v1.RandomCrop(32, 4), v1.RandomHorizontalFlip(), v1.ToTensor(), v1.Normalize(MEAN, STD)
         ),
         "ToTensor alone, 32x32": lambda: small(v1.ToTensor()),
         "a CLIP processor that overrides resize": flipping,
-        "LLaVA-OneVision, a mixed batch": partial(tiles, "LlavaOnevision"),
-        "LLaVA-OneVision, PIL, a mixed batch": partial(tiles, "LlavaOnevision, PIL"),
-        "Gemma 3 with pan and scan": pan_and_scan,
+        "InternVL, PIL": partial(tiles, "InternVL, PIL"),
+        "LLaVA-OneVision, PIL": partial(tiles, "LLaVA-OneVision, PIL"),
         "DINOv3, which resizes floats": partial(on_a_batch, "DINOv3ViT"),
     },
 }

@@ -16,6 +16,7 @@ from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms.functional import pil_to_tensor
 
 from tvresize_torch._fuse import sources
+from tvresize_torch._fuse.augmenting import operations
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
@@ -43,8 +44,10 @@ SETTINGS = {
 
 @pytest.fixture(autouse=True)
 def tiny_images_too(monkeypatch):
-    """Many images here are so small that a pipeline with no resize would be left alone."""
+    """Many images here are so small that a pipeline with no resize would be left alone, and
+    so would its augmentations."""
     monkeypatch.setattr(sources, "TINY", 0)
+    monkeypatch.setattr(operations, "repays_a_pass", lambda plan: True)
 
 
 def floats(library):
@@ -92,7 +95,7 @@ def odd_images():
     return [*converted, translucent, keyed, photo(1, 1), photo(1, 9), photo(9, 1)]
 
 
-def random_step(library, draw):
+def random_step(library, draw, augments=True):
     def sides():
         return draw.choice([draw.randint(1, 40), (draw.randint(1, 40), draw.randint(1, 40))])
 
@@ -115,7 +118,7 @@ def random_step(library, draw):
         lambda: library.Pad(padding, **filled),
         lambda: library.RandomHorizontalFlip(0.7),
         lambda: library.RandomVerticalFlip(),
-        *[lambda: random_augmentation(library, draw)] * 3,
+        *[lambda: random_augmentation(library, draw)] * 3 * augments,
     ]
     return draw.choice(steps)()
 

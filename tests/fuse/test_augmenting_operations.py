@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 import torch
-from fusing import assert_same, photo, seeded, stacking
+from fusing import assert_same, photo, seeded, stacking, tiny_images_too  # noqa: F401
 from PIL import Image
 from support.kernels import CPU_SETS, EMULATED, probe
 from timm.data import auto_augment

@@ -108,7 +108,12 @@ def test_a_transform_counts_once(library):
 def test_choosers_run_any_steps(library):
     seen = []
     own = library.Lambda(lambda image: seen.append(type(image)) or ImageOps.mirror(image))
-    steps = [library.RandomRotation(30), own, library.Resize((20, 30)), library.RandomSolarize(99)]
+    steps = [
+        library.RandomRotation(30, BILINEAR),
+        own,
+        library.Resize((20, 30)),
+        library.RandomSolarize(99),
+    ]
     choices = [library.RandomChoice(steps, [1, 2, 3, 4]), library.RandomOrder(steps)]
     modules = torch.nn.ModuleList([library.RandomEqualize(), library.CenterCrop(17)])
     original = library.Compose([*choices, library.RandomApply(modules), *floats(library)])
@@ -162,7 +167,7 @@ def test_erasing(dtype, device):
             compare(fused, original, image, on=device, seed=seed)
         compare(fused.batch, stacking(original), images, on=device)
         assert fused.calls.taken["RandomErasing"] > 0
-        assert not fused.calls.passed or eraser.scale == (0.99, 1)
+        assert not fused.calls.passed
 
 
 @libraries
@@ -173,6 +178,43 @@ def test_erasing_in_place_reaches_the_callers_tensor(library):
     assert_same(seeded(fused, ours)[0], seeded(original, theirs)[0])
     assert torch.equal(ours, theirs) and not ours.all()
     assert reasons(fused)["RandomErasing"] == "it writes into its input"
+
+
+@pytest.mark.parametrize(
+    "eraser",
+    [v1.RandomErasing(1, inplace=True), random_erasing.RandomErasing(1, device="cpu")],
+    ids=str,
+)
+def test_erasing_in_place_does_not_reach_an_earlier_result(eraser):
+    original = v2.Compose([eraser, v2.Resize(20), v2.ToDtype(torch.float32)])
+    ours, theirs = (torch.ones(3, 64, 64, dtype=torch.uint8) for _ in "ab")
+    assert_same(
+        seeded(tvr.fuse(original).batch, [ours] * 2)[0], seeded(stacking(original), [theirs] * 2)[0]
+    )
+
+
+def test_a_call_counts_once_as_passed_on():
+    fused = tvr.fuse(v1.Compose([v1.Resize(30), v1.RandAugment(30, fill=256)]))
+    seeded(fused, photo(50, 60))
+    assert fused.calls.taken["RandAugment"] == 1
+    assert fused.calls.passed["RandAugment", "the fill is not a byte for each channel"] == 1
+
+
+def test_what_pillow_does_as_fast_is_left_to_it(monkeypatch):
+    monkeypatch.undo()
+    original = v1.Compose([v1.RandomRotation(20), v1.RandomSolarize(99, 1), *floats(v1)])
+    fused = tvr.fuse(original)
+    assert compare(fused, original, photo(90, 90))
+    assert reasons(fused) == {"RandomRotation": NO_FASTER, "RandomSolarize": NO_FASTER}
+
+
+def test_a_helper_of_the_programs_gets_a_real_image(monkeypatch):
+    kinds, fused = [], tvr.fuse(v1.Compose([v1.Resize(30), v1.TrivialAugmentWide()]))
+    monkeypatch.setattr(
+        v1.autoaugment, "_apply_op", lambda image, *_, **__: kinds.append(type(image))
+    )
+    fused(photo(50, 60))
+    assert kinds == [Image.Image] and reasons(fused) == {"TrivialAugmentWide": CUSTOMISED}
 
 
 def test_steps_after_an_augmentation(device):

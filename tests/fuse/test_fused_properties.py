@@ -18,6 +18,7 @@ from torchvision.transforms.functional import pil_to_tensor
 
 import tvresize_torch as tvr
 from tvresize_torch._fuse import deferred, sources
+from tvresize_torch._fuse.augmenting import operations
 from tvresize_torch._fuse.calls import UNKNOWN
 from tvresize_torch._fuse.fusion import move
 
@@ -120,6 +121,7 @@ def transform_observations(seed, device):
 @counts(500, 20_000)
 def test_transforms(count, device, monkeypatch):
     monkeypatch.setattr(sources, "TINY", 0)
+    monkeypatch.setattr(operations, "repays_a_pass", lambda plan: plan.canvas[0] % 4 > 0)
     fused_steps = 0
     for seed in range(count):
         monkeypatch.setattr(deferred, "LEAST_ALONE", [0, 0, 1500][seed % 3])

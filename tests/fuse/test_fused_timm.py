@@ -70,4 +70,8 @@ def test_batch_takes_one_call_for_each_filter(interpolation, calls, device):
     fused, images = tvr.fuse(transform, device), list(photos(12))
     with our_results() as results:
         assert compare(fused.batch, lambda x: torch.stack([*map(transform, x)]), images, on=device)
-    assert len(results) == calls
+    if device == "cuda" or calls == 1:
+        assert len(results) == calls
+    else:  # a call for each run of one filter, straight into the batch
+        assert len({result.untyped_storage().data_ptr() for result in results}) == 1
+        assert sum(map(len, results)) == 12 > len(results)

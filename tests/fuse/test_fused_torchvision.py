@@ -112,9 +112,11 @@ def random_pipeline(library, draw, takes_pil):
     if takes_pil:
         to_tensor = [library.PILToTensor, library.ToTensor, *[v2.ToImage] * (library is v2)]
         stages.insert(0, [draw.choice(to_tensor)()])
-    steps = [random_step(library, draw) for _ in range(draw.randint(1, 4))]
+    steps = [random_step(library, draw, False) for _ in range(draw.randint(1, 4))]
     for stage in stages[: draw.randint(0, 3)]:
-        steps += stage + [random_step(library, draw) for _ in range(draw.choice([0, 0, 1, 2]))]
+        steps += stage + [
+            random_step(library, draw, False) for _ in range(draw.choice([0, 0, 1, 2]))
+        ]
     return library.Compose(steps)
 
 
@@ -175,13 +177,14 @@ def test_other_steps_run_in_their_place_on_what_they_got_before(library, device)
         assert seen[-2:] == seen[-4:-2]
 
 
-def test_samples_with_targets_run_as_before(device):
+def test_a_sample_is_moved_and_the_callers_is_left_alone(device):
     image, pipeline = photo(60, 80), training(v2)
     boxes = tv_tensors.BoundingBoxes([[5, 5, 40, 40]], format="XYXY", canvas_size=(60, 80))
     target = {"boxes": boxes, "mask": tv_tensors.Mask(noise((60, 80), torch.uint8))}
     fused = tvr.fuse(pipeline, device)
-    for sample in [(image, target), ({"image": image, **target},), (noise((3, 60, 80)),)]:
-        assert not compare(fused, pipeline, *sample, on=device)
+    for sample in [(image, target), ({"image": image, **target},)]:
+        assert compare(fused, pipeline, *sample, on=device)
+    assert not compare(fused, pipeline, noise((3, 60, 80)), on=device)
     assert target["boxes"] is boxes and boxes.is_cpu
 
 

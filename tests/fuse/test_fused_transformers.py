@@ -35,7 +35,7 @@ from torch.utils.data import DataLoader
 
 import tvresize_torch as tvr
 from tools.fused_calls import our_results
-from tvresize_torch._fuse.calls import CUSTOMISED, DIFFERS, UNKNOWN
+from tvresize_torch._fuse.calls import CUSTOMISED, DIFFERS
 
 transformers = pytest.importorskip("transformers")
 
@@ -158,23 +158,30 @@ def test_gemmas_pan_and_scan(back_end):
     fused = tvr.fuse(processor)
     compare(fused, processor, images, do_pan_and_scan=True, **options)
     assert fused.calls.taken["resize"] == 5
-    assert back_end or reasons(fused)["transpose"] == UNKNOWN
+    assert back_end or not fused.calls.passed
 
 
 @counts(6)
-def test_qwens_video_processor(count, device):
-    processor = transformers.Qwen2VLVideoProcessor(cap_pixels_per_frame=False)
+@pytest.mark.parametrize("model", ["Qwen2VL", "Qwen3VL"])
+def test_qwens_video_processor(model, count, device):
+    processor = getattr(transformers, f"{model}VideoProcessor")(cap_pixels_per_frame=False)
     fused, draw = tvr.fuse(processor, device), random.Random(0)
     for i in range(count):
         shapes = [
-            (draw.randint(1, 5), 3, draw.randint(30, 200), draw.randint(30, 200)) for _ in "ab"
+            (
+                draw.randint(1 + (model == "Qwen3VL"), 5),
+                3,
+                draw.randint(32, 200),
+                draw.randint(32, 200),
+            )
+            for _ in "ab"
         ]
         clips = [noise(shape, torch.uint8, seed=i) for shape in [*shapes, shapes[0]]]
         arrays = [clip.permute(0, 2, 3, 1).contiguous().numpy() for clip in clips]
         frames = [[Image.fromarray(frame) for frame in clip] for clip in arrays]
         in_one_call(fused, processor, [clips, arrays, frames][i % 3], on=device)
     clip = noise((9, 3, 60, 60), torch.uint8)
-    in_one_call(fused, processor, clip, on=device, do_sample_frames=True, num_frames=4)
+    in_one_call(fused, processor, clip, on=device, do_sample_frames=True, num_frames=4, fps=None)
     compare(fused, processor, [clip[:5, :1], clip.float()], on=device, return_tensors="pt")
 
 
@@ -302,12 +309,12 @@ def test_the_default_dtype_may_change(default_dtype):
 
 
 @back_ends
-def test_a_mixed_batch_of_tiles_is_fused_in_part(back_end):
+def test_a_mixed_batch_of_tiles(back_end):
     grids = [[32, 64], [64, 32], [64, 64]]
     processor = make("LlavaOnevision", back_end, size=[32, 32], image_grid_pinpoints=grids)
     fused, images = tvr.fuse(processor), [[photo(60, 80)], [photo(50, 90), photo(70, 40)]]
     assert compare(fused, processor, images, return_tensors="pt")
-    assert fused.calls.taken["resize"] and fused.calls.passed
+    assert fused.calls.taken["resize"] and bool(fused.calls.passed) == bool(back_end)
 
 
 def test_a_library_that_has_changed_is_noticed(monkeypatch):

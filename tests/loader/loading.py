@@ -27,6 +27,7 @@ from torch.utils.data import (
     get_worker_info,
 )
 from torchvision import transforms as T
+from torchvision import tv_tensors
 from torchvision.datasets import ImageFolder
 from torchvision.transforms import v2
 
@@ -121,6 +122,23 @@ class Described:
         }
 
 
+class Detecting:
+    def __init__(self):
+        steps = [v2.RandomZoomOut(), v2.RandomIoUCrop(), v2.Resize((24, 30)), v2.ToImage()]
+        last = [v2.ToDtype(torch.float32, scale=True), v2.SanitizeBoundingBoxes()]
+        self.transform = v2.Compose([*steps, *last, v2.ToPureTensor()])
+
+    def __call__(self, image):
+        sides = image.size[::-1]
+        boxes = tv_tensors.BoundingBoxes([[5.0, 5, 35, 35]] * 2, format="XYXY", canvas_size=sides)
+        masks = tv_tensors.Mask(torch.randint(2, (2, *sides), dtype=torch.uint8))
+        return self.transform(image, {"boxes": boxes, "masks": masks, "labels": torch.arange(2)})
+
+
+def unzipping(samples):
+    return tuple(zip(*samples, strict=True))
+
+
 class Skipping(Opening):
     def __getitem__(self, index):
         try:
@@ -203,6 +221,7 @@ KINDS = {
     "timm": (lambda root: image_folder(root, timms()), None, True),
     "subsets": (joined, stacking, True),
     "opens files": (lambda root: Opening(paths(root), Described()), None, True),
+    "detects": (lambda root: Opening(paths(root), Detecting()), unzipping, True),
     "skips": (lambda root: Skipping(paths(root, truncated=True), training()), None, True),
     "Hugging Face": (hugging_face, None, True),
     "shards": (Shards, None, True),

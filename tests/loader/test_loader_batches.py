@@ -114,6 +114,7 @@ def test_a_step_that_we_do_not_know_runs_in_the_worker(folder, device):
 
 PIPELINES = {
     "preset": lambda: ResNet50_Weights.DEFAULT.transforms(crop_size=24, resize_size=30),
+    "grey": lambda: T.Compose([T.Resize((24, 24)), T.Grayscale(), T.ToTensor()]),
     "bytes": lambda: T.Compose([T.Resize((24, 24)), T.PILToTensor()]),
     "float16": lambda: v2.Compose(
         [

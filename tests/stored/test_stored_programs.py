@@ -122,7 +122,7 @@ def test_every_op_that_export_records_is_stored():
     ]
     missing = {name for name in names if f"{name.replace('::', '.')}.default" not in stored}
     private = ["_resize_batch_eager", "_check_preprocess", "_pack", "_replace_kernels"]
-    private += ["_augment", "_decode_jpegs", "_handle", "_preprocess_within"]
+    private += ["_augment", "_decode_jpegs", "_empty", "_handle", "_preprocess_within"]
     assert missing == {f"tvresize::{name}" for name in private}
 
 

@@ -11,7 +11,7 @@ def with_globals(function: Any, replaced: dict[str, Any]) -> FunctionType:
     return copy
 
 
-def twin_of(transform: Any, **replaced: Any) -> Any:
+def twin_of(transform: Any, /, **replaced: Any) -> Any:
     """With these attributes."""
     twin = object.__new__(type(transform))
     vars(twin).update(vars(transform), **replaced)

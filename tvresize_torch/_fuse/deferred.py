@@ -5,7 +5,7 @@ ways to become real. One pass of ours can carry out its `plans`. Or the library'
 `replay`ed on its real `parents`, which is right whatever that step does.
 
 1. A step that we know extends the plans, or starts another pass: see `apply`.
-2. An operation that only moves values is recorded too: see `moves.py`.
+2. An operation that only moves values is recorded too: see `moving/`.
 3. Anything else gets `real()`, which is what the library would have held, strides and all.
 
 Either way each step is carried out once, and its exceptions are left alone.
@@ -45,6 +45,7 @@ class Step:
     arguments: tuple[Any, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
     ndim: int | None = None  # of its input, if `function` takes no other
+    is_in_place: bool = False
 
     def __call__(self, image: Any) -> Any:
         return self.function(image, *self.arguments, **self.options)
@@ -120,7 +121,7 @@ class Deferred:
             longer.is_new = True
             if new.kind is Image.Image:  # Pillow is quick at moving pixels
                 is_resized = new.method is not old.method
-                is_changed = new.operations != old.operations and not new.operations[-1].only_moves
+                is_changed = new.operations != old.operations and not new.operations[-1].is_cheap
                 gains = (is_resized or is_changed) and not new.is_framed
                 longer.obstacle = None if gains else NO_FASTER
             else:
@@ -180,6 +181,8 @@ class Deferred:
         plan = self.plans[0]
         if plan.method or plan.operations or len(self.plans) > 1 or plan.source.stays_on_gpu:
             return True
+        if plan.erasures:  # they take a second pass
+            return False
         is_much = plan.copies > 1 or math.prod(plan.shape) >= LEAST_ALONE
         makes_planes = plan.layout == "planar" and isinstance(plan.source.pixels, Image.Image)
         return is_much and (makes_planes or not plan.table.is_identity)
@@ -211,14 +214,14 @@ class Deferred:
 
 
 def real(image: Any) -> Any:
-    return image.real() if type(image) is Deferred else image
+    return image.real() if isinstance(image, Deferred) else image
 
 
 def apply(step: Step, image: Any, calls: Calls, takes_gpu: bool, takes_arrays: bool) -> Any:
     """`image` after `step`. Either may be deferred or real. The flags say from which real images a
     new pass may begin."""
     reason = None
-    if type(image) is Deferred:
+    if isinstance(image, Deferred):
         if image.value is None:
             longer = image.then(step)
             if not isinstance(longer, str):
@@ -229,5 +232,6 @@ def apply(step: Step, image: Any, calls: Calls, takes_gpu: bool, takes_arrays: b
     longer = start if isinstance(start, str) else start.then(step)
     if not isinstance(longer, str):
         return longer
-    calls.passed[step.name, reason if reason and isinstance(start, str) else longer] += 1
+    if step.name:
+        calls.passed[step.name, reason if reason and isinstance(start, str) else longer] += 1
     return step(image)

@@ -15,10 +15,11 @@ import torch
 from torch import Tensor
 
 from .._internals import hollow_tensor
-from . import masks, moves
 from .calls import UNKNOWN
 from .deferred import CPU, Deferred
 from .fetch import defers
+from .moving import masks, moves, tiles
+from .moving.mosaic import Mosaic
 
 
 def handle_of(image: Deferred, kind: type | None = None) -> Any:
@@ -103,6 +104,8 @@ class TensorHandle(Handle, Tensor):  # type: ignore[override]
         image, given = self.deferred, [*dim, *named.values()]
         if image.value is None and given == [0] and (moved := moves.unsqueeze(image, 0)):
             return handle_of(moved)
+        if not named and (moved := tiles.moved(tiles.unsqueeze, Tensor.unsqueeze, image, *dim)):
+            return handle_of(moved)
         return self.made_real("unsqueeze").unsqueeze(*dim, **named)
 
     def squeeze(self, *dim: Any, **named: Any) -> Any:
@@ -116,9 +119,14 @@ class TensorHandle(Handle, Tensor):  # type: ignore[override]
         return self.made_real("as_subclass").as_subclass(cls)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if (filled := masks.filled(self.deferred, key, value)) is not None:
+        image = self.deferred
+        if (filled := masks.filled(image, key, value)) is not None:
             self.deferred = filled
-        else:
+        elif not (
+            type(image) is Mosaic
+            and type(value) is TensorHandle
+            and image.assign(key, value.deferred)
+        ):
             call_on_real("__setitem__", operator.setitem, self, key, value)
 
 
@@ -189,8 +197,45 @@ def _stack(items: Sequence[Any]) -> Deferred | None:
     return moves.stack_mixed(parts) if stacked is None and defers() else stacked
 
 
+def _cat(items: Any, dim: Any = 0, **named: Any) -> Deferred | None:
+    if named or type(items) not in (list, tuple) or type(dim) is not int or dim < 0:
+        return None
+    concatenate = partial(moves.concatenate, dim=dim)
+    return _only(TensorHandle, concatenate, partial(torch.cat, dim=dim))(items)
+
+
 def _contiguous(tensor: TensorHandle, **named: Any) -> Deferred | None:
-    return None if named else moves.contiguous(tensor.deferred)
+    image = tensor.deferred
+    if named:
+        return None
+    return moves.contiguous(image) or tiles.moved(tiles.same, Tensor.contiguous, image)
+
+
+def _moving(move: Callable[..., Deferred | None]) -> Callable[..., Deferred | None]:
+    """For a method whose arguments come by position."""
+    return lambda tensor, *arguments, **named: None if named else move(tensor.deferred, *arguments)
+
+
+def _unfold(tensor: TensorHandle, *given: Any, **named: Any) -> Deferred | None:
+    names = ("dimension", "size", "step")[len(given) :]
+    if named.keys() != set(names):
+        return None
+    numbers = *given, *(named[name] for name in names)
+    return tiles.moved(tiles.unfold, Tensor.unfold, tensor.deferred, *numbers)
+
+
+def _zeros_like(tensor: TensorHandle, **named: Any) -> Deferred | None:
+    """A mask. Its input's layout says that its rows are rows in memory too."""
+    image = tensor.deferred
+    if named != {"dtype": torch.int64} or image.value is not None or len(image.shape) != 2:
+        return None
+    make = partial(torch.zeros, image.shape, dtype=torch.int64, device=CPU)
+    is_plane = image.outer is None and not isinstance(image, tiles.Rearranged)
+    return (
+        masks.flat(0, image.shape, make, image.calls)
+        if is_plane and image.plans[0].layout
+        else None
+    )
 
 
 def _pad_tensor(input: Any, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Any:
@@ -210,9 +255,15 @@ def _pad_array(array: Any, pad_width: Any, mode: Any = "constant", **named: Any)
 
 _RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
     torch.stack: _joining(_stack),
-    torch.cat: _joining(_only(TensorHandle, moves.concatenate, torch.cat)),
+    torch.cat: _cat,
+    torch.zeros_like: _zeros_like,
     torch.nn.functional.pad: _pad_tensor,
     Tensor.contiguous: _contiguous,
+    Tensor.permute: _moving(partial(tiles.moved, tiles.permute, Tensor.permute)),
+    Tensor.reshape: _moving(partial(tiles.moved, tiles.reshape, Tensor.reshape)),
+    Tensor.transpose: _moving(partial(tiles.moved, tiles.transpose, Tensor.transpose)),
+    Tensor.unfold: _unfold,
+    Tensor.view: _moving(tiles.viewed),
     np.stack: _joining(_only(ArrayHandle, moves.stack, np.stack)),
     np.concatenate: _joining(_only(ArrayHandle, moves.concatenate, np.concatenate)),
     np.pad: _pad_array,

@@ -140,7 +140,8 @@ class Plan:
             self.refuse_if_augmented()
         if self.operations and any(operation.kind is Kind.AFFINE for operation in self.operations):
             return self.augment(rearrangement((-1, 0, self.canvas[1], 0, 1, 0), self.canvas))
-        plan = self.copied(self.kind, layouts.COPIED.get(self.layout))
+        plan = self.copy()
+        plan.layout, plan.copies = layouts.COPIED.get(self.layout), self.copies + 1
         plan.flip, plan.offset = not self.flip, (self.offset[0], self.margins[1])
         return plan
 

@@ -12,6 +12,7 @@ from .. import _internals
 from . import layouts
 from .deferred import CPU, Deferred
 from .handles import TensorHandle, call_on_real, handle_of
+from .moving.moves import is_stack
 
 
 class ImageHandle(TensorHandle):
@@ -33,12 +34,12 @@ for _function in _internals.v2_functions():
 
 
 def promise(image: Any, is_contiguous: bool) -> TensorHandle | None:
-    """A handle for `image`, if a GPU can make it from files. Unless it `is_contiguous`, it will
-    have the library's strides."""
-    if type(image) is not Deferred or image.value is not None or image.outer is None:
+    """A handle for `image`, if a GPU can make it from files. Unless it `is_contiguous` or is
+    grey, it will have the library's strides."""
+    if not is_stack(image):
         return None
     first = image.plans[0]
-    layout = "planar" if is_contiguous else first.layout
+    layout = "planar" if is_contiguous or first.shape[0] == 1 else first.layout
     if not (image.is_new and issubclass(first.kind, Tensor) and layout in layouts.DENSE):
         return None
     if first.kind is not Tensor and _internals.keeps_tv_tensors():

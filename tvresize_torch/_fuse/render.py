@@ -1,5 +1,6 @@
 """Carries out plans, in as few calls of the `preprocess` op as they allow."""
 
+import itertools
 import math
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -18,11 +19,13 @@ from .._inputs import pictures
 from .._inputs.arrays import as_tensor
 from .._inputs.decoding import parts
 from .._inputs.pillow import as_array
+from .._ops import run
 from .._ops.preprocessing import Preprocessing
 from .augmenting.programs import Programs
 from .plan import NEAREST, Method, Plan, Sides, trimmed
 from .sources import Source
 
+_CPU = torch.device("cpu")
 # torch starts its threads to convert this many values. We use them only where it would have,
 # because a process that forks after they have started hangs in its child's next use of them.
 _LEAST_SHARED = 1 << 16
@@ -34,8 +37,8 @@ def pil_image(plan: Plan) -> Image.Image:
     """For a plan of a PIL image that has operations, or else only resizes a part of it."""
     if not plan.operations:
         return _resized(plan)
-    pixels = _computed([plan], None, True, 0)[0].permute(1, 2, 0).numpy()
-    image = Image.frombytes("RGB" if plan.shape[0] == 3 else "L", plan.canvas[::-1], pixels.data)
+    planes = [Image.fromarray(plane) for plane in _computed([plan], None, False, 0)[0].numpy()]
+    image = Image.merge("RGB", planes) if len(planes) == 3 else planes[0].copy()
     return _internals.image_of(image.im, like=plan.source.pixels) if plan.keeps_info else image
 
 
@@ -52,11 +55,21 @@ def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool 
     pad_to = rows_of(plans[0])
     if len(plans) == 1 or len(groups := groups_of(plans)) == 1:
         return _computed(plans, device, interleaved, pad_to)
-    results: dict[int, Tensor] = {}
+    first = plans[0]
+    shape = len(plans), math.prod(first.shape)
+    target = resolve(device or first.source.gpu or _CPU)
+    whole = run.empty(torch.empty(0, dtype=first.table.dtype, device=target), shape)
     for group in groups:
-        batch = _computed([plans[i] for i in group], device, False, pad_to)
-        results.update(zip(group, batch.view(len(group), -1), strict=True))
-    return torch.stack([results[i] for i in range(len(plans))])
+        if target.type == "cuda":  # a call costs more than a copy
+            batch = _computed([plans[i] for i in group], target, False, pad_to)
+            places = torch.tensor(group, device="cpu").to(target, non_blocking=True)
+            whole.index_copy_(0, places, batch.view(len(group), -1))
+            continue
+        for _, adjoining in itertools.groupby(enumerate(group), lambda pair: pair[1] - pair[0]):
+            begin, *rest = (i for _, i in adjoining)
+            some = slice(begin, begin + 1 + len(rest))
+            _computed(plans[some], target, False, pad_to, whole[some])
+    return whole
 
 
 def rows_of(plan: Plan) -> int:
@@ -94,8 +107,13 @@ def _shared(plans: Sequence[Plan]) -> tuple[Method, tuple[int, ...] | None]:
 
 
 def _computed(
-    plans: Sequence[Plan], device: torch.device | None, interleaved: bool, pad_to: int
+    plans: Sequence[Plan],
+    device: torch.device | None,
+    interleaved: bool,
+    pad_to: int,
+    out: Tensor | None = None,
 ) -> Tensor:
+    """`out` is contiguous, and has a row for each plan."""
     if device is not None and plans[0].source.file and pictures.decodes_on(device):
         decoded, corners = _decoded(plans, resolve(device))
         call = described(plans, interleaved, pad_to, corners)._replace(images=decoded, layout="CHW")
@@ -108,7 +126,10 @@ def _computed(
         call.images.extend(images[plan.source] for plan in plans)
     compute = partial(run_valid, target=resolve(device) if device else call.images[0].device)
     programs = Programs.of(plans)
-    return compute(call) if programs is None else programs.around(compute, call)
+    if programs is None:
+        return compute(call, out=None if out is None else out.view(call.result_shape()))
+    result = programs.around(compute, call)
+    return result if out is None else out.copy_(result.view(out.shape))
 
 
 def _decoded(plans: Sequence[Plan], device: torch.device) -> tuple[list[Tensor], list[Sides]]:

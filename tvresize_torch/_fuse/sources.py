@@ -91,7 +91,7 @@ def objection(image: Any, takes_gpu: bool = False, takes_arrays: bool = False) -
         return None if is_image else "its input is not bytes"
     if not isinstance(image, Tensor):
         return "its input is not one PIL image or tensor"
-    if type(image) not in (Tensor, tv_tensors.Image):
+    if type(image) not in (Tensor, tv_tensors.Image, tv_tensors.Mask):
         return f"its input is a {type(image).__name__}"
     if image.dtype != torch.uint8:
         return "its input is not bytes"

@@ -11,7 +11,7 @@ from torch import Tensor
 from .calls import NotFusable
 
 _MOST_KEPT = 256
-_DTYPES = (torch.uint8, torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_DTYPES = (torch.uint8, torch.int64, torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _SCALARS = frozenset([bool, int, float, type(None), torch.dtype])
 _derived: dict[Hashable, "Table"] = {}
 

@@ -22,6 +22,7 @@ preprocess = torch.ops.tvresize.preprocess.default
 preprocess_into = torch.ops.tvresize.preprocess_into.default
 check_preprocess = torch.ops.tvresize._check_preprocess.default
 preprocess_within = torch.ops.tvresize._preprocess_within.default
+empty = torch.ops.tvresize._empty.default
 pack = torch.ops.tvresize._pack.default
 decode_jpegs = torch.ops.tvresize._decode_jpegs.default
 augment = torch.ops.tvresize._augment.default

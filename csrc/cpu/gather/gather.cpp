@@ -114,28 +114,37 @@ void Gatherer::convert_band(const Tile& band) {
   const int64_t source_pitch = src.y * element_, target_pitch = dst.y * element_size(store_.to);
   const bool in_place = columns_->copies_all();
   const int64_t left = in_place ? columns_->offsets[0] : 0;
-  char* copy = row_.reserve(width * element_);
-  const auto row_of = [&](const char* plane, int64_t y) -> const char* {
-    if (rows[y] < 0) {
-      clear(copy, 0, width);
-      return copy;
-    }
-    const char* source = plane + rows[y] * source_pitch;
-    if (in_place) return source + left;
-    gather_rows(std::array{Row{source, copy}});
-    return copy;
-  };
+  const int64_t pitch = round_up(width * element_, kCacheLine);
+  char* const copies = row_.reserve(kRowsAtOnce * pitch);
   for (int64_t c = band.channel_begin; c < band.channel_end; ++c) {
     const auto* from =
         static_cast<char*>(element(src, store_.from, band.image * src.n + c * src.c));
     auto* to = static_cast<char*>(element(dst, store_.to, band.image * dst.n + c * dst.c));
-    for (int64_t y = band.row_begin; y < band.row_end; ++y) {
-      const char* row = row_of(from, y);
-      if (lookup_) {
-        lookup_->write(reinterpret_cast<const uint8_t*>(row), width, c, to + y * target_pitch,
-                       dst.x);
-      } else {
-        convert_(store_, row, width, c, to + y * target_pitch, dst.x);
+    for (int64_t first = band.row_begin; first < band.row_end; first += kRowsAtOnce) {
+      const int64_t count = std::min<int64_t>(kRowsAtOnce, band.row_end - first);
+      const char* picked[kRowsAtOnce];
+      std::array<Row, kRowsAtOnce> waiting;
+      size_t gathered = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        char* const copy = copies + i * pitch;
+        const int32_t row = rows[first + i];
+        picked[i] = copy;
+        if (row < 0) {
+          clear(copy, 0, width);
+        } else if (in_place) {
+          picked[i] = from + row * source_pitch + left;
+        } else {
+          waiting[gathered++] = {from + row * source_pitch, copy};
+        }
+      }
+      gather_rows({waiting.data(), gathered});
+      for (int64_t i = 0; i < count; ++i) {
+        char* const target = to + (first + i) * target_pitch;
+        if (lookup_) {
+          lookup_->write(reinterpret_cast<const uint8_t*>(picked[i]), width, c, target, dst.x);
+        } else {
+          convert_(store_, picked[i], width, c, target, dst.x);
+        }
       }
     }
   }
@@ -178,7 +187,7 @@ int64_t Gatherer::rows_at_a_time() const {
   const Part& part = *part_;
   if (cleared_) return kClearedBytes / (element_ * part.x.count * tile_channels(part)) + 1;
   if (part.src.x == 1 && part.dst.x == 1) return part.y.count;
-  return store_.converts() ? 1 : kBandRows;
+  return store_.converts() ? kRowsAtOnce : kBandRows;
 }
 
 void Gatherer::run(const Tile& tile) {

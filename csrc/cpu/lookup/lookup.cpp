@@ -49,6 +49,7 @@ const void* Lookup::entries(int32_t channel) {
 
 void Lookup::write(const uint8_t* bytes, int64_t count, int32_t channel, void* target,
                    int64_t step) {
+  if (!store_.converts() && step == 1) return void(std::memcpy(target, bytes, count));
   const void* table = entries(channel);
   if (const auto kernel = kernel_.by_size[size_class_]; kernel != nullptr && step == 1) {
     return kernel(bytes, count, table, target);

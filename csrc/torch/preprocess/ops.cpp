@@ -10,6 +10,9 @@ STABLE_TORCH_LIBRARY_FRAGMENT(tvresize, m) {
   // The images lie in the one tensor of `images`. `places` has the start, channels, height and
   // width of each.
   m.def("_preprocess_within(int[] places, " TVR_PREPROCESSING ") -> Tensor");
+  // Room for the results of several calls, with huge pages if one result of its size would get
+  // them.
+  m.def("_empty(Tensor like, int[] shape) -> Tensor");
 }
 
 namespace tvr::op {
@@ -112,6 +115,13 @@ Tensor preprocess_within(const Dims& places, const Preprocessing& given) {
   return preprocess(call);
 }
 
+Tensor empty(const Tensor& like, const Dims& shape) {
+  const tvr_dtype dtype = dtype_of(like, "like");
+  require(!shape.empty() && std::ranges::min(shape) > 0, "shape must hold positive sizes");
+  check_bytes(shape, dtype, "the result");
+  return allocate(shape, dense_strides(shape), dtype, place_of(like));
+}
+
 void check_preprocess(const Optional<Tensor>& out, const Preprocessing& call) {
   const Preprocessor preprocessor(call);
   if (out) preprocessor.check_out(*out);
@@ -123,6 +133,7 @@ TVR_KERNELS(m) {
   m.impl("preprocess", boxed<preprocess>);
   m.impl("preprocess_into", boxed<preprocess_into>);
   m.impl("_preprocess_within", boxed<preprocess_within>);
+  m.impl("_empty", boxed<empty>);
   m.impl("_check_preprocess", boxed<check_preprocess>);
 }
 

@@ -27,17 +27,27 @@ class _Erasable(TensorHandle):
     def clone(self, **options: Any) -> Any:
         if options or self.deferred.value is not None:
             return self.made_real("clone").clone(**options)
-        copy = self.deferred.then(Step("", _cloned, Tensor.clone))
+        copy = self.deferred.then(_CLONE)
         return self.made_real("clone").clone() if type(copy) is str else _held(copy, self.recording)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         image, recording = self.deferred, self.recording
         if image.value is None and type(value) is Tensor:
-            image = recording.after(Step(recording.name, _erased, _overwrite, (key, value)), image)
+            step = Step("", _erased, _overwrite, (key, value), is_in_place=True)
+            image = recording.after(step, image)
             if type(image) is Deferred:
                 self.deferred = image
-        else:
+        elif not self.is_itself(key, value):
             super().__setitem__(key, value)
+
+    def is_itself(self, key: Any, value: Any) -> bool:
+        """Where v1 finds no box, it writes the image over its own clone."""
+        image, (_, height, width) = self.deferred, self.shape
+        is_whole = key == (..., slice(0, height), slice(0, width))
+        is_clone = (
+            image.replay is _CLONE and type(value) is _Erasable and value.deferred in image.parents
+        )
+        return is_whole and (value is self or is_clone)
 
 
 def _held(image: Any, recording: Recording) -> _Erasable:
@@ -48,6 +58,9 @@ def _held(image: Any, recording: Recording) -> _Erasable:
 
 def _cloned(plan: Plan) -> Plan:
     return plan.copied(plan.kind, layouts.COPIED.get(plan.layout))
+
+
+_CLONE = Step("", _cloned, Tensor.clone)
 
 
 def _overwrite(image: Tensor, key: Any, value: Tensor) -> Tensor:

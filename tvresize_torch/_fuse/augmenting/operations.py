@@ -1,5 +1,6 @@
 """The operations on PIL images that a plan can hold, each with the arguments of its check."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 from PIL import Image
 from PIL.Image import Resampling, Transform, Transpose
 
-from .. import check
-from ..calls import DIFFERS, NotFusable
+from .. import check, sources
+from ..calls import DIFFERS, NO_FASTER, NotFusable
 from ..deferred import Step
 from ..plan import Plan
 from . import programs
@@ -29,17 +30,28 @@ class Known:
     record: Callable[..., Plan]  # it takes a plan, and the values that follow the image in a call
     examples: Sequence[tuple[Any, ...]] = ((),)  # of those values
 
-    def step(self, name: str, function: Any, arguments: Any, options: dict[str, Any]) -> Step:
+    def step(self, function: Any, arguments: Any, options: dict[str, Any]) -> Step:
         def record(plan: Plan, *arguments: Any, **options: Any) -> Plan:
             if not check.once((self, function), lambda: self.agrees_with(function)):
                 raise NotFusable(DIFFERS)
-            return self.record(plan, *arguments, *options.values())
+            longer = self.record(plan, *arguments, *options.values())
+            if longer.operations and not plan.operations and not repays_a_pass(longer):
+                raise NotFusable(NO_FASTER)
+            return longer
 
-        return Step(name, record, function, arguments, options)
+        return Step("", record, function, arguments, options)
 
     def agrees_with(self, function: Any) -> bool:
         steps = [Step("", self.record, function, example) for example in self.examples]
         return all(map(_agrees, steps))
+
+
+def repays_a_pass(plan: Plan) -> bool:
+    """Whether its first operation does."""
+    if plan.source.postpones():  # then a GPU will run it
+        return True
+    is_tiny = 3 * math.prod(plan.canvas) < sources.TINY
+    return not is_tiny and (plan.method is not None or not plan.operations[0].is_cheap)
 
 
 def _agrees(step: Step) -> bool:
@@ -63,7 +75,7 @@ def _enhancer(kind: Kind, keeps_info: bool) -> Known:
     def record(plan: Plan, factor: float) -> Plan:
         if not (isinstance(factor, (int, float)) and abs(factor) <= _LARGEST_FACTOR):
             raise NotFusable("its factor is not a plain number, or is huge")
-        if kind is Kind.SATURATION:
+        if kind in (Kind.CONTRAST, Kind.SATURATION):
             _refuse_transparency(plan)
         return plan.augment(Operation(kind, factor, b"", keeps_info))
 
@@ -83,7 +95,17 @@ def _grayscale(plan: Plan, channels: int = 1) -> Plan:
     if type(channels) is not int or channels not in (1, 3):
         raise NotFusable("it asks for neither 1 nor 3 channels")
     _refuse_transparency(plan)
-    return plan.augment(Operation(Kind.SATURATION, 0, keeps_info=channels == 1), channels)
+    is_one = channels == 1
+    return plan.augment(Operation(Kind.SATURATION, 0, keeps_info=is_one, is_cheap=is_one), channels)
+
+
+def _to_rgb(plan: Plan, mode: str) -> Plan:
+    if mode != "RGB":
+        raise NotFusable("it converts to another mode than RGB")
+    if plan.table.channels == 3:
+        return plan.copied(Image.Image, None)
+    _refuse_transparency(plan)
+    return plan.augment(Operation(Kind.SATURATION, 0, is_cheap=True), 3)
 
 
 def _point(plan: Plan, levels: Any, mode: str | None = None) -> Plan:
@@ -91,7 +113,7 @@ def _point(plan: Plan, levels: Any, mode: str | None = None) -> Plan:
     table = bytes(map(levels, range(256))) * channels if callable(levels) else bytes(iter(levels))
     if mode is not None or len(table) < 256 or table != table[:256] * channels:
         raise NotFusable("its table is not the same bytes for every channel")
-    return plan.augment(Operation(Kind.TABLE, 0, table[:256]))
+    return plan.augment(Operation(Kind.TABLE, 0, table[:256], is_cheap=True))
 
 
 BRIGHTNESS = _enhancer(Kind.BRIGHTNESS, keeps_info=False)
@@ -100,6 +122,7 @@ SATURATION = _enhancer(Kind.SATURATION, keeps_info=True)
 SHARPNESS = _enhancer(Kind.SHARPNESS, keeps_info=True)
 HUE = Known(_hue, [(-0.21,), (0.0,), (0.37,)])
 GRAYSCALE = Known(_grayscale, [(1,), (3,)])
+CONVERT = Known(_to_rgb, [("RGB",)])
 AUTOCONTRAST = Known(lambda plan: plan.augment(Operation(Kind.AUTOCONTRAST)))
 EQUALIZE = Known(lambda plan: plan.augment(Operation(Kind.EQUALIZE)))
 POINT = Known(_point, [(lambda level: level * 7 % 256,)])

@@ -36,7 +36,7 @@ class Operation(NamedTuple):
     amount: float = 0
     details: bytes = b""  # a table, or a `tvr_affine`
     keeps_info: bool = True  # whether the library's result has its input's `info`
-    only_moves: bool = False
+    is_cheap: bool = False  # whether Pillow does it as fast as we copy the image
 
 
 def affine(
@@ -46,12 +46,13 @@ def affine(
     for a, b, c in (matrix[:3], matrix[3:]):
         if not abs(a) * width + abs(b) * height + abs(c) < MOST_SIDE:
             raise NotFusable(f"it may reach {MOST_SIDE} pixels from the corner")
-    return Operation(Kind.AFFINE, 0, _AFFINE.pack(*matrix, MODES[mode].native, *fill))
+    details = _AFFINE.pack(*matrix, MODES[mode].native, *fill)
+    return Operation(Kind.AFFINE, 0, details, is_cheap=MODES[mode].picks)
 
 
 def rearrangement(matrix: Sequence[int], sides: Sequence[int]) -> Operation:
     """A flip, or a turn by right angles."""
-    return affine(matrix, sides, "nearest-exact", (0, 0, 0))._replace(only_moves=True)
+    return affine(matrix, sides, "nearest-exact", (0, 0, 0))
 
 
 class Erasure(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any
 from PIL import Image
 from PIL.Image import Resampling
 
+from ..._calls import Calls
 from ..deferred import Deferred, Step, real
 from . import operations
 from .operations import Known
@@ -18,27 +19,32 @@ NEEDS_PIXELS = "it does something to the pixels that we do not know"
 
 
 class Recording:
-    """One call of a transform. It counts once, however many operations it draws."""
+    """One call of a transform. However many operations it draws, it counts at most once as taken
+    and once as passed on."""
 
-    __slots__ = ("apply", "calls", "is_counted", "name")
+    __slots__ = ("apply", "calls", "has_passed", "has_taken", "name")
 
-    def __init__(self, name: str, image: Deferred, apply: Callable[[Step, Any], Any]) -> None:
-        self.name, self.calls, self.apply, self.is_counted = name, image.calls, apply, False
+    def __init__(self, name: str, calls: Calls, apply: Callable[[Step, Any], Any]) -> None:
+        self.name, self.calls, self.apply = name, calls, apply
+        self.has_taken = self.has_passed = False
 
     def after(self, step: Step, image: Any) -> Any:
+        step.name = "" if self.has_passed else self.name
         image = self.apply(step, image)
-        if self.is_counted and type(image) is Deferred:
-            image.name = ""
-        self.is_counted = True
+        if type(image) is Deferred:
+            image.name, self.has_taken = "" if self.has_taken else self.name, True
+        else:
+            self.has_passed = True
         return image
 
     def give_up(self, image: Any) -> Any:
-        self.calls.passed[self.name, NEEDS_PIXELS] += 1
-        self.is_counted = True
+        if not self.has_passed:
+            self.calls.passed[self.name, NEEDS_PIXELS] += 1
+        self.has_passed = True
         return real(image)
 
     def close(self) -> None:
-        if not self.is_counted:
+        if not (self.has_taken or self.has_passed):
             self.calls.taken[self.name] += 1
 
 
@@ -67,11 +73,16 @@ class Sketch(Image.Image):
 
     def then(self, known: Known, function: Any, /, *arguments: Any, **options: Any) -> "Sketch":
         recording = self.recording
-        step = known.step(recording.name, function, arguments, options)
+        step = known.step(function, arguments, options)
         return Sketch(recording.after(step, self.image), recording)
 
     def copy(self) -> "Sketch":
         return self.then(operations.COPY, Image.Image.copy)
+
+    def convert(self, *arguments: Any, **options: Any) -> Any:
+        if len(arguments) != 1 or options:
+            return super().convert(*arguments, **options)
+        return self.then(operations.CONVERT, Image.Image.convert, *arguments)
 
     def point(self, lut: Any, mode: str | None = None) -> "Sketch":
         return self.then(operations.POINT, Image.Image.point, lut, mode)

@@ -25,7 +25,8 @@ from ..fetch import Fetch, defers, fetching
 from ..handles import Handle, call_on_real
 from ..transforms import lookup
 from ..transforms.module import objection
-from ..transforms.walk import Walk, name_of
+from ..transforms.rules import name_of
+from ..transforms.walk import NOT_ALONE, Walk
 
 Method = Callable[..., Any]
 
@@ -53,10 +54,12 @@ def _fusing(original: Method) -> Method:
     def call(self: Any, /, *sample: Any, **named: Any) -> Any:
         fetch = None if is_compiling() else fetching.get()
         if fetch is not None:
-            reason = objection(self, sample, named) or lookup.rule_for(self)
+            reason = objection(self, sample, named, None) or lookup.rule_for(self)
+            if len(sample) > 1 and not isinstance(self, v2.Transform):
+                reason = NOT_ALONE  # and the walk would hand it back to this hook
             if type(reason) is not str:
                 walk = Walk(None, fetch.calls)
-                return walk.hand_over(walk.through(self, sample[0]), is_contiguous=False)
+                return walk.hand_over(walk.call(self, *sample), is_contiguous=False)
             fetch.calls.passed[name_of(self), reason] += 1
         return original(self, *sample, **named)
 

@@ -17,7 +17,7 @@ from .. import render
 from ..augmenting.programs import Programs
 from ..deferred import Deferred
 from ..handles import TensorHandle
-from ..moves import Mixed
+from ..moving.moves import Mixed
 from ..plan import Plan
 from .batches import Frame, taken_apart
 from .post import Cargo

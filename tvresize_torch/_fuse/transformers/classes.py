@@ -21,7 +21,7 @@ from ..borrowing import with_globals
 from ..calls import CUSTOMISED
 from ..origins import is_from, package_of, watch
 from . import code, inputs, patches, steps
-from .features import Features, Torch
+from .features import Features, Torch, with_our_torch
 from .session import Ours, Session, session_of
 
 _LIBRARIES = ("transformers", "huggingface_hub", "torch")
@@ -32,6 +32,7 @@ _GLOBALS: dict[str, Callable[[Session, Any], Any]] = {
     "torch": Torch,
     _internals.RESIZE_ARRAY: steps.resize_array,
     _internals.CUT_PATCHES: patches.as_siglip,
+    _internals.PAD_TILES: with_our_torch,
 }
 
 
@@ -99,6 +100,8 @@ def _over_model(kind: type, library: type, back_end: type) -> dict[str, Any]:
             members[name] = _Outside("it uses another library than NumPy")
         elif name == "patchify" and definer in patches.RANKS:
             members[name] = _Step(patches.as_qwen)
+        elif (definer, name) in steps.OWN_POINTWISE and _stays_in(library, kind, function):
+            members[name] = _Step(steps.pointwise)
         elif (definer, name) == _internals.PREPARE_VIDEOS and _stays_in(library, kind, function):
             members[name] = _Step(inputs.prepare_videos)
     return members

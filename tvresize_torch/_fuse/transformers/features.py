@@ -11,9 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .. import masks, moves
+from ..borrowing import with_globals
+from ..calls import CUSTOMISED
 from ..deferred import CPU, Deferred
 from ..handles import ArrayHandle, TensorHandle, call_on_real, handle_of
+from ..moving import masks, moves
+from ..moving.mosaic import Mosaic
+from ..origins import is_from
 from .session import Session
 
 
@@ -65,7 +69,7 @@ class Features:
 
 
 class Torch:
-    """It defers the making of masks, and makes arrays real for the functions that read one."""
+    """It defers masks and padded batches, and makes arrays real for functions that read one."""
 
     def __init__(self, session: Session, module: Any) -> None:
         self.module, self.calls = module, session.calls
@@ -82,5 +86,27 @@ class Torch:
     def flat(self, value: int, make: Any, /, *sizes: Any, **named: Any) -> Any:
         replay = partial(make, *sizes, **named)
         is_mask = len(sizes) == 1 and named == {"dtype": torch.int64, "device": CPU}
-        mask = masks.flat(value, sizes[0], replay, self.calls) if is_mask else None
-        return replay() if mask is None else handle_of(mask)
+        image = masks.flat(value, sizes[0], replay, self.calls) if is_mask else None
+        if image is None and value == 0:
+            image = self.mosaic(sizes[0] if len(sizes) == 1 else sizes, replay, **named)
+        return replay() if image is None else handle_of(image)
+
+    def mosaic(self, shape: Any, replay: Any, dtype: Any = None, **named: Any) -> Mosaic | None:
+        """A batch of lists of RGB images, or of masks."""
+        if not isinstance(shape, (tuple, list)) or named != {"device": CPU}:
+            return None
+        dtype = dtype or torch.get_default_dtype()
+        rank = 2 if dtype == torch.int64 else 3
+        if set(map(type, shape)) != {int} or min(shape) < 1 or len(shape) < rank + 2:
+            return None
+        if rank == 3 and (dtype != torch.float32 or shape[-3] != 3):
+            return None
+        blank = masks.zeros(tuple(shape[-rank:]), dtype)
+        return Mosaic(blank, tuple(shape[:-rank]), replay, self.calls)
+
+
+def with_our_torch(session: Session, function: Any) -> Any:
+    """For a function of a model's module, which no gate reaches."""
+    if not is_from(function, ("transformers",)):
+        return partial(session.outside, CUSTOMISED, function)
+    return with_globals(function, {"torch": Torch(session, torch)})

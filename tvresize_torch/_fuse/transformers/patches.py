@@ -25,6 +25,7 @@ RANKS = {
     **{f"{model}ImageProcessorPil": 3 for model in _MODELS},
     **{f"{model}ImageProcessor": 4 for model in _MODELS},
     "Qwen2VLVideoProcessor": 5,
+    "Qwen3VLVideoProcessor": 5,
 }
 _EXAMPLE = {"patch_size": 3, "merge_size": 2, "temporal_patch_size": 4}
 

@@ -145,6 +145,10 @@ POINTWISE = {
 }
 
 
+# The models whose own version of one of those is such a function too.
+OWN_POINTWISE = {("Llama4ImageProcessor", "rescale_and_normalize")}
+
+
 def pointwise(session: Session, method: Any) -> Ours:
     """Images that get the very same arguments, as a batch's usually do, share one step."""
     name, arrays = method.__name__, session.uses_arrays

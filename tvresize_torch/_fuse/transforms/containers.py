@@ -15,7 +15,7 @@ from torchvision.transforms import v2
 from ..borrowing import twin_of, with_globals
 
 # Takes a transform and an image, and gives the image after it. Both may be deferred or real.
-Through = Callable[[Any, Any], Any]
+Through = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ class Container:
             image = through(step, image)
         return image
 
+    def run_unpacking(self, transform: Any, arguments: tuple[Any, ...], through: Through) -> Any:
+        """A v2 container, on several arguments."""
+        for step in self.held_by(transform):
+            arguments = through(step, *arguments)
+        return arguments
+
 
 @dataclass(frozen=True)
 class Chooser(Container):
@@ -41,15 +47,38 @@ class Chooser(Container):
     is_nested: bool = False  # whether it holds lists of steps
 
     def run(self, transform: Any, image: Any, through: Through) -> Any:
-        steps = _Walked(self.held_by(transform), through, self.is_nested)
-        return _code_of(type(transform))(twin_of(transform, **{self.attribute: steps}), image)
+        return self.run_unpacking(transform, (image,), through)
+
+    def run_unpacking(self, transform: Any, arguments: tuple[Any, ...], through: Through) -> Any:
+        steps = self.walked(transform, through)
+        return _code_of(type(transform))(twin_of(transform, **{self.attribute: steps}), *arguments)
+
+    def walked(self, transform: Any, through: Through) -> Any:
+        return _Walked(self.held_by(transform), through, self.is_nested)
 
     def only_passes_on(self, kind: type) -> bool:
         """Whether this release's class does nothing to an image but give it to its steps."""
-        image, steps = object(), [lambda image: image] * 2
+        image = object()
         own = {"random": random.Random(0), "np": SimpleNamespace(random=np.random.RandomState(0))}
-        example = kind([steps] if self.is_nested else steps)
+        example = self.example_of(kind, lambda image: image)
         return all(with_globals(_code_of(kind), own)(example, image) is image for _ in range(4))
+
+    def example_of(self, kind: type, step: Any) -> Any:
+        return kind([[step] * 2] if self.is_nested else [step] * 2)
+
+
+@dataclass(frozen=True)
+class Wrapper(Chooser):
+    """It draws whether to run its one step."""
+
+    def held_by(self, transform: Any) -> Any:
+        return [getattr(transform, self.attribute)]
+
+    def walked(self, transform: Any, through: Through) -> Any:
+        return partial(through, getattr(transform, self.attribute))
+
+    def example_of(self, kind: type, step: Any) -> Any:
+        return twin_of(kind(p=0.5), **{self.attribute: step})
 
 
 def _code_of(kind: type) -> Any:

@@ -12,11 +12,12 @@ from torch.fx import Proxy
 
 from ... import _internals
 from ..._calls import Calls
-from .. import deferred, sources
+from .. import deferred, fetch, sources
 from ..calls import NO_FASTER, WATCHED
 from ..fusion import Fusion, move
 from . import lookup
-from .walk import Walk, name_of
+from .rules import name_of
+from .walk import SAMPLES, Walk
 
 
 class FusedTransform(nn.Module):
@@ -44,10 +45,10 @@ class FusedTransform(nn.Module):
             original = getattr(original, "forward", original)  # fx calls only its root's children
         elif not is_compiling():
             fusion.check_process(fusion.device)
-            reason = objection(original, sample, named)
+            reason = objection(original, sample, named, fusion.device)
             if reason is None:
                 walk = Walk(fusion.device, fusion.counts)
-                return walk.hand_over(walk.through(original, sample[0]))
+                return walk.hand_over(walk.call(original, *sample))
             fusion.counts.passed[name_of(original), reason] += 1
         return move(original(*sample, **named), fusion.device)
 
@@ -137,12 +138,18 @@ class FusedSequential(FusedTransform):
         return popped
 
 
-def objection(original: Any, sample: tuple[Any, ...], named: dict[str, Any]) -> str | None:
+def objection(
+    original: Any, sample: tuple[Any, ...], named: dict[str, Any], device: torch.device | None
+) -> str | None:
     """Why a call goes to the original as a whole."""
-    if len(sample) != 1 or named:
-        return "it is not called on one image alone"
+    if not sample or named:
+        return "it is not called with its inputs by position"
     if _is_watched():
         return WATCHED
+    has_targets = len(sample) > 1 or isinstance(sample[0], SAMPLES)
+    is_on_the_cpu = (device is None or device.type == "cpu") and not fetch.defers()
+    if has_targets and is_on_the_cpu and set(lookup.effects(original)) <= {"moves", "converts"}:
+        return NO_FASTER
     return NO_FASTER if _gains_nothing(original, sample[0]) else None
 
 
@@ -151,7 +158,10 @@ def _gains_nothing(original: Any, image: Any) -> bool:
     values = sources.count_values(image)
     if values >= deferred.LEAST_ALONE:
         return False
-    effects = lookup.effects(original)
+    effects = lookup.effects(original, is_tiny=values < sources.TINY)
+    if "stays tiny" in effects:  # which repays a few steps, but not the many of an augmentation
+        is_lone = len(effects) == 1 and not isinstance(image, Image)
+        return is_lone or "augments" in effects or "chooses" in effects
     if "resizes" in effects or "several" in effects:
         return effects == ["resizes"] and not isinstance(image, Image)
     return values < sources.TINY or effects == ["converts"] or set(effects) == {"moves"}

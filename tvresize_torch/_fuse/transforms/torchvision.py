@@ -13,17 +13,30 @@ from torchvision import transforms as v1
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode, v2
 from torchvision.transforms import functional as F
+from torchvision.tv_tensors import Mask
 
 from ... import _internals
 from ..._adapters.transforms import RandomResizedCrop, Resize
-from ..._arguments.modes import tensor_mode
+from ..._arguments.modes import mode_name, tensor_mode
 from ..._functions.matches import tensor_rule
 from .. import geometry, layouts, methods
 from ..calls import NotFusable
 from ..deferred import Deferred, Step, real
 from ..plan import Method, Plan
 from ..tables import key_of
-from .rules import Apply, Rule, blank, given, like, recorded_by
+from .rules import (
+    Call,
+    Rule,
+    blank,
+    draw_for,
+    drawing,
+    given,
+    in_samples_too,
+    like,
+    recorded_by,
+    skipped,
+)
+from .samples import Apply
 
 _V1_FLOATS = "v1 resizes tensors in float32, which no match reproduces"
 
@@ -35,10 +48,23 @@ def v1_resized(plan: Plan, size: Sequence[int], interpolation: Any, antialias: A
         raise NotFusable(_V1_FLOATS)
     if isinstance(interpolation, str):
         raise NotFusable("v1 takes no string as its interpolation")
-    return _v2_resized(plan, size, interpolation, antialias)
+    return v2_resized(plan, size, interpolation, antialias)
 
 
-def _v2_resized(plan: Plan, size: Sequence[int], interpolation: Any, antialias: Any) -> Plan:
+def v1_resized_to(plan: Plan, size: Any, interpolation: Any) -> Plan:
+    return v1_resized(plan, _internals.resized_size(plan.canvas, size, None), interpolation)
+
+
+def v1_resize(t: Any, size: Any, interpolation: Any) -> Step:
+    """The call of `F.resize` in another library's transform."""
+    return Step(type(t).__name__, v1_resized_to, F.resize, (size, interpolation))
+
+
+def v2_resized(plan: Plan, size: Sequence[int], interpolation: Any, antialias: Any) -> Plan:
+    if plan.kind is Mask:
+        if mode_name(interpolation) == "nearest-exact":
+            raise NotFusable("whether a mask gets nearest-exact depends on torchvision's release")
+        return methods.as_torchvision(plan, size, "nearest", False)
     if plan.kind is not Image.Image:
         return methods.as_torchvision(plan, size, interpolation, antialias)
     if antialias is False:
@@ -47,8 +73,10 @@ def _v2_resized(plan: Plan, size: Sequence[int], interpolation: Any, antialias: 
 
 
 def _our_resized(t: Resize | RandomResizedCrop, plan: Plan, size: Sequence[int]) -> Plan:
+    if plan.kind is Mask:
+        raise NotFusable("our own transforms are fused on images only")
     if plan.kind is Image.Image and t.match in (None, "pillow"):
-        return _v2_resized(plan, size, t.interpolation, t.antialias)
+        return v2_resized(plan, size, t.interpolation, t.antialias)
     if t.match is None:
         raise NotFusable("without a match, the last bits depend on the device and the other steps")
     if plan.kind is Image.Image and t.antialias is False:
@@ -62,7 +90,7 @@ def _resized(t: Any, plan: Plan, max_size: int | None = None) -> Plan:
     size = _internals.resized_size(plan.canvas, t.size, max_size)
     if isinstance(t, (Resize, RandomResizedCrop)):
         return _our_resized(t, plan, size)
-    resized = _v2_resized if isinstance(t, v2.Transform) else v1_resized
+    resized = v2_resized if isinstance(t, v2.Transform) else v1_resized
     return resized(plan, size, t.interpolation, t.antialias)
 
 
@@ -72,10 +100,8 @@ def _v1_resized_crop(t: Any, image: Deferred, apply: Apply) -> Any:
     return apply(Step(type(t).__name__, lambda plan: _resized(t, plan.crop(*box)), run), image)
 
 
-def _v2_resized_crop(t: Any, image: Deferred, apply: Apply) -> Any:
-    box = t.make_params([blank(image)])
-    run = given(t.transform, box)
-    return apply(Step(type(t).__name__, lambda plan: _resized(t, plan.crop(**box)), run), image)
+def _v2_resized_crop(t: Any, plan: Plan, box: Any) -> Plan:
+    return _resized(t, plan.crop(**box))
 
 
 # ---- Cropping, padding and flipping ----
@@ -83,8 +109,18 @@ def _v2_resized_crop(t: Any, image: Deferred, apply: Apply) -> Any:
 
 def _padded(t: Any, plan: Plan, padding: Any) -> Plan:
     if isinstance(t, v2.Transform):
-        return geometry.pad(plan, padding, _internals.fill_of(t, plan.kind), t.padding_mode)
+        return geometry.pad(plan, padding, fill_for(t, plan), t.padding_mode)
     return geometry.pad(plan, padding, v1_fill(plan, t.fill), t.padding_mode)
+
+
+def fill_for(t: Any, plan: Plan) -> Any:
+    """A v2 transform's."""
+    fill = _internals.fill_of(t, plan.kind)
+    if plan.kind is Mask and isinstance(fill, Sequence):
+        raise NotFusable("a mask is padded with one number only")
+    if plan.kind is Image.Image and fill != _internals.fill_of(t, type(plan.source.pixels)):
+        raise NotFusable("its fill depends on the PIL image's type")
+    return fill
 
 
 def v1_fill(plan: Plan, fill: Any) -> Any:
@@ -108,36 +144,22 @@ def _v1_random_crop(t: Any, image: Deferred, apply: Apply) -> Any:
     return apply(Step("RandomCrop", Plan.crop, F.crop, box), image)
 
 
-def _v2_random_crop(t: Any, image: Deferred, apply: Apply) -> Any:
-    drawn = t.make_params([blank(image)])
-
-    def record(plan: Plan) -> Plan:
-        plan = _padded(t, plan, drawn["padding"]) if drawn["needs_pad"] else plan
-        box = drawn["top"], drawn["left"], drawn["height"], drawn["width"]
-        return plan.crop(*box) if drawn["needs_crop"] else plan
-
-    return apply(Step("RandomCrop", record, given(t.transform, drawn)), image)
+def _v2_random_crop(t: Any, plan: Plan, drawn: Any) -> Plan:
+    plan = _padded(t, plan, drawn["padding"]) if drawn["needs_pad"] else plan
+    box = drawn["top"], drawn["left"], drawn["height"], drawn["width"]
+    return plan.crop(*box) if drawn["needs_crop"] else plan
 
 
-def _comparable(number: Tensor, p: Any) -> Any:
-    """A float compares far sooner, and alike unless torch would round `p` onto the number."""
-    value = number.item()
-    return value if type(p) is float and abs(value - p) > 0.01 else number
-
-
-def _flip(t: Any, image: Deferred, apply: Apply) -> Any:
-    is_v2, number = isinstance(t, v2.Transform), _comparable(torch.rand(1), t.p)
-    if number >= t.p if is_v2 else not number < t.p:
-        image.calls.taken["RandomHorizontalFlip"] += 1
-        return image
-    run = v2.functional.horizontal_flip if is_v2 else F.hflip
-    return apply(Step("RandomHorizontalFlip", Plan.mirror, run), image)
+def _v1_flip(t: Any, image: Deferred, apply: Apply) -> Any:
+    if draw_for(t.p) < t.p:
+        return apply(Step("RandomHorizontalFlip", Plan.mirror, F.hflip), image)
+    return skipped(t, image)
 
 
 # ---- Converting ----
 
 
-def _converted(plan: Plan, run: Callable[[Any], Tensor], *key: Any) -> Plan:
+def converted(plan: Plan, run: Callable[[Any], Tensor], *key: Any) -> Plan:
     """`run` sees the table as the type that the image would have."""
     return plan.convert((plan.kind, *key), lambda ramp: run(ramp.as_subclass(plan.kind)))
 
@@ -157,7 +179,7 @@ def pil_to_tensor(plan: Plan, kind: type = Tensor) -> Plan:
     return plan.copied(kind, "interleaved")
 
 
-def if_pil(record: Callable[[Plan], Plan]) -> Callable[[Any, Deferred, Apply], Any]:
+def if_pil(record: Callable[[Plan], Plan]) -> Call:
     """For a conversion that leaves tensors as they are."""
     return recorded_by(lambda _, plan: record(plan) if plan.kind is Image.Image else plan)
 
@@ -165,25 +187,26 @@ def if_pil(record: Callable[[Plan], Plan]) -> Callable[[Any, Deferred, Apply], A
 def _to_image(_: Any, plan: Plan) -> Plan:
     if plan.kind is Image.Image:
         return pil_to_tensor(plan, tv_tensors.Image)
-    return plan.but(kind=tv_tensors.Image)
+    return plan if plan.kind is Mask else plan.but(kind=tv_tensors.Image)
 
 
 def _to_pure_tensor(_: Any, plan: Plan) -> Plan:
     return plan if plan.kind is Image.Image else plan.but(kind=Tensor)
 
 
-def _pointwise(*attributes: str) -> Callable[[Any, Deferred, Apply], Any]:
+def _pointwise(*attributes: str) -> Call:
     """For a function of single values that depends on these attributes alone."""
 
     def record(t: Any, plan: Plan) -> Plan:
         if plan.kind is Image.Image:
             raise NotFusable("it takes tensors only")
         values = tuple([getattr(t, name) for name in attributes])
-        if type(values[0]) is dict and None in values[0].values():
+        by_type = values[0] if isinstance(values[0], dict) and plan.kind is not Mask else None
+        if by_type is not None and by_type.get(plan.kind, by_type.get("others")) is None:
             raise NotFusable("torchvision warns of a dtype of None")
-        converted = _converted(plan, t, type(t), key_of(values))
-        stays_a_view = getattr(t, "inplace", False) and converted.layout != plan.layout
-        return converted.but(layout=None) if stays_a_view else converted
+        changed = converted(plan, t, type(t), key_of(values))
+        stays_a_view = getattr(t, "inplace", False) and changed.layout != plan.layout
+        return changed.but(layout=None) if stays_a_view else changed
 
     return recorded_by(record)
 
@@ -215,7 +238,7 @@ def _preset_floats(p: Any) -> Step:
     def record(plan: Plan) -> Plan:
         key = key_of((p.mean, p.std)) if hasattr(p, "mean") else None
         plan = pil_to_tensor(plan) if plan.kind is Image.Image else plan
-        return _converted(plan, run, _preset_floats, key).but(copies=plan.copies + 1 + bool(key))
+        return converted(plan, run, _preset_floats, key).but(copies=plan.copies + 1 + bool(key))
 
     return Step("normalize" if hasattr(p, "mean") else "convert_image_dtype", record, run)
 
@@ -257,7 +280,7 @@ _PAD = Rule(
     recorded_by(lambda t, plan: _padded(t, plan, t.padding)),
     like(padding=[[1, 2, 3, 4], 2], fill=[0, 7]),
 )
-_FLIP = Rule(_flip, like(p=[0, 0.3, 0.7, 1]))
+_FLIPS = like(p=[0, 0.3, 0.7, 1])
 _CONVERT = Rule(_pointwise("dtype"), like(dtype=[torch.float32]), "converts")
 _NORMALIZE = Rule(
     _pointwise("mean", "std"),
@@ -266,27 +289,37 @@ _NORMALIZE = Rule(
 )
 
 # Subclasses may do anything, so a transform's type must be one of these exactly.
-RULES: dict[type, Rule] = {
-    **dict.fromkeys([v1.Resize, v2.Resize, Resize], _RESIZE),
-    v1.RandomResizedCrop: Rule(_v1_resized_crop, _RESIZED_CROPS, "resizes"),
-    v2.RandomResizedCrop: Rule(_v2_resized_crop, _RESIZED_CROPS, "resizes"),
-    RandomResizedCrop: Rule(_v2_resized_crop, _RESIZED_CROPS, "resizes"),
-    **dict.fromkeys([v1.CenterCrop, v2.CenterCrop], _CENTER_CROP),
-    v1.RandomCrop: Rule(_v1_random_crop, _RANDOM_CROPS),
-    v2.RandomCrop: Rule(_v2_random_crop, _RANDOM_CROPS),
-    **dict.fromkeys([v1.Pad, v2.Pad], _PAD),
-    **dict.fromkeys([v1.RandomHorizontalFlip, v2.RandomHorizontalFlip], _FLIP),
-    v1.ToTensor: Rule(recorded_by(lambda _, plan: to_tensor(plan)), effect="converts"),
-    v2.ToTensor: Rule(if_pil(to_tensor), effect="converts"),
-    v1.PILToTensor: Rule(recorded_by(lambda _, plan: pil_to_tensor(plan))),
-    v2.PILToTensor: Rule(if_pil(pil_to_tensor)),
-    v2.ToImage: Rule(recorded_by(_to_image)),
-    v2.ToPureTensor: Rule(recorded_by(_to_pure_tensor)),
-    **dict.fromkeys([v1.ConvertImageDtype, v2.ConvertImageDtype], _CONVERT),
-    v2.ToDtype: Rule(
+_V2_RESIZED_CROP = drawing(_v2_resized_crop, _RESIZED_CROPS, "resizes")
+# By name, those that draw nothing and that v1 and v2 do alike.
+_SHARED = {
+    "Resize": _RESIZE,
+    "CenterCrop": _CENTER_CROP,
+    "Pad": _PAD,
+    "ConvertImageDtype": _CONVERT,
+    "Normalize": _NORMALIZE,
+}
+_V2_ONLY = {
+    "ToTensor": Rule(if_pil(to_tensor), effect="converts"),
+    "PILToTensor": Rule(if_pil(pil_to_tensor)),
+    "ToImage": Rule(recorded_by(_to_image)),
+    "ToPureTensor": Rule(recorded_by(_to_pure_tensor)),
+    "ToDtype": Rule(
         _pointwise("dtype", "scale"), like(dtype=[torch.float32], scale=[True]), "converts"
     ),
-    **dict.fromkeys([v1.Normalize, v2.Normalize], _NORMALIZE),
+}
+RULES: dict[type, Rule] = {
+    **{getattr(v1, name): rule for name, rule in _SHARED.items()},
+    **{getattr(v2, name): in_samples_too(rule) for name, rule in (_SHARED | _V2_ONLY).items()},
+    Resize: _RESIZE,
+    RandomResizedCrop: _V2_RESIZED_CROP._replace(on_sample=None),
+    v1.RandomResizedCrop: Rule(_v1_resized_crop, _RESIZED_CROPS, "resizes"),
+    v2.RandomResizedCrop: _V2_RESIZED_CROP,
+    v1.RandomCrop: Rule(_v1_random_crop, _RANDOM_CROPS),
+    v2.RandomCrop: drawing(_v2_random_crop, _RANDOM_CROPS),
+    v1.RandomHorizontalFlip: Rule(_v1_flip, _FLIPS),
+    v2.RandomHorizontalFlip: drawing(lambda t, plan, _: plan.mirror(), _FLIPS, is_by_chance=True),
+    v1.ToTensor: Rule(recorded_by(lambda _, plan: to_tensor(plan)), effect="converts"),
+    v1.PILToTensor: Rule(recorded_by(lambda _, plan: pil_to_tensor(plan))),
     _internals.ImageClassification: Rule(
         _classification, like(crop_size=[8], resize_size=[9]), "several"
     ),

@@ -1,8 +1,8 @@
 """An image's way through a pipeline: deferred over the steps that we know, real for the rest."""
 
+import functools
 import math
-from collections.abc import Iterable
-from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
@@ -15,19 +15,19 @@ from ..._arguments.devices import resolve
 from ..._calls import Calls
 from ..._inputs import files, lists, postponed
 from ..._inputs.decoding import by_kernels
-from .. import deferred, fetch, moves, sources
+from .. import deferred, fetch, sources
 from ..deferred import CPU, Deferred, Step
 from ..fusion import move
+from ..moving import moves
 from ..promises import promise
+from .containers import Container
 from .lookup import rule_for
-from .rules import Rule
+from .rules import Rule, name_of
+from .samples import Leaves
 
-_FUNCTIONS = frozenset([BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType])
-
-
-def name_of(transform: Any) -> str:
-    kind = type(transform)
-    return transform.__name__ if kind in _FUNCTIONS else kind.__name__
+NOT_ALONE = "it is fused on one image alone"
+SAMPLES = tuple, list, Mapping
+_TV_TENSORS = tv_tensors.Image, tv_tensors.Mask
 
 
 class Walk:
@@ -37,48 +37,89 @@ class Walk:
         self.device, self.calls = device, calls
         self.promises = device is None and fetch.defers()  # whether a loader will finish results
         self.postpones = fetch.postpones_for(None) if self.promises else bool
+        self.leaves: Leaves | None = None  # of a sample, while it may hold blanks
         self.results: list[Any] = []  # of a batch's images so far
         self.safe = 0  # how many of those no longer depend on anybody else's memory
         # By a transform's id, its rule and itself, so that no other can get that id. They hold
         # until code that we don't know runs.
         self.rules: dict[int, tuple[Any, Any]] = {}
 
-    def through(self, transform: Any, image: Any) -> Any:
-        """The pipeline is read as it runs, so whatever a step does to it takes effect."""
+    def on_sample(self, rule: Any, transform: Any, arguments: tuple[Any, ...]) -> Any:
+        self.leaves = self.leaves or Leaves(self.start, self.apply, self.calls)
+        return rule.on_sample(transform, arguments, self.leaves)
+
+    def resolved(self, sample: Any, finish: Callable[[Deferred], Any] = deferred.real) -> Any:
+        """Without blanks."""
+        leaves, self.leaves = self.leaves, None
+        return sample if leaves is None else leaves.resolved(sample, finish)
+
+    def rule_for(self, transform: Any) -> Any:
         if (known := self.rules.get(id(transform))) is None:
             known = self.rules[id(transform)] = rule_for(transform), transform
-        rule = known[0]
+        return known[0]
+
+    def through(self, transform: Any, image: Any) -> Any:
+        """The pipeline is read as it runs, so whatever a step does to it takes effect."""
+        rule = self.rule_for(transform)
         if type(rule) is str:
-            return self.as_before(transform, image, rule)
+            return self.as_before(transform, rule, image)
         if type(rule) is not Rule:
-            return rule.run(transform, image, self.through)  # type: ignore[union-attr]
-        if type(image) is Deferred:
-            start = image
-        elif reason := sources.objection(image, takes_gpu=self.device is not None):
-            return self.as_before(transform, image, reason)
-        else:
-            start = Deferred.of(image, self.calls)
-            start.plans[0].source.postpones = self.postpones
-        if start.plans[0].kind is tv_tensors.Image and not isinstance(transform, v2.Transform):
-            return self.as_before(transform, image, "v1 gets a tv_tensor")
-        if rule.objection and (reason := rule.objection(transform, start.plans[0])):
-            return self.as_before(transform, image, reason)
+            return rule.run(transform, image, self.through)
+        if type(image) is not Deferred and rule.on_sample and isinstance(image, SAMPLES):
+            return self.on_sample(rule, transform, (image,))
+        start = image if type(image) is Deferred else self.start(image)
+        if isinstance(start, str):
+            return self.as_before(transform, start, image)
+        plan = start.plans[0]
+        if plan.kind in _TV_TENSORS and not isinstance(transform, v2.Transform):
+            return self.as_before(transform, "v1 gets a tv_tensor", image)
+        if rule.call is None:
+            return self.as_before(transform, "it is for samples with boxes", image)
+        if rule.objection and (reason := rule.objection(transform, plan)):
+            return self.as_before(transform, reason, image)
         return rule.call(transform, start, self.apply)
 
+    def call(self, transform: Any, /, *arguments: Any) -> Any:
+        """As `through`, with any number of arguments."""
+        if len(arguments) == 1:
+            return self.through(transform, *arguments)
+        rule = self.rule_for(transform)
+        if type(rule) is Rule and rule.on_sample:
+            return self.on_sample(rule, transform, arguments)
+        if isinstance(rule, Container) and isinstance(transform, v2.Transform):
+            return rule.run_unpacking(transform, arguments, self.call_inside)
+        return self.as_before(transform, rule if type(rule) is str else NOT_ALONE, *arguments)
+
+    def call_inside(self, transform: Any, /, *arguments: Any) -> Any:
+        """The container unpacks the result."""
+        return deferred.real(self.call(transform, *arguments))
+
+    def start(self, image: Any) -> Deferred | str:
+        if reason := sources.objection(image, takes_gpu=self.device is not None):
+            return reason
+        start = Deferred.of(image, self.calls)
+        start.plans[0].source.postpones = self.postpones
+        return start
+
     def apply(self, step: Step, image: Any) -> Any:
+        if step.is_in_place and not (type(image) is Deferred and image.is_new):
+            self.secure_results()
         return deferred.apply(step, image, self.calls, self.device is not None, False)
 
-    def as_before(self, transform: Any, image: Any, reason: str) -> Any:
-        image = deferred.real(image)
+    def as_before(self, transform: Any, reason: str, /, *arguments: Any) -> Any:
+        arguments = self.resolved((*map(deferred.real, arguments),))
         self.secure_results()
         self.calls.passed[name_of(transform), reason] += 1
-        return transform(image)
+        return transform(*arguments)
 
     def finish(self, image: Any) -> Any:
         return move(image.result(self.device) if type(image) is Deferred else image, self.device)
 
     def hand_over(self, image: Any, is_contiguous: bool = True) -> Any:
         """The caller's result. Unless it `is_contiguous`, with the library's strides."""
+        if self.leaves is not None:
+            finish = functools.partial(self.hand_over, is_contiguous=is_contiguous)
+            return move(self.resolved(image, finish), self.device)
         if self.promises and (handle := promise(image, is_contiguous)) is not None:
             return handle
         return self.finish(image) if is_contiguous else deferred.real(image)

@@ -1,7 +1,7 @@
-"""DETR's `pixel_mask`: zeros, with ones in the top left corner.
+"""Flat images: zeros to pad a batch with, and masks such as DETR's, with ones in a corner.
 
-transformers makes one for each image and stacks them, which is three passes over more bytes than
-the pixels have. As a deferred image, a mask is one pixel, enlarged and padded.
+transformers makes a mask for each image and stacks them, which is three passes over more bytes than
+the pixels have. As a deferred image, a flat one is one pixel, enlarged and padded.
 """
 
 import functools
@@ -12,10 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._calls import Calls
-from .deferred import CPU, Deferred
-from .plan import NEAREST, Plan, Sides
-from .tables import Table
+from ..._calls import Calls
+from ..deferred import CPU, Deferred
+from ..plan import NEAREST, Plan, Sides
+from ..sources import Source
+from ..tables import Table
 
 _PIXELS = [Plan.of(torch.full((1, 1, 1), x, dtype=torch.uint8, device=CPU)) for x in (0, 1)]
 _AS_INT64 = Table(torch.arange(256, device=CPU)[None])
@@ -32,14 +33,14 @@ def flat(value: int, shape: Any, replay: Callable[[], Tensor], calls: Calls) -> 
     return _new([plan] * (outer[0] if outer else 1), tuple(outer), replay, calls)
 
 
-def filled(zeros: Deferred, key: Any, value: Any) -> Deferred | None:
-    """After `zeros[key] = value`, if that fills the corner and nothing else refers to them."""
-    plan = zeros.plans[0]
-    if zeros.value is not None or zeros.parents or zeros.children:
+def filled(mask: Deferred, key: Any, value: Any) -> Deferred | None:
+    """After `mask[key] = value`, if that fills a corner of zeros to which nothing else refers."""
+    plan = mask.plans[0]
+    if mask.value is not None or mask.parents or mask.children:
         return None
     if plan.source is not _PIXELS[0].source or type(value) is not int or value != 1:
         return None
-    forms = [(EllipsisType, slice, slice), *[(slice, slice)] * (not zeros.outer)]
+    forms = [(EllipsisType, slice, slice), *[(slice, slice)] * (not mask.outer)]
     if type(key) is not tuple or tuple(map(type, key)) not in forms:
         return None
     (rows, columns), (height, width) = (key[-2].stop, key[-1].stop), plan.canvas
@@ -50,17 +51,29 @@ def filled(zeros: Deferred, key: Any, value: Any) -> Deferred | None:
     corner = plan.copy()
     corner.source, corner.size = _PIXELS[1].source, (rows, columns)
 
-    def replay(mask: Tensor) -> Tensor:
-        mask[key] = value
-        return mask
+    def replay(real: Tensor) -> Tensor:
+        real[key] = value
+        return real
 
-    return _new([corner] * len(zeros.plans), zeros.outer, replay, zeros)
+    return _new([corner] * len(mask.plans), mask.outer, replay, mask)
 
 
 @functools.lru_cache(maxsize=16)  # a batch's masks start alike
 def _enlarged(value: int, size: Sides) -> Plan:
     steps = {"size": size, "method": NEAREST, "canvas": size, "table": _AS_INT64}
     return _PIXELS[value].but(shape=size, copies=1, is_framed=True, by_torch=True, **steps)
+
+
+@functools.lru_cache(maxsize=16)
+def zeros(shape: tuple[int, ...], dtype: torch.dtype) -> Plan:
+    """One `[C, H, W]` image, or an int64 `[H, W]` mask."""
+    *channels, height, width = shape
+    mask = _enlarged(0, (height, width))
+    if not channels:
+        return mask
+    pixel = Source(torch.zeros((*channels, 1, 1), dtype=torch.uint8, device=CPU))
+    table = Table(torch.zeros((*channels, 256), dtype=dtype, device=CPU))
+    return mask.but(source=pixel, shape=shape, table=table)
 
 
 def _new(*fields: Any) -> Deferred:

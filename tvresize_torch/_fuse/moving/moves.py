@@ -1,21 +1,29 @@
 """Operations that only move values. Each gives None if it cannot be recorded."""
 
+import itertools
 import operator
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from . import layouts
-from .calls import STRIDES, NotFusable
-from .deferred import Deferred, Step
-from .plan import Plan
+from .. import layouts
+from ..calls import STRIDES, NotFusable
+from ..deferred import Deferred, Step
+from ..plan import Plan
+from . import masks
 
 Run = Callable[[Any], Any]  # the same move, for what is real
 
 _AS_BATCH, _FIRST = operator.itemgetter(None), operator.itemgetter(0)
+
+
+def is_stack(image: Any) -> bool:
+    """Whether it is still deferred, and its plans' results lie along its outer dimensions."""
+    return isinstance(image, Deferred) and image.value is None and image.outer is not None
 
 
 def index(image: Deferred, key: Any) -> Deferred | None:
@@ -23,6 +31,8 @@ def index(image: Deferred, key: Any) -> Deferred | None:
         return unsqueeze(image, 0)
     if type(key) is not tuple or len(image.plans[0].shape) < 3:
         return None
+    if len(key) == 4 and type(key[1]) is int:
+        return _channel(image, key)
     has_dots = bool(key) and key[0] is Ellipsis
     cuts, shape = key[has_dots:], image.shape
     fits = 2 <= len(cuts) <= len(shape) if has_dots else len(cuts) == len(shape)
@@ -37,6 +47,18 @@ def index(image: Deferred, key: Any) -> Deferred | None:
         return plan.crop(rows.start, columns.start, len(rows), len(columns))
 
     return _recorded(image, Step("crop", record, operator.itemgetter(key)))
+
+
+def _channel(image: Deferred, key: tuple[Any, ...]) -> Deferred | None:
+    """Only its shape is of use: nothing more can be recorded of it."""
+    is_plain = key[0] is Ellipsis and all(
+        type(cut) is slice and cut == slice(None) for cut in key[2:]
+    )
+    if not (is_plain and is_stack(image) and 0 <= key[1] < image.shape[-3]):
+        return None
+    plane = Deferred(image.plans, (), operator.itemgetter(key), image)
+    plane.outer, plane.shape, plane.is_new = None, image.shape[:-3] + image.shape[-2:], False
+    return plane
 
 
 def select(image: Deferred, i: int) -> Deferred | None:
@@ -65,14 +87,31 @@ def contiguous(image: Deferred) -> Deferred | None:
 def pad(image: Deferred, margins: Sequence[int], fill: Any, mode: str, run: Run) -> Deferred | None:
     """`margins` go from the last dimension to the first."""
     left, right, top, bottom, *others = *margins, *[0] * (4 - len(margins))
-    if any(others) or len(margins) % 2 or len(margins) > 2 * len(image.shape):
+    if len(margins) % 2 or len(margins) > 2 * len(image.shape):
         return None
+    if any(others):
+        is_zeros = mode == "constant" and not fill and not any(margins[:-1]) and len(margins) == 8
+        return _with_zeros(image, margins[-1], run) if is_zeros else None
     if image.plans[0].patches is None:
         added = left, right, top, bottom
         return _recorded(image, Step("pad", lambda plan: plan.pad(added, fill, mode), run))
     if left or right or top or type(bottom) is not int or bottom < 0 or fill or mode != "constant":
         return None
     return _recorded(image, Step("pad", lambda plan: plan.add_rows(bottom), run))
+
+
+def _with_zeros(image: Deferred, count: int, run: Run) -> Deferred | None:
+    """A `[N, C, H, W]` stack with `count` more images."""
+    first = image.plans[0]
+    if not (is_stack(image) and len(image.shape) == 4 and len(first.shape) == 3):
+        return None
+    if type(count) is not int or count < 0:
+        return None
+    added = masks.zeros(first.shape, first.table.dtype).but(kind=first.kind)
+    plans = [plan.but(layout=None) for plan in image.plans] + [added] * count
+    longer = Deferred(plans, (len(plans),), run, image)
+    longer.is_new, longer.obstacle = True, STRIDES
+    return longer
 
 
 def stack(items: Sequence[Any], run: Run) -> Deferred | None:
@@ -91,7 +130,7 @@ class Mixed(Deferred):
 
 
 def stack_mixed(items: Sequence[Any]) -> Mixed | None:
-    owed = {i: x for i, x in enumerate(items) if type(x) is Deferred and x.value is None}
+    owed = {i: x for i, x in enumerate(items) if is_stack(x)}
     parents = [*owed.values()]
     if not _are_alike(parents, 0) or len({item.outer for item in parents}) > 1:
         return None
@@ -119,22 +158,28 @@ def stack_mixed(items: Sequence[Any]) -> Mixed | None:
     return mixed
 
 
-def concatenate(items: Sequence[Any], run: Run) -> Deferred | None:
-    """Along the first dimension."""
-    if not _are_alike(items, 1):
+def concatenate(items: Sequence[Any], run: Run, dim: int = 0) -> Deferred | None:
+    if not _are_alike(items, dim + 1):
         return None
-    if all(item.outer == () and item.plans[0].patches for item in items):
+    if dim == 0 and all(item.outer == () and item.plans[0].patches for item in items):
         return _joined(items, None, run)
-    if all(item.outer for item in items) and len({item.outer[1:] for item in items}) == 1:
-        return _joined(items, (sum(item.outer[0] for item in items), *items[0].outer[1:]), run)
-    return None
+    if not all(len(item.outer) > dim for item in items):
+        return None
+    if len({(item.outer[:dim], item.outer[dim + 1 :]) for item in items}) > 1:
+        return None
+    starts = itertools.accumulate((len(item.plans) for item in items), initial=0)
+    parts = zip(itertools.pairwise(starts), items, strict=True)
+    places = np.concatenate([np.arange(*ends).reshape(item.outer) for ends, item in parts], dim)
+    joined = _joined(items, places.shape, run)
+    joined.plans = [joined.plans[i] for i in places.ravel().tolist()]
+    return joined
 
 
 def _are_alike(items: Sequence[Any], dim: int) -> bool:
     """Whether they are all still deferred, with one dtype, and one shape from `dim` on."""
     forms = set()
     for item in items:
-        if type(item) is not Deferred or item.value is not None or item.outer is None:
+        if not is_stack(item):
             return False
         forms.add((item.shape[dim:], item.plans[0].table.dtype))
     return len(forms) == 1

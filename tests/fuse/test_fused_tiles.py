@@ -1,0 +1,108 @@
+"""Processors that cut tiles, and the moves by which they do it."""
+
+import random
+
+import pytest
+import torch
+from fusing import assert_same, compare, photo, photos, seeded
+from hostile import seen
+
+import tvresize_torch as tvr
+from tvresize_torch._calls import Calls
+from tvresize_torch._fuse.deferred import Deferred, Step
+from tvresize_torch._fuse.handles import TensorHandle, handle_of
+from tvresize_torch._fuse.plan import Plan
+
+transformers = pytest.importorskip("transformers")
+
+TILE = {"height": 32, "width": 32}
+PAN = {"min_crop_size": 20, "max_num_crops": 4, "min_ratio_to_activate": 1.2}
+SPLIT = {"size": {"longest_edge": 100}, "max_image_size": {"longest_edge": 32}}
+# For each, small settings, and whether its torchvision back end leaves no step to the library.
+PROCESSORS = {
+    "GotOcr2": ({"size": TILE, "crop_to_patches": True, "max_patches": 6}, True),
+    "Gemma3": (
+        {"size": TILE, "do_pan_and_scan": True} | {f"pan_and_scan_{k}": v for k, v in PAN.items()},
+        True,
+    ),
+    "Idefics3": (SPLIT, False),
+    "SmolVLM": (SPLIT, False),
+    "Mllama": ({"size": TILE}, True),
+    "Llama4": ({"size": TILE, "max_patches": 6}, True),
+    "Phi4Multimodal": ({"size": {"height": 28, "width": 28}, "dynamic_hd": 6}, False),
+    "LlavaOnevision": (
+        {"size": TILE, "image_grid_pinpoints": [[32, 64], [64, 32], [96, 96]]},
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize("back_end", ["", "Pil"])
+@pytest.mark.parametrize("name", PROCESSORS)
+def test_batches_of_mixed_sizes(name, back_end, device):
+    settings, is_whole = PROCESSORS[name]
+    kind = getattr(transformers, f"{name}ImageProcessor{back_end}", None)
+    if kind is None:
+        pytest.skip("this transformers has no such class")
+    original = kind(**settings)
+    fused = tvr.fuse(original, device)
+    for seed in range(6):
+        a, b, c = photos(3, seed, least=55, most=150)
+        batch = [[a], [b], [c], [a.rotate(90)]] if seed % 2 else [[a, b], [c]]
+        options = {"return_tensors": "pt", "disable_grouping": seed < 3}
+        assert compare(fused, original, batch, on=device, **options)
+    assert not (fused.calls.passed and is_whole and not back_end), fused.calls
+
+
+@pytest.mark.parametrize("name", PROCESSORS)
+def test_lists_as_results(name):
+    original = getattr(transformers, f"{name}ImageProcessor")(**PROCESSORS[name][0])
+    compare(tvr.fuse(original), original, [[photo(60, 140)], [photo(90, 80)]], may_raise=True)
+
+
+def random_move(draw, shape):
+    """Most are valid for this shape."""
+    rank = len(shape)
+    i, j = draw.randrange(-rank, rank), draw.randrange(-rank, rank)
+    part = draw.choice([1, 2, 2, 3, 4])
+    before, (size, *after) = shape[: i % rank], shape[i % rank :]
+    splits = *before, draw.choice([size // part, -1]), part, *after
+    merges = *before, -1, *after[1:]
+    order = draw.sample(range(rank), rank)
+    last = [k for k in order if k < rank - 3] + [*range(max(rank - 3, 0), rank)]
+    moves = [
+        *[lambda x, shape=shape: x.view(*shape) for shape in (splits, merges)],
+        *[lambda x, shape=shape: x.reshape(shape) for shape in (splits, merges)],
+        *[lambda x, order=order: x.permute(order) for order in (order, last, last)],
+        lambda x: x.transpose(i, j),
+        lambda x: x.unsqueeze(i),
+        lambda x: x.contiguous(),
+        lambda x: x.unfold(i, part, step=draw.choice([part, part, 1])),
+        lambda x: x.unfold(-2, 4, 4).unfold(-2, 3, 3).movedim(-5, -3),
+        lambda x: x.view(*shape[:-2], 2, shape[-2] // 2, 3, -1).transpose(-3, -2).transpose(-5, -3),
+        lambda x: torch.cat([x, x], i % rank),
+        lambda x: torch.nn.functional.pad(x, [0] * 7 + [2]),
+        lambda x: x[0],
+    ]
+    return draw.choice(moves)
+
+
+@pytest.mark.parametrize("takes", [Deferred.real, lambda image: image.result(None)])
+def test_random_moves_give_torchs_values_strides_and_errors(takes):
+    def moved(image, seed):
+        draw = random.Random(seed)
+        for _ in range(draw.randint(1, 4)):
+            image = random_move(draw, tuple(image.shape))(image)
+        if type(image) is not TensorHandle:
+            return image
+        stacks.append(image.deferred.outer is not None and image.deferred.value is None)
+        return takes(image.deferred)
+
+    stacks, source = [], torch.randint(256, (2, 3, 8, 12), dtype=torch.uint8)
+    mirror = Step("", Plan.mirror, lambda image: image.flip(-1))
+    for seed in range(1500):
+        start = Deferred.of(source, Calls()).unstack().then(mirror)
+        ours, theirs = (seeded(moved, x, seed)[0] for x in (handle_of(start), mirror(source)))
+        assert_same(ours, theirs)
+        assert takes is not Deferred.real or seen(ours) == seen(theirs), seed
+    assert sum(stacks) > 200
