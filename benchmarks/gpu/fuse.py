@@ -24,7 +24,7 @@ def whole(name: str) -> Trial:
 
 
 def tiles(name: str) -> Trial:
-    return to_the_gpu(*tiling(name, 16))
+    return to_the_gpu(*tiling(name, 8))
 
 
 TABLES: Tables = {

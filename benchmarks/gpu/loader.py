@@ -82,8 +82,8 @@ def with_rates(times: dict[str, float], batch: int = BATCH, **extra: float) -> R
 
 def trial_of(recipe: str, timer: Callable[[Any], Row]) -> Trial:
     def first_batch(fuses: bool) -> Tensor:
-        seed()
         loader = loader_of(RECIPES[recipe](), 0)
+        seed()  # after the imports that a recipe may need
         return next(iter(tvr.fuse(loader, "cuda") if fuses else loader))[0].cpu()
 
     require(torch.equal(first_batch(True), first_batch(False)))

@@ -194,7 +194,7 @@ def test_random_pipelines(count, monkeypatch):
         outcomes = []
         for fuses in (False, True):
             draw, log = random.Random(seed), []
-            steps = v2.Compose([random_sample_step(draw, log) for _ in range(draw.randint(1, 6))])
+            steps = v2.Compose([random_sample_step(draw, log) for _ in range(draw.randint(2, 7))])
             pipeline, sample = tvr.fuse(steps) if fuses else steps, copy.deepcopy((image, target))
             result, states = seeded(pipeline, *sample, seed=seed)
             outcomes.append((seen(result, strides=False), log, seen(sample), states[0].tolist()))
