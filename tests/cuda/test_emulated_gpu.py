@@ -30,6 +30,7 @@ pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the real GPU 
         ["tests/functions/test_batch.py", "-k", "(own_sizes or its_steps) and (uint8 or float32)"],
         ["tests/fuse/test_augmenting_operations.py"],
         ["tests/fuse/test_augmenting_recipes.py", "-k", "erasing or zeros"],
+        ["tests/fuse/test_fused_tiles.py", "-k", "several_resizes"],
         ["tests/decode"],
         ["tests/loader"],
     ],

@@ -1,11 +1,13 @@
 """Processors that cut tiles, and the moves by which they do it."""
 
+import io
 import random
 
 import pytest
 import torch
-from fusing import assert_same, compare, photo, photos, seeded
+from fusing import assert_same, compare, photo, photos, seeded, tensors
 from hostile import seen
+from PIL import Image
 
 import tvresize_torch as tvr
 from tvresize_torch._calls import Calls
@@ -25,8 +27,8 @@ PROCESSORS = {
         {"size": TILE, "do_pan_and_scan": True} | {f"pan_and_scan_{k}": v for k, v in PAN.items()},
         True,
     ),
-    "Idefics3": (SPLIT, False),
-    "SmolVLM": (SPLIT, False),
+    "Idefics3": (SPLIT, True),
+    "SmolVLM": (SPLIT, True),
     "Mllama": ({"size": TILE}, True),
     "Llama4": ({"size": TILE, "max_patches": 6}, True),
     "Phi4Multimodal": ({"size": {"height": 28, "width": 28}, "dynamic_hd": 6}, False),
@@ -52,6 +54,26 @@ def test_batches_of_mixed_sizes(name, back_end, device):
         options = {"return_tensors": "pt", "disable_grouping": seed < 3}
         assert compare(fused, original, batch, on=device, **options)
     assert not (fused.calls.passed and is_whole and not back_end), fused.calls
+
+
+@pytest.mark.parametrize("splits", [True, False])
+def test_several_resizes_of_files_and_tensors(splits, device):
+    original = transformers.Idefics3ImageProcessor(**SPLIT, do_image_splitting=splits)
+    fused = tvr.fuse(original, device)
+    files = [io.BytesIO() for _ in range(3)]
+    for file, image in zip(files, photos(3, least=55, most=150), strict=True):
+        image.save(file, "JPEG")
+
+    def opened():
+        return [[Image.open(io.BytesIO(file.getvalue())) for file in files]]
+
+    def run(processor, images):
+        return processor(images, return_tensors="pt")
+
+    assert_same(run(fused, opened()), run(original, opened()), device)
+    images = [*tensors(3, least=55, most=150)]
+    assert_same(run(fused, [[x.to(device) for x in images]]), run(original, [images]), device)
+    assert not fused.calls.passed
 
 
 @pytest.mark.parametrize("name", PROCESSORS)

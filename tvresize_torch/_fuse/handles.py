@@ -225,17 +225,14 @@ def _unfold(tensor: TensorHandle, *given: Any, **named: Any) -> Deferred | None:
 
 
 def _zeros_like(tensor: TensorHandle, **named: Any) -> Deferred | None:
-    """A mask. Its input's layout says that its rows are rows in memory too."""
-    image = tensor.deferred
+    """A mask. A layout or a resize says that its input's rows are rows in memory too."""
+    image, plan = tensor.deferred, tensor.deferred.plans[0]
     if named != {"dtype": torch.int64} or image.value is not None or len(image.shape) != 2:
         return None
     make = partial(torch.zeros, image.shape, dtype=torch.int64, device=CPU)
     is_plane = image.outer is None and not isinstance(image, tiles.Rearranged)
-    return (
-        masks.flat(0, image.shape, make, image.calls)
-        if is_plane and image.plans[0].layout
-        else None
-    )
+    has_rows = plan.layout or (plan.method and 1 not in image.shape)
+    return masks.flat(0, image.shape, make, image.calls) if is_plane and has_rows else None
 
 
 def _pad_tensor(input: Any, pad: Sequence[int], mode: str = "constant", value: Any = None) -> Any:

@@ -187,6 +187,18 @@ class Plan:
         plan.layout, plan.copies = None if 1 in sides else change.get(self.layout), self.copies + 1
         return plan
 
+    def ready_for(self, size: Sequence[int]) -> "Plan":
+        """If resizing to `size` would be its second resize, another pass that reads its bytes."""
+        is_still = self.table.is_identity and not self.source.leading
+        if self.method is None or _integers(size) == self.sides() or not is_still:
+            return self
+        source = Source(self)
+        source.gpu = self.source.gpu
+        return Plan(
+            source, self.kind, self.layout, self.copies, self.shape, source.whole, self.canvas,
+            None, False, self.canvas, (0, 0), None, (), self.table,
+        )  # fmt: skip
+
     def augment(self, operation: Operation, channels: int | None = None) -> "Plan":
         """The result has as many `channels`, by default those that it had."""
         if self.erasures or (self.fill is None and self.is_padded):

@@ -52,7 +52,7 @@ def _resized(plan: Plan) -> Image.Image:
 def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool = False) -> Tensor:
     """A new tensor with the results, which have one shape, one after the other. Each may come
     flattened. Without a `device`, they are computed where their sources are."""
-    pad_to = rows_of(plans[0])
+    plans, pad_to = _after_earlier_passes(plans, device), rows_of(plans[0])
     if len(plans) == 1 or len(groups := groups_of(plans)) == 1:
         return _computed(plans, device, interleaved, pad_to)
     first = plans[0]
@@ -72,6 +72,24 @@ def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool 
     return whole
 
 
+def _after_earlier_passes(plans: Sequence[Plan], device: torch.device | None) -> Sequence[Plan]:
+    """With a tensor in place of each source that is a plan."""
+    sources = dict.fromkeys(plan.source for plan in plans if type(plan.source.pixels) is Plan)
+    if not sources:
+        return plans
+    target = resolve(device or next(iter(sources)).gpu or _CPU)
+    owed: dict[tuple[int, ...], list[Source]] = {}
+    for source in sources:
+        if source.decoded is None or source.decoded.device != target:
+            owed.setdefault(source.shape, []).append(source)
+    for shape, alike in owed.items():
+        images = stack([source.pixels for source in alike], target).view(-1, *shape)
+        for source, image in zip(alike, images, strict=True):
+            source.decoded = image
+    made = {source: Source(source.decoded) for source in sources}
+    return [plan.but(source=made[plan.source]) if plan.source in made else plan for plan in plans]
+
+
 def rows_of(plan: Plan) -> int:
     """The op's `pad_to`, for a result that is stacked."""
     return plan.shape[0] if plan.patches else 0
@@ -79,6 +97,7 @@ def rows_of(plan: Plan) -> int:
 
 def concatenate(plans: Sequence[Plan], device: torch.device | None) -> Tensor:
     """As `torch.cat` of the results, which are patches."""
+    plans = _after_earlier_passes(plans, device)
     if len(groups_of(plans)) == 1 and not any(plan.spare_rows for plan in plans):
         return _computed(plans, device, False, pad_to=0)
     return torch.cat([stack([plan], device)[0] for plan in plans])

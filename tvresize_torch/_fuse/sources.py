@@ -23,7 +23,7 @@ _ORIENTATION = 274  # TIFF's tag
 
 
 class Source:
-    """A PIL image, a `[..., C, H, W]` tensor or a `[..., C, H, W]` array, of bytes."""
+    """A PIL image, a `[..., C, H, W]` tensor or array of bytes, or the plan of an earlier pass."""
 
     __slots__ = (
         "channels",
@@ -50,7 +50,7 @@ class Source:
         # Whether no step may be replayed, because the library's give other values on a GPU.
         self.stays_on_gpu = False
         self.postpones: Callable[[], bool] = bool  # whether a GPU may decode its file
-        self.decoded: Tensor | None = None  # once one has decoded all of it
+        self.decoded: Tensor | None = None  # once all of its file or plan has been computed
 
     @property
     def file(self) -> File | None:

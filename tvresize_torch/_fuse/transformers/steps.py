@@ -57,7 +57,7 @@ def _after(step: Step, image: Any, calls: Calls) -> Any:
 
 def _resized(plan: Plan, size: Any, interpolation: Any, max_size: Any, antialias: Any) -> Plan:
     sides = _internals.resized_size(plan.sides(), size, max_size)
-    return methods.as_torchvision(plan, sides, interpolation, antialias)
+    return methods.as_torchvision(plan.ready_for(sides), sides, interpolation, antialias)
 
 
 def _as_rgb(plan: Plan) -> Plan:
@@ -113,7 +113,8 @@ def _resized_array(plan: Plan, size: Any, resample: Any, reducing_gap: Any, **fo
         raise NotFusable("it resizes with a reducing_gap, or with channels last")
     if not plan.table.is_identity:  # it would go back to bytes first
         raise NotFusable("it resizes converted values")
-    return methods.as_pillow(plan, size, resample).copied(np.ndarray, "interleaved")
+    resized = methods.as_pillow(plan.ready_for(size), size, resample)
+    return resized.copied(np.ndarray, "interleaved")
 
 
 # ---- The back ends' methods. The first argument is the image. ----
