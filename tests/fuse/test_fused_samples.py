@@ -159,6 +159,33 @@ def test_masks_that_we_do_not_take_are_counted():
     assert fused.calls.taken == {"Resize": 1}
 
 
+def test_steps_that_leave_masks_alone_count_only_for_the_image():
+    image, mask = semantic(0)
+    steps = [v2.Resize(20), v2.ColorJitter(0.3), v2.ToImage(), v2.ToDtype(torch.float32, True)]
+    fused = tvr.fuse(original := v2.Compose(steps))
+    compare(fused, original, image, mask)
+    assert fused.calls.taken["ColorJitter"] == fused.calls.taken["ToDtype"] == 1
+    assert not unexpected(fused)
+
+
+def test_an_untouched_mask_is_the_same_object():
+    image, mask = semantic(0)
+    steps = [v2.ColorJitter(0.3), v2.ToImage(), lambda *sample: sample]
+    assert tvr.fuse(v2.Compose(steps))(image, mask)[1] is mask
+
+
+@pytest.mark.parametrize("return_type", ["Tensor", "TVTensor"])
+@pytest.mark.parametrize("key", ["masks", "label_masks"])
+@pytest.mark.parametrize("getter", ["default", None])
+def test_sanitizing_masks(getter, key, return_type):
+    """A mask may be taken for the labels, and none being found is an error."""
+    image, target = instances(0)
+    steps = [v2.Resize(30), v2.SanitizeBoundingBoxes(labels_getter=getter), v2.Resize(20)]
+    original, sample = v2.Compose(steps), (image, {"boxes": target["boxes"], key: target["masks"]})
+    with tv_tensors.set_return_type(return_type):
+        compare(tvr.fuse(original), original, *sample, may_raise=True)
+
+
 def random_sample_step(draw, log):
     def witness(*sample):
         log.append(seen(sample))

@@ -102,7 +102,8 @@ class TensorHandle(Handle, Tensor):  # type: ignore[override]
 
     def unsqueeze(self, *dim: Any, **named: Any) -> Any:
         image, given = self.deferred, [*dim, *named.values()]
-        if image.value is None and given == [0] and (moved := moves.unsqueeze(image, 0)):
+        is_first = [*map(type, given)] == [int] and given == [0]
+        if image.value is None and is_first and (moved := moves.unsqueeze(image, 0)):
             return handle_of(moved)
         if not named and (moved := tiles.moved(tiles.unsqueeze, Tensor.unsqueeze, image, *dim)):
             return handle_of(moved)

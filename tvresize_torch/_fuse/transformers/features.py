@@ -45,9 +45,9 @@ class Features:
             return self.kind({"images": real}, tensor_type)["images"]
 
         kind, other = (Tensor, ArrayHandle) if tensor_type == "pt" else (np.ndarray, TensorHandle)
-        if type(value) is other:
+        if type(value) is other:  # NumPy has no bfloat16, as `BatchFeature` will say
             old = value.deferred
-            if old.value is not None or not old.is_new:
+            if old.value is not None or not old.is_new or value.dtype is torch.bfloat16:
                 return old.real()
             image = Deferred(old.plans, old.outer, convert, old)
         elif type(value) in (list, tuple) and {*map(type, value)} <= {ArrayHandle, TensorHandle}:

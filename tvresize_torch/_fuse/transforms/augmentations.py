@@ -144,16 +144,20 @@ def _on_its_one_image(t: Any, arguments: tuple[Any, ...], leaves: Leaves) -> Any
 
 
 _POLICIES = "AutoAugment", "RandAugment", "TrivialAugmentWide"
-_OTHERS = (
+_WARPS = "RandomAffine", "RandomRotation"
+_COLOURS = (
     *("ColorJitter", "Grayscale", "RandomGrayscale", "RandomAdjustSharpness", "RandomAutocontrast"),
     *("RandomEqualize", "RandomInvert", "RandomPosterize", "RandomSolarize"),
-    *("RandomAffine", "RandomRotation"),
 )
+_ON_COLOURS = SKETCH.v2_rule("augments", by_leaf(SKETCH.on_leaf, is_for_images=True))
 RULES: dict[type, Rule] = {
-    **{getattr(v1, name): _V1_SKETCH.rule(_v1_code, "augments") for name in _POLICIES + _OTHERS},
+    **{
+        getattr(v1, name): _V1_SKETCH.rule(_v1_code, "augments")
+        for name in _POLICIES + _WARPS + _COLOURS
+    },
     **{getattr(v2, name): SKETCH.v2_rule("augments", _on_its_one_image) for name in _POLICIES},
-    **{getattr(v2, name): SKETCH.v2_rule("augments") for name in _OTHERS},
-    v2.RandomPhotometricDistort: SKETCH.v2_rule("augments"),
+    **{getattr(v2, name): SKETCH.v2_rule("augments") for name in _WARPS},
+    **{getattr(v2, name): _ON_COLOURS for name in (*_COLOURS, "RandomPhotometricDistort")},
     v1.RandomVerticalFlip: _V1_SKETCH.rule(_v1_code, "moves"),
     v2.RandomVerticalFlip: SKETCH.v2_rule("moves"),
     v1.RandomErasing: ERASING,

@@ -39,7 +39,9 @@ class Rule(NamedTuple):
 def in_samples_too(rule: Rule) -> Rule:
     """For a v2 transform that draws nothing, and so treats each leaf as it would alone."""
     call: Any = rule.call
-    return rule._replace(on_sample=by_leaf(lambda t, image, _, apply: call(t, image, apply)))
+    is_for_images = rule.effect in ("converts", "normalises")
+    on_sample = by_leaf(lambda t, image, _, apply: call(t, image, apply), is_for_images)
+    return rule._replace(on_sample=on_sample)
 
 
 def drawing(

@@ -34,10 +34,6 @@ class _Owed(NamedTuple):
     is_flat: bool  # a `[H, W]` mask, which is deferred as `[1, H, W]`
 
 
-def _flattened(mask: Tensor) -> Tensor:
-    return mask.as_subclass(Tensor)[0].as_subclass(type(mask))
-
-
 class Leaves:
     """The deferred parts of a sample, during one call of a pipeline."""
 
@@ -45,11 +41,12 @@ class Leaves:
         """`start` defers a real image, or says why not."""
         self.start, self.apply, self.calls = start, apply, calls
         self.owed: dict[int, _Owed] = {}
+        self.flat: list[tuple[Tensor, Mask]] = []  # each `[H, W]` mask after its `[1, H, W]` view
 
     def blank_for(self, image: Any, is_flat: bool = False) -> Any:
         """A real image stands for itself."""
         if type(image) is not Deferred:
-            return _flattened(image) if is_flat else image
+            return self.flattened(image) if is_flat else image
         plan = image.plans[0]
         blank: Any
         if plan.kind is Image.Image:
@@ -59,6 +56,13 @@ class Leaves:
             blank = blank.as_subclass(plan.kind)
         self.owed[id(blank)] = _Owed(blank, image, is_flat)
         return blank
+
+    def flattened(self, mask: Tensor) -> Tensor:
+        """One that no step has changed is the caller's object again."""
+        for view, original in self.flat:
+            if view is mask:
+                return original
+        return mask.as_subclass(Tensor)[0].as_subclass(type(mask))
 
     def finished(self, leaf: Any, finish: Callable[[Deferred], Any] = real) -> Any:
         """`finish` of its deferred image, if it is a blank."""
@@ -75,7 +79,9 @@ class Leaves:
         if id(leaf) in self.owed or not has_pixels:
             return self.owed.get(id(leaf))
         is_flat = type(leaf) is Mask and leaf.ndim == 2
-        image = self.start(leaf.as_subclass(Tensor)[None].as_subclass(Mask) if is_flat else leaf)
+        if is_flat:
+            self.flat.append((leaf.as_subclass(Tensor)[None].as_subclass(Mask), leaf))
+        image = self.start(self.flat[-1][0] if is_flat else leaf)
         if isinstance(image, str):
             self.calls.passed[type(t).__name__, image] += 1
             return None
@@ -93,9 +99,15 @@ def forward_with(t: Any, arguments: tuple[Any, ...], transform: Callable[[Any, A
     return twin_of(t, transform=transform).forward(*arguments)
 
 
-def by_leaf(on_leaf: OnLeaf) -> OnSample:
+def by_leaf(on_leaf: OnLeaf, is_for_images: bool = False) -> OnSample:
+    """One that `is_for_images` is expected to leave masks alone, unless it has dtypes by type."""
+
     def on_sample(t: Any, arguments: tuple[Any, ...], leaves: Leaves) -> Any:
+        spares_masks = is_for_images and not isinstance(vars(t).get("dtype"), dict)
+
         def transform(leaf: Any, drawn: Any) -> Any:
+            if spares_masks and type(leaf) is Mask and t.transform(leaf, drawn) is leaf:
+                return leaf
             owed = leaves.owed_for(t, leaf)
             # A flat mask that has become a plain tensor is no image of one channel.
             if owed is None or (owed.is_flat and owed.image.plans[0].kind is not Mask):

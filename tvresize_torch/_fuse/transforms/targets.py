@@ -1,5 +1,6 @@
 """Rules for the v2 transforms that detection and segmentation add."""
 
+import contextlib
 from typing import Any
 
 from torch import Tensor
@@ -38,18 +39,22 @@ def _sanitize(t: Any, arguments: tuple[Any, ...], leaves: Leaves) -> Any:
 
     def transform(leaf: Any, drawn: Any) -> Any:
         owed, valid = leaves.owed.get(id(leaf)), drawn["valid"]
-        if owed is None or any(leaf is label for label in drawn["labels"] or ()):
-            return t.transform(leaves.finished(leaf), drawn)
+        if owed is None:
+            return t.transform(leaf, drawn)
+        if any(leaf is label for label in drawn["labels"] or ()):
+            label = leaves.finished(leaf)
+            return t.transform(label, drawn | {"labels": (label,)})
         if type(leaf) is not Mask:
             return leaf
-        if owed.is_flat or leaf.shape[:1] != valid.shape:
+        if owed.is_flat or leaf.shape[:1] != valid.shape or _internals.keeps_tv_tensors():
             return t.transform(leaves.finished(leaf), drawn)
         step = Step(type(t).__name__, lambda plan, _: _picked(plan, valid), t.transform, (drawn,))
         return leaves.blank_for(leaves.apply(step, owed.image))
 
-    if callable(t.labels_getter):  # the program's
-        arguments = leaves.resolved(arguments)
-    return forward_with(t, arguments, transform)
+    if not callable(t.labels_getter):  # as the program's is
+        with contextlib.suppress(ValueError):  # its message may show a blank
+            return forward_with(t, arguments, transform)
+    return t.forward(*leaves.resolved(arguments))
 
 
 def _picked(plan: Plan, valid: Tensor) -> Plan:
