@@ -48,8 +48,10 @@ TVR_HD double cubic(FilterPoint at) {
     if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
     return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
   }
-  if (x < 1) return horner(x, unfused_product(x, horner(x, a + 2, -(a + 3))), 1);
-  return x < 2 ? horner(x, horner(x, horner(x, a, -5 * a), 8 * a), -4 * a) : 0;
+  // Both are worked out, which saves a GPU the branches.
+  const double inner = horner(x, unfused_product(x, horner(x, a + 2, -(a + 3))), 1);
+  const double outer = horner(x, horner(x, horner(x, a, -5 * a), 8 * a), -4 * a);
+  return x < 1 ? inner : (x < 2 ? outer : 0);
 }
 
 TVR_HD double lanczos(FilterPoint at) {

@@ -8,8 +8,8 @@
 
 namespace tvr {
 
-// A weight is an integer with this many fractional bits, or for torchvision as few as 14.
-inline constexpr int kMostFractionBits = 22;
+// A weight is an integer with this many fractional bits, or for torchvision as few as the least.
+inline constexpr int kMostFractionBits = 22, kLeastFractionBits = 14;
 
 // What a pass makes of its sum.
 TVR_HD uint8_t round_to_byte(int32_t sum, int bits) {
@@ -46,7 +46,7 @@ class LibraryWeights {
       set_range(centre_ - axis.support + 0.5, centre_ + axis.support + 0.5);
       total_ = team.sum(begin_, end_, [&](int32_t j) {
         const double weight = stretched(j);
-        peak_ = fmax(peak_, weight);
+        peak_ = weight > peak_ ? weight : peak_;
         return weight;
       });
     } else {
@@ -59,13 +59,15 @@ class LibraryWeights {
   }
 
   // Of a pixel of the box.
-  TVR_HD double at(int32_t j) const {
-    if (j < begin_ || j >= end_) return 0;
-    if (axis_.picks()) return 1;
-    return axis_.antialias ? stretched(j) / total_ : folded(j);
-  }
+  TVR_HD double at(int32_t j) const { return undivided(j) / total_; }
 
-  // Only if they were worked out Alone.
+  TVR_HD double undivided(int32_t j) const {
+    const double weight = axis_.picks() ? 1 : (axis_.antialias ? stretched(j) : folded(j));
+    return j < begin_ || j >= end_ ? 0 : weight;
+  }
+  TVR_HD double total() const { return total_; }
+
+  // In a team, each knows only the largest of those that it summed.
   TVR_HD double largest() const {
     if (axis_.antialias && !axis_.picks()) return peak_ / total_;
     double most = 0;
@@ -104,22 +106,35 @@ class LibraryWeights {
   double pixel_ = 0, total_ = 1, peak_ = 0;
 };
 
-// The fractional bits of an axis's weights. torchvision takes the most with which the largest
-// weight of the whole resized box fits 16 bits. `parts` callers can share that search by each
-// passing its own `part` and taking the least of their results.
+// Whether an axis's fractional bits depend on its weights. torchvision takes the most with which
+// the largest weight of the whole resized box fits 16 bits. But the first pixel of an enlargement
+// has a weight of 1 or a little more, and none reaches 2.
+TVR_HD bool has_own_fraction_bits(const Axis& axis) {
+  return axis.arithmetic != Arithmetic::kPillow && axis.resized < axis.box_size;
+}
+
+// No fewer than the axis has, and as many unless it has its own.
+TVR_HD int most_fraction_bits(const Axis& axis) {
+  const bool least = axis.arithmetic != Arithmetic::kPillow && !has_own_fraction_bits(axis);
+  return least ? kLeastFractionBits : kMostFractionBits;
+}
+
+TVR_HD int fraction_bits_for(double largest) {
+  int bits = kLeastFractionBits;
+  while (bits < kMostFractionBits && to_fixed_point(largest, bits + 1) < 1 << 15) ++bits;
+  return bits;
+}
+
+// The fractional bits of an axis's weights. `parts` callers can share the search by each passing
+// its own `part` and taking the least of their results.
 TVR_HD int fraction_bits(const Axis& axis, uint32_t part = 0, uint32_t parts = 1) {
-  constexpr int kForWeightOne = 14;
-  if (axis.arithmetic == Arithmetic::kPillow) return kMostFractionBits;
-  // The first pixel of an enlargement has a weight of 1 or a little more, and none reaches 2.
-  if (axis.resized >= axis.box_size) return kForWeightOne;
+  if (!has_own_fraction_bits(axis)) return most_fraction_bits(axis);
   double largest = 0;
   TVR_ROLLED
   for (uint32_t i = part; i < static_cast<uint32_t>(axis.resized); i += parts) {
     largest = fmax(largest, LibraryWeights(axis, static_cast<int32_t>(i)).largest());
   }
-  int bits = kForWeightOne;
-  while (bits < kMostFractionBits && to_fixed_point(largest, bits + 1) < 1 << 15) ++bits;
-  return bits;
+  return fraction_bits_for(largest);
 }
 
 // The weights of one output.

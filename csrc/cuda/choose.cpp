@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/probe.h"
-#include "cuda/families/mma/task.h"
+#include "cuda/families/banded/task.h"
 #include "cuda/families/tile/task.h"
 #include "cuda/families/trilinear/task.h"
 #include "cuda/floating/stream.h"
@@ -73,12 +73,12 @@ bool beats_tensor_cores(const Job& job, const Call& call) {
          call.gpu.capability < 80;
 }
 
-// A block of the mma kernel has a start-up to pay, which a smaller slice would not repay.
-bool suits_mma(const Job& job) {
-  constexpr int64_t kLeastBytes = 4096;
+// The banded kernel would spend most of a band and of a line on nothing, for a smaller slice.
+bool suits_banded(const Job& job) {
+  constexpr int64_t kLeastBytes = 2048;
   const int64_t lanes = adjacent_channels(job);
   const double pixels = 1.0 * job.y.source * job.x.source + 1.0 * job.y.outputs * job.x.outputs;
-  return std::min<int64_t>(lanes * job.x.outputs, job.y.outputs) >= kSecondTile &&
+  return std::min<int64_t>(lanes * job.x.outputs, job.y.outputs) >= banded::kBandRows &&
          pixels * lanes >= kLeastBytes;
 }
 
@@ -106,11 +106,11 @@ const Family* first_choice(const Job& job, const Call& call, Can can) {
   if (call.forced != nullptr && can(*call.forced)) return call.forced;
   if (request.moves_bits(job)) return can(kGather) ? &kGather : nullptr;
 
-  // rows_first, columns_first and mma read every column, which is a waste between sparse windows.
+  // rows_first, columns_first and banded read every column: a waste between sparse windows.
   const bool dense = !is_sparse(job.x);
   if (job.is_fixed_point()) {
     if (dense && beats_tensor_cores(job, call) && can(kRowsFirst)) return &kRowsFirst;
-    if (dense && suits_mma(job) && can(kMma)) return &kMma;
+    if (dense && suits_banded(job) && can(kBanded)) return &kBanded;
     return can(kInteger) ? &kInteger : nullptr;
   }
 

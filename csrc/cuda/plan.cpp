@@ -110,7 +110,7 @@ Uploads place_uploads(const Request& request, Arena& arena) {
           arena.take<char>(std::ssize(request.constant))};
 }
 
-// Room for an axis's tables in any family but mma. floating/tables.h has the formats. A window
+// Room for an axis's tables in any family. floating/tables.h has the formats. A window
 // takes at most 8 bytes for each tap and 24 more, and a cell's slot 4 for each input. Down the rows
 // there may be steps instead, for each input or each tap: 36 bytes, and as many for each output.
 void reserve_axis(const Axis& axis, bool may_step, Arena& arena) {
@@ -170,7 +170,6 @@ size_t workspace_bound(const Request& request) {
     reserve_axis(job.y, true, arena);
     reserve_axis(job.x, false, arena);
     if (request.depth) reserve_axis(request.depth->axis, false, arena);
-    if (job.is_fixed_point()) arena.take<char>(mma_table_bytes(job));
   }
   return arena.size();
 }

@@ -16,9 +16,8 @@ inline constexpr int kThreads = 256;
 // The widest load, store or background copy, and a line of the caches, in bytes.
 inline constexpr int kChunk = 16, kCacheLine = 128;
 
-// Dynamic shared memory per block. With the little static memory, it fits the 64 KB of sm_75, or
-// the 99 KB that every later card grants.
-inline constexpr int32_t kMaxSharedBytes = 63 * 1024, kMaxSharedBytesFromSm80 = 98 * 1024;
+// Dynamic shared memory per block. With the little static memory, it fits the 64 KB of sm_75.
+inline constexpr int32_t kMaxSharedBytes = 63 * 1024;
 
 // A job with its plan. Each family has a task type of its own that starts with the Job. To the
 // planner and the upload they are all this many bytes.
@@ -40,7 +39,7 @@ class Task {
 };
 
 struct Grid {
-  int64_t blocks;
+  int64_t blocks;  // or parts of the work, if its launch has blocks that stay and take many
   int32_t shared_bytes;
   int32_t flavour = 0;  // one family's tasks share a launch if these are equal
 };

@@ -45,6 +45,10 @@ def test_on_other_cards(card):
     emulate(["tests/cuda/test_other_cards.py"], card)
 
 
+def test_tensor_cores_on_several_multiprocessors():
+    emulate(["tests/cuda/test_fixed_point_kernels.py", "-k", "banded"], "part of an H100")
+
+
 def emulate(selection, card=""):
     preload = str(ROOT / "build/emulator/libemulator.so")
     makefile = "tests/emulator/Makefile"  # locked, since several pytest workers may get here

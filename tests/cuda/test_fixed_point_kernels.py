@@ -24,13 +24,18 @@ pytestmark = [] if EMULATED else [pytest.mark.gpu]
 ACROSS, DOWN, TORCHVISION = "pillow-11.3", "pillow-13", "torchvision"
 
 
-@pytest.fixture(params=["cuda.mma", "cuda.integer"])
+@pytest.fixture(params=["cuda.banded", "cuda.integer"])
 def kernel(request):
-    if request.param == "cuda.mma" and not EMULATED:
+    if request.param == "cuda.banded" and not EMULATED:
         built = [float(name.rstrip("+PTXaf")) for name in capi.cuda_architectures().split()]
         if max(built) < 8 or torch.cuda.get_device_capability() < (8, 0):
             pytest.skip("needs sm_80")
     return request.param
+
+
+def launches(kernel):
+    """The tensor-core kernel works out its own weights."""
+    return {kernel} if kernel == "cuda.banded" else {kernel, "cuda.tables"}
 
 
 def source(shape, arrange=interleave):
@@ -54,16 +59,16 @@ def expected(image, size, mode, match, antialias=True):
 
 
 def check(kernel, image, size, mode, match, antialias=True):
-    """Alone, and in a batch: a kernel is compiled for each."""
+    """Alone, and in a batch: a kernel is compiled or planned for each."""
     with probe(kernel) as ran:
         alone = tvr.resize(image, size, mode, antialias=antialias, match=match)
         batch = tvr.resize_batch([image[0]] * 2, size, mode, antialias=antialias, match=match)
-    assert ran == {kernel, "cuda.tables"}
+    assert ran == launches(kernel)
     assert torch.equal(alone.cpu(), expected(image, size, mode, match, antialias))
     assert torch.equal(batch[1], alone[0])
 
 
-# Each ratio needs another number of slabs. Rows are aligned to 8, to 4, and not at all.
+# Rows are aligned to 8, to 4, and not at all.
 @pytest.mark.parametrize("ratio", [0.4, 1.7, 2.6, 4.2, 5.5, 7.5, 14])
 @pytest.mark.parametrize("beyond_eight", [0, 4, 1])
 @pytest.mark.parametrize("match", [ACROSS, TORCHVISION])
@@ -72,10 +77,52 @@ def test_along_the_rows_first(kernel, match, beyond_eight, ratio):
     check(kernel, image, (21, 27), "bicubic", match)
 
 
-@pytest.mark.parametrize("ratio", [1.1, 2.2, 3.7, 5, 9, 15])
-@pytest.mark.parametrize("arrange", [torch.clone, interleave])
-def test_down_the_columns_first(kernel, arrange, ratio):
-    check(kernel, source((1, 2, int(70 * ratio), 37), arrange), (70, 45), "bicubic", DOWN)
+LAYOUTS = [(1, torch.clone), (2, torch.clone), (3, torch.clone)]
+LAYOUTS += [(2, interleave), (3, interleave), (4, interleave)]
+layouts = pytest.mark.parametrize(("channels", "arrange"), LAYOUTS)
+
+
+# Each width's ratio takes other steps or parts. The heights keep groups, and keep sums.
+@pytest.mark.parametrize("ratio", [1.2, 2.2, 3.1, 4.6, 6.3, 9, 17])
+@pytest.mark.parametrize("height", [25, 101])
+@layouts
+def test_every_form_of_the_horizontal_pass(kernel, channels, arrange, height, ratio):
+    image = source((1, channels, height, int(112 * ratio)), arrange)
+    check(kernel, image, (18, 112), "bicubic", ACROSS)
+
+
+@pytest.mark.parametrize(("ratio", "width"), [(1.1, 37), (3.7, 80), (5, 37), (15, 230)])
+@layouts
+def test_down_the_columns_first(kernel, channels, arrange, ratio, width):
+    image = source((1, channels, int(43 * ratio), width), arrange)
+    check(kernel, image, (43, 45), "bicubic", DOWN)
+
+
+@pytest.mark.parametrize("match", [ACROSS, TORCHVISION])
+@pytest.mark.parametrize(("sides", "size"), [((20, 1100), (9, 18)), ((700, 30), (17, 20))], ids=str)
+def test_steep_reductions(kernel, match, sides, size):
+    check(kernel, source((1, 3, *sides)), size, "bicubic", match)
+
+
+@pytest.mark.parametrize("height", [75, 82])
+def test_a_group_of_rows_that_three_bands_read(kernel, height):
+    check(kernel, source((1, 3, 4 * height + 7, 20)), (height, 16), "lanczos", ACROSS)
+
+
+@pytest.mark.parametrize("shape", [(7, 1, 50, 40), (2, 5, 50, 40), (1, 1, 900, 300)], ids=str)
+def test_work_that_blocks_share(kernel, shape):
+    """Several slices, the last of them not full; and several sections and strips."""
+    size = [side * 9 // 10 for side in shape[2:]]
+    check(kernel, source(shape, torch.clone), size, "bicubic", TORCHVISION)
+
+
+@pytest.mark.parametrize("start", [1, 15])
+@pytest.mark.parametrize("width", [1, 3, 30])
+def test_a_source_that_starts_and_ends_inside_chunks(kernel, start, width):
+    """Those bytes are copied one by one. One such chunk holds several narrow rows."""
+    memory = source((1, 1, 1, start + 3 * 21 * width), torch.clone).flatten()
+    image = memory[start:].view(1, 21, width, 3).permute(0, 3, 1, 2)
+    check(kernel, image, (12, 9), "bicubic", ACROSS)
 
 
 @pytest.mark.parametrize("match", [ACROSS, TORCHVISION])
@@ -113,7 +160,8 @@ def test_pixels_with_gaps(kernel):
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32, torch.int64], ids=str)
 @pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last], ids=str)
-def test_crops_flips_padding_and_lookups(kernel, dtype, memory_format):
+@pytest.mark.parametrize("crop", [(41, 33), (41, 32)], ids=["odd", "whole sectors"])
+def test_crops_flips_padding_and_lookups(kernel, dtype, memory_format, crop):
     image, table = source((2, 3, 90, 40)), noise((3, 256), dtype)
     boxes, size = [(-9, 5, 95, 38), (20, -3, 33, 47)], (30, 36)  # one for each order of the passes
     with probe(kernel) as ran:
@@ -121,15 +169,15 @@ def test_crops_flips_padding_and_lookups(kernel, dtype, memory_format):
             image,
             size,
             boxes=boxes,
-            center_crop=(41, 33),
+            center_crop=crop,
             flip=[True, False],
             lookup=table,
             memory_format=memory_format,
             match=DOWN,
         )
-    assert ran == {kernel, "cuda.tables"}
+    assert ran == launches(kernel)
     for i, box in enumerate(boxes):
-        resized = F.center_crop(expected(F.crop(image[i], *box), size, "bilinear", DOWN), (41, 33))
+        resized = F.center_crop(expected(F.crop(image[i], *box), size, "bilinear", DOWN), crop)
         indices = (resized.flip(-1) if i == 0 else resized).long()
         assert torch.equal(result[i].cpu(), table[torch.arange(3)[:, None, None], indices])
 
@@ -145,7 +193,7 @@ def test_patches_across_strips(kernel, match, patch, merge, order):
         result, _ = tvr.patchify(
             image, size, patch, flip=[True, False], lookup=table, match=match, **layout
         )
-    assert ran == {kernel, "cuda.tables"}
+    assert ran == launches(kernel)
     resized = expected(image, size, "bilinear", match)
     resized[0] = resized[0].flip(-1)
     values = table[torch.arange(3)[:, None, None], resized.long()]
@@ -160,8 +208,30 @@ def test_interleaved_to_planar(kernel, match, width):
     image, size = source((2, 3, 120, 190)), (45, width)
     with probe(kernel) as ran:
         result = tvr.preprocess(image, size, scale=False, match=match)
-    assert ran == {kernel, "cuda.tables"}
+    assert ran == launches(kernel)
     assert torch.equal(result.cpu(), expected(image, size, "bilinear", match).float())
+
+
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last], ids=str)
+@pytest.mark.parametrize("match", [ACROSS, DOWN])
+@layouts
+def test_mirrored_bytes(kernel, channels, arrange, match, memory_format):
+    image, size = source((2, channels, 60, 50), arrange), (21, 251)
+    options = {"dtype": torch.uint8, "memory_format": memory_format, "match": match}
+    with probe(kernel) as ran:
+        result = tvr.preprocess(image, size, flip=[True, True], **options)
+    assert ran == launches(kernel)
+    assert torch.equal(result.cpu(), expected(image, size, "bilinear", match).flip(-1))
+
+
+@pytest.mark.parametrize("channels", [4, 5])
+def test_a_lookup_for_each_of_many_planes(kernel, channels):
+    image, table = source((2, channels, 30, 40), torch.clone), noise((channels, 256), torch.float32)
+    with probe(kernel) as ran:
+        result = tvr.preprocess(image, (20, 32), lookup=table, match=ACROSS)
+    assert ran == launches(kernel)
+    indices = expected(image, (20, 32), "bilinear", ACROSS).long()
+    assert torch.equal(result.cpu(), table[torch.arange(channels)[:, None, None], indices])
 
 
 @pytest.mark.parametrize("box", [(0, 638, 480, 2000), (0, -699, 480, 700), (478, 0, 2000, 640)])
@@ -176,10 +246,11 @@ def test_a_box_that_barely_meets_the_image(box):
     ("shape", "view", "size"),
     [
         ((1, 1, 90, 120), lambda image: image.mT, (50, 40)),
-        ((1, 1, 3, 9000), lambda image: image, (9, 20)),
+        ((1, 1, 3, 12000), lambda image: image, (9, 20)),
+        ((1, 4, 90, 120), lambda image: image[:, 1:], (30, 20)),
         ((40, 3, 19, 7), lambda image: image, (5, 4)),
     ],
-    ids=["transposed", "huge windows", "tiny images"],
+    ids=["transposed", "huge windows", "unaligned words", "tiny images"],
 )
 def test_what_the_tensor_cores_leave(shape, view, size):
     image = view(source(shape))

@@ -42,7 +42,7 @@ def test_floating_families(family):
     assert f"cuda.{family}" in reached
 
 
-@pytest.mark.parametrize("family", ["rows_first", "mma", "integer", "gather"])
+@pytest.mark.parametrize("family", ["rows_first", "banded", "integer", "gather"])
 def test_integer_families(family):
     mode = v2.InterpolationMode.NEAREST if family == "gather" else v2.InterpolationMode.BICUBIC
     reached = set()
@@ -52,9 +52,9 @@ def test_integer_families(family):
             result = tvr.resize(image.to(DEVICE), size, mode, match="torchvision")
         assert torch.equal(result.cpu(), v2.resize(image, size, mode))
         reached |= ran
-    if family != "mma" or EMULATED:
+    if family != "banded" or EMULATED:
         is_turing = os.environ.get("TVRESIZE_EMULATED_GPU", "").startswith("T4")
-        assert (f"cuda.{family}" in reached) is not (family == "mma" and is_turing)
+        assert (f"cuda.{family}" in reached) is not (family == "banded" and is_turing)
 
 
 @pytest.mark.parametrize(

@@ -58,8 +58,15 @@ void hold_back(int4* copied);
 void commit();
 void deliver(int pending_groups);
 
-// mma.m16n8k32 on bytes.
-void multiply(const uint32_t* a, bool signed_a, const uint32_t* b, bool signed_b, int32_t* c);
+// The instructions of common/barriers.cuh. A barrier is named by its address in shared memory.
+void sync_threads(int number, int count);
+void open_barrier(uint32_t address, int arrivals);
+void arrive(uint32_t address);
+void wait(uint32_t address, uint32_t parity);
+void expect_copies(uint32_t address);
+
+// mma.m16n8k16 on bytes.
+void multiply(const uint32_t* a, bool signed_a, uint32_t b, bool signed_b, int32_t* c);
 }  // namespace emulator
 
 template <class... Parameters, class... Arguments>
@@ -116,7 +123,9 @@ T __ldg(const T* address) {
   return *address;
 }
 
-inline size_t __cvta_generic_to_shared(const char* pointer) { return pointer - dynamic_shared(); }
+inline size_t __cvta_generic_to_shared(const void* pointer) {
+  return static_cast<const char*>(pointer) - dynamic_shared();
+}
 inline void* __cvta_shared_to_generic(size_t address) { return dynamic_shared() + address; }
 
 inline void __syncwarp() { value_of_lane(0, 0); }

@@ -3,8 +3,10 @@
 
 #include <cuda_runtime.h>
 #include <setjmp.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
+#include <map>
 #include <mutex>
 #include <string_view>
 #include <utility>
@@ -28,6 +30,7 @@ constexpr Card kCards[] = {
     {"T4 with driver 525", {40, 64 << 10, 75}, 63 << 10, 4096},
     {"A100", {108, 164 << 10, 80}, 162 << 10},
     {"RTX 4090", {128, 100 << 10, 89}, 98 << 10},
+    {"part of an H100", {5, 228 << 10, 90}, 226 << 10},
 };
 
 const Card& card() {
@@ -37,7 +40,7 @@ const Card& card() {
   return *found;
 }
 
-constexpr int kMaxThreads = 256;
+constexpr int kMaxThreads = 512;
 constexpr size_t kStackBytes = 256 << 10, kSharedUnasked = 48 << 10;
 thread_local size_t granted = kSharedUnasked;
 constexpr char kPoison = -1;  // a NaN in any floating type
@@ -57,15 +60,50 @@ struct Thread {
   std::vector<Copy> copies;
 };
 
+struct Barrier {
+  int arrivals = 0, arrived = 0;
+  uint32_t phase = 0;
+  std::vector<Copy> copies;
+};
+
 Thread threads[kMaxThreads];
+std::map<uint32_t, Barrier> barriers;
+bool moved;  // whether any thread has got past a barrier in this round
 jmp_buf scheduler;
 const std::function<void()>* body;
-std::vector<char> shared;
+char* shared;
+
+// It ends at an unreadable page, but for its alignment.
+char* poisoned_shared_memory(size_t bytes) {
+  constexpr size_t kRoom = 256 << 10;
+  static char* const end = [] {
+    void* const pages = mmap(nullptr, 2 * kRoom, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mprotect(pages, kRoom, PROT_READ | PROT_WRITE) != 0) std::abort();
+    return static_cast<char*>(pages) + kRoom;
+  }();
+  char* const begin = end - (bytes + 15) / 16 * 16;
+  std::fill(begin, end, kPoison);
+  return begin;
+}
 
 void suspend(Thread::State state) {
   Thread& thread = threads[threadIdx.x];
   thread.state = state;
   if (_setjmp(thread.place) == 0) _longjmp(scheduler, 1);
+}
+
+// A warp's threads all stop at least once, so that they get past it together.
+template <class Predicate>
+void wait_until(Predicate holds) {
+  do suspend(Thread::kAtBarrier);
+  while (!holds());
+  moved = true;
+}
+
+void arrive_at(Barrier& barrier) {
+  if (++barrier.arrived < barrier.arrivals) return;
+  barrier.arrived = 0;
+  ++barrier.phase;
 }
 
 void thread_main() {
@@ -102,15 +140,18 @@ void run_warp(unsigned first) {
 }
 
 void run_block(unsigned size, size_t shared_bytes) {
-  shared = std::vector<char>(shared_bytes, kPoison);
+  shared = poisoned_shared_memory(shared_bytes);
   for (unsigned i = 0; i < size; ++i) {
     if (threads[i].stack.empty()) resume(i);
     threads[i].state = Thread::kReady;
     threads[i].copies.clear();
   }
   const auto waits = [](const Thread& thread) { return thread.state == Thread::kAtBarrier; };
+  barriers.clear();
+  moved = true;  // by starting
   do {
     for (unsigned first = 0; first < size; first += 32) run_warp(first);
+    if (!std::exchange(moved, false)) std::abort();  // a deadlock
   } while (std::any_of(threads, threads + size, waits));
 }
 
@@ -139,7 +180,7 @@ void run_grid(const cudaLaunchConfig_t& config, size_t argument_bytes,
   }
 }
 
-char* dynamic_shared() { return shared.data(); }
+char* dynamic_shared() { return shared; }
 
 void emulator::hold_back(int4* copied) {
   threads[threadIdx.x].copies.push_back({copied, std::exchange(*copied, {-1, -1, -1, -1})});
@@ -157,23 +198,52 @@ void emulator::deliver(int pending_groups) {
   });
 }
 
-void emulator::multiply(const uint32_t* a, bool signed_a, const uint32_t* b, bool signed_b, int32_t* c) {
+void emulator::sync_threads(int number, int count) {
+  static Barrier numbered[16];
+  Barrier& barrier = numbered[number];
+  barrier.arrivals = count;
+  const uint32_t phase = barrier.phase;
+  arrive_at(barrier);
+  wait_until([&] { return barrier.phase != phase; });
+}
+
+void emulator::open_barrier(uint32_t address, int arrivals) { barriers[address] = {arrivals}; }
+
+void emulator::arrive(uint32_t address) { arrive_at(barriers.at(address)); }
+
+void emulator::wait(uint32_t address, uint32_t parity) {
+  Barrier& barrier = barriers.at(address);
+  wait_until([&] { return barrier.phase % 2 != parity; });
+  for (const Copy& copy : std::exchange(barrier.copies, {})) *copy.to = copy.value;
+}
+
+void emulator::expect_copies(uint32_t address) {
+  for (const Copy& copy : std::exchange(threads[threadIdx.x].copies, {})) {
+    barriers.at(address).copies.push_back(copy);
+  }
+}
+
+void emulator::multiply(const uint32_t* a, bool signed_a, uint32_t b, bool signed_b, int32_t* c) {
   if (card().gpu.capability < 80) std::abort();
-  static int rows[16][32], columns[8][32];  // warps run one at a time between barriers
+  static int16_t rows[16][16], columns[8][16];  // warps run one at a time between barriers
   const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  const auto spread = [&](uint32_t word, bool is_signed, int* to) {
+  const auto spread = [&](uint32_t word, bool is_signed, int16_t* to) {
     for (int i = 0; i < 4; ++i, word >>= 8) to[4 * t + i] = is_signed ? int8_t(word) : uint8_t(word);
   };
-  for (int i = 0; i < 4; ++i) spread(a[i], signed_a, rows[g + i % 2 * 8] + i / 2 * 16);
-  for (int i = 0; i < 2; ++i) spread(b[i], signed_b, columns[g] + i * 16);
+  for (int h = 0; h < 2; ++h) spread(a[h], signed_a, rows[g + 8 * h]);
+  spread(b, signed_b, columns[g]);
   __syncwarp();
   for (int i = 0; i < 4; ++i) {
-    for (int k = 0; k < 32; ++k) c[i] += rows[g + i / 2 * 8][k] * columns[2 * t + i % 2][k];
+    int32_t sum = 0;
+    for (int k = 0; k < 16; ++k) sum += rows[g + i / 2 * 8][k] * columns[2 * t + i % 2][k];
+    c[i] = static_cast<uint32_t>(c[i]) + sum;
   }
   __syncwarp();
 }
 
-void __syncthreads() { suspend(Thread::kAtBarrier); }
+void __syncthreads() {
+  wait_until([] { return true; });
+}
 
 bool __syncthreads_or(bool predicate) {
   static bool any;

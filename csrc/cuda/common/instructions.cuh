@@ -9,6 +9,9 @@
 #include "core/dtype.h"
 #include "cuda/task.h"
 
+// __forceinline__ for a lambda. It goes after the parameters.
+#define TVR_INLINED __attribute__((always_inline))
+
 namespace tvr::cuda {
 
 #ifdef __CUDACC__
@@ -70,13 +73,22 @@ __device__ __forceinline__ const T* as_global(const T* address) {
 // A place in shared memory as a plain number. Sums of these fold into the addressing of a load.
 using SharedAddress = uint32_t;
 
-__device__ __forceinline__ SharedAddress shared_address(const char* pointer) {
+__device__ __forceinline__ SharedAddress shared_address(const void* pointer) {
   return static_cast<SharedAddress>(__cvta_generic_to_shared(pointer));
 }
 
 template <class T>
 __device__ __forceinline__ T* shared_pointer(SharedAddress address) {
   return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+// atomicAdd(), for which the compiler would work out each of several addresses on its own.
+__device__ __forceinline__ void add_in_shared(SharedAddress address, int32_t value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("red.shared.add.s32 [%0], %1;" ::"r"(address), "r"(value) : "memory");
+#else
+  *shared_pointer<uint32_t>(address) += value;
+#endif
 }
 
 // For a value that all threads of the warp share. It then lives in a uniform register, and so does

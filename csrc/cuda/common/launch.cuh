@@ -56,7 +56,7 @@ struct ManyTasks {
   }
 };
 
-// Either of the two, for a kernel that is too long to compile twice. It makes its own copy.
+// Either of the two, for a kernel that is too long to compile twice. It makes its own copies.
 struct AnyTasks {
   OneTask one;
   ManyTasks many;
@@ -64,8 +64,11 @@ struct AnyTasks {
   explicit AnyTasks(const Work& work)
       : one{*work.host}, many{work.device, work.first_blocks, work.count} {}
 
-  __device__ const Task& find(uint32_t& block) const {
-    return many.tasks == nullptr ? one.task : many.tasks[many.search(block)];
+  __device__ uint32_t search(uint32_t& block) const {
+    return many.tasks == nullptr ? 0 : many.search(block);
+  }
+  __device__ const Task& at(uint32_t index) const {
+    return many.tasks == nullptr ? one.task : many.tasks[index];
   }
 };
 

@@ -73,15 +73,12 @@ struct Family {
 #endif
 
 // Each is defined in the plan.cpp of its folder. direct/ has kBlockPerOutput and kGeneral too.
-extern const Family kGather, kLine, kTrilinear, kPlanesFirst, kRowsFirst, kMma, kInteger,
+extern const Family kGather, kLine, kTrilinear, kPlanesFirst, kRowsFirst, kBanded, kInteger,
     kColumnsFirst, kBlockPerOutput, kTile, kDirect, kGeneral;
 
 // In the order of their launches.
-inline constexpr std::array kFamilies{&kGather,         &kLine, &kTrilinear, &kPlanesFirst,
-                                      &kRowsFirst,      &kMma,  &kInteger,   &kColumnsFirst,
-                                      &kBlockPerOutput, &kTile, &kDirect,    &kGeneral};
-
-// No less than kMma's place_tables() takes for a fixed-point job, on any GPU.
-size_t mma_table_bytes(const Job& job);
+inline constexpr std::array kFamilies{&kGather,         &kLine,   &kTrilinear, &kPlanesFirst,
+                                      &kRowsFirst,      &kBanded, &kInteger,   &kColumnsFirst,
+                                      &kBlockPerOutput, &kTile,   &kDirect,    &kGeneral};
 
 }  // namespace tvr::cuda

@@ -25,13 +25,17 @@ __device__ __forceinline__ int shared_fraction_bits(const Axis& axis) {
   return bits;
 }
 
-// Calls f(axis), for the usual filters with all that is known of them as constants. A kernel that
-// runs once takes as long as fetching its code does, and that is quickest where nothing is skipped.
-// `f` must be marked TVR_INLINED, and the axis be neither flipped nor transposed.
-#define TVR_INLINED __attribute__((always_inline))
-template <class F>
-__device__ __forceinline__ void with_known_filter(Axis axis, F f) {
+// For an axis that is neither flipped nor transposed: the same, with that known to the compiler.
+__device__ __forceinline__ Axis plain(Axis axis) {
   axis.transposed = axis.flip = false;
+  return axis;
+}
+
+// For the usual filters, calls f(axis) with all that is known of them as constants, and returns
+// true. A kernel that runs once takes as long as fetching its code does, and that is quickest where
+// nothing is skipped. `f` must be marked TVR_INLINED, and the axis be plain().
+template <class F>
+__device__ __forceinline__ bool if_known_filter(const Axis& axis, F f) {
   const auto is = [&](tvr_interpolation filter) {
     return axis.sampler == Sampler::kFilter && axis.antialias && axis.interpolation == filter;
   };
@@ -43,9 +47,21 @@ __device__ __forceinline__ void with_known_filter(Axis axis, F f) {
     known.interpolation = static_cast<uint8_t>(filter);
     return known;
   };
-  if (is(TVR_LINEAR)) return f(as(TVR_LINEAR));
-  if (is(TVR_CUBIC)) return f(as(TVR_CUBIC));
-  f(axis);
+  if (is(TVR_LINEAR)) {
+    f(as(TVR_LINEAR));
+  } else if (is(TVR_CUBIC)) {
+    f(as(TVR_CUBIC));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// The same for any filter.
+template <class F>
+__device__ __forceinline__ void with_known_filter(const Axis& given, F f) {
+  const Axis axis = plain(given);
+  if (!if_known_filter(axis, f)) f(axis);
 }
 
 // Neighbouring lanes that share an output. All of a warp's teams work at the same time.
@@ -53,16 +69,13 @@ class Team {
  public:
   __device__ __forceinline__ explicit Team(int shift) : shift_(shift) {}
 
-  // The largest that the taps keep busy, while the grid has one for each output; but at least
-  // so large that a block has no more than `most_weights` at a time.
-  __device__ __forceinline__ Team(const Axis& axis, int64_t most_weights) {
-    const auto too_small = [&] {
-      return int64_t{per_block()} * axis.taps > most_weights ||
-             (size() < axis.taps &&
-              static_cast<int32_t>(gridDim.y) * per_block() / 2 >= axis.outputs);
-    };
+  // The largest that the taps keep busy, while the grid has one for each output.
+  __device__ __forceinline__ explicit Team(const Axis& axis) {
     TVR_ROLLED
-    while (size() < kWarp && too_small()) ++shift_;
+    while (size() < kWarp && size() < axis.taps &&
+           static_cast<int32_t>(gridDim.y) * per_block() / 2 >= axis.outputs) {
+      ++shift_;
+    }
   }
 
   __device__ __forceinline__ int32_t size() const { return 1 << shift_; }

@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(kThreads)
   const IntegerTable table = blockIdx.z == 0 ? task.y : task.x;
   with_known_filter(blockIdx.z == 0 ? task.job.y : task.job.x, [&](const Axis& axis) TVR_INLINED {
     const uint32_t count = axis.outputs;
-    const Team team(axis, INT64_MAX);
+    const Team team(axis);
     for_each_run(axis, team, table.bits, [&](uint32_t first, int bits) {
       const uint32_t output = first + team.index();
       int32_t* const to = output < count ? table.weights + output : nullptr;
