@@ -13,9 +13,10 @@ from ..harness.results import OURS, Row
 from ..harness.trial import Tables, Trial, each
 from ..workloads import images
 from ..workloads.gpu_checks import check_bytes
-from ..workloads.tensors import MEAN, STD, photos
+from ..workloads.tensors import MEAN, STD, image, photos
 
 MATCHES = ["pillow-13", "pillow-12.3", "torchvision"]
+MODES = ["bilinear", "bicubic"]
 CASES = [c for c in images.load("cuda") if c.is_filtered_as_in_pillow and c.shape[0] > 1]
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "resize_batch": tvr.resize_batch,
@@ -36,18 +37,44 @@ def of_one_size(case: images.Workload) -> Trial:
     return with_each_match(resize, gpu.cold_inputs(case.image), case.bytes_moved())
 
 
-def of_many_sizes(function: Callable[..., Any], mode: str) -> Trial:
-    batches = [photos(256, "cuda") for _ in range(2)]
-    resize = partial(function, size=[224, 224], interpolation=mode)
-    moved = sum(image.nbytes for image in (*batches[0], *resize(batches[0])))
+def to_a_square(
+    function: Callable[..., Any], make: Callable[[], Any], side: int, mode: str
+) -> Trial:
+    batches = [make() for _ in range(2)]
+    resize = partial(function, size=[side, side], interpolation=mode)
+    moved = sum(each.nbytes for each in (*batches[0], *resize(batches[0])))
     return with_each_match(resize, batches, moved)
 
+
+def stack(count: int, height: int, width: int) -> Callable[[], torch.Tensor]:
+    return partial(image, (count, 3, height, width), torch.uint8, "cuda", "hwc")
+
+
+model_input = partial(to_a_square, FUNCTIONS["preprocess"])
+# The count, height and width of 12, 24 and 48 megapixel photos, and the side of the result.
+STEEP = [(8, 3024, 4032, 224), (8, 3024, 4032, 64), (4, 4000, 6000, 224), (4, 4000, 6000, 128)]
+STEEP += [(2, 6048, 8064, 256), (2, 6048, 8064, 224), (2, 6048, 8064, 64)]
 
 TABLES: Tables = {
     "images": each(of_one_size, CASES),
     "photos": {
-        f"{name}, {mode}": partial(of_many_sizes, function, mode)
+        f"{name}, {mode}": partial(to_a_square, function, partial(photos, 256, "cuda"), 224, mode)
         for name, function in FUNCTIONS.items()
-        for mode in ("bilinear", "bicubic")
+        for mode in MODES
+    },
+    "others": {
+        **{
+            f"a stack of 256 of 481x479, {mode}": partial(
+                model_input, stack(256, 481, 479), 224, mode
+            )
+            for mode in MODES
+        },
+        "8 photos, bicubic": partial(model_input, partial(photos, 8, "cuda"), 224, "bicubic"),
+    },
+    "steep": {
+        f"{count} of {height}x{width} to {side}x{side}": partial(
+            model_input, stack(count, height, width), side, "bicubic"
+        )
+        for count, height, width, side in STEEP
     },
 }
