@@ -118,9 +118,9 @@ class Destination {
   __device__ __forceinline__ void store_pixels(const BandEntry& band,
                                                const Sums<kPlanes>& sums) const {
     constexpr int32_t kPitch = kTileColumns * kPlanes;
+    constexpr int32_t kStageBytes = kBandRows * kPitch + 4;  // with a word for read_words()
     const Lane lane;
-    const SharedAddress stage =
-        address_at(piece_.task.tables.stages[0]) + lane.warp * kBandRows * kPitch;
+    const SharedAddress stage = address_at(piece_.task.tables.stages[0]) + lane.warp * kStageBytes;
     __syncwarp();  // the band before has left
     put<true>(stage + lane.t * kPitch + 2 * lane.g * kPlanes, kPitch, sums);
     char* const to = to_ + band.offsets[lane.g];
