@@ -347,6 +347,10 @@ ITERATOR = "_iterator"  # where a loader keeps its persistent workers
 _Finalize = _find("multiprocessing.util:Finalize", lambda *_, **__: None)
 
 
+def has_ended_its_workers(iterator: Any) -> bool:
+    return getattr(iterator, "_shutdown", False) is True
+
+
 def at_workers_exit(function: Callable[[], Any]) -> None:
     _Finalize(None, function, exitpriority=0)
 

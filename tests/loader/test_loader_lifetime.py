@@ -171,6 +171,19 @@ def test_a_truncated_file_raises_where_it_did_and_the_loop_can_go_on(workers, fo
         del ours, theirs
 
 
+def test_the_loop_can_go_on_after_a_datasets_stop_iteration(folder, device):
+    original = DataLoader(Failing(paths(folder), lambda: next(iter(()))), 2, num_workers=1)
+    ours, theirs = outcomes(tvr.fuse(original, device)), outcomes(original)
+    assert [*map(type, ours)] == [*map(type, theirs)] and type(ours[4]) is tuple
+    assert_same(ours[5:-1], theirs[5:-1], device)
+
+
+def test_a_finished_iterator_holds_nothing(folder, device):
+    with leaving_nothing():
+        batches = iter(tvr.fuse(loader_of("ImageFolder", folder, num_workers=2), device))
+        assert len([None for _ in batches]) == len(batches)
+
+
 def test_a_worker_that_dies(folder, device):
     def die():
         time.sleep(1)  # until its earlier batches have arrived
@@ -217,6 +230,15 @@ def test_leaving_loops_early(persistent, folder, device):
         assert len(holdings()[2]) <= 2 * 4 + 2 * len(ours)
         assert_same(ours, first_batches(loader_of("ImageFolder", folder, **options)), device)
         del fused, ours
+
+
+def test_workers_can_start_while_a_batch_is_being_made(folder, device):
+    original = loader_of("ImageFolder", folder, num_workers=2, timeout=60)
+    fused, expected = tvr.fuse(original, device), epochs(original)
+    other = iter(fused)
+    next(other)
+    next(other)
+    assert_same(epochs(fused), expected, device)
 
 
 def resident():

@@ -6,6 +6,8 @@ the training loop for longer than such a call takes. So they make as few as they
 
 import contextlib
 import functools
+import os
+import threading
 from collections.abc import Iterable
 from concurrent.futures import Executor, Future
 from typing import Any
@@ -22,6 +24,14 @@ from ..._ops import run
 from ..._ops.preprocessing import Preprocessing
 from .parcels import Owed, Parcel, Pass, Ready
 from .post import Cargo
+
+# A worker that was forked in the middle of our native code could inherit a lock that is held.
+_launching = threading.RLock()
+os.register_at_fork(
+    before=_launching.acquire,
+    after_in_parent=_launching.release,
+    after_in_child=_launching.release,
+)
 
 
 @functools.cache
@@ -55,11 +65,13 @@ class Delivery:
 
     def start(self, launcher: Executor) -> None:
         if self.started is None:
-            self.started = launcher.submit(self.enqueue)
+            # It takes no jobs once the main thread has ended. Then `finish` does this one.
+            with contextlib.suppress(RuntimeError):
+                self.started = launcher.submit(self.enqueue)
 
     def enqueue(self) -> None:
         self.stage()
-        with self.aside():
+        with _launching, self.aside():
             self.ready = [tensor.to(self.device, non_blocking=True) for tensor in self.staged]
             self.made: dict[int, Tensor] = {}
             self.verdicts = [self.make(i, ()) for i in range(len(self.parcel.chunks))]

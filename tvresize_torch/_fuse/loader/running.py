@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 import torch
 from torch.utils.data import DataLoader, get_worker_info
 
+from ... import _internals
 from ..._calls import Calls
 from ..._inputs.decoding import by_kernels
 from ..fetch import Fetch, fetching
@@ -90,7 +91,7 @@ class Run:
         sender = _Sender(
             loader.collate_fn, loader.worker_init_fn, device, obstacle, self.workers > 0
         )
-        self.loader = loader
+        self.loader, self.office = loader, sender.office
         self.loader.collate_fn, self.loader.worker_init_fn = sender.collate, sender.start_worker
         self.loader.pin_memory = loader.pin_memory or device.type == "cuda"
         # Its thread starts with its first job, and ends when it is dropped.
@@ -128,8 +129,9 @@ class Batches:
             try:
                 batch, calls = next(self.batches)
             except StopIteration:
-                if not run.loader.persistent_workers:
+                if _internals.has_ended_its_workers(self.batches):  # a dataset may raise it too
                     run.launcher.shutdown()
+                    run.office.blocks.clear()
                 raise
         self.calls.taken.update(calls.taken)
         self.calls.passed.update(calls.passed)
