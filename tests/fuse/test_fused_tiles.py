@@ -2,6 +2,7 @@
 
 import io
 import random
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -14,6 +15,7 @@ from tvresize_torch._calls import Calls
 from tvresize_torch._fuse.deferred import Deferred, Step
 from tvresize_torch._fuse.handles import TensorHandle, handle_of
 from tvresize_torch._fuse.plan import Plan
+from tvresize_torch._fuse.transformers.features import Torch
 
 transformers = pytest.importorskip("transformers")
 
@@ -80,6 +82,21 @@ def test_several_resizes_of_files_and_tensors(splits, device):
 def test_lists_as_results(name):
     original = getattr(transformers, f"{name}ImageProcessor")(**PROCESSORS[name][0])
     compare(tvr.fuse(original), original, [[photo(60, 140)], [photo(90, 80)]], may_raise=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.float32], ids=str)
+def test_a_batch_of_masks(dtype):
+    def masks(module):
+        batch = module.zeros(2, 3, 9, 7, dtype=dtype, device=torch.device("cpu"))
+        mask = module.zeros((9, 7), dtype=torch.int64, device=torch.device("cpu"))
+        mask[:4, :5] = 1
+        batch[1, 2] = mask
+        return batch
+
+    calls = Calls()
+    ours = masks(Torch(SimpleNamespace(calls=calls), torch))
+    assert_same(ours.deferred.result(None), masks(torch))
+    assert not calls.passed
 
 
 def random_move(draw, shape):

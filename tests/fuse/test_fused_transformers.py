@@ -182,7 +182,8 @@ def test_qwens_video_processor(model, count, device):
         in_one_call(fused, processor, [clips, arrays, frames][i % 3], on=device)
     clip = noise((9, 3, 60, 60), torch.uint8)
     in_one_call(fused, processor, clip, on=device, do_sample_frames=True, num_frames=4, fps=None)
-    compare(fused, processor, [clip[:5, :1], clip.float()], on=device, return_tensors="pt")
+    for odd in (clip[:5, :1], clip.float()):
+        compare(fused, processor, [odd], on=device, return_tensors="pt")
 
 
 @pytest.mark.gpu

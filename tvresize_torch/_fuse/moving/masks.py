@@ -19,7 +19,10 @@ from ..sources import Source
 from ..tables import Table
 
 _PIXELS = [Plan.of(torch.full((1, 1, 1), x, dtype=torch.uint8, device=CPU)) for x in (0, 1)]
-_AS_INT64 = Table(torch.arange(256, device=CPU)[None])
+_AS_INT64, _AS_FLOAT32 = (
+    Table(torch.arange(256, dtype=dtype, device=CPU)[None])
+    for dtype in (torch.int64, torch.float32)
+)
 
 
 def flat(value: int, shape: Any, replay: Callable[[], Tensor], calls: Calls) -> Deferred | None:
@@ -66,14 +69,20 @@ def _enlarged(value: int, size: Sides) -> Plan:
 
 @functools.lru_cache(maxsize=16)
 def zeros(shape: tuple[int, ...], dtype: torch.dtype) -> Plan:
-    """One `[C, H, W]` image, or an int64 `[H, W]` mask."""
+    """One `[C, H, W]` image, or an `[H, W]` mask of int64 or float32."""
     *channels, height, width = shape
     mask = _enlarged(0, (height, width))
     if not channels:
-        return mask
+        return cast(mask, dtype)
     pixel = Source(torch.zeros((*channels, 1, 1), dtype=torch.uint8, device=CPU))
     table = Table(torch.zeros((*channels, 256), dtype=dtype, device=CPU))
     return mask.but(source=pixel, shape=shape, table=table)
+
+
+def cast(plan: Plan, dtype: torch.dtype) -> Plan:
+    """Only a mask, and only to float32. Any other stays as it is."""
+    is_cast = plan.table is _AS_INT64 and dtype == torch.float32
+    return plan.but(table=_AS_FLOAT32) if is_cast else plan
 
 
 def _new(*fields: Any) -> Deferred:

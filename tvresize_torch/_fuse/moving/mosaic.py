@@ -11,7 +11,7 @@ from torch import Tensor
 from ..._calls import Calls
 from ..deferred import Deferred
 from ..plan import Plan
-from . import moves
+from . import masks, moves
 
 
 class Mosaic(Deferred):
@@ -49,12 +49,12 @@ class Mosaic(Deferred):
         blank = self.plans[0]
         if not moves.is_stack(image) or image.shape != np.shape(places) + blank.shape:
             return False
-        first = image.plans[0]
-        if first.table.dtype != blank.table.dtype or first.shape != blank.shape:
+        plans = [masks.cast(plan, blank.table.dtype) for plan in image.plans]
+        if plans[0].table.dtype != blank.table.dtype or plans[0].shape != blank.shape:
             return False
         if any(type(part) is slice and part.step is not None for part in parts):
             return False
-        for place, plan in zip(np.ravel(places), image.plans, strict=True):
+        for place, plan in zip(np.ravel(places), plans, strict=True):
             self.plans[place] = plan.but(kind=Tensor, layout=None)
         self.keys.append(key)
         image.children.append(weakref.ref(self))

@@ -96,10 +96,10 @@ class Torch:
         if not isinstance(shape, (tuple, list)) or named != {"device": CPU}:
             return None
         dtype = dtype or torch.get_default_dtype()
-        rank = 2 if dtype == torch.int64 else 3
+        rank = 2 if dtype == torch.int64 or len(shape) == 4 else 3
         if set(map(type, shape)) != {int} or min(shape) < 1 or len(shape) < rank + 2:
             return None
-        if rank == 3 and (dtype != torch.float32 or shape[-3] != 3):
+        if dtype not in (torch.int64, torch.float32) or (rank == 3 and shape[-3] != 3):
             return None
         blank = masks.zeros(tuple(shape[-rank:]), dtype)
         return Mosaic(blank, tuple(shape[:-rank]), replay, self.calls)
