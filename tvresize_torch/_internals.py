@@ -236,13 +236,8 @@ def mark_loaded(image: Any, pixels: Pixels) -> None:
     image.fp = None
 
 
-def blank_image(mode: str, size: tuple[int, ...]) -> Image:
-    """It has a mode and a size, and nothing else."""
-    return Image()._new(SimpleNamespace(mode=mode, size=size))  # type: ignore[arg-type]
-
-
-def image_without_pixels(mode: str, like: Image) -> Image:
-    return like._new(SimpleNamespace(mode=mode, size=like.size))  # type: ignore[arg-type]
+def image_without_pixels(mode: str, size: tuple[int, ...], like: Image) -> Image:
+    return like._new(SimpleNamespace(mode=mode, size=size))  # type: ignore[arg-type]
 
 
 # ---- `enable`. Without one of these, the calls that need it go to the original. ----

@@ -15,7 +15,8 @@ from torch import Tensor
 from .. import _originals
 from .._calls import Calls
 from . import layouts, render
-from .deferred import CPU, Deferred, Step
+from .deferred import Deferred, Step
+from .sources import CPU
 
 HEIGHT, WIDTH = 13, 18  # the rules for sizes and centres round differently for each
 _TO_FLOAT = Step("", lambda plan: plan.convert(torch.float32, Tensor.float), Tensor.float)

@@ -26,9 +26,8 @@ from .._calls import Calls
 from . import layouts, render
 from .calls import NO_FASTER, STRIDES, NotFusable
 from .plan import Plan
-from .sources import Source, load, objection
+from .sources import CPU, Source, load, objection
 
-CPU = torch.device("cpu")
 _LONGEST_CHAIN = 100  # replaying one recurses
 # With fewer values than this, the library is as quick as we are at one step of a tensor's.
 LEAST_ALONE = 300_000

@@ -16,10 +16,11 @@ from torch import Tensor
 
 from .._internals import hollow_tensor
 from .calls import UNKNOWN
-from .deferred import CPU, Deferred
+from .deferred import Deferred
 from .fetch import defers
 from .moving import masks, moves, tiles
 from .moving.mosaic import Mosaic
+from .sources import CPU
 
 
 def handle_of(image: Deferred, kind: type | None = None) -> Any:

@@ -10,9 +10,10 @@ from torchvision import tv_tensors
 
 from .. import _internals
 from . import layouts
-from .deferred import CPU, Deferred
+from .deferred import Deferred
 from .handles import TensorHandle, call_on_real, handle_of
 from .moving.moves import is_stack
+from .sources import CPU
 
 
 class ImageHandle(TensorHandle):

@@ -23,9 +23,8 @@ from .._ops import run
 from .._ops.preprocessing import Preprocessing
 from .augmenting.programs import Programs
 from .plan import NEAREST, Method, Plan, Sides, trimmed
-from .sources import Source
+from .sources import CPU, Source
 
-_CPU = torch.device("cpu")
 # torch starts its threads to convert this many values. We use them only where it would have,
 # because a process that forks after they have started hangs in its child's next use of them.
 _LEAST_SHARED = 1 << 16
@@ -57,7 +56,7 @@ def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool 
         return _computed(plans, device, interleaved, pad_to)
     first = plans[0]
     shape = len(plans), math.prod(first.shape)
-    target = resolve(device or first.source.gpu or _CPU)
+    target = resolve(device or first.source.gpu or CPU)
     whole = run.empty(torch.empty(0, dtype=first.table.dtype, device=target), shape)
     for group in groups:
         if target.type == "cuda":  # a call costs more than a copy
@@ -77,7 +76,7 @@ def _after_earlier_passes(plans: Sequence[Plan], device: torch.device | None) ->
     sources = dict.fromkeys(plan.source for plan in plans if type(plan.source.pixels) is Plan)
     if not sources:
         return plans
-    target = resolve(device or next(iter(sources)).gpu or _CPU)
+    target = resolve(device or next(iter(sources)).gpu or CPU)
     owed: dict[tuple[int, ...], list[Source]] = {}
     for source in sources:
         if source.decoded is None or source.decoded.device != target:

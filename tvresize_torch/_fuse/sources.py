@@ -14,6 +14,7 @@ from .._inputs import postponed
 from .._inputs.files import File
 from .._inputs.lists import copy_of
 
+CPU = torch.device("cpu")
 # With fewer values than this, the library converts an image sooner than we have deferred it.
 TINY = 8192
 # Formats whose header gives the size and mode that the image still has once it is loaded.

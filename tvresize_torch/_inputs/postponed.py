@@ -75,6 +75,6 @@ def copy_of(image: Image.Image, mode: str | None = None) -> Image.Image:
     """As `image.copy()` or `image.convert("RGB")` of a postponed image, and postponed too."""
     file = file_behind(image)
     assert file is not None
-    copy = _internals.image_without_pixels(mode or image.mode, image)
+    copy = _internals.image_without_pixels(mode or image.mode, image.size, image)
     copy.im = _Pixels(file, copy)  # type: ignore[assignment]
     return copy

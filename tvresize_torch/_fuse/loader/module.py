@@ -10,8 +10,8 @@ from ... import _internals
 from ..._arguments.devices import resolve
 from ..._calls import Calls
 from ..._internals import ITERATOR
-from ..deferred import CPU
 from ..fusion import Fusion
+from ..sources import CPU
 from .batches import mapped
 from .running import Batches, Run
 

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from ..._calls import Calls
-from ..deferred import CPU, Deferred
+from ..deferred import Deferred
 from ..plan import NEAREST, Plan, Sides
-from ..sources import Source
+from ..sources import CPU, Source
 from ..tables import Table
 
 _PIXELS = [Plan.of(torch.full((1, 1, 1), x, dtype=torch.uint8, device=CPU)) for x in (0, 1)]

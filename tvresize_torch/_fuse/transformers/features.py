@@ -13,11 +13,12 @@ from torch import Tensor
 
 from ..borrowing import with_globals
 from ..calls import CUSTOMISED
-from ..deferred import CPU, Deferred
+from ..deferred import Deferred
 from ..handles import ArrayHandle, TensorHandle, call_on_real, handle_of
 from ..moving import masks, moves
 from ..moving.mosaic import Mosaic
 from ..origins import is_from
+from ..sources import CPU
 from .session import Session
 
 

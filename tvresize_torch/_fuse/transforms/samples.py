@@ -50,7 +50,8 @@ class Leaves:
         plan = image.plans[0]
         blank: Any
         if plan.kind is Image.Image:
-            blank = _internals.blank_image("RGB" if plan.shape[0] == 3 else "L", plan.canvas[::-1])
+            mode = "RGB" if plan.shape[0] == 3 else "L"
+            blank = _internals.image_without_pixels(mode, plan.canvas[::-1], Image.Image())
         else:
             blank = torch.empty(image.shape[is_flat:], dtype=plan.table.dtype, device="meta")
             blank = blank.as_subclass(plan.kind)

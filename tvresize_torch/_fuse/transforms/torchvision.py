@@ -288,7 +288,6 @@ _NORMALIZE = Rule(
     "normalises",
 )
 
-# Subclasses may do anything, so a transform's type must be one of these exactly.
 _V2_RESIZED_CROP = drawing(_v2_resized_crop, _RESIZED_CROPS, "resizes")
 # By name, those that draw nothing and that v1 and v2 do alike.
 _SHARED = {
@@ -307,6 +306,7 @@ _V2_ONLY = {
         _pointwise("dtype", "scale"), like(dtype=[torch.float32], scale=[True]), "converts"
     ),
 }
+# Subclasses may do anything, so a transform's type must be one of these exactly.
 RULES: dict[type, Rule] = {
     **{getattr(v1, name): rule for name, rule in _SHARED.items()},
     **{getattr(v2, name): in_samples_too(rule) for name, rule in (_SHARED | _V2_ONLY).items()},

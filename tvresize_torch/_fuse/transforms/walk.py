@@ -16,10 +16,11 @@ from ..._calls import Calls
 from ..._inputs import files, lists, postponed
 from ..._inputs.decoding import by_kernels
 from .. import deferred, fetch, sources
-from ..deferred import CPU, Deferred, Step
+from ..deferred import Deferred, Step
 from ..fusion import move
 from ..moving import moves
 from ..promises import promise
+from ..sources import CPU
 from .containers import Container
 from .lookup import rule_for
 from .rules import Rule, name_of
