@@ -118,7 +118,10 @@ struct Axis {
   TVR_HD int32_t normaliser(int32_t o, int32_t j) const { return transposed ? j : o; }
 
   // The sum that normalises forward output `o`: 1 unless antialiased. `parts` callers can share the
-  // work by each passing its own `part` and adding their results.
+  // work by each passing its own `part` and adding their results. With kCoarse, the terms are
+  // rounded to multiples of 2^-40. That is ample for float32, and any sum below 2^13 is then exact,
+  // so it is the same however it is shared.
+  template <bool kCoarse = false>
   TVR_HD double total(int32_t o, int part = 0, int parts = 1) const {
     const int64_t i = resized_index(o);
     if (!antialias || !is_resized(i)) return part == 0;
@@ -129,7 +132,7 @@ struct Axis {
     TVR_ROLLED
     for (uint32_t j = in_box.begin + static_cast<uint32_t>(part);
          j < static_cast<uint32_t>(in_box.end); j += parts) {
-      sum += weight_at(j, middle);
+      sum += kCoarse ? weight_at(j, middle) + 0x1.8p12 - 0x1.8p12 : weight_at(j, middle);
     }
     return sum;
   }
@@ -274,7 +277,10 @@ struct Axis {
     }
     double sum = 0;
     TVR_ROLLED
-    for (double k = folded.begin; k < folded.end; ++k) sum += weight_at(k, middle);
+    for (double k = folded.begin; k < folded.end; ++k) {
+      sum += weight_at(k, middle);
+      if (antialias) break;  // where that is a constant, there is then no loop
+    }
     return sum;
   }
 };

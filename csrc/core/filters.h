@@ -44,13 +44,11 @@ TVR_HD double triangle(FilterPoint at) { return at.distance < 1 ? 1 - at.distanc
 
 TVR_HD double cubic(FilterPoint at) {
   const double x = at.distance, a = at.antialias ? -0.5 : -0.75;  // Keys's parameter
-  if (!at.verbatim) {
-    if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
-    return x < 2 ? a * (x - 1) * (x - 2) * (x - 2) : 0;
-  }
   // Both are worked out, which saves a GPU the branches.
-  const double inner = horner(x, unfused_product(x, horner(x, a + 2, -(a + 3))), 1);
-  const double outer = horner(x, horner(x, horner(x, a, -5 * a), 8 * a), -4 * a);
+  const double inner = at.verbatim ? horner(x, unfused_product(x, horner(x, a + 2, -(a + 3))), 1)
+                                   : ((a + 2) * x - (a + 3)) * x * x + 1;
+  const double outer = at.verbatim ? horner(x, horner(x, horner(x, a, -5 * a), 8 * a), -4 * a)
+                                   : a * (x - 1) * (x - 2) * (x - 2);
   return x < 1 ? inner : (x < 2 ? outer : 0);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "cuda/choose.h"
 #include "cuda/floating/plan.h"
@@ -17,13 +18,17 @@ Job with_taps_inside(Job job) {
 
 struct Choice {
   int32_t job, family, task;  // as indices
+  int32_t taps;               // of a floating sum along a row
   double pixels, multiprocessors;
   Grid grid;
 
   // Tasks with equal keys can share a launch.
   int64_t launch_key() const { return family << 16 | grid.flavour; }
+  // Kernels have a loop for each width of window, and the instruction cache holds only a few. So
+  // like widths run at the same time.
   bool operator<(const Choice& other) const {
-    return (launch_key() << 32 | job) < (other.launch_key() << 32 | other.job);
+    return std::tuple(launch_key(), -taps, job) <
+           std::tuple(other.launch_key(), -other.taps, other.job);
   }
 };
 
@@ -133,12 +138,14 @@ Plan make_plan(const Request& request, Gpu gpu) {
   const Call call = call_for(request, gpu);
   std::vector<Choice> choices(request.jobs.size());
   for (int32_t i = 0; i < std::ssize(choices); ++i) {
-    choices[i] = {i, index_of(choose(request.jobs[i], call)), 0, 0, 1.0 * gpu.multiprocessors, {}};
+    const Job& job = request.jobs[i];
+    const int32_t taps = job.is_fixed_point() ? 0 : job.x.taps;
+    choices[i] = {i, index_of(choose(job, call)), 0, taps, 0, 1.0 * gpu.multiprocessors, {}};
   }
-  if (choices.size() > 1) share_gpu(call, choices);
-
   // Planned family by family, the tasks seldom need to move again.
   if (!std::is_sorted(choices.begin(), choices.end())) std::sort(choices.begin(), choices.end());
+  if (choices.size() > 1) share_gpu(call, choices);
+
   Plan plan{std::vector<Task>(choices.size()), {}, {}, {}};
   for (int32_t i = 0; i < std::ssize(choices); ++i) {
     choices[i].task = i;

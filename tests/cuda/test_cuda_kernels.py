@@ -233,11 +233,46 @@ def test_a_short_row_under_a_wide_filter_has_the_same_bits_in_a_batch():
     assert torch.equal(batch[0], forced("cuda.direct", tvr.resize, image, (60, 1), "lanczos"))
 
 
-def test_a_batch_of_landscapes_and_portraits_needs_one_kernel():
-    images = [noise((3, *sides), torch.uint8, DEVICE) for sides in [(24, 72), (72, 24), (50, 50)]]
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+def test_a_batch_of_landscapes_and_portraits_needs_one_kernel(mode):
+    sides = [(24, 72), (72, 24), (50, 50), (70, 45), (72, 72)]
     with probe(AS_LARGE) as ran:
-        tvr.resize_batch(images, (22, 22))
+        tvr.resize_batch([noise((3, *s), torch.uint8, DEVICE) for s in sides], (22, 22), mode)
     assert ran == {"cuda.tables", "cuda.rows_first"}
+
+
+@settings(max_examples=40)
+@given(
+    sides=st.lists(st.tuples(st.integers(10, 50), st.integers(4, 400)), min_size=2, max_size=4),
+    width=st.integers(60, 130),
+    mode=st.sampled_from(["bilinear", "bicubic"]),
+    dtype=st.sampled_from([torch.uint8, torch.float16, torch.bfloat16, torch.float32]),
+    memory_format=st.sampled_from([torch.contiguous_format, torch.channels_last]),
+    channels=st.sampled_from([None, (2, 1, 0)]),
+    crop=st.none() | st.tuples(st.integers(5, 20), st.integers(30, 150)),
+    left=st.integers(0, 3),
+)
+def test_interleaved_photos_have_the_bits_of_the_direct_kernel(
+    sides, width, mode, dtype, memory_format, channels, crop, left
+):
+    images = [cropped((1, 3, *each), torch.uint8, interleave, left)[0] for each in sides]
+    steps = {"interpolation": mode, "dtype": dtype, "memory_format": memory_format}
+    steps |= {"channels": channels, "center_crop": crop}
+    steps["flip"] = [i % 2 == 1 for i in range(len(images))]
+    if dtype.is_floating_point:
+        steps |= {"mean": [0.4, 0.5, 0.6], "std": [0.3, 0.2, 0.1]}
+    with probe("cuda.rows_first"):
+        result = tvr.preprocess(images, (13, width), **steps)
+    assert torch.equal(result, forced("cuda.direct", tvr.preprocess, images, (13, width), **steps))
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic", "lanczos"])
+def test_a_large_batch_has_the_weights_of_its_images_alone(mode):
+    """Fewer threads then share each output's weights."""
+    images = [noise((1, 75 + i % 50, 150 + i), device=DEVICE, seed=i) for i in range(260)]
+    batch = forced(AS_LARGE, tvr.resize_batch, images, (70, 66), mode)
+    for image, result in list(zip(images, batch, strict=True))[::13]:
+        assert torch.equal(result, forced(AS_LARGE, tvr.resize, image, (70, 66), mode))
 
 
 def test_a_batch_takes_one_launch_per_kernel_and_finds_every_image():

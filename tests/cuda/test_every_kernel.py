@@ -70,6 +70,28 @@ def test_rows_first(dtype, mode, height, taps):
     check("cuda.rows_first", source((2, 3, height, width), dtype, torch.clone), (10, 37), mode)
 
 
+@pytest.mark.parametrize("taps", [10, 12, 14, 16])
+def test_rows_first_over_wide_windows_of_bytes(taps):
+    test_rows_first(torch.uint8, "bicubic", 14, taps)
+
+
+@pytest.mark.parametrize("columns", [23, 90, 101])
+@pytest.mark.parametrize(
+    ("mode", "taps"),
+    [*[("bilinear", taps) for taps in range(3, 9)], *[("bicubic", taps) for taps in range(4, 17)]],
+)
+def test_rows_first_on_triples(mode, taps, columns):
+    width = int(columns * (taps - 0.3) / (2 * reference.RADIUS[mode]))
+    image, size = source((2, 3, 14, width), torch.uint8), (10, columns)
+    check("cuda.rows_first", image, size, mode)
+    for dtype in (torch.uint8, torch.float16, torch.float32, torch.float64):
+        table = noise((3, 256), dtype)
+        with probe("cuda.rows_first"):
+            result = tvr.preprocess(list(image), size, interpolation=mode, lookup=table)
+        resized = tvr.resize(image, size, mode).cpu().long()
+        assert torch.equal(result.cpu(), table[torch.arange(3)[:, None, None], resized])
+
+
 @tuned
 @pytest.mark.parametrize("mode", reference.RADIUS)
 @pytest.mark.parametrize(("sides", "size"), [((50, 451), (9, 50)), ((200, 170), (5, 4))])

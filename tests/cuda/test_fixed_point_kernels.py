@@ -132,7 +132,7 @@ def test_a_source_that_starts_and_ends_inside_chunks(kernel, start, width):
         *[("bilinear", 7, taps) for taps in (2, 4, 8, 12, 24)],  # gathering
         ("bicubic", 7, 6),
         *[("bilinear", 14, taps) for taps in (3, 4, 5, 6, 8)],  # scattering
-        *[("bicubic", 14, taps) for taps in (4, 6, 8)],
+        *[("bicubic", 14, taps) for taps in range(4, 17, 2)],
     ],
 )
 def test_rows_first(match, mode, height, taps):

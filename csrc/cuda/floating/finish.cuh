@@ -133,8 +133,14 @@ struct Finisher {
 
   template <class Bits>
   __device__ __forceinline__ Bits finish(Entry<Bits>, const Store& store, float sum) const {
-    const int64_t entry = int64_t{bit_cast<int32_t>(mean)} * 256 + round_to<uint8_t>(sum);
-    return __ldg(static_cast<const Bits*>(store.lookup) + entry);
+    return load_global<Bits>(entry(store, sizeof(Bits), sum));
+  }
+
+  // In a lookup of elements of this size.
+  __device__ __forceinline__ const char* entry(const Store& store, int32_t size, float sum) const {
+    const char* const row =
+        advanced(static_cast<const char*>(store.lookup), bit_cast<int32_t>(mean), 256 * size);
+    return advanced(row, round_to<uint8_t>(sum), size);
   }
 
   template <class Out>
@@ -142,14 +148,30 @@ struct Finisher {
     if constexpr (!kConverts) {
       return round_to<T>(sum);
     } else {
-      const float centred = unfused_product(widen<float>(round_to<T>(sum)), scale) - mean;
-      if constexpr (!std::is_integral_v<T>) return narrow<Out>(centred / deviation);
-      // For finite values, one correction makes this the correctly rounded quotient.
-      const float guess = unfused_product(centred, reciprocal);
-      return narrow<Out>(fmaf(fmaf(-guess, deviation, centred), reciprocal, guess));
+      return narrow<Out>(normalised(sum));
     }
   }
+
+  __device__ __forceinline__ float normalised(float sum) const {
+    const float centred = unfused_product(widen<float>(round_to<T>(sum)), scale) - mean;
+    if constexpr (!std::is_integral_v<T>) return centred / deviation;
+    // For finite values, one correction makes this the correctly rounded quotient.
+    const float guess = unfused_product(centred, reciprocal);
+    return fmaf(fmaf(-guess, deviation, centred), reciprocal, guess);
+  }
 };
+
+// Calls f(Out{}) for a tuned floating dtype.
+template <class F>
+__device__ __forceinline__ void with_float_type(tvr_dtype dtype, F f) {
+  if (dtype == TVR_FLOAT16) {
+    f(Half{});
+  } else if (dtype == TVR_FLOAT32) {
+    f(float{});
+  } else {
+    f(BFloat16{});
+  }
+}
 
 // Calls f(Out{}) for the type of the elements to store.
 template <class T, bool kConverts, class F>
@@ -160,12 +182,8 @@ __device__ __forceinline__ void with_element_type(const Store& store, F f) {
     if constexpr (std::is_same_v<T, uint8_t>) {
       visit_bits(store.to, [&]<class Bits>(Bits) { f(Entry<Bits>{}); });
     }
-  } else if (store.to == TVR_FLOAT16) {
-    f(Half{});
-  } else if (store.to == TVR_FLOAT32) {
-    f(float{});
   } else {
-    f(BFloat16{});
+    with_float_type(store.to, f);
   }
 }
 

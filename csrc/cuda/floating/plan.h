@@ -22,7 +22,7 @@ inline bool is_float32_image(const Job& job, const Call& call) {
 
 // The order of the two float32 filters. Crops, batching and strides do not change it. It is the
 // rows_first kernel's to say, since that alone is bound to go along the rows first.
-bool sums_along_rows_first(const Job& job);
+bool sums_along_rows_first(const Job& job, const Store& store);
 
 // Whether a block can work out its weights without a pass over the whole of an axis.
 inline bool has_own_totals(const Job& job) { return !needs_totals(job.y) && !needs_totals(job.x); }

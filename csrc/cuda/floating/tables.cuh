@@ -19,14 +19,18 @@ struct WindowRecord {
   __device__ Real* weights() const { return slots + 1; }
 };
 
+inline constexpr int kMostTeamBits = 5;  // a warp
+
 // The caller is thread `index` of `count`, a whole number of warps, that write a table together.
 // Writing one takes as long as its longest chain of instructions, so a thread does as little as can
 // be: usually one weight.
 struct Crew {
   uint32_t index, count;
+  int most_team_bits = kMostTeamBits;
 };
 
-// The threads that share one output, as a power of two. A total is the same with more.
+// The threads that share one output, as a power of two. A total is the same with more; and for
+// float32 with fewer too, unless its window is thousands wide.
 TVR_HD int team_bits(const Axis& axis) {
   const double width = axis.transposed ? axis.taps : 2 * axis.support;
   return 1 + (width > 2) + (width > 4) + (width > 8) + (width > 16);
@@ -52,9 +56,10 @@ __device__ __forceinline__ Axis known(const Axis& axis) {
   return copy;
 }
 
+template <class Real>
 __device__ __forceinline__ double shared_total(const Axis& axis, int32_t output, int part,
                                                int parts) {
-  double total = axis.total(output, part, parts);
+  double total = axis.total<std::is_same_v<Real, float>>(output, part, parts);
   TVR_ROLLED
   for (int hop = 1; hop < parts; hop *= 2) total += __shfl_xor_sync(~0u, total, hop);
   return total;
@@ -70,7 +75,7 @@ struct Floating {
   __device__ __forceinline__ auto of(const Axis& axis, int32_t output, Team team) const {
     double reciprocal = 1;
     if (axis.antialias && !axis.transposed) {
-      const double total = shared_total(axis, output, team.rank(), team.size());
+      const double total = shared_total<Real>(axis, output, team.rank(), team.size());
       reciprocal = reciprocal_of<Real>(axis, total, top_up);
     }
     return [=, *this, &axis](int32_t j) {
@@ -106,10 +111,11 @@ struct Share {
   }
 };
 
-// Calls body(share) for `count` outputs from `first` on, with 2^bits threads to each.
+// Calls body(share) for `count` outputs from `first` on, with up to 2^bits threads to each.
 template <class Kind, class Body>
 __device__ __forceinline__ void for_each_share(const Axis& axis, Kind kind, uint32_t first,
                                                uint32_t count, int bits, Crew crew, Body body) {
+  bits = min(bits, crew.most_team_bits);
   const Team team(bits);
   const uint32_t in_warp = crew.index % kWarp >> bits, last = axis.out_size() - 1;
   TVR_ROLLED
@@ -238,13 +244,18 @@ __device__ __forceinline__ void write_step_weights(const StepTable& table, Kind 
   const Steps& steps = table.steps;
   const int32_t depth = steps.depth, bits = step_team_bits(axis, steps);
   for_each_share(axis, kind, 0, axis.out_size() + depth, bits, crew, [&](const auto& share) {
-    const int32_t output = share.output, mine = table.end_of(output - min(share.part, depth));
-    int32_t ends[kMaxDepth];
+    const int32_t output = share.output;
+    int32_t ends[kMaxDepth + 1] = {};  // of this output, and of up to `depth` before it
+    TVR_ROLLED
+    for (int32_t first = 0; first <= (steps.scatters ? depth : 0); first += share.parts) {
+      const int32_t mine = table.end_of(output - min(first + share.part, depth));
 #pragma unroll
-    for (int d = 0; d < kMaxDepth; ++d)
-      ends[d] = __shfl_sync(~0u, mine, min(d, depth), share.parts);
-    const int32_t earliest = __shfl_sync(~0u, mine, depth, share.parts);
-    const int32_t begin = steps.scatters ? earliest : ends[0] - depth;
+      for (int d = 0; d <= kMaxDepth; ++d) {
+        const int32_t end = __shfl_sync(~0u, mine, min(d, depth) & (share.parts - 1), share.parts);
+        if (d >= first) ends[d] = end;
+      }
+    }
+    const int32_t begin = steps.scatters ? ends[kMaxDepth] : ends[0] - depth;
     const int32_t row_of_step_0 =
         steps.listed ? axis.padded_first(share.window) - output * axis.taps : steps.top;
     TVR_ROLLED
@@ -267,7 +278,7 @@ __device__ __forceinline__ void write_slots(const CellTables& tables, Crew crew)
   }
 }
 
-TVR_HD int cell_team_bits(const Axis& axis) { return clamp(team_bits(axis) + 1, 2, 5); }
+TVR_HD int cell_team_bits(const Axis& axis) { return clamp(team_bits(axis) + 1, 2, kMostTeamBits); }
 
 // `left` is the first pixel that is read.
 __device__ __forceinline__ void write_cells(const Axis& axis, Floating<float> kind,

@@ -198,7 +198,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 }
 
 bool can(const Job& job, const Call& call) {
-  return is_float32_image(job, call) && !sums_along_rows_first(job);
+  return is_float32_image(job, call) && !sums_along_rows_first(job, call.request.store);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare, Task& any) 
   start_task(task, job, call.request, format);
   const int32_t width = job.x.out_size(), height = job.y.out_size();
   DirectShape& shape = task.shape;
-  shape.along_rows_first = sums_along_rows_first(job);
+  shape.along_rows_first = sums_along_rows_first(job, call.request.store);
   shape.all_planes = int64_t{job.images} * job.channels * call.request.out_planes();
   shape.lanes_first = std::abs(job.dst.c) < job.dst.x && job.channels > 1;
 

@@ -26,7 +26,9 @@ __device__ __forceinline__ void make(const Job& job, const Axis& axis, float top
   const Window window = axis.window(x);
   const bool divides = axis.antialias && axis.transposed;
   const double reciprocal =
-      axis.antialias && !axis.transposed ? reciprocal_of<Real>(axis, axis.total(x), top_up) : 1;
+      axis.antialias && !axis.transposed
+          ? reciprocal_of<Real>(axis, axis.total<std::is_same_v<Real, float>>(x), top_up)
+          : 1;
   Real sums[kChannels] = {};
   TVR_ROLLED
   for (int32_t j = window.first; j < window.end(); ++j) {

@@ -17,16 +17,40 @@ constexpr int32_t kMaxLanes = 128;
 // A block is one warp, and starts up sooner than other kernels' do.
 constexpr double kWarpWaves = 1.3 * kWaves;
 
-// The cheapest variant that is large enough, or kRowsFirstVariantCount.
-int find_variant(const Job& job) {
+// Where the height shrinks, a window of more taps is worth it only for a cubic filter of bytes.
+constexpr int32_t kNarrow = 8;
+
+// The first variant in [begin, end) that is large enough.
+std::optional<int> find_variant(const Job& job, int begin, int end) {
   const Axis& y = job.y;
   const int32_t taps = box_taps(job.x), rows = box_taps(y), sums = overlap(y);
   const bool scattering = !y.picks() && !has_gaps(y) && sums < rows;
   const int32_t depth = scattering ? sums : rows;
-  const auto fits = [&](const RowsFirstVariant& variant) {
-    return variant.scatters == scattering && variant.taps >= taps && variant.depth >= depth;
-  };
-  return static_cast<int>(std::ranges::find_if(kRowsFirstVariants, fits) - kRowsFirstVariants);
+  if (scattering && taps > kNarrow && depth <= 2) return std::nullopt;
+  for (int index = begin; index < end; ++index) {
+    const RowsFirstVariant& variant = kRowsFirstVariants[index];
+    if (variant.scatters == scattering && variant.taps >= taps && variant.depth >= depth)
+      return index;
+  }
+  return std::nullopt;
+}
+
+// The cheapest for any layout.
+std::optional<int> find_variant(const Job& job, int32_t size) {
+  return find_variant(job, 0, variant_count(size));
+}
+
+// Triples are quicker over a wide window, where a load for each byte would choke shared memory. And
+// they give a batch one loop whatever its ratios, where several would not fit the instruction
+// cache.
+int choose_variant(const Job& job, const Store& store, bool alone) {
+  const int usual = find_variant(job, element_size(store.from)).value();
+  const RowsFirstVariant& variant = kRowsFirstVariants[usual];
+  const bool can = store.from == TVR_UINT8 && job.channels == 3 && job.src.c == 1 &&
+                   job.src.x == 3 && !job.is_fixed_point() && variant.scatters &&
+                   variant.depth <= 4;
+  const bool pays = variant.taps > kNarrow || !alone;
+  return can && pays ? find_variant(job, kFirstOfTriples, kRowsFirstVariantCount).value() : usual;
 }
 
 // Whether each pixel's lanes are whole aligned words, on both sides.
@@ -66,22 +90,24 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
 }
 
 bool can(const Job& job, const Call& call) {
-  if (!job.is_fixed_point()) return is_float32_image(job, call) && sums_along_rows_first(job);
+  if (!job.is_fixed_point())
+    return is_float32_image(job, call) && sums_along_rows_first(job, call.request.store);
   // The fixed-point passes, where their order suits and the results are bytes.
   return (job.first_pass == Pass::kHorizontal || job.x.picks()) && !call.request.store.converts() &&
-         find_variant(job) < kRowsFirstVariantCount;
+         find_variant(job, 1);
 }
 
 std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any) {
   const Store& store = call.request.store;
   Job job = without_flips(given, store);
-  const int index = find_variant(given);
+  const int32_t size = element_size(store.from), index = choose_variant(given, store, gpu.alone);
   const RowsFirstVariant variant = kRowsFirstVariants[index];
-  if (!is_streamable(given, store) || variant.taps > job.x.in_size()) return std::nullopt;
+  const bool triples = index >= kFirstOfTriples;
   Axis& x = job.x;
-  x.taps = variant.taps;
+  x.taps = triples ? std::max(box_taps(x), kLeastTriples) : variant.taps;
+  if (!is_streamable(given, store) || x.taps > x.in_size()) return std::nullopt;
   // Slices of many channels are as deep as leaves the ring room for two windows.
-  const int32_t size = element_size(store.from), room = sweeps_per_row(size) * kSweep;
+  const int32_t room = sweeps_per_row(size) * kSweep;
   int32_t most_lanes = kMaxLanes;
   while (most_lanes * size > kChunk && x.span(2) * (most_lanes * size + 2 * kChunk) > room) {
     most_lanes /= 2;
@@ -99,11 +125,12 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   // Across: the longest strips that the ring holds. They run on from slice to slice if that makes
   // for clearly fewer.
   const bool words = !store.converts() && gpu.alone && moves_words(job, size, lanes);
-  const int32_t word = words ? 4 / size : 1;
+  const int32_t word = triples ? 3 : (words ? 4 / size : 1);
   const int32_t columns = columns_per_thread(variant, size, word, store.converts());
-  const int32_t pack = words ? word : store_pack(job, store, lanes, columns);
-  const bool whole_warps = lanes <= 4 && stretch_bytes(x, *line, kWarp, false) <= room;
-  const int32_t grain = whole_warps ? kWarp : std::lcm(lanes, pack);
+  const int32_t pack = word > 1 ? word : store_pack(job, store, lanes, columns);
+  const bool whole_warps =
+      lanes <= 4 && stretch_bytes(x, *line, triples ? 3 * kWarp : kWarp, false) <= room;
+  const int32_t grain = whole_warps ? (triples ? 3 : 1) * kWarp : std::lcm(lanes, pack);
   const auto longest = [&](bool runs_on) {
     int64_t values = columns * word * kWarp;
     if (runs_on) values = std::min(values, (kWarp - 1) * row_values);
@@ -130,7 +157,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 
   Steps steps = plan_steps(job, size, variant.scatters, has_gaps(job.y), variant.depth);
   const auto row_bytes = static_cast<int32_t>(stretch_bytes(x, *line, values, runs_on));
-  lay_out_ring(steps, size, row_bytes);
+  lay_out_ring(steps, size, row_bytes + (triples ? 4 : 0));  // see Bytes
   const double resident =
       gpu.resident(steps.ring_bytes + 1024, kResidentWarps) * gpu.multiprocessors;
   const double fewest = variant.scatters ? 1 : 1.0 * job.y.out_size() / kMaxGatheredRows + 0.5;
@@ -157,13 +184,16 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 
 }  // namespace
 
-bool sums_along_rows_first(const Job& job) {
-  const int index = find_variant(job);
-  if (index == kRowsFirstVariantCount || is_wide(job.y)) return false;
-  // An image that mostly loses height should lose it first. The margin is wide, so that a batch of
-  // ordinary photos needs one kernel.
-  return !kRowsFirstVariants[index].scatters ||
-         job.y.stride() < std::max(1.7, 3.5 * job.x.stride());
+bool sums_along_rows_first(const Job& job, const Store& store) {
+  const std::optional<int> index = find_variant(job, element_size(store.from));
+  if (!index || is_wide(job.y)) return false;
+  const RowsFirstVariant& variant = kRowsFirstVariants[*index];
+  if (!variant.scatters) return true;
+  // An image that mostly loses height should lose it first. The margins are wide, so that a batch
+  // of ordinary photos needs one kernel.
+  const double across = job.x.stride();
+  return job.y.stride() <
+         (variant.taps > kNarrow ? std::min(4.0, 1.7 * across) : std::max(1.7, 3.5 * across));
 }
 
 const Family kRowsFirst{"cuda.rows_first", can, plan, TVR_LAUNCHER(launch_rows_first),

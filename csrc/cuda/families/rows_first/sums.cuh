@@ -21,17 +21,14 @@ struct FloatSums {
   __device__ __forceinline__ Sum start_along() const { return 0; }
   __device__ __forceinline__ Sum end_along(Sum sum) const { return topped_up<T>(sum, top_ups.x); }
   __device__ __forceinline__ Sum start_down() const { return 0; }
+  __device__ __forceinline__ Sum end_down(Sum sum) const { return topped_up<T>(sum, top_ups.y); }
 
   // Up to a word of narrow results, as one integer.
   template <int kCount>
   __device__ __forceinline__ auto pack(const Sum* sums) const {
     return round_and_pack<T, kCount>(sums);
   }
-  template <class Finisher, class Out>
-  __device__ __forceinline__ auto finish(const Finisher& finisher, Out out, const Store& store,
-                                         Sum sum) const {
-    return finisher.finish(out, store, topped_up<T>(sum, top_ups.y));
-  }
+  __device__ __forceinline__ T finish(Sum sum) const { return round_to<T>(end_down(sum)); }
 };
 
 // For bytes that stay bytes.
@@ -56,8 +53,7 @@ struct FixedSums {
     for (int i = kCount - 2; i >= 0; i -= 2) word = down.pack(word, sums[i + 1], sums[i]);
     return static_cast<std::conditional_t<kCount == 2, uint16_t, uint32_t>>(word);
   }
-  template <class Finisher>
-  __device__ __forceinline__ uint8_t finish(const Finisher&, uint8_t, const Store&, Sum sum) const {
+  __device__ __forceinline__ uint8_t finish(Sum sum) const {
     return static_cast<uint8_t>(down.byte(sum));
   }
 };

@@ -21,11 +21,24 @@ struct RowsFirstVariant {
   bool scatters;
   int taps, depth;  // along a row, and down the rows
 };
+// clang-format off
 inline constexpr RowsFirstVariant kRowsFirstVariants[] = {
     {false, 2, 2}, {false, 4, 4}, {false, 6, 6}, {false, 8, 4}, {false, 12, 6}, {false, 24, 6},
-    {true, 3, 2},  {true, 4, 2},  {true, 5, 2},  {true, 6, 2},  {true, 8, 2},   {true, 4, 4},
-    {true, 6, 4},  {true, 8, 4},  {true, 6, 6},  {true, 8, 6}};
+    {true, 3, 2}, {true, 4, 2}, {true, 5, 2}, {true, 6, 2}, {true, 8, 2},
+    {true, 4, 4}, {true, 6, 4}, {true, 8, 4}, {true, 6, 6}, {true, 8, 6},
+    // Only for bytes.
+    {true, 10, 4}, {true, 12, 4}, {true, 14, 4}, {true, 16, 4},
+    // Only for floating sums of triples: pixels of three bytes, of which a column takes all. Each
+    // does the work of just as many taps as its job has, from kLeastTriples on.
+    {true, 8, 2}, {true, 16, 4}};
+// clang-format on
+inline constexpr int kFirstOfBytes = 16, kFirstOfTriples = 20, kLeastTriples = 4;
 inline constexpr int kRowsFirstVariantCount = std::size(kRowsFirstVariants);
+
+// Those that take any layout.
+TVR_HD constexpr int variant_count(int element_size) {
+  return element_size == 1 ? kFirstOfTriples : kFirstOfBytes;
+}
 
 // On a multiprocessor. That leaves a thread 128 registers, of which its columns may have these.
 inline constexpr int kResidentWarps = 16, kColumnRegisters = 88;

@@ -95,7 +95,7 @@ TileOrder order_for(const Job& job, const View& view, bool rows_first, Extent it
 
 std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any) {
   const Job job = without_flips(given, call.request.store);
-  const bool rows_first = sums_along_rows_first(job);
+  const bool rows_first = sums_along_rows_first(job, call.request.store);
   const Axis &first = rows_first ? job.x : job.y, &second = rows_first ? job.y : job.x;
   const int64_t all_planes = int64_t{job.images} * job.channels;
   const int64_t all_quads = ceil_div(all_planes, kQuadPlanes);
