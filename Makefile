@@ -162,6 +162,7 @@ fuzz: build $(call installed,test)
 
 # With torch's cache on, an overrun would land inside some larger allocation and go unseen.
 GPU_TESTS ?= tests/cuda/test_every_kernel.py tests/cuda/test_fixed_point_kernels.py \
+	tests/cuda/test_two_taps_kernel.py \
 	tests/cuda/test_volume_kernels.py tests/decode/test_damaged_files.py::test_neighbours_are_unharmed \
 	tests/decode/test_files_as_images.py::test_any_box_on_any_file \
 	tests/fuse/test_augmenting_operations.py::test_long_programs \

@@ -6,6 +6,7 @@
 
 #include "core/cut.h"
 #include "core/error.h"
+#include "core/opencv/two_taps.h"
 
 namespace tvr {
 namespace {
@@ -41,6 +42,10 @@ void check_match(const Sampling& sampling, const Mode& mode) {
   if (sampling.match == TVR_MATCH_TORCHVISION) {
     require(mode.in_torchvision, "match: torchvision has no interpolation '", mode.name,
             "' for tensors");
+  } else if (sampling.match == TVR_MATCH_OPENCV) {
+    require(sampling.interpolation == TVR_LINEAR || sampling.interpolation == TVR_NEAREST_FLOOR,
+            "match: OpenCV's bytes are known for 'bilinear' and 'nearest', not '", mode.name, "'");
+    require(!sampling.antialias || mode.radius == 0, "match: OpenCV's linear does not antialias");
   } else {
     require(sampling.antialias || mode.radius == 0, "match: Pillow's filters require antialias");
   }
@@ -205,6 +210,7 @@ class Builder {
     job.first_pass = first_pass(sampling_.match, {job.y.box_size, job.x.box_size},
                                 {job.y.resized, job.x.resized});
     job.owns_gaps = given.flags & TVR_JOB_OWNS_GAPS;
+    job.ties_to_even = halves_with_ties_to_even(job.y, job.x, in.channels);
     job.repeats = static_cast<int32_t>(given.repeats);
     if (!has_border() || shed_border(job, request_.store, border_)) {
       append_job(job, request_.store, request_.jobs);

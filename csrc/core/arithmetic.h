@@ -14,18 +14,20 @@ enum class Arithmetic : uint8_t {
   // Two passes of integer sums over bytes, each rounded to a byte. fixed_point.h has their weights.
   kPillow,
   kTorchvision,
+  kOpenCv,  // see two_taps.h
 };
 
 enum class Pass : uint8_t { kHorizontal, kVertical };
 
 // What the ops and the Python package call each tvr_match. Pillow's are named by first release.
-inline constexpr const char* kMatchNames[] = {"none", "torchvision", "pillow-10", "pillow-12.2",
-                                              "pillow-13"};
-inline constexpr tvr_match kLastMatch = TVR_MATCH_PILLOW_13;
+inline constexpr const char* kMatchNames[] = {"none",        "torchvision", "pillow-10",
+                                              "pillow-12.2", "pillow-13",   "opencv"};
+inline constexpr tvr_match kLastMatch = TVR_MATCH_OPENCV;
 static_assert(std::size(kMatchNames) == kLastMatch + 1);
 
 inline Arithmetic arithmetic_of(tvr_match match) {
   if (match == TVR_MATCH_NONE) return Arithmetic::kFloat;
+  if (match == TVR_MATCH_OPENCV) return Arithmetic::kOpenCv;
   return match == TVR_MATCH_TORCHVISION ? Arithmetic::kTorchvision : Arithmetic::kPillow;
 }
 

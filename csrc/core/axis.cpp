@@ -139,6 +139,8 @@ Axis make_axis(int32_t in_size, int32_t out_size, const tvr_axis& steps, const S
   axis.flip = steps.flip;
   axis.rounding = static_cast<uint8_t>(options.rounding);
   axis.scale = steps.scale != 0 ? steps.scale : 1.0 * axis.box_size / axis.resized;
+  // OpenCV divides twice, which can change the last bit.
+  if (axis.arithmetic == Arithmetic::kOpenCv) axis.scale = 1 / (1.0 * axis.resized / axis.box_size);
   axis.support = 0.5;
 
   if (axis.box_size == axis.resized && !resample) {

@@ -10,7 +10,8 @@
 //   output                          offset [ outputs ) .................. may overhang or flip
 //
 // Pixel j covers [j, j + 1). Filter positions and weights are float64; nearest positions are
-// float32, or Pillow's running sum, because that rounding is part of their definition.
+// float32, Pillow's running sum or OpenCV's product, because that rounding is part of their
+// definition.
 #pragma once
 
 #include <cmath>
@@ -140,10 +141,19 @@ struct Axis {
     return area_edge(i + 1, resized - 1) - area_edge(i, 0);
   }
 
+  // Whether nearest() follows Pillow or OpenCV, and not `before`, `step` and `after`.
+  TVR_HD bool has_float64_picks() const {
+    return sampler == Sampler::kNearest &&
+           (arithmetic == Arithmetic::kPillow || arithmetic == Arithmetic::kOpenCv);
+  }
+
   // For kCopy and kNearest: the box pixel that resized pixel `i` takes.
   TVR_HD int32_t nearest(int32_t i) const {
-    if (arithmetic == Arithmetic::kPillow && sampler == Sampler::kNearest) {
-      return clamp(truncated_running_sum(scale, clamp(i, 0, resized)), 0, box_size - 1);
+    if (has_float64_picks()) {
+      const int32_t index = arithmetic == Arithmetic::kOpenCv
+                                ? saturated(i * scale)
+                                : truncated_running_sum(scale, clamp(i, 0, resized));
+      return clamp(index, 0, box_size - 1);
     }
     const float position = unfused_product(static_cast<float>(i) + before, step) + after;
     const float below = floorf(position);

@@ -38,12 +38,16 @@ struct Job {
   Axis y, x;
   Pass first_pass = Pass::kHorizontal;  // if is_fixed_point(); else the back end chooses
   bool owns_gaps = false;               // see TVR_JOB_OWNS_GAPS
+  bool ties_to_even = false;            // if has_two_taps(); see halves_with_ties_to_even()
   int32_t repeats = 0;                  // see tvr_job
 
-  // Whether it takes the integer passes of fixed_point.h. The source is then uint8.
+  // Whether it takes a library's integer passes. The source is then uint8.
   bool is_fixed_point() const {
     return y.arithmetic != Arithmetic::kFloat && !y.transposed && !(y.picks() && x.picks());
   }
+
+  // Whether those are the passes of two_taps.h, and not of fixed_point.h.
+  bool has_two_taps() const { return is_fixed_point() && y.arithmetic == Arithmetic::kOpenCv; }
 
   // Whether its images have one row, which they keep.
   bool is_lines() const {

@@ -15,6 +15,7 @@
 #include "cpu/plain/plain.h"
 #include "cpu/route.h"
 #include "cpu/threads.h"
+#include "cpu/two_taps/two_taps.h"
 
 namespace tvr::cpu {
 namespace {
@@ -32,6 +33,7 @@ auto visit(Route route, F f) {
     case Route::kFilter: return f(std::type_identity<Filterer<float>>{});
     case Route::kFilterFloat64: return f(std::type_identity<Filterer<double>>{});
     case Route::kFixed: return f(std::type_identity<FixedPoint>{});
+    case Route::kTwoTaps: return f(std::type_identity<TwoTapFilter>{});
     default: return f(std::type_identity<Plain>{});
   }
 }
@@ -122,7 +124,7 @@ class Worker {
   const Part* prepared_ = nullptr;
   Patcher patcher_;
   Lazy<Blender<float>, Blender<double>> blenders_;
-  Lazy<Gatherer, Filterer<float>, Filterer<double>, FixedPoint, Plain> routes_;
+  Lazy<Gatherer, Filterer<float>, Filterer<double>, FixedPoint, TwoTapFilter, Plain> routes_;
 };
 
 void run_request(const Request& request, const tvr_threads& threads) {

@@ -32,7 +32,7 @@ struct Part {
   Outputs y, x;
   bool fixed_point;
   Pass first_pass;
-  bool owns_gaps;
+  bool owns_gaps, ties_to_even;
   PatchAxis patch_y{}, patch_x{};  // if the store has patches
   int32_t repeats = 0;
   const Depth* depth = nullptr;  // if it is a volume

@@ -71,9 +71,10 @@ bool gather_suits(const Job& job, const Store& store) {
 }
 
 RoutedPart route_job(const Job& job, const Request& request) {
-  RoutedPart part{{job.src, job.dst, job.images, job.channels, all_outputs(job.y),
-                   all_outputs(job.x), job.is_fixed_point(), job.first_pass, job.owns_gaps},
-                  Route::kGather};
+  RoutedPart part{
+      {job.src, job.dst, job.images, job.channels, all_outputs(job.y), all_outputs(job.x),
+       job.is_fixed_point(), job.first_pass, job.owns_gaps, job.ties_to_even},
+      Route::kGather};
   const Store& store = request.store;
   if (store.patches) {
     part.patch_y = store.patches.rows(job.dst.y, job.x.outputs);
@@ -89,7 +90,10 @@ RoutedPart route_job(const Job& job, const Request& request) {
   // side.
   if (!part.fixed_point && !request.depth && better_along_rows_first(job)) swap_axes(part);
   const int32_t taps = std::max(job.y.taps, job.x.taps);
-  if (taps > kMostTaps || part.x.axis.span(kMostLanes) > kMostSpan || probe::forced("plain")) {
+  if (job.has_two_taps()) {
+    part.route = Route::kTwoTaps;
+  } else if (taps > kMostTaps || part.x.axis.span(kMostLanes) > kMostSpan ||
+             probe::forced("plain")) {
     part.route = Route::kPlain;
   } else if (part.fixed_point) {
     part.route = Route::kFixed;

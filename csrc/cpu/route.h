@@ -10,7 +10,7 @@ namespace tvr::cpu {
 // Each is a folder, with a class that holds one thread's tables and buffers. That is prepared with
 // a part, which must outlive the runs that follow, and then runs its tiles. Those had best have a
 // multiple of its band_rows().
-enum class Route { kGather, kFilter, kFilterFloat64, kFixed, kPlain };
+enum class Route { kGather, kFilter, kFilterFloat64, kFixed, kTwoTaps, kPlain };
 
 struct RoutedPart : Part {
   Route route;

@@ -105,6 +105,7 @@ const Family* first_choice(const Job& job, const Call& call, Can can) {
   const Request& request = call.request;
   if (call.forced != nullptr && can(*call.forced)) return call.forced;
   if (request.moves_bits(job)) return can(kGather) ? &kGather : nullptr;
+  if (job.has_two_taps()) return can(kTwoTaps) ? &kTwoTaps : nullptr;
 
   // rows_first, columns_first and banded read every column: a waste between sparse windows.
   const bool dense = !is_sparse(job.x);
@@ -176,7 +177,8 @@ const Family& choose(const Job& job, const Call& call, std::span<const Family* c
 }
 
 bool goes_without_tables(const Job& job, const Call& call) {
-  return call.request.moves_bits(job) || (call.small && !job.is_fixed_point()) ||
+  return call.request.moves_bits(job) || job.has_two_taps() ||
+         (call.small && !job.is_fixed_point()) ||
          (suits_line(job, call) && call.banned != &kLine && kLine.can(job, call));
 }
 

@@ -280,7 +280,10 @@ enum {
    * both nearest modes pick Pillow's pixels, in any dtype. */
   TVR_MATCH_PILLOW_10 = 2,
   TVR_MATCH_PILLOW_12_2 = 3,
-  TVR_MATCH_PILLOW_13 = 4
+  TVR_MATCH_PILLOW_13 = 4,
+  /* cv2.resize on x86-64: TVR_LINEAR without antialias, and TVR_NEAREST_FLOOR in any dtype. As
+   * there, halving both sides rounds ties to even if `in` has 2 channels or more than 4. */
+  TVR_MATCH_OPENCV = 5
 };
 
 enum {

@@ -117,7 +117,8 @@ static void run(tvr_handle handle, const tvr_request* request, fenced out, const
 
 static void compare(const tvr_request* request, fenced out) {
   run(alone, request, out, "plain");
-  require(strstr(tvr_probe_ran(), "fixed_") == NULL, "a tuned kernel made the reference");
+  require(strstr(tvr_probe_ran(), "fixed_") == NULL && strstr(tvr_probe_ran(), "taps_avx") == NULL,
+          "a tuned kernel made the reference");
   uint8_t* expected = memcpy(malloc(out.size), out.data, out.size);
   for (int i = 0; i < COUNT(sets); ++i) {
     char kernel[32];
@@ -139,7 +140,9 @@ static void check_lookup(tvr_request request, fenced out, int size) {
   job.flags = 0;
   request.jobs = &job;
   if (below(4)) request.match = TVR_MATCH_NONE;
-  if (below(3) == 0) request.options.interpolation = TVR_NEAREST;
+  if (below(3) == 0)
+    request.options.interpolation =
+        request.match == TVR_MATCH_OPENCV ? TVR_NEAREST_FLOOR : TVR_NEAREST;
   run(pooled, &request, out, set);
 
   fenced bytes;
@@ -172,10 +175,12 @@ static void check_any_job(void) {
   tvr_request request = TVR_REQUEST_INIT;
   request.jobs = &job;
   request.count = 1;
-  request.match = TVR_MATCH_TORCHVISION + below(4);
+  request.match = TVR_MATCH_TORCHVISION + below(5);
   const bool pillow = request.match != TVR_MATCH_TORCHVISION;
   request.options.interpolation = TVR_LINEAR + below(pillow ? 5 : 3);
   request.options.antialias = pillow || request.options.interpolation == TVR_LANCZOS || below(2);
+  if (request.match == TVR_MATCH_OPENCV)
+    request.options = (tvr_options){.interpolation = TVR_LINEAR};
 
   static const struct {
     tvr_dtype dtype;

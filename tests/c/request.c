@@ -124,7 +124,7 @@ static void as_int8(void) { job->in.dtype = job->out.dtype = TVR_INT8; }
 static void matches(void) {
   tvr_options* const options = &request->options;
   REFUSED(request->match = -1, "unknown match");
-  REFUSED(request->match = TVR_MATCH_PILLOW_13 + 1, "unknown match");
+  REFUSED(request->match = TVR_MATCH_OPENCV + 1, "unknown match");
   for (tvr_match match = TVR_MATCH_TORCHVISION; match <= TVR_MATCH_PILLOW_13; ++match) {
     EXPECT((request->match = match, gives(1, 9)));
     EXPECT((request->match = match, as_int8(), options->interpolation = TVR_NEAREST, gives(0, 9)));
@@ -135,6 +135,14 @@ static void matches(void) {
   }
   REFUSED((request->match = TVR_MATCH_PILLOW_10, options->antialias = false), "require antialias");
   REFUSED((request->match = TVR_MATCH_TORCHVISION, options->interpolation = TVR_BOX), "'box'");
+
+  REFUSED(request->match = TVR_MATCH_OPENCV, "does not antialias");
+#define AS_OPENCV(change) (request->match = TVR_MATCH_OPENCV, options->antialias = false, change)
+  EXPECT(AS_OPENCV(gives(0, 9)));
+  EXPECT(AS_OPENCV((as_int8(), options->interpolation = TVR_NEAREST_FLOOR, gives(0, 9))));
+  REFUSED(AS_OPENCV(as_int8()), "need uint8");
+  REFUSED(AS_OPENCV(options->interpolation = TVR_CUBIC), "not 'bicubic'");
+  REFUSED(AS_OPENCV(options->interpolation = TVR_NEAREST), "not 'nearest-exact'");
 }
 
 static void lookups(void) {

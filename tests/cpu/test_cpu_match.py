@@ -1,5 +1,5 @@
-"""The integer routes beside the real Pillow and torchvision. tests/c/fixed_point.c compares them
-with each other, over far more kinds of job."""
+"""The integer routes beside the real Pillow, torchvision and OpenCV. tests/c/fixed_point.c
+compares them with each other, over far more kinds of job."""
 
 import random
 
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from support import libraries
 from support.kernels import CPU_SETS, probe
 from support.tensors import fenced, interleave, noise
 from torchvision.transforms import InterpolationMode
@@ -57,3 +58,15 @@ def test_torchvisions_bytes(route, mode, antialias):
         expected = TF.resize(image, size, InterpolationMode(mode), antialias=antialias)
         result = matched(image, size, mode, antialias, "torchvision", route)
         assert torch.equal(result, expected)
+
+
+@libraries.needs_opencvs_bytes
+@pytest.mark.parametrize("cpu_set", CPU_SETS)
+def test_opencvs_bytes(cpu_set):
+    with probe(cpu_set) as ran:
+        for image, size in cases("opencv", 300):
+            out = image.new_zeros(len(image), *size)
+            out = fenced(interleave(out) if image.stride(0) == 1 else out, at_end=True)
+            tvr.resize(image, size, antialias=False, match="opencv", out=out)
+            assert torch.equal(out, libraries.opencv(image, size, "bilinear"))
+    assert ("two_taps_avx2" in ran) == (cpu_set != "portable")

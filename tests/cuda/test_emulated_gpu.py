@@ -19,6 +19,8 @@ pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the real GPU 
         ["tests/cuda/test_every_kernel.py"],
         ["tests/cuda/test_volume_kernels.py"],
         ["tests/cuda/test_fixed_point_kernels.py"],
+        ["tests/cuda/test_two_taps_kernel.py"],
+        ["tests/functions/test_opencv.py", "-k", "not coarse and not graphs"],
         ["tests/core/test_non_finite.py", "-k", "large and (box or overflows)"],
         ["tests/core/test_holes.py"],
         ["tests/core/test_flat.py"],

@@ -16,6 +16,7 @@ import tvresize_torch as tvr
 from tvresize_torch._functions import matches, pillow
 
 SIZE = (23, 31)
+OPENCV = {"antialias": False, "match": "opencv"}
 
 
 def pixels(device="cpu", dtype=torch.uint8):
@@ -54,6 +55,14 @@ def test_every_call_takes_it(device, call, mode):
     assert not torch.equal(result, tvr.resize(pixels(device), SIZE, mode))
 
 
+@libraries.needs_opencvs_bytes
+@pytest.mark.parametrize("call", CALLS)
+def test_every_call_takes_opencv(device, call):
+    result = CALLS[call](pixels(device), SIZE, **OPENCV)
+    assert torch.equal(result.cpu(), libraries.opencv(pixels(), SIZE, "bilinear"))
+    assert not torch.equal(result, tvr.resize(pixels(device), SIZE, antialias=False))
+
+
 @pytest.mark.parametrize(
     ("rule", "releases"),
     [
@@ -71,7 +80,7 @@ def test_releases_and_their_rules(rule, releases):
 @pytest.mark.parametrize(
     ("dtype", "arguments", "error", "words"),
     [
-        (torch.uint8, {"match": "opencv"}, ValueError, "match must be None, 'torchvision'"),
+        (torch.uint8, {"match": "cv2"}, ValueError, "match must be None, 'torchvision', 'opencv'"),
         (torch.uint8, {"match": "none"}, ValueError, "match must be"),
         (torch.uint8, {"match": "pillow-14"}, ValueError, "'pillow-10' to 'pillow-13'"),
         (torch.uint8, {"match": "pillow-9.5"}, ValueError, "'pillow-10' to 'pillow-13'"),
@@ -83,6 +92,11 @@ def test_releases_and_their_rules(rule, releases):
         (torch.uint8, {"match": "torchvision", "interpolation": "box"}, ValueError, "no 'box'"),
         (torch.float32, {"match": "pillow"}, ValueError, "needs uint8 .* got torch.float32"),
         (torch.int8, {"match": "torchvision"}, ValueError, "needs uint8"),
+        (torch.uint8, {"match": "opencv"}, ValueError, "does not antialias; pass antialias=False"),
+        (torch.uint8, OPENCV | {"interpolation": "bicubic"}, ValueError, "no single result"),
+        (torch.uint8, OPENCV | {"interpolation": "nearest-exact"}, ValueError, "4 and 5 pick"),
+        (torch.uint8, {"match": "opencv", "interpolation": "box"}, ValueError, "not 'box'"),
+        (torch.float32, OPENCV, ValueError, "needs uint8"),
     ],
 )
 def test_mistakes(call, size, dtype, arguments, error, words):

@@ -1,4 +1,4 @@
-"""Seeded random calls with a `match`, beside the real Pillow and torchvision.
+"""Seeded random calls with a `match`, beside the real Pillow, torchvision and OpenCV.
 
 The first blocks of cases always run. `make test-match` runs all, under several Pillows.
 """
@@ -20,6 +20,7 @@ import tvresize_torch as tvr
 
 CASES, QUICK = 250, 4  # in a block, and the blocks that always run
 LONGEST = 8000
+LIBRARIES = ["pillow", "torchvision", pytest.param("opencv", marks=libraries.needs_opencvs_bytes)]
 
 
 def blocks(count):
@@ -36,6 +37,9 @@ class Case(random.Random):
         if library == "pillow":
             self.match = self.choice(["pillow", f"pillow-{PIL.__version__}"])
             self.theirs, modes = libraries.pillow, libraries.PILLOWS_MODES
+        elif library == "opencv":
+            self.match = library
+            self.theirs, modes = libraries.opencv, libraries.OPENCVS_MODES
         else:
             self.match = library
             self.theirs, modes = libraries.torchvision, libraries.TORCHVISIONS_MODES
@@ -63,6 +67,8 @@ class Case(random.Random):
         """The (height, width) before and after."""
         while True:
             rows, columns = self.axis(), self.axis()
+            if self.match == "opencv" and self.random() < 0.1:  # it has other code for halving
+                rows, columns = ((2 * new, new) for _, new in (rows, columns))
             if max(rows) * max(columns) <= self.most_pixels:
                 return (rows[0], columns[0]), (rows[1], columns[1])
 
@@ -189,13 +195,13 @@ def check(block, library, device, calls):
 
 @blocks(80)
 @pytest.mark.every_plan
-@pytest.mark.parametrize("library", ["pillow", "torchvision"])
+@pytest.mark.parametrize("library", LIBRARIES)
 def test_tensors(device, library, block):
     check(block, library, device, [resize, resize, resized_crop, resize_batch, preprocess])
 
 
 @blocks(20)
-@pytest.mark.parametrize("library", ["pillow", "torchvision"])
+@pytest.mark.parametrize("library", LIBRARIES)
 def test_pil_images(library, block):
     check(block, library, "cpu", [pil_image])
 

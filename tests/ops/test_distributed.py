@@ -77,6 +77,13 @@ def check_split_planes_are_exchanged(mesh):
         torch.testing.assert_close(result.full_tensor(), resize(whole))
 
 
+def check_opencv_sees_all_channels(mesh):
+    whole = noise((2, 4, 8, 10), torch.uint8)
+    options = {"antialias": False, "match": "opencv"}
+    result = tvr.resize(distribute_tensor(whole, mesh, [Shard(1)]), (4, 5), **options)
+    assert torch.equal(result.full_tensor(), tvr.resize(whole, (4, 5), **options))
+
+
 def check_compiled(mesh):
     whole = noise((2, 4, 8, 10))
     compiled = torch.compile(RESIZES[0], fullgraph=True, backend="aot_eager")
@@ -100,6 +107,7 @@ def work(rank, store):
         for shape in [(2, 4, 8), (2, 4, 3, 4, 5)]:
             check_shards_stay_put(mesh, shape, Shard(1))
         check_split_planes_are_exchanged(mesh)
+        check_opencv_sees_all_channels(mesh)
         check_compiled(mesh)
         dist.barrier()
     finally:

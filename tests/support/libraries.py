@@ -1,6 +1,10 @@
-"""The real Pillow and torchvision, as functions from uint8 [..., H, W] tensors on the CPU."""
+"""The real Pillow, torchvision and OpenCV, as functions of uint8 [..., H, W] CPU tensors."""
 
+import platform
+
+import cv2
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 from torchvision.transforms import InterpolationMode
@@ -21,6 +25,12 @@ try:
     TORCHVISIONS_MODES.append(("lanczos", True))
 except NotImplementedError:  # before torchvision 0.27
     pass
+OPENCVS_FLAGS = {"nearest": cv2.INTER_NEAREST, "bilinear": cv2.INTER_LINEAR}
+OPENCVS_MODES = [("nearest", False), *[("bilinear", False)] * 4]  # as often as they should be drawn
+
+needs_opencvs_bytes = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="OpenCV's bytes are those of its x86-64 builds"
+)
 
 
 def pillow(image, size, mode, antialias=True):
@@ -29,6 +39,13 @@ def pillow(image, size, mode, antialias=True):
     planes = [Image.fromarray(plane) for plane in image.reshape(-1, *image.shape[-2:]).numpy()]
     planes = [np.asarray(plane.resize((size[1], size[0]), resample)) for plane in planes]
     return torch.from_numpy(np.stack(planes)).view(*image.shape[:-2], *size)
+
+
+def opencv(image, size, mode, antialias=False):
+    """Of [..., C, H, W], with an image's channels together."""
+    arrays = image.reshape(-1, *image.shape[-3:]).permute(0, 2, 3, 1).contiguous().numpy()
+    arrays = [cv2.resize(each, size[::-1], interpolation=OPENCVS_FLAGS[mode]) for each in arrays]
+    return torch.from_numpy(np.stack(arrays)).view(*image.shape[:-3], *size, -1).movedim(-1, -3)
 
 
 def torchvision(image, size, mode, antialias=True):

@@ -12,6 +12,9 @@ import torch
 from .._arguments.modes import MODES, PILLOW_RULES
 from . import pillow
 
+# These take `antialias` as given for a PIL image too. Pillow's filters always antialias.
+OTHER_LIBRARIES = ("torchvision", "opencv")
+
 _FIRST_RELEASES = {rule: rule.removeprefix("pillow-") for rule in PILLOW_RULES}
 
 
@@ -21,6 +24,10 @@ def _release(text: str) -> tuple[int, ...]:
 
 _NEWEST = _release(_FIRST_RELEASES[PILLOW_RULES[0]])[0]
 _KNOWN = f"'{PILLOW_RULES[-1]}' to 'pillow-{_NEWEST}', such as 'pillow-11.3'"
+_NOT_OPENCVS = {
+    "bicubic": "OpenCV's cubic has no single result, but one for each build and processor",
+    "nearest-exact": "OpenCV 4 and 5 pick different pixels there",
+}
 
 
 def rule_for(match: str | None, mode: str = "bilinear") -> str:
@@ -36,7 +43,7 @@ def rule_for(match: str | None, mode: str = "bilinear") -> str:
         )
     if rule is None:
         raise ValueError(
-            "match must be None, 'torchvision', 'pillow' or a release that we know, "
+            "match must be None, 'torchvision', 'opencv', 'pillow' or a release that we know, "
             f"from {_KNOWN}; got {match!r}"
         )
     return rule
@@ -53,22 +60,32 @@ def tensor_rule(match: str | None, mode: str, antialias: bool, dtype: torch.dtyp
     if match is None:
         return "none"
     rule = rule_for(match, mode)
+    if rule == "opencv":
+        _check_opencvs_mode(mode, antialias)
     if MODES[mode].picks:
         return rule
     if dtype != torch.uint8:
         raise ValueError(f"match={match!r} needs uint8 input for {mode!r}, got {dtype}")
     if rule == "torchvision" and not MODES[mode].in_torchvision:
         raise ValueError(f"match='torchvision' has no {mode!r}: it is one of Pillow's filters")
-    if match != "torchvision" and not antialias:
+    if match not in OTHER_LIBRARIES and not antialias:
         raise ValueError(f"match={match!r} requires antialias=True: Pillow's filters always do")
     return rule
+
+
+def _check_opencvs_mode(mode: str, antialias: bool) -> None:
+    if mode not in ("bilinear", "nearest"):
+        why = _NOT_OPENCVS.get(mode, "no other mode of OpenCV's is matched")
+        raise ValueError(f"match='opencv' takes 'bilinear' or 'nearest', not {mode!r}: {why}")
+    if mode == "bilinear" and antialias:
+        raise ValueError("match='opencv': OpenCV's linear does not antialias; pass antialias=False")
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _find_rule(match: str, mode: str) -> str | None:
     if match == "pillow":
         return pillow.rule_for_mode(mode)
-    return "torchvision" if match == "torchvision" else _rule_of_release(match)
+    return match if match in OTHER_LIBRARIES else _rule_of_release(match)
 
 
 @functools.lru_cache

@@ -166,7 +166,7 @@ def describe(
 def _sampling(
     inputs: Inputs, interpolation: Interpolation, antialias: bool | None, match: str | None
 ) -> tuple[str, bool, str]:
-    if inputs.pil and match != "torchvision":
+    if inputs.pil and match not in matches.OTHER_LIBRARIES:
         if antialias is False:
             pillow.warn_of_antialias()
         match, antialias = "pillow" if match is None else match, True

@@ -58,8 +58,9 @@ def resize(
         max_size: A cap on the long side.
         antialias: Whether a filter widens to cover every source pixel when shrinking.
         match: Whose bytes to give, on any device: "pillow" for the installed Pillow's, a release's
-            such as "pillow-11.3", or "torchvision" for those of its v2 on a CPU. The filters then
-            need uint8. With None, a tensor is rounded only once, and a PIL image gets Pillow's.
+            such as "pillow-11.3", "torchvision" for those of its v2 on a CPU, or "opencv" for those
+            of `cv2.resize`. The filters then need uint8. With None, a tensor is rounded only once,
+            and a PIL image gets Pillow's.
         layout: What the dimensions mean: "NCHW" or "CHW" for `[..., C, H, W]`, "NHWC" or "HWC" for
             `[..., H, W, C]`, or channel-blocked such as "NCHW8c". By default a tensor has its
             channels first, and an array has them last or is `[H, W]`.
@@ -231,7 +232,8 @@ def _resize_pil(
     rule = None if match is None or match == "pillow" else matches.rule_for(match)
     if rule is not None:
         check_colours(image, f"match={match!r}")
-    if rule == "torchvision":
+    as_in_pillow = rule not in matches.OTHER_LIBRARIES
+    if not as_in_pillow:
         matches.tensor_rule(match, *tensor_mode(interpolation, antialias), torch.uint8)
     elif antialias is False:
         pillow.warn_of_antialias()
@@ -240,6 +242,4 @@ def _resize_pil(
     height, width = output_size(old_size[1], old_size[0], size, max_size)
     if (width, height) == old_size:
         return image if old_size == image.size else image.crop(box)
-    return pillow.resize(
-        image, box, (width, height), mode, rule, bool(antialias) or rule != "torchvision"
-    )
+    return pillow.resize(image, box, (width, height), mode, rule, bool(antialias) or as_in_pillow)

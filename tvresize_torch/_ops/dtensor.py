@@ -14,6 +14,8 @@ def _strategy(call: Any) -> Any:
     source = call.args_strategy[0]
     given = source.strategies[0].output_spec
     leading = given.ndim - len(call.args_schema[1])
+    if "opencv" in call.args_schema[2:]:  # its rounding can depend on the channel count
+        leading -= 1
     placements = tuple(
         place if isinstance(place, Shard) and place.dim < leading else Replicate()
         for place in given.placements

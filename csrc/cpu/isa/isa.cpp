@@ -22,6 +22,7 @@ std::vector<Isa> supported_sets() {
           .small_filter = portable::filter_kernels<float>,
           .filter_float64 = portable::filter_kernels<double>,
           .fixed = portable::fixed_kernels(),
+          .two_taps = {"two_taps_portable", nullptr},
           .gather = portable::gather_kernels(),
           .lookup = {"lookup_portable", {}},
           .correlate = {"correlate_portable", portable::correlate},
@@ -35,6 +36,7 @@ std::vector<Isa> supported_sets() {
   isa.filter = isa.small_filter = avx2::filter_kernels;
   isa.filter_float64 = avx2::filter_float64_kernels;
   isa.fixed = avx2::fixed_kernels();
+  isa.two_taps = {"two_taps_avx2", avx2::blend_two_taps};
   isa.gather = avx2::gather_kernels();
   isa.correlate = {"correlate_avx2", avx2::correlate};
   isa.augment = {"augment_avx2", avx2::augment_row};

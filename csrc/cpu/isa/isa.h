@@ -7,6 +7,7 @@
 #include "cpu/fixed/kernels.h"
 #include "cpu/gather/kernels.h"
 #include "cpu/lookup/kernel.h"
+#include "cpu/two_taps/kernel.h"
 
 namespace tvr::cpu {
 
@@ -16,6 +17,7 @@ struct Isa {
   FilterKernels<float> (*small_filter)(const Store& store);  // the same bits, in up to 8 lanes
   FilterKernels<double> (*filter_float64)(const Store& store);
   FixedKernels fixed;
+  TwoTapsKernel two_taps;
   GatherKernels gather;
   LookupKernel lookup;
   CorrelateKernel correlate;

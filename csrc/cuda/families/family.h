@@ -74,11 +74,11 @@ struct Family {
 
 // Each is defined in the plan.cpp of its folder. direct/ has kBlockPerOutput and kGeneral too.
 extern const Family kGather, kLine, kTrilinear, kPlanesFirst, kRowsFirst, kBanded, kInteger,
-    kColumnsFirst, kBlockPerOutput, kTile, kDirect, kGeneral;
+    kTwoTaps, kColumnsFirst, kBlockPerOutput, kTile, kDirect, kGeneral;
 
 // In the order of their launches.
-inline constexpr std::array kFamilies{&kGather,         &kLine,   &kTrilinear, &kPlanesFirst,
-                                      &kRowsFirst,      &kBanded, &kInteger,   &kColumnsFirst,
-                                      &kBlockPerOutput, &kTile,   &kDirect,    &kGeneral};
+inline constexpr std::array kFamilies{
+    &kGather,  &kLine,         &kTrilinear,      &kPlanesFirst, &kRowsFirst, &kBanded, &kInteger,
+    &kTwoTaps, &kColumnsFirst, &kBlockPerOutput, &kTile,        &kDirect,    &kGeneral};
 
 }  // namespace tvr::cuda

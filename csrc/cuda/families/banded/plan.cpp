@@ -91,7 +91,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
 }
 
 bool can(const Job& job, const Call& call) {
-  return job.is_fixed_point() && call.gpu.capability >= 80;
+  return job.is_fixed_point() && !job.has_two_taps() && call.gpu.capability >= 80;
 }
 
 }  // namespace

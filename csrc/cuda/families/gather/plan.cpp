@@ -8,9 +8,7 @@ namespace tvr::cuda {
 namespace {
 
 bool is_plain_pick(const Axis& axis) {
-  const bool running_sum =
-      axis.arithmetic == Arithmetic::kPillow && axis.sampler == Sampler::kNearest;
-  return !running_sum && axis.rounding == TVR_FLOOR && axis.pick(0) >= 0 &&
+  return !axis.has_float64_picks() && axis.rounding == TVR_FLOOR && axis.pick(0) >= 0 &&
          axis.pick(axis.out_size() - 1) >= 0;
 }
 

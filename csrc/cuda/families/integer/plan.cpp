@@ -59,7 +59,7 @@ std::optional<Grid> plan(const Job& job, const Call& call, GpuShare gpu, Task& a
       static_cast<int32_t>(task.middle.count()), static_cast<int32_t>(job.first_pass)};
 }
 
-bool can(const Job& job, const Call&) { return job.is_fixed_point(); }
+bool can(const Job& job, const Call&) { return job.is_fixed_point() && !job.has_two_taps(); }
 
 constexpr Family::Tables kTables{place_tables, TVR_LAUNCHER(write_integer_tables)};
 

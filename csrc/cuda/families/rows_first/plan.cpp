@@ -66,6 +66,7 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
 }
 
 bool can(const Job& job, const Call& call) {
+  if (job.has_two_taps()) return false;
   if (!job.is_fixed_point()) return is_float32_image(job, call) && sums_along_rows_first(job);
   // The fixed-point passes, where their order suits and the results are bytes.
   return (job.first_pass == Pass::kHorizontal || job.x.picks()) && !call.request.store.converts() &&
