@@ -1,9 +1,10 @@
-"""Antialiased uint8 images, without a `match` and to each library's own bytes."""
+"""uint8 images, without a `match` and to each library's own bytes."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 
 import tvresize_torch as tvr
@@ -13,7 +14,7 @@ from ..harness.results import OURS, Row
 from ..harness.trial import Tables, Trial, each
 from ..workloads import images
 from ..workloads.gpu_checks import check_bytes
-from ..workloads.tensors import MEAN, STD, image, photos
+from ..workloads.tensors import MEAN, STD, frames, image, photos
 
 MATCHES = ["pillow-13", "pillow-12.3", "torchvision"]
 MODES = ["bilinear", "bicubic"]
@@ -46,6 +47,32 @@ def to_a_square(
     return with_each_match(resize, batches, moved)
 
 
+def rows_read(old: int, new: int) -> int:
+    """Those to which a bilinear resize without antialias gives a weight."""
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    return len(np.unique(np.clip([np.floor(centres), np.ceil(centres)], 0, old - 1)))
+
+
+def as_opencv(function: Callable[..., Any], make: Callable[[], torch.Tensor], rows: int) -> Trial:
+    """`function` resizes the images to that many rows."""
+    resize, inputs = partial(function, antialias=False), gpu.cold_inputs(make)
+    check_bytes(resize, inputs[0], "opencv")
+    height = inputs[0].shape[-2]
+    moved = inputs[0].nbytes // height * rows_read(height, rows) + resize(inputs[0]).nbytes
+    functions = {OURS: resize, f"{OURS}, opencv": partial(resize, match="opencv")}
+    return gpu.trial(functions, inputs, moved, lambda calls: Row(gpu.times(calls).time))
+
+
+def resize_as_opencv(shape: tuple[int, ...], layout: str, size: tuple[int, int]) -> Trial:
+    make = partial(image, shape, torch.uint8, "cuda", layout)
+    return as_opencv(partial(tvr.resize, size=size), make, size[0])
+
+
+def yolos_input(images: torch.Tensor, **sampling: Any) -> torch.Tensor:
+    options: dict[str, Any] = {"fill": 114, "channels": (2, 1, 0), "dtype": torch.float16}
+    return tvr.letterbox(images, 640, **options, **sampling)[0]
+
+
 def stack(count: int, height: int, width: int) -> Callable[[], torch.Tensor]:
     return partial(image, (count, 3, height, width), torch.uint8, "cuda", "hwc")
 
@@ -54,6 +81,14 @@ model_input = partial(to_a_square, FUNCTIONS["preprocess"])
 # The count, height and width of 12, 24 and 48 megapixel photos, and the side of the result.
 STEEP = [(8, 3024, 4032, 224), (8, 3024, 4032, 64), (4, 4000, 6000, 224), (4, 4000, 6000, 128)]
 STEEP += [(2, 6048, 8064, 256), (2, 6048, 8064, 224), (2, 6048, 8064, 64)]
+
+FOR_OPENCV = {
+    "32 of 1080p to 720x1280": ((32, 3, 1080, 1920), "hwc", (720, 1280)),
+    "32 of 1080p to 720x1280, planar": ((32, 3, 1080, 1920), "chw", (720, 1280)),
+    "32 of 1080p to 540x960": ((32, 3, 1080, 1920), "hwc", (540, 960)),
+    "32 of 720p to 1080x1920": ((32, 3, 720, 1280), "hwc", (1080, 1920)),
+    "256 of 480x640 to 224x224": ((256, 3, 480, 640), "hwc", (224, 224)),
+}
 
 TABLES: Tables = {
     "images": each(of_one_size, CASES),
@@ -76,5 +111,11 @@ TABLES: Tables = {
             model_input, stack(count, height, width), side, "bicubic"
         )
         for count, height, width, side in STEEP
+    },
+    "opencv": {
+        **{name: partial(resize_as_opencv, *case) for name, case in FOR_OPENCV.items()},
+        "letterbox of 32 of 1080p to 640, float16": partial(
+            as_opencv, yolos_input, partial(frames, 32, "cuda"), 360
+        ),
     },
 }
