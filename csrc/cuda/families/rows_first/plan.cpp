@@ -90,6 +90,7 @@ int64_t stretch_bytes(const Axis& x, const LineShape& line, int32_t values, bool
 }
 
 bool can(const Job& job, const Call& call) {
+  if (job.has_two_taps()) return false;
   if (!job.is_fixed_point())
     return is_float32_image(job, call) && sums_along_rows_first(job, call.request.store);
   // The fixed-point passes, where their order suits and the results are bytes.
