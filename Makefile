@@ -56,7 +56,7 @@ build: $(call installed,build $(NVCC_GROUP))
 		sed -uE '/^ninja: no work/d; s,^(\[[0-9/]+\]) .*/(csrc/\S+\.(cpp|cu)).*,\1 \2,'
 
 demo: build
-	@$(PY) -m examples.demo $(if $(IMAGE),"$(IMAGE)")
+	@$(PY) -m examples.demo $(if $(PHOTOS),"$(PHOTOS)")
 
 test test-pillow test-transformers test-match test-guards test-soak sanitize $(GPU_CHECKS): $(call installed,test)
 

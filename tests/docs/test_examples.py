@@ -9,28 +9,40 @@ import torch
 from PIL import Image
 from support import ROOT
 
-from examples import PHOTO, classify, detect, embed, imagenet_loader
+from examples import PHOTO, classify, demo, detect, embed, imagenet_loader
 
 
-def demo(*arguments):
+def run_demo(*arguments):
     command = [sys.executable, "-m", "examples.demo", *arguments]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
-def test_the_demo_saves_the_photo_and_prints_both_times(tmp_path):
-    run = demo("--output", tmp_path / "small.png")
+def test_the_demo_finds_equal_batches_and_prints_both_rates():
+    run = run_demo()
     assert run.returncode == 0, run.stderr
-    assert "us, torchvision" in run.stdout
-    with Image.open(tmp_path / "small.png") as saved:
-        assert saved.size == (335, 224)
+    assert re.findall(r"(\w+) +loader = .* images a second", run.stdout) == ["before", "after"]
+    assert "The batches are equal" in run.stdout and "Not fused" not in run.stdout
+
+
+def test_the_demo_stops_at_batches_that_differ(monkeypatch):
+    monkeypatch.setattr(demo.tvr, "fuse", lambda loader, _: (batch + 1 for batch in loader))
+    monkeypatch.setattr(sys, "argv", ["demo", str(PHOTO.parent)])
+    with pytest.raises(SystemExit, match="The batches differ"):
+        demo.main()
 
 
 def test_the_demo_names_a_file_that_it_cannot_read(tmp_path):
-    (tmp_path / "notes.jpg").write_text("not a photo")
-    run = demo(tmp_path / "notes.jpg", "--output", tmp_path / "small.png")
+    (tmp_path / "cut.jpg").write_bytes(PHOTO.read_bytes()[:5000])
+    run = run_demo(tmp_path)
     assert run.returncode == 2
-    assert "notes.jpg" in run.stderr
-    assert not (tmp_path / "small.png").exists()
+    assert "cut.jpg" in run.stderr and "Traceback" not in run.stderr
+
+
+def test_the_demo_refuses_a_folder_without_photos(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["demo", str(tmp_path)])
+    with pytest.raises(SystemExit):
+        demo.main()
+    assert f"{tmp_path} is not a folder with JPEG files" in capsys.readouterr().err
 
 
 def test_the_classifier_gets_the_logits_of_its_own_pipeline(tmp_path, monkeypatch, capsys):
