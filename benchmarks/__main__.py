@@ -35,7 +35,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def update_docs() -> None:
-    tables.PAGE.write_text(tables.filled(tables.PAGE.read_text()))
+    for page in tables.PAGES:
+        page.write_text(tables.filled(page.read_text()))
     charts.draw_all()
 
 

@@ -30,6 +30,51 @@ PIPELINES = {
     },
 }
 
+# By a table of the loader's suite: a title, each bar's contender, legend and colour, and each row's
+# name and label.
+LOADER = {
+    "alone": (
+        "A loader with 14 workers gives",
+        [("original", "before", "0.7"), (OURS, 'after tvr.fuse(loader, "cuda")', "C0")],
+        {
+            "evaluation, 14 workers": "resize and centre crop",
+            "crop and flip, 14 workers": "random crop and flip",
+            "RandAugment and erasing, 14 workers": "RandAugment and erasing",
+        },
+    ),
+    "model": (
+        "ViT-S/16 takes in",
+        [("no loader", "at most, with no loader", "C1"), (OURS, "from the fused loader", "C0")],
+        {
+            "ViT-S/16, training": "training",
+            "ViT-S/16, inference": "inference",
+            "the same, in batches of 512": "inference, batches of 512",
+        },
+    ),
+}
+
+
+def _loader(figure: Any) -> None:
+    """Images a second before and after, on the same scale as what a model can take in."""
+    saved = results.load("gpu_loader")
+    panels = figure.subplots(len(LOADER), sharex=True)
+    for panel, (table, (title, bars, labels)) in zip(panels, LOADER.items(), strict=True):
+        rows = [saved.tables[table][name] for name in labels]
+        for shift, (contender, legend, colour) in zip((-0.2, 0.2), bars, strict=True):
+            rates = [row.extra[f"{contender}, images a second"] for row in rows]
+            places = [place + shift for place in range(len(rows))]
+            drawn = panel.barh(places, rates, 0.38, color=colour, label=legend)
+            panel.bar_label(drawn, [f"{round(rate, -2):,.0f}" for rate in rates], padding=4)
+        panel.set_yticks(range(len(rows)), labels.values())
+        panel.set_title(title, loc="left", weight="bold", size="medium")
+        panel.set(xticks=[], frame_on=False, xmargin=0.08)
+        panel.tick_params(length=0)
+        panel.invert_yaxis()
+        # Beside the title, where no bar can reach it.
+        panel.legend(loc="lower right", bbox_to_anchor=(1, 0.93), ncols=2, frameon=False)
+    card = saved.machine.partition(",")[0]
+    figure.suptitle(f"Images a second, from JPEG files to batches of 128 on an {card}")
+
 
 def _milliseconds(suite: str, table: str, name: str) -> tuple[float, float]:
     """Before and after."""
@@ -102,6 +147,7 @@ def draw_all() -> None:
     from matplotlib.figure import Figure  # only this needs it
 
     for name, draw, inches, dpi in [
+        ("loader", _loader, (9.5, 3.9), 100),
         ("pipelines", _pipelines, (9, 3.1), 100),
         ("resize", _resize, (9, 5.2), 100),
         ("correlate", _correlate, (10, 3.4), 110),

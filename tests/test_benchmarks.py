@@ -29,8 +29,9 @@ def test_every_saved_file_is_a_suites():
     assert set(results.SAVED.rglob("*.json")) == set(map(results.path_of, suites.NAMES))
 
 
-def test_the_page_shows_the_saved_results():
-    page = tables.PAGE.read_text()
+@pytest.mark.parametrize("path", tables.PAGES, ids=lambda path: path.name)
+def test_the_page_shows_the_saved_results(path):
+    page = path.read_text()
     assert tables.filled(page) == page, "run `python -m benchmarks --docs`"
     assert tables.filled(page.replace("**mean**", "stale")) == page
     assert "-->-<!--" not in page, "a mean names a column that its table lacks"

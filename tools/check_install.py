@@ -91,7 +91,7 @@ def main() -> None:
                     check_beside(Path(torch).absolute(), source)
                 else:
                     check_in_new_environment(shlex.split(torch), ["--no-deps", source])
-    print("The README's first example and the demo ran in every environment.")
+    print("The README's example and the demo ran in every environment.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Results as Markdown, and the parts of docs/performance.md that are generated from them."""
+"""Results as Markdown, and the parts of the manual that are generated from them."""
 
 import re
 import statistics
@@ -9,6 +9,7 @@ from . import results
 from .results import FASTEST, OURS, Table
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
+PAGES = PAGE, PAGE.parents[1] / "README.md"
 MOST_ROWS_UNFOLDED = 10
 
 
