@@ -1,6 +1,6 @@
-"""Image resize for PyTorch at the speed of memory.
+"""From image files to a PyTorch model's input on the GPU, with the same bits.
 
-`enable` speeds up a program as it stands, and `fuse` the preprocessing that came with a checkpoint.
+`fuse` speeds up a DataLoader or a model's preprocessing, and `enable` the resizes inside a model.
 The examples in these docstrings assume `import torch` and `import tvresize_torch as tvr`.
 """
 
