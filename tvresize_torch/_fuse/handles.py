@@ -68,8 +68,9 @@ class Handle:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        if self.deferred.value is None and self.deferred.outer:
-            return iter([self[i] for i in range(len(self))])
+        image = self.deferred
+        if image.value is None and image.outer:
+            return iter([self[i] for i in range(image.outer[0])])
         return iter(self.made_real("__iter__"))
 
     def __getitem__(self, key: Any) -> Any:
@@ -102,9 +103,9 @@ class TensorHandle(Handle, Tensor):  # type: ignore[override]
         return self.ndim
 
     def unsqueeze(self, *dim: Any, **named: Any) -> Any:
-        image, given = self.deferred, [*dim, *named.values()]
-        is_first = [*map(type, given)] == [int] and given == [0]
-        if image.value is None and is_first and (moved := moves.unsqueeze(image, 0)):
+        image, given = self.deferred, (*dim, *named.values()) if named else dim
+        is_first = len(given) == 1 and type(given[0]) is int and given[0] == 0
+        if is_first and image.value is None and (moved := moves.unsqueeze(image)):
             return handle_of(moved)
         if not named and (moved := tiles.moved(tiles.unsqueeze, Tensor.unsqueeze, image, *dim)):
             return handle_of(moved)

@@ -30,6 +30,8 @@ from .sources import CPU, Source
 _LEAST_SHARED = 1 << 16
 # Pillow splits an image of this many bytes into blocks, and the op would need a copy of all of it.
 _LEAST_SPLIT = 16 << 20
+# To share a call, images of several sizes may take this many times the memory that they need.
+_MOST_ROOM = 3
 
 
 def pil_image(plan: Plan) -> Image.Image:
@@ -51,18 +53,21 @@ def _resized(plan: Plan) -> Image.Image:
 def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool = False) -> Tensor:
     """A new tensor with the results, which have one shape, one after the other. Each may come
     flattened. Without a `device`, they are computed where their sources are."""
-    plans, pad_to = _after_earlier_passes(plans, device), rows_of(plans[0])
-    if len(plans) == 1 or len(groups := groups_of(plans)) == 1:
+    first, pad_to = plans[0], rows_of(plans[0])
+    _make_earlier_passes(plans, device)
+    if len(plans) == 1:
         return _computed(plans, device, interleaved, pad_to)
-    first = plans[0]
+    groups, target = groups_of(plans), resolve(device or first.source.gpu or CPU)
+    if len(groups) == 1:
+        if _has_dear_calls(target):
+            return _each_once(plans, target, pad_to).contiguous()
+        return _computed(plans, device, False, pad_to)
     shape = len(plans), math.prod(first.shape)
-    target = resolve(device or first.source.gpu or CPU)
     whole = run.empty(torch.empty(0, dtype=first.table.dtype, device=target), shape)
     for group in groups:
-        if target.type == "cuda":  # a call costs more than a copy
-            batch = _computed([plans[i] for i in group], target, False, pad_to)
-            places = torch.tensor(group, device="cpu").to(target, non_blocking=True)
-            whole.index_copy_(0, places, batch.view(len(group), -1))
+        if _has_dear_calls(target):
+            rows = _each_once([plans[i] for i in group], target, pad_to)
+            whole.index_copy_(0, _indices(group, target), rows)
             continue
         for _, adjoining in itertools.groupby(enumerate(group), lambda pair: pair[1] - pair[0]):
             begin, *rest = (i for _, i in adjoining)
@@ -71,22 +76,53 @@ def stack(plans: Sequence[Plan], device: torch.device | None, interleaved: bool 
     return whole
 
 
-def _after_earlier_passes(plans: Sequence[Plan], device: torch.device | None) -> Sequence[Plan]:
-    """With a tensor in place of each source that is a plan."""
-    sources = dict.fromkeys(plan.source for plan in plans if type(plan.source.pixels) is Plan)
+def _has_dear_calls(device: torch.device) -> bool:
+    """Whether a call, and each image in it, costs more than copying the result."""
+    return device.type == "cuda"
+
+
+def _indices(numbers: list[int], device: torch.device) -> Tensor:
+    return torch.from_numpy(np.array(numbers, np.int64)).to(device, non_blocking=True)
+
+
+def _each_once(plans: Sequence[Plan], device: torch.device, pad_to: int) -> Tensor:
+    """A row for each plan of a group. If most repeat another, as masks do, those are copies."""
+    distinct = [*dict.fromkeys(plans)]
+    if 2 * len(distinct) > len(plans):
+        return _computed(plans, device, False, pad_to).resize_(
+            len(plans), math.prod(plans[0].shape)
+        )
+    rows = _computed(distinct, device, False, pad_to).view(len(distinct), -1)
+    if len(distinct) == 1:
+        return rows.expand(len(plans), -1)
+    row_of = {plan: i for i, plan in enumerate(distinct)}
+    return rows.index_select(0, _indices([row_of[plan] for plan in plans], device))
+
+
+def _make_earlier_passes(plans: Sequence[Plan], device: torch.device | None) -> None:
+    """Gives each source that is a plan its `decoded` pixels."""
+    sources = dict.fromkeys([plan.source for plan in plans if type(plan.source.pixels) is Plan])
     if not sources:
-        return plans
+        return
     target = resolve(device or next(iter(sources)).gpu or CPU)
-    owed: dict[tuple[int, ...], list[Source]] = {}
+    owed = [each for each in sources if each.decoded is None or each.decoded.device != target]
+    for shape, alike in _by_canvas(owed, target).items():
+        earlier = [source.pixels.but(canvas=shape[1:], shape=shape) for source in alike]
+        for source, image in zip(alike, stack(earlier, target).view(-1, *shape), strict=True):
+            source.decoded = image[:, : source.shape[1], : source.shape[2]]
+
+
+def _by_canvas(sources: list[Source], device: torch.device) -> dict[tuple[int, ...], list[Source]]:
+    """Those that share a call, by its `[C, H, W]`. Each is made in the corner of such a canvas."""
+    by_shape: dict[tuple[int, ...], list[Source]] = {}
     for source in sources:
-        if source.decoded is None or source.decoded.device != target:
-            owed.setdefault(source.shape, []).append(source)
-    for shape, alike in owed.items():
-        images = stack([source.pixels for source in alike], target).view(-1, *shape)
-        for source, image in zip(alike, images, strict=True):
-            source.decoded = image
-    made = {source: Source(source.decoded) for source in sources}
-    return [plan.but(source=made[plan.source]) if plan.source in made else plan for plan in plans]
+        by_shape.setdefault(source.shape, []).append(source)
+    if _has_dear_calls(device) and len({source.channels for source in sources}) == 1:
+        largest = tuple(map(max, zip(*by_shape, strict=True)))
+        needed = sum(math.prod(source.shape) for source in sources)
+        if len(sources) * math.prod(largest) <= _MOST_ROOM * needed:
+            return {largest: sources}
+    return by_shape
 
 
 def rows_of(plan: Plan) -> int:
@@ -96,7 +132,7 @@ def rows_of(plan: Plan) -> int:
 
 def concatenate(plans: Sequence[Plan], device: torch.device | None) -> Tensor:
     """As `torch.cat` of the results, which are patches."""
-    plans = _after_earlier_passes(plans, device)
+    _make_earlier_passes(plans, device)
     if len(groups_of(plans)) == 1 and not any(plan.spare_rows for plan in plans):
         return _computed(plans, device, False, pad_to=0)
     return torch.cat([stack([plan], device)[0] for plan in plans])
@@ -105,23 +141,33 @@ def concatenate(plans: Sequence[Plan], device: torch.device | None) -> Tensor:
 def groups_of(plans: Sequence[Plan]) -> list[list[int]]:
     """The indices of plans that can share a call. One that does not resize suits any method, and
     one that does not pad any fill."""
-    method, fill = _shared(plans)
+    distinct = [*dict.fromkeys(plans)]
+    method, fill = _shared(distinct)
     # Zeros in the result would become black in the bytes that are augmented.
-    has_zeros = any(plan.fill is None and plan.is_padded for plan in plans)
+    has_zeros = any(plan.is_padded for plan in distinct if plan.fill is None and plan.is_framed)
+    places = {source: _place_of(source) for source in {plan.source for plan in distinct}}
     groups: dict[Hashable, list[int]] = {}
-    for i, plan in enumerate(plans):
-        source, own_fill = plan.source, plan.fill if plan.fill != fill and plan.is_padded else fill
+    group_of = {}
+    for plan in distinct:
+        own_fill = plan.fill if plan.fill != fill and plan.is_padded else fill
         is_apart = has_zeros and bool(plan.operations or plan.erasures)
         steps = plan.method or method, own_fill, plan.table, plan.patches, is_apart
-        place = source.gpu, source.file is None, len(source.leading), source.channels
-        groups.setdefault((place, steps), []).append(i)
+        group_of[plan] = groups.setdefault((places[plan.source], steps), [])
+    for i, plan in enumerate(plans):
+        group_of[plan].append(i)
     return list(groups.values())
+
+
+def _place_of(source: Source) -> Hashable:
+    """Equal for sources that one call can read."""
+    is_made = type(source.pixels) is Plan
+    return source.gpu, is_made, source.file is None, len(source.leading), source.channels
 
 
 def _shared(plans: Sequence[Plan]) -> tuple[Method, tuple[int, ...] | None]:
     """The first method and the first fill that any of them needs."""
     method = next((plan.method for plan in plans if plan.method), NEAREST)
-    return method, next((plan.fill for plan in plans if plan.is_padded), None)
+    return method, next((plan.fill for plan in plans if plan.is_framed and plan.is_padded), None)
 
 
 def _computed(
@@ -136,12 +182,14 @@ def _computed(
         decoded, corners = _decoded(plans, resolve(device))
         call = described(plans, interleaved, pad_to, corners)._replace(images=decoded, layout="CHW")
     else:
-        smaller: dict[Hashable, Source] = {}
-        plans = [_unsplit(plan, smaller) if _is_split(plan) else plan for plan in plans]
-        sources = dict.fromkeys(plan.source for plan in plans)  # tiles share one
-        images = {source: _channels_last(source.pixels) for source in sources}
+        sources = {plan.source for plan in plans}  # tiles share one
+        if split := {*filter(_is_split, sources)}:
+            smaller: dict[Hashable, Source] = {}
+            plans = [_unsplit(plan, smaller) if plan.source in split else plan for plan in plans]
+            sources = {plan.source for plan in plans}
+        images = {source: _channels_last(source) for source in sources}
         call = described(plans, interleaved, pad_to)
-        call.images.extend(images[plan.source] for plan in plans)
+        call.images.extend([images[plan.source] for plan in plans])
     compute = partial(run_valid, target=resolve(device) if device else call.images[0].device)
     programs = Programs.of(plans)
     if programs is None:
@@ -211,10 +259,10 @@ def described(
     )
 
 
-def _is_split(plan: Plan) -> bool:
-    _, _, height, width = plan.source.whole
-    size = height * width * (4 if plan.source.channels == 3 else 1)
-    return size >= _LEAST_SPLIT and isinstance(plan.source.pixels, Image.Image)
+def _is_split(source: Source) -> bool:
+    _, _, height, width = source.whole
+    size = height * width * (4 if source.channels == 3 else 1)
+    return size >= _LEAST_SPLIT and isinstance(source.pixels, Image.Image)
 
 
 def _unsplit(plan: Plan, made: dict[Hashable, Source]) -> Plan:
@@ -232,8 +280,9 @@ def _unsplit(plan: Plan, made: dict[Hashable, Source]) -> Plan:
     return plan.but(source=made[key], box=made[key].whole, method=None)
 
 
-def _channels_last(pixels: Any) -> Tensor:
+def _channels_last(source: Source) -> Tensor:
     """A still or one clip, in the memory that it has."""
+    pixels: Any = source.decoded if type(source.pixels) is Plan else source.pixels
     if isinstance(pixels, Image.Image):
         return torch.from_numpy(as_array(pixels))
     is_array = isinstance(pixels, np.ndarray)

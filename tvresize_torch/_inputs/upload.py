@@ -32,7 +32,9 @@ class _Image(NamedTuple):
 
 def to_gpu(images: Sequence[Tensor], device: torch.device) -> Sent:
     """The images share a dtype. One that is listed twice is sent once."""
-    keys = [(image.data_ptr(), image.shape, image.stride(), image.is_neg()) for image in images]
+    distinct = {id(x): x for x in images}  # tiles list one tensor many times
+    known = {i: (x.data_ptr(), x.shape, x.stride(), x.is_neg()) for i, x in distinct.items()}
+    keys = [known[id(image)] for image in images]
     pageable: dict[object, _Image] = {}
     pinned: dict[object, _Image] = {}
     with torch.cuda.device(device):

@@ -6,7 +6,6 @@ the pixels have. As a deferred image, a flat one is one pixel, enlarged and padd
 
 import functools
 from collections.abc import Callable
-from types import EllipsisType
 from typing import Any
 
 import torch
@@ -19,6 +18,7 @@ from ..sources import CPU, Source
 from ..tables import Table
 
 _PIXELS = [Plan.of(torch.full((1, 1, 1), x, dtype=torch.uint8, device=CPU)) for x in (0, 1)]
+_ZERO, _ONE = (plan.source for plan in _PIXELS)
 _AS_INT64, _AS_FLOAT32 = (
     Table(torch.arange(256, dtype=dtype, device=CPU)[None])
     for dtype in (torch.int64, torch.float32)
@@ -38,51 +38,64 @@ def flat(value: int, shape: Any, replay: Callable[[], Tensor], calls: Calls) -> 
 
 def filled(mask: Deferred, key: Any, value: Any) -> Deferred | None:
     """After `mask[key] = value`, if that fills a corner of zeros to which nothing else refers."""
+    if type(value) is not int or value != 1 or type(key) is not tuple or len(key) < 2:
+        return None
     plan = mask.plans[0]
-    if mask.value is not None or mask.parents or mask.children:
+    if mask.value is not None or mask.parents or mask.children or plan.source is not _ZERO:
         return None
-    if plan.source is not _PIXELS[0].source or type(value) is not int or value != 1:
+    *others, down, across = key
+    is_of_all = len(others) == 1 and others[0] is Ellipsis if others else not mask.outer
+    if not (is_of_all and type(down) is type(across) is slice):
         return None
-    forms = [(EllipsisType, slice, slice), *[(slice, slice)] * (not mask.outer)]
-    if type(key) is not tuple or tuple(map(type, key)) not in forms:
-        return None
-    (rows, columns), (height, width) = (key[-2].stop, key[-1].stop), plan.canvas
+    rows, columns, (height, width) = down.stop, across.stop, plan.canvas
     if not (type(rows) is type(columns) is int and 0 < rows <= height and 0 < columns <= width):
         return None
-    if key[-2:] != (slice(rows), slice(columns)):
+    if down != slice(rows) or across != slice(columns):
         return None
-    corner = plan.copy()
-    corner.source, corner.size = _PIXELS[1].source, (rows, columns)
 
     def replay(real: Tensor) -> Tensor:
         real[key] = value
         return real
 
-    return _new([corner] * len(mask.plans), mask.outer, replay, mask)
+    return _new([_with_corner(plan, (rows, columns))] * len(mask.plans), mask.outer, replay, mask)
 
 
-@functools.lru_cache(maxsize=16)  # a batch's masks start alike
+# A batch has few kinds of flat image. Those of a kind share a plan, which a GPU carries out once.
+
+
+@functools.lru_cache(maxsize=16)
 def _enlarged(value: int, size: Sides) -> Plan:
     steps = {"size": size, "method": NEAREST, "canvas": size, "table": _AS_INT64}
     return _PIXELS[value].but(shape=size, copies=1, is_framed=True, by_torch=True, **steps)
 
 
 @functools.lru_cache(maxsize=16)
-def zeros(shape: tuple[int, ...], dtype: torch.dtype) -> Plan:
+def _with_corner(zeros: Plan, size: Sides) -> Plan:
+    corner = zeros.copy()
+    corner.source, corner.size = _ONE, size
+    return corner
+
+
+@functools.lru_cache(maxsize=16)
+def zeros(shape: tuple[int, ...], dtype: torch.dtype, kind: type = Tensor) -> Plan:
     """One `[C, H, W]` image, or an `[H, W]` mask of int64 or float32."""
     *channels, height, width = shape
     mask = _enlarged(0, (height, width))
     if not channels:
-        return cast(mask, dtype)
+        return as_float32(mask) if casts(mask, dtype) else mask
     pixel = Source(torch.zeros((*channels, 1, 1), dtype=torch.uint8, device=CPU))
     table = Table(torch.zeros((*channels, 256), dtype=dtype, device=CPU))
-    return mask.but(source=pixel, shape=shape, table=table)
+    return mask.but(source=pixel, kind=kind, shape=shape, table=table)
 
 
-def cast(plan: Plan, dtype: torch.dtype) -> Plan:
-    """Only a mask, and only to float32. Any other stays as it is."""
-    is_cast = plan.table is _AS_INT64 and dtype == torch.float32
-    return plan.but(table=_AS_FLOAT32) if is_cast else plan
+def casts(plan: Plan, dtype: torch.dtype) -> bool:
+    """Whether `as_float32` gives it that dtype. It is only for masks."""
+    return plan.table is _AS_INT64 and dtype == torch.float32
+
+
+@functools.lru_cache(maxsize=16)
+def as_float32(mask: Plan) -> Plan:
+    return mask.but(table=_AS_FLOAT32)
 
 
 def _new(*fields: Any) -> Deferred:

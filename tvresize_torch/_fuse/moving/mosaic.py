@@ -40,22 +40,25 @@ class Mosaic(Deferred):
     def assign(self, key: Any, image: Deferred) -> bool:
         """Records `self[key] = image` if it can, which it says."""
         parts = key if type(key) is tuple else (key,)
-        if self.value is not None or self.children or not set(map(type, parts)) <= {int, slice}:
+        if self.value is not None or self.children or not moves.is_stack(image):
             return False
+        for part in parts:
+            if type(part) is not int and (type(part) is not slice or part.step is not None):
+                return False
         try:
-            places = self.places[parts]
+            places = self.places[(*parts, ...)]
         except (IndexError, TypeError, ValueError):  # torch will say what is wrong
             return False
-        blank = self.plans[0]
-        if not moves.is_stack(image) or image.shape != np.shape(places) + blank.shape:
+        plans, first, blank = image.plans, image.plans[0], self.plans[0]
+        if image.outer != places.shape or first.shape != blank.shape:
             return False
-        plans = [masks.cast(plan, blank.table.dtype) for plan in image.plans]
-        if plans[0].table.dtype != blank.table.dtype or plans[0].shape != blank.shape:
-            return False
-        if any(type(part) is slice and part.step is not None for part in parts):
-            return False
-        for place, plan in zip(np.ravel(places), plans, strict=True):
-            self.plans[place] = plan.but(kind=Tensor, layout=None)
+        if first.table.dtype != blank.table.dtype:
+            if not masks.casts(first, blank.table.dtype):
+                return False
+            plans = [*map(masks.as_float32, plans)]
+        for place, plan in zip(places.flat, plans, strict=True):
+            is_bare = plan.kind is Tensor and plan.layout is None
+            self.plans[place] = plan if is_bare else plan.but(kind=Tensor, layout=None)
         self.keys.append(key)
         image.children.append(weakref.ref(self))
         self.parents.append(image)

@@ -1,6 +1,7 @@
 """Operations that only move values. Each gives None if it cannot be recorded."""
 
 import itertools
+import math
 import operator
 import weakref
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from . import masks
 Run = Callable[[Any], Any]  # the same move, for what is real
 
 _AS_BATCH, _FIRST = operator.itemgetter(None), operator.itemgetter(0)
+_ALL = slice(None)
 
 
 def is_stack(image: Any) -> bool:
@@ -28,33 +30,35 @@ def is_stack(image: Any) -> bool:
 
 def index(image: Deferred, key: Any) -> Deferred | None:
     if key is None:
-        return unsqueeze(image, 0)
+        return unsqueeze(image)
     if type(key) is not tuple or len(image.plans[0].shape) < 3:
         return None
     if len(key) == 4 and type(key[1]) is int:
         return _channel(image, key)
-    has_dots = bool(key) and key[0] is Ellipsis
-    cuts, shape = key[has_dots:], image.shape
-    fits = 2 <= len(cuts) <= len(shape) if has_dots else len(cuts) == len(shape)
+    shape = image.shape
+    cuts = key[1:] if key and key[0] is Ellipsis else key
+    fits = len(cuts) == len(shape) if cuts is key else 2 <= len(cuts) <= len(shape)
     if not fits or set(map(type, cuts)) != {slice}:
         return None
 
     def record(plan: Plan) -> Plan:
-        whole = [*map(range, shape[-len(cuts) :])]
-        *others, rows, columns = [side[cut] for side, cut in zip(whole, cuts, strict=True)]
-        if others != whole[:-2] or rows.step != 1 or columns.step != 1:
+        top, bottom, down = cuts[-2].indices(shape[-2])
+        left, right, across = cuts[-1].indices(shape[-1])
+        for i in range(-len(cuts), -2):
+            if range(shape[i])[cuts[i]] != range(shape[i]):
+                raise NotFusable("it drops images or channels")
+        if down != 1 or across != 1:
             raise NotFusable("it drops more than the edges")
-        return plan.crop(rows.start, columns.start, len(rows), len(columns))
+        return plan.crop(top, left, bottom - top, right - left)
 
     return _recorded(image, Step("crop", record, operator.itemgetter(key)))
 
 
 def _channel(image: Deferred, key: tuple[Any, ...]) -> Deferred | None:
     """Only its shape is of use: nothing more can be recorded of it."""
-    is_plain = key[0] is Ellipsis and all(
-        type(cut) is slice and cut == slice(None) for cut in key[2:]
-    )
-    if not (is_plain and is_stack(image) and 0 <= key[1] < image.shape[-3]):
+    dots, channel, down, across = key
+    is_plain = dots is Ellipsis and type(down) is type(across) is slice and down == _ALL == across
+    if not (is_plain and is_stack(image) and 0 <= channel < image.shape[-3]):
         return None
     plane = Deferred(image.plans, (), operator.itemgetter(key), image)
     plane.outer, plane.shape, plane.is_new = None, image.shape[:-3] + image.shape[-2:], False
@@ -65,22 +69,24 @@ def select(image: Deferred, i: int) -> Deferred | None:
     plans, outer = image.plans, image.outer
     if not (outer and -outer[0] <= i < outer[0]):
         return None
-    if outer[0] > 1:
-        each = len(plans) // outer[0]
-        plans = plans[i % outer[0] * each : (i % outer[0] + 1) * each]
-    return Deferred(plans, outer[1:], operator.itemgetter(i) if i else _FIRST, image)
+    if outer[0] == 1:
+        return Deferred(plans, outer[1:], _FIRST, image)
+    each = len(plans) // outer[0]
+    first = i % outer[0] * each
+    return Deferred(plans[first : first + each], outer[1:], operator.itemgetter(i), image)
 
 
-def unsqueeze(image: Deferred, dim: int) -> Deferred | None:
-    if dim != 0 or image.outer is None:
+def unsqueeze(image: Deferred) -> Deferred | None:
+    """With a new first dimension."""
+    if image.outer is None:
         return None
-    return Deferred(_batched(image.plans), (1, *image.outer), _AS_BATCH, image)
+    return Deferred(_batched(image.plans), (1,) + image.outer, _AS_BATCH, image)  # noqa: RUF005
 
 
 def contiguous(image: Deferred) -> Deferred | None:
     if image.value is not None or image.outer is None:
         return None
-    plans = [plan.but(layout=plan.layout and "planar") for plan in image.plans]
+    plans = [plan.but(layout="planar") if plan.layout else plan for plan in image.plans]
     return Deferred(plans, image.outer, Tensor.contiguous, image)
 
 
@@ -107,8 +113,8 @@ def _with_zeros(image: Deferred, count: int, run: Run) -> Deferred | None:
         return None
     if type(count) is not int or count < 0:
         return None
-    added = masks.zeros(first.shape, first.table.dtype).but(kind=first.kind)
-    plans = [plan.but(layout=None) for plan in image.plans] + [added] * count
+    plans = without_layouts(image.plans)
+    plans += [masks.zeros(first.shape, first.table.dtype, first.kind)] * count
     longer = Deferred(plans, (len(plans),), run, image)
     longer.is_new, longer.obstacle = True, STRIDES
     return longer
@@ -167,22 +173,21 @@ def concatenate(items: Sequence[Any], run: Run, dim: int = 0) -> Deferred | None
         return None
     if len({(item.outer[:dim], item.outer[dim + 1 :]) for item in items}) > 1:
         return None
-    starts = itertools.accumulate((len(item.plans) for item in items), initial=0)
-    parts = zip(itertools.pairwise(starts), items, strict=True)
-    places = np.concatenate([np.arange(*ends).reshape(item.outer) for ends, item in parts], dim)
-    joined = _joined(items, places.shape, run)
-    joined.plans = [joined.plans[i] for i in places.ravel().tolist()]
+    outer = items[0].outer
+    outer = *outer[:dim], sum(item.outer[dim] for item in items), *outer[dim + 1 :]
+    joined = _joined(items, outer, run)
+    if (rows := math.prod(outer[:dim])) > 1:  # each has a run of every item's plans
+        starts = itertools.accumulate((len(item.plans) for item in items), initial=0)
+        runs = [np.arange(*ends).reshape(rows, -1) for ends in itertools.pairwise(starts)]
+        joined.plans = [joined.plans[i] for i in np.hstack(runs).ravel().tolist()]
     return joined
 
 
 def _are_alike(items: Sequence[Any], dim: int) -> bool:
     """Whether they are all still deferred, with one dtype, and one shape from `dim` on."""
-    forms = set()
-    for item in items:
-        if not is_stack(item):
-            return False
-        forms.add((item.shape[dim:], item.plans[0].table.dtype))
-    return len(forms) == 1
+    if not (items and all(map(is_stack, items))):
+        return False
+    return len({(item.shape[dim:], item.plans[0].table.dtype) for item in items}) == 1
 
 
 def _joined(items: Sequence[Deferred], outer: tuple[int, ...] | None, run: Run) -> Deferred:
@@ -198,8 +203,9 @@ def _joined(items: Sequence[Deferred], outer: tuple[int, ...] | None, run: Run) 
 
 def _adopt(child: Deferred, parents: Sequence[Deferred]) -> None:
     """It has the first of them already."""
+    reference = weakref.ref(child)
     for parent in parents[1:]:
-        parent.children.append(weakref.ref(child))
+        parent.children.append(reference)
     child.parents = parents
 
 
@@ -207,8 +213,12 @@ def _batched(plans: Sequence[Plan]) -> Sequence[Plan]:
     """What becomes of a batch of interleaved images depends on the stride between them."""
     for plan in plans:
         if plan.layout is not None and plan.layout not in layouts.PLANAR:
-            return [plan.but(layout=None) for plan in plans]
+            return without_layouts(plans)
     return plans
+
+
+def without_layouts(plans: Sequence[Plan]) -> list[Plan]:
+    return [plan.but(layout=None) if plan.layout else plan for plan in plans]
 
 
 def _recorded(image: Deferred, step: Step) -> Deferred | None:
