@@ -24,7 +24,7 @@ def whole(name: str) -> Trial:
 
 
 def tiles(name: str) -> Trial:
-    return to_the_gpu(*tiling(name, 8))
+    return to_the_gpu(*tiling(name, 32))
 
 
 TABLES: Tables = {

@@ -32,7 +32,7 @@ from torchvision.transforms import v2
 
 import tvresize_torch as tvr
 from tvresize_torch import _internals
-from tvresize_torch._fuse.calls import CUSTOMISED, DIFFERS
+from tvresize_torch._fuse.calls import CUSTOMISED, DIFFERS, FLOATS
 from tvresize_torch._fuse.transforms import lookup
 from tvresize_torch._fuse.transforms.torchvision import RULES
 
@@ -82,7 +82,7 @@ def test_calls_say_what_was_fused_and_why_not():
         ("RandomHorizontalFlip", "the library is as fast"): 1,
         ("GaussianBlur", "not a step that we know"): 1,
         ("Pad", "only constant, outward padding is fused"): 1,
-        ("Resize", "it resizes converted values"): 1,
+        ("Resize", FLOATS): 1,
     }
 
 

@@ -6,12 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from fusing import assert_same, compare, photo, photos, seeded, tensors
+from fusing import assert_same, compare, photo, photos, reasons, seeded, tensors
 from hostile import seen
 from PIL import Image
 
 import tvresize_torch as tvr
+from tools.fused_calls import our_results
 from tvresize_torch._calls import Calls
+from tvresize_torch._fuse import render
+from tvresize_torch._fuse.calls import FLOATS
 from tvresize_torch._fuse.deferred import Deferred, Step
 from tvresize_torch._fuse.handles import TensorHandle, handle_of
 from tvresize_torch._fuse.plan import Plan
@@ -56,6 +59,59 @@ def test_batches_of_mixed_sizes(name, back_end, device):
         options = {"return_tensors": "pt", "disable_grouping": seed < 3}
         assert compare(fused, original, batch, on=device, **options)
     assert not (fused.calls.passed and is_whole and not back_end), fused.calls
+
+
+@pytest.fixture
+def as_on_a_gpu(monkeypatch):
+    """The CPU shares and saves calls in the same way."""
+    monkeypatch.setattr(render, "_has_dear_calls", lambda device: True)
+
+
+@pytest.mark.parametrize("name", PROCESSORS)
+def test_batches_in_as_few_calls_as_on_a_gpu(name, as_on_a_gpu):
+    test_batches_of_mixed_sizes(name, "", "cpu")
+
+
+@pytest.mark.parametrize(("sides", "calls"), [([(60, 90), (90, 70)], 1), ([(9, 200), (200, 9)], 2)])
+def test_earlier_passes_share_a_call_unless_it_wastes_memory(sides, calls, as_on_a_gpu):
+    original = transformers.Idefics3ImageProcessor(**SPLIT, do_image_splitting=False, do_pad=False)
+    fused, batch = tvr.fuse(original), [[photo(*each)] for each in sides]
+    assert compare(fused, original, batch, return_tensors="pt")
+    with our_results() as results:
+        fused(batch, return_tensors="pt")
+    assert [result.dtype for result in results] == [torch.uint8] * calls + [torch.float32]
+
+
+def test_only_the_thumbnail_of_phi_4_is_left_to_torch(device):
+    original = transformers.Phi4MultimodalImageProcessor(**PROCESSORS["Phi4Multimodal"][0])
+    fused, batch = tvr.fuse(original, device), [photo(50, 80), photo(22, 50), photo(20, 24)]
+    assert compare(fused, original, batch, on=device, return_tensors="pt")
+    assert fused.calls.passed == {("resize", FLOATS): 2}
+
+
+def test_an_image_that_is_not_fused_leaves_the_rest_of_its_batch_deferred(device):
+    original = transformers.CLIPImageProcessor(size={"shortest_edge": 32}, do_center_crop=False)
+    batch = [photo(90, 90), torch.rand(3, 32, 32), photo(70, 70)]
+    fused = tvr.fuse(original, device)
+    assert compare(fused, original, batch, on=device, return_tensors="pt")
+    assert fused.calls.taken["rescale_and_normalize"] == 2
+    assert "stack" not in reasons(fused)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_real_images_among_deferred_ones_keep_the_bits_that_they_had(dtype, device):
+    source = torch.randint(256, (2, 3, 8, 12), dtype=torch.uint8)
+    cast = Step("", lambda plan: plan.convert(dtype, lambda x: x.to(dtype)), lambda x: x.to(dtype))
+    handle = handle_of(Deferred.of(source, Calls()).unstack().then(cast))
+    real = torch.randn(2, 3, 8, 12, dtype=dtype)
+    tiny = torch.finfo(dtype).smallest_normal / 4
+    real[0, 0, 0, :4] = torch.tensor([-0.0, torch.inf, torch.nan, tiny], dtype=dtype)
+    ours, theirs = torch.cat([real, handle]), torch.cat([real, cast(source)])
+    real.zero_()
+    assert ours.deferred.value is None
+    assert seen(ours.deferred.result(torch.device(device)).cpu()) == seen(theirs)
+    assert type(ours.deferred.then(cast)) is str
+    assert seen(ours.deferred.real()) == seen(theirs)
 
 
 @pytest.mark.parametrize("splits", [True, False])

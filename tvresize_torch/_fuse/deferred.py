@@ -24,7 +24,7 @@ from torch import Tensor
 
 from .._calls import Calls
 from . import layouts, render
-from .calls import NO_FASTER, STRIDES, NotFusable
+from .calls import FLOATS, NO_FASTER, STRIDES, NotFusable
 from .plan import Plan
 from .sources import CPU, Source, load, objection
 
@@ -148,6 +148,10 @@ class Deferred:
                         child.make(made)
         return self.value
 
+    def read(self) -> Any:
+        """As `real`, for a step that only reads it. If our pass makes it, it stays deferred."""
+        return self.in_its_layout() if self.obstacle is None and self.pays() else self.real()
+
     def result(self, device: torch.device | None) -> Any:
         """The end of the pipeline: as `real`, but contiguous and on `device` if we compute it."""
         kind = self.plans[0].kind
@@ -163,9 +167,7 @@ class Deferred:
             return
         obstacle = self.obstacle if self.obstacle is NO_FASTER or self.pays() else NO_FASTER
         if obstacle is None:
-            plan = self.plans[0]
-            device = None if plan.source.stays_on_gpu else CPU
-            self.value = self.render(device, not self.outer and plan.layout == "interleaved")
+            self.value = self.in_its_layout()
         else:
             for parent in self.parents:
                 parent.make(made)
@@ -174,6 +176,12 @@ class Deferred:
             self.value = self.replay(*[parent.value for parent in self.parents])
         self.name, self.parents = None, ()
         made.append(self)
+
+    def in_its_layout(self) -> Any:
+        """Our pass's result, where and as the library's would lie in memory."""
+        plan = self.plans[0]
+        device = None if plan.source.stays_on_gpu else CPU
+        return self.render(device, not self.outer and plan.layout == "interleaved")
 
     def pays(self) -> bool:
         """Whether our pass is quicker than the library's steps."""
@@ -226,7 +234,7 @@ def apply(step: Step, image: Any, calls: Calls, takes_gpu: bool, takes_arrays: b
             if not isinstance(longer, str):
                 return longer
             reason = longer
-        image = image.real()
+        image = image.read() if reason == FLOATS else image.real()
     start = objection(image, takes_gpu, takes_arrays) or Deferred.of(image, calls)
     longer = start if isinstance(start, str) else start.then(step)
     if not isinstance(longer, str):

@@ -18,7 +18,7 @@ from .._internals import hollow_tensor
 from .calls import UNKNOWN
 from .deferred import Deferred
 from .fetch import defers
-from .moving import masks, moves, tiles
+from .moving import masks, mixing, moves, tiles
 from .moving.mosaic import Mosaic
 from .sources import CPU
 
@@ -185,26 +185,34 @@ def _joining(join: Join) -> Callable[..., Any]:
     return record
 
 
-def _only(kind: type, move: Callable[..., Deferred | None], run: Any) -> Join:
+def _of_arrays(move: Callable[..., Deferred | None], run: Any) -> Join:
     def join(items: Sequence[Any]) -> Deferred | None:
-        are_ours = set(map(type, items)) == {kind}
+        are_ours = set(map(type, items)) == {ArrayHandle}
         return move([item.deferred for item in items], run) if are_ours else None
 
     return join
 
 
 def _stack(items: Sequence[Any]) -> Deferred | None:
-    """In a loader, some of them may be real."""
+    """Some of them may be real. A loader sends those as they are."""
     parts = [item.deferred if isinstance(item, TensorHandle) else item for item in items]
-    stacked = moves.stack(parts, torch.stack)
-    return moves.stack_mixed(parts) if stacked is None and defers() else stacked
+    if (stacked := moves.stack(parts, torch.stack)) is not None:
+        return stacked
+    if defers():
+        return moves.stack_mixed(parts)
+    stacks = mixing.as_stacks(parts)
+    return None if stacks is None else moves.stack(stacks, torch.stack)
 
 
 def _cat(items: Any, dim: Any = 0, **named: Any) -> Deferred | None:
     if named or type(items) not in (list, tuple) or type(dim) is not int or dim < 0:
         return None
-    concatenate = partial(moves.concatenate, dim=dim)
-    return _only(TensorHandle, concatenate, partial(torch.cat, dim=dim))(items)
+    parts = [item.deferred if type(item) is TensorHandle else item for item in items]
+    run = partial(torch.cat, dim=dim)
+    if (joined := moves.concatenate(parts, run, dim)) is not None:
+        return joined
+    stacks = mixing.as_stacks(parts)
+    return None if stacks is None else moves.concatenate(stacks, run, dim)
 
 
 def _contiguous(tensor: TensorHandle, **named: Any) -> Deferred | None:
@@ -264,8 +272,8 @@ _RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
     Tensor.transpose: _moving(partial(tiles.moved, tiles.transpose, Tensor.transpose)),
     Tensor.unfold: _unfold,
     Tensor.view: _moving(tiles.viewed),
-    np.stack: _joining(_only(ArrayHandle, moves.stack, np.stack)),
-    np.concatenate: _joining(_only(ArrayHandle, moves.concatenate, np.concatenate)),
+    np.stack: _joining(_of_arrays(moves.stack, np.stack)),
+    np.concatenate: _joining(_of_arrays(moves.concatenate, np.concatenate)),
     np.pad: _pad_array,
 }
 

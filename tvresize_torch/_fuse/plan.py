@@ -15,7 +15,7 @@ from torch import Tensor
 
 from . import layouts
 from .augmenting.programs import MOST_SIDE, Erasure, Kind, Operation, rearrangement
-from .calls import NotFusable
+from .calls import FLOATS, NotFusable
 from .layouts import Layout
 from .sources import Source
 from .tables import Table, identity
@@ -174,7 +174,8 @@ class Plan:
             return self
         self.refuse_if_augmented()
         if not self.table.is_identity:
-            raise NotFusable("it resizes converted values")
+            are_floats = self.table.dtype.is_floating_point
+            raise NotFusable(FLOATS if are_floats else "it resizes converted values")
         if self.method is not None or self.flip:  # mirrored weights can round another way
             raise NotFusable("a pass resizes once, before it flips")
         if height < 1 or width < 1:

@@ -251,7 +251,7 @@ def described(
         channels_last=interleaved,
         layout="HWC",
         rule=rule,
-        lookup=None if first.table.is_identity else first.table.values,
+        lookup=first.table.lookup,
         sizes=sizes,
         clips=bool(first.source.leading),
         threads=first.by_torch and math.prod(first.shape) >= _LEAST_SHARED,

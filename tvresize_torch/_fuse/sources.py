@@ -24,7 +24,8 @@ _ORIENTATION = 274  # TIFF's tag
 
 
 class Source:
-    """A PIL image, a `[..., C, H, W]` tensor or array of bytes, or the plan of an earlier pass."""
+    """A PIL image, a `[..., C, H, W]` tensor or array of bytes, or the plan of an earlier pass.
+    With a `finished` table, it is a tensor of floats."""
 
     __slots__ = (
         "channels",

@@ -22,6 +22,7 @@ class Table:
     def __init__(self, values: Tensor, is_identity: bool = False) -> None:
         self.values, self.is_identity = values, is_identity
         self.channels, self.dtype = len(values), values.dtype
+        self.lookup = values if values.numel() and not is_identity else None  # the op's
 
     def then(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Table":
         """`function` gets the values as a `[C, 1, 256]` image, the first time that `key` comes."""
@@ -41,6 +42,17 @@ class Table:
         values = image.as_subclass(Tensor)[:, 0].contiguous()
         unchanged = values.dtype == self.values.dtype and torch.equal(values, self.values)
         return self if unchanged else Table(values)
+
+
+class _Finished(Table):
+    def then(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> Table:
+        raise NotFusable("its input is not bytes")
+
+
+@functools.cache
+def finished(channels: int, dtype: torch.dtype) -> Table:
+    """For a source that has its results' values already, and no bytes. It has no entries."""
+    return _Finished(torch.empty((channels, 0), dtype=dtype, device="cpu"))
 
 
 @functools.cache

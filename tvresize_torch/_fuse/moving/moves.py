@@ -45,7 +45,7 @@ def index(image: Deferred, key: Any) -> Deferred | None:
         top, bottom, down = cuts[-2].indices(shape[-2])
         left, right, across = cuts[-1].indices(shape[-1])
         for i in range(-len(cuts), -2):
-            if range(shape[i])[cuts[i]] != range(shape[i]):
+            if cuts[i].indices(shape[i]) != (0, shape[i], 1):
                 raise NotFusable("it drops images or channels")
         if down != 1 or across != 1:
             raise NotFusable("it drops more than the edges")
