@@ -198,11 +198,12 @@ class Deferred:
         """Its steps, as fused."""
         owed, names = [self], []
         for image in owed:  # the list grows
-            if image.name is not None:
-                names.append(image.name)
+            if (name := image.name) is not None:
+                if name:
+                    names.append(name)
                 image.name = None
                 owed += image.parents
-        self.calls.taken.update(filter(None, names))
+        self.calls.taken.update(names)
 
     def render(self, device: torch.device | None, interleaved: bool = False) -> Any:
         """Carries out the plans."""

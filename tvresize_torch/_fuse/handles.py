@@ -70,13 +70,17 @@ class Handle:
     def __iter__(self) -> Iterator[Any]:
         image = self.deferred
         if image.value is None and image.outer:
-            return iter([self[i] for i in range(image.outer[0])])
+            return iter([handle_of(moves.select(image, i)) for i in range(image.outer[0])])
         return iter(self.made_real("__iter__"))
 
     def __getitem__(self, key: Any) -> Any:
-        image, move = self.deferred, moves.select if type(key) is int else moves.index
-        if image.value is None and (moved := move(image, key)) is not None:
-            return handle_of(moved)
+        image = self.deferred
+        if image.value is None:
+            if type(key) is not int:
+                if (moved := moves.index(image, key)) is not None:
+                    return handle_of(moved)
+            elif image.outer and -image.outer[0] <= key < image.outer[0]:
+                return handle_of(moves.select(image, key))
         return call_on_real("__getitem__", operator.getitem, self, key)
 
 
@@ -215,9 +219,9 @@ def _cat(items: Any, dim: Any = 0, **named: Any) -> Deferred | None:
     return None if stacks is None else moves.concatenate(stacks, run, dim)
 
 
-def _contiguous(tensor: TensorHandle, **named: Any) -> Deferred | None:
+def _contiguous(tensor: TensorHandle, *given: Any, **named: Any) -> Deferred | None:
     image = tensor.deferred
-    if named:
+    if given or named:
         return None
     return moves.contiguous(image) or tiles.moved(tiles.same, Tensor.contiguous, image)
 
@@ -276,6 +280,16 @@ _RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
     np.concatenate: _joining(_of_arrays(moves.concatenate, np.concatenate)),
     np.pad: _pad_array,
 }
+
+
+def _unparsed(method: Any) -> Callable[..., Any]:
+    return lambda *args, **kwargs: _intercept(None, method, (), args, kwargs)
+
+
+# torch would parse their arguments first, which takes about as long as recording them.
+for _function in _RECORDED:
+    if getattr(Tensor, _function.__name__, None) is _function:
+        setattr(TensorHandle, _function.__name__, _unparsed(_function))
 
 # ---- Handles in containers ----
 

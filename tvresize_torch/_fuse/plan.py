@@ -83,13 +83,16 @@ class Plan:
         )
 
     def copy(self) -> "Plan":
-        """Every step of every image pays for this, and `dataclasses.replace` is far slower."""
-        return Plan(
-            self.source, self.kind, self.layout, self.copies, self.shape, self.box, self.size,
-            self.method, self.flip, self.canvas, self.offset, self.fill, self.operations,
-            self.table, self.erasures, self.patches, self.grid, self.spare_rows, self.by_torch,
-            self.is_framed,
-        )  # fmt: skip
+        """Every step of every image pays for this, and `Plan(...)` or `copy.copy` is slower."""
+        plan = object.__new__(Plan)
+        plan.source, plan.kind, plan.layout = self.source, self.kind, self.layout
+        plan.copies, plan.shape, plan.box = self.copies, self.shape, self.box
+        plan.size, plan.method, plan.flip = self.size, self.method, self.flip
+        plan.canvas, plan.offset, plan.fill = self.canvas, self.offset, self.fill
+        plan.operations, plan.table, plan.erasures = self.operations, self.table, self.erasures
+        plan.patches, plan.grid, plan.spare_rows = self.patches, self.grid, self.spare_rows
+        plan.by_torch, plan.is_framed = self.by_torch, self.is_framed
+        return plan
 
     def but(self, **changes: Any) -> "Plan":
         plan = self.copy()
@@ -190,8 +193,9 @@ class Plan:
 
     def ready_for(self, size: Sequence[int]) -> "Plan":
         """If resizing to `size` would be its second resize, another pass that reads its bytes."""
-        is_still = self.table.is_identity and not self.source.leading
-        if self.method is None or _integers(size) == self.sides() or not is_still:
+        if self.method is None or _integers(size) == self.sides():
+            return self
+        if not self.table.is_identity or self.source.leading:
             return self
         source = Source(self)
         source.gpu = self.source.gpu
@@ -276,9 +280,11 @@ class Plan:
 
 def _integers(values: Sequence[Any]) -> tuple[int, ...]:
     for value in values:
-        if type(value) is bool:
-            raise NotFusable("torch may refuse True and False as sizes")
-    return tuple(map(index, values))
+        if type(value) is not int:
+            if bool in map(type, values):
+                raise NotFusable("torch may refuse True and False as sizes")
+            return tuple(map(index, values))
+    return tuple(values)
 
 
 def _pixel(fill: Any, channels: int) -> tuple[int, ...]:

@@ -10,10 +10,8 @@ from torch import Tensor
 
 from .calls import NotFusable
 
-_MOST_KEPT = 256
 _DTYPES = (torch.uint8, torch.int64, torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _SCALARS = frozenset([bool, int, float, type(None), torch.dtype])
-_derived: dict[Hashable, "Table"] = {}
 
 
 class Table:
@@ -26,13 +24,10 @@ class Table:
 
     def then(self, key: Hashable, function: Callable[[Tensor], Tensor]) -> "Table":
         """`function` gets the values as a `[C, 1, 256]` image, the first time that `key` comes."""
-        key = self, key, torch.get_default_dtype()  # which bytes become when they are scaled
-        table = _derived.get(key)
-        if table is None:
-            if len(_derived) >= _MOST_KEPT:
-                _derived.clear()
-            table = _derived[key] = self.holding(function(self.values[:, None].clone()))
-        return table
+        kept = _kept(self, key, torch.get_default_dtype())  # which bytes become when scaled
+        if not kept:
+            kept.append(self.holding(function(self.values[:, None].clone())))
+        return kept[0]
 
     def holding(self, image: Tensor) -> "Table":
         if image.shape != (self.channels, 1, 256):
@@ -42,6 +37,12 @@ class Table:
         values = image.as_subclass(Tensor)[:, 0].contiguous()
         unchanged = values.dtype == self.values.dtype and torch.equal(values, self.values)
         return self if unchanged else Table(values)
+
+
+@functools.lru_cache(maxsize=256)
+def _kept(*_: Hashable) -> list[Table]:
+    """Room for one. A table that a batch is using stays, or its images could not share a call."""
+    return []
 
 
 class _Finished(Table):

@@ -65,10 +65,10 @@ def _channel(image: Deferred, key: tuple[Any, ...]) -> Deferred | None:
     return plane
 
 
-def select(image: Deferred, i: int) -> Deferred | None:
+def select(image: Deferred, i: int) -> Deferred:
+    """Along its first outer dimension, in which `i` must be."""
     plans, outer = image.plans, image.outer
-    if not (outer and -outer[0] <= i < outer[0]):
-        return None
+    assert outer
     if outer[0] == 1:
         return Deferred(plans, outer[1:], _FIRST, image)
     each = len(plans) // outer[0]
@@ -95,9 +95,10 @@ def pad(image: Deferred, margins: Sequence[int], fill: Any, mode: str, run: Run)
     left, right, top, bottom, *others = *margins, *[0] * (4 - len(margins))
     if len(margins) % 2 or len(margins) > 2 * len(image.shape):
         return None
+    if len(margins) == 8 and mode == "constant" and not fill and not any(margins[:-1]):
+        return _with_zeros(image, margins[-1], run)
     if any(others):
-        is_zeros = mode == "constant" and not fill and not any(margins[:-1]) and len(margins) == 8
-        return _with_zeros(image, margins[-1], run) if is_zeros else None
+        return None
     if image.plans[0].patches is None:
         added = left, right, top, bottom
         return _recorded(image, Step("pad", lambda plan: plan.pad(added, fill, mode), run))

@@ -120,28 +120,35 @@ def _resized_array(plan: Plan, size: Any, resample: Any, reducing_gap: Any, **fo
 # ---- The back ends' methods. The first argument is the image. ----
 
 
-def _are_the_same(values: Arguments, last: Arguments | None) -> bool:
-    return last is not None and len(values) == len(last) and all(map(is_, values, last))
+def _values(arguments: Arguments, options: Options) -> Arguments:
+    """All of a call but its image."""
+    return (*arguments[1:], *options, *options.values()) if options else arguments[1:]
+
+
+def _are(values: Arguments, others: Arguments) -> bool:
+    """Whether they are the very same objects."""
+    return len(values) == len(others) and all(map(is_, values, others))
 
 
 def resize_tensor(session: Session, method: Any) -> Ours:
     """It ends in torchvision's function, which only a handle brings to us. Tiles are resized to
     the size that they have. Once that has given one back, so will the very same arguments."""
-    idle_shape, idle_values = None, None
+    idle_shape: tuple[int, ...] | None = None
+    idle_values: Arguments = ()
 
     def ours(arguments: Arguments, options: Options) -> Any:
         nonlocal idle_shape, idle_values
         image = arguments[0]
-        if isinstance(image, Handle):
-            before, values = image.deferred, (*arguments[1:], *options, *options.values())
-            is_owed = before.value is None
-            if is_owed and before.shape == idle_shape and _are_the_same(values, idle_values):
+        if type(image) is TensorHandle and (before := image.deferred).value is None:
+            if before.shape == idle_shape and _are(idle_values, _values(arguments, options)):
                 session.calls.taken["resize"] += 1
                 return image
             resized = method(*arguments, **options)
-            if is_owed and isinstance(resized, Handle) and resized.deferred.shape == before.shape:
-                idle_shape, idle_values = before.shape, values
+            if type(resized) is TensorHandle and resized.deferred.shape == before.shape:
+                idle_shape, idle_values = before.shape, _values(arguments, options)
             return resized
+        if isinstance(image, Handle):
+            return method(*arguments, **options)
         reason = sources.objection(image)
         if reason or type(image) is not Tensor:
             session.calls.passed["resize", reason or "its input is a tv_tensor"] += 1
@@ -174,8 +181,8 @@ def pointwise(session: Session, method: Any) -> Ours:
 
     def ours(arguments: Arguments, options: Options) -> Any:
         nonlocal last, step
-        values = *arguments[1:], *options, *options.values()
-        if not _are_the_same(values, last):
+        values = _values(arguments, options)
+        if last is None or not _are(values, last):
             last, step = values, _on_table(session.fusion, method, arguments[1:], options)
             step.record = step.record if holds else _refuse
         return _after(step, arguments[0], session.calls)
