@@ -4,7 +4,7 @@ UNKNOWN = "not a step that we know"
 CUSTOMISED = "it has hooks, or methods that are not its library's"
 DIFFERS = "this release of its library does it in another way"
 WATCHED = "a tracer, vmap, a mode or a global hook is watching"
-FLOATS = "it resizes floats, whose last bits torch's kernels give differently on each kind of CPU"
+FLOATS = "it resizes floats, where the last bits that torch gives depend on the CPU"
 NO_FASTER = "the library is as fast"
 STRIDES = "only the library gives the strides that the next step gets"
 

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
+from .._arguments.modes import MODES
 from . import layouts
 from .augmenting.programs import MOST_SIDE, Erasure, Kind, Operation, rearrangement
 from .calls import FLOATS, NotFusable
@@ -177,8 +178,8 @@ class Plan:
             return self
         self.refuse_if_augmented()
         if not self.table.is_identity:
-            are_floats = self.table.dtype.is_floating_point
-            raise NotFusable(FLOATS if are_floats else "it resizes converted values")
+            rounds = self.table.dtype.is_floating_point and not MODES[method.interpolation].picks
+            raise NotFusable(FLOATS if rounds else "it resizes converted values")
         if self.method is not None or self.flip:  # mirrored weights can round another way
             raise NotFusable("a pass resizes once, before it flips")
         if height < 1 or width < 1:

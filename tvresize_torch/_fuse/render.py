@@ -87,12 +87,10 @@ def _indices(numbers: list[int], device: torch.device) -> Tensor:
 
 def _each_once(plans: Sequence[Plan], device: torch.device, pad_to: int) -> Tensor:
     """A row for each plan of a group. If most repeat another, as masks do, those are copies."""
-    distinct = [*dict.fromkeys(plans)]
+    distinct, length = [*dict.fromkeys(plans)], math.prod(plans[0].shape)
     if 2 * len(distinct) > len(plans):
-        return _computed(plans, device, False, pad_to).resize_(
-            len(plans), math.prod(plans[0].shape)
-        )
-    rows = _computed(distinct, device, False, pad_to).view(len(distinct), -1)
+        return _computed(plans, device, False, pad_to).resize_(len(plans), length)
+    rows = _computed(distinct, device, False, pad_to).view(len(distinct), length)
     if len(distinct) == 1:
         return rows.expand(len(plans), -1)
     row_of = {plan: i for i, plan in enumerate(distinct)}
