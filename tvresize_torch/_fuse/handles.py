@@ -18,7 +18,7 @@ from .._internals import hollow_tensor
 from .calls import UNKNOWN
 from .deferred import Deferred
 from .fetch import defers
-from .moving import masks, moves, tiles
+from .moving import masks, mixing, moves, tiles
 from .moving.mosaic import Mosaic
 from .sources import CPU
 
@@ -68,14 +68,19 @@ class Handle:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        if self.deferred.value is None and self.deferred.outer:
-            return iter([self[i] for i in range(len(self))])
+        image = self.deferred
+        if image.value is None and image.outer:
+            return iter([handle_of(moves.select(image, i)) for i in range(image.outer[0])])
         return iter(self.made_real("__iter__"))
 
     def __getitem__(self, key: Any) -> Any:
-        image, move = self.deferred, moves.select if type(key) is int else moves.index
-        if image.value is None and (moved := move(image, key)) is not None:
-            return handle_of(moved)
+        image = self.deferred
+        if image.value is None:
+            if type(key) is not int:
+                if (moved := moves.index(image, key)) is not None:
+                    return handle_of(moved)
+            elif image.outer and -image.outer[0] <= key < image.outer[0]:
+                return handle_of(moves.select(image, key))
         return call_on_real("__getitem__", operator.getitem, self, key)
 
 
@@ -102,9 +107,9 @@ class TensorHandle(Handle, Tensor):  # type: ignore[override]
         return self.ndim
 
     def unsqueeze(self, *dim: Any, **named: Any) -> Any:
-        image, given = self.deferred, [*dim, *named.values()]
-        is_first = [*map(type, given)] == [int] and given == [0]
-        if image.value is None and is_first and (moved := moves.unsqueeze(image, 0)):
+        image, given = self.deferred, (*dim, *named.values()) if named else dim
+        is_first = len(given) == 1 and type(given[0]) is int and given[0] == 0
+        if is_first and image.value is None and (moved := moves.unsqueeze(image)):
             return handle_of(moved)
         if not named and (moved := tiles.moved(tiles.unsqueeze, Tensor.unsqueeze, image, *dim)):
             return handle_of(moved)
@@ -184,31 +189,39 @@ def _joining(join: Join) -> Callable[..., Any]:
     return record
 
 
-def _only(kind: type, move: Callable[..., Deferred | None], run: Any) -> Join:
+def _of_arrays(move: Callable[..., Deferred | None], run: Any) -> Join:
     def join(items: Sequence[Any]) -> Deferred | None:
-        are_ours = set(map(type, items)) == {kind}
+        are_ours = set(map(type, items)) == {ArrayHandle}
         return move([item.deferred for item in items], run) if are_ours else None
 
     return join
 
 
 def _stack(items: Sequence[Any]) -> Deferred | None:
-    """In a loader, some of them may be real."""
+    """Some of them may be real. A loader sends those as they are."""
     parts = [item.deferred if isinstance(item, TensorHandle) else item for item in items]
-    stacked = moves.stack(parts, torch.stack)
-    return moves.stack_mixed(parts) if stacked is None and defers() else stacked
+    if (stacked := moves.stack(parts, torch.stack)) is not None:
+        return stacked
+    if defers():
+        return moves.stack_mixed(parts)
+    stacks = mixing.as_stacks(parts)
+    return None if stacks is None else moves.stack(stacks, torch.stack)
 
 
 def _cat(items: Any, dim: Any = 0, **named: Any) -> Deferred | None:
     if named or type(items) not in (list, tuple) or type(dim) is not int or dim < 0:
         return None
-    concatenate = partial(moves.concatenate, dim=dim)
-    return _only(TensorHandle, concatenate, partial(torch.cat, dim=dim))(items)
+    parts = [item.deferred if type(item) is TensorHandle else item for item in items]
+    run = partial(torch.cat, dim=dim)
+    if (joined := moves.concatenate(parts, run, dim)) is not None:
+        return joined
+    stacks = mixing.as_stacks(parts)
+    return None if stacks is None else moves.concatenate(stacks, run, dim)
 
 
-def _contiguous(tensor: TensorHandle, **named: Any) -> Deferred | None:
+def _contiguous(tensor: TensorHandle, *given: Any, **named: Any) -> Deferred | None:
     image = tensor.deferred
-    if named:
+    if given or named:
         return None
     return moves.contiguous(image) or tiles.moved(tiles.same, Tensor.contiguous, image)
 
@@ -263,10 +276,20 @@ _RECORDED: dict[Callable[..., Any], Callable[..., Deferred | None]] = {
     Tensor.transpose: _moving(partial(tiles.moved, tiles.transpose, Tensor.transpose)),
     Tensor.unfold: _unfold,
     Tensor.view: _moving(tiles.viewed),
-    np.stack: _joining(_only(ArrayHandle, moves.stack, np.stack)),
-    np.concatenate: _joining(_only(ArrayHandle, moves.concatenate, np.concatenate)),
+    np.stack: _joining(_of_arrays(moves.stack, np.stack)),
+    np.concatenate: _joining(_of_arrays(moves.concatenate, np.concatenate)),
     np.pad: _pad_array,
 }
+
+
+def _unparsed(method: Any) -> Callable[..., Any]:
+    return lambda *args, **kwargs: _intercept(None, method, (), args, kwargs)
+
+
+# torch would parse their arguments first, which takes about as long as recording them.
+for _function in _RECORDED:
+    if getattr(Tensor, _function.__name__, None) is _function:
+        setattr(TensorHandle, _function.__name__, _unparsed(_function))
 
 # ---- Handles in containers ----
 
