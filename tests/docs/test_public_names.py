@@ -19,11 +19,8 @@ from tvresize_torch import capi
 
 REFERENCE = sorted((DOCS / "reference").glob("*.md"))
 
-# These have no underscore, but are for the package's own use.
-INTERNAL = {
-    *("before", "counters", "entries", "has_ended"),
-    *("additions", "as_before", "fusion", "is_originals", "plain", "unfused"),
-}
+# An argument of the fused loader's class, which frameworks must find to make the loader again.
+INTERNAL = {"fusion"}
 
 
 def label(owner, attribute):

@@ -39,6 +39,14 @@ def test_attributes_are_the_originals_to_read_and_to_set():
         fused.mean  # noqa: B018
 
 
+def test_it_hides_none_of_the_originals_public_attributes():
+    pipeline = v1.Compose(steps())
+    pipeline.fusion = pipeline.unfused = pipeline.additions = "the program's"
+    fused = tvr.fuse(pipeline)
+    assert fused.fusion == fused.unfused == fused.additions == "the program's"
+    assert compare(fused, pipeline, IMAGE)
+
+
 def test_a_models_state_and_mode_reach_the_original():
     def model(fuse):
         return nn.Sequential(fuse(nn.Sequential(*steps(), nn.Conv2d(3, 2, 1), nn.Dropout())))

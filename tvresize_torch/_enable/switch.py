@@ -15,22 +15,22 @@ class Calls:
     """What became of the eager calls, those of workers included. As a context manager, it undoes
     its `enable`."""
 
-    entries: frozenset[str]  # the entry points that are routed
-    counters: tuple[Counter[str], Counter[tuple[str, str]]]
-    before: "Calls | None" = field(repr=False)
-    has_ended: bool = field(default=False, repr=False)
+    _entries: frozenset[str]  # the entry points that are routed
+    _counters: tuple[Counter[str], Counter[tuple[str, str]]]
+    _before: "Calls | None" = field(repr=False)
+    _has_ended: bool = field(default=False, repr=False)
 
     @property
     def taken(self) -> Counter[str]:
         """By entry point."""
         counts.collect()
-        return self.counters[0]
+        return self._counters[0]
 
     @property
     def passed(self) -> Counter[tuple[str, str]]:
         """By entry point and reason."""
         counts.collect()
-        return self.counters[1]
+        return self._counters[1]
 
     def __enter__(self) -> "Calls":
         with _lock:
@@ -42,10 +42,10 @@ class Calls:
         with _lock:
             is_latest = _open_blocks[-1] is self
             _open_blocks.remove(self)
-            self.has_ended = True
-            before = self.before
-            while before is not None and before.has_ended:
-                before = before.before
+            self._has_ended = True
+            before = self._before
+            while before is not None and before._has_ended:
+                before = before._before
             if is_latest:
                 _install(before)
 
@@ -87,8 +87,8 @@ def enable(*, interpolate: bool = True, torchvision: bool = True, pillow: bool =
 
 def _enable(entries: frozenset[str]) -> Calls:
     with _lock:
-        so_far = _in_force.counters if _in_force else (Counter(), Counter())
-        calls = Calls(entries, so_far, before=_in_force)
+        so_far = _in_force._counters if _in_force else (Counter(), Counter())
+        calls = Calls(entries, so_far, _in_force)
         _install(calls)
     return calls
 
@@ -112,9 +112,9 @@ def _install(calls: Calls | None) -> None:
     global _in_force
     counts.collect()
     _in_force = calls
-    entries = calls.entries if calls else frozenset()
+    entries = calls._entries if calls else frozenset()
     if calls:
-        counts.taken, counts.passed = calls.counters
+        counts.taken, counts.passed = calls._counters
         _internals.inherited_by_children()[__name__] = _Heritage()
     else:
         counts.stop_listening()
@@ -145,7 +145,7 @@ class _Heritage:
 
     def __reduce__(self) -> tuple[Any, ...]:
         addresses = [table.address for table in _tables_for_a_worker()]
-        return _inherit, (_in_force.entries if _in_force else None, addresses)
+        return _inherit, (_in_force._entries if _in_force else None, addresses)
 
 
 def _tables_for_a_worker() -> list[counts.Table]:

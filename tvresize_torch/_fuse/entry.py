@@ -57,6 +57,6 @@ def fuse(pipeline: Any, device: Device | None = None) -> Any:
             "pipeline must be a DataLoader, a transform or an image processor, "
             f"got {type(pipeline).__name__}"
         )
-    original = pipeline.unfused if isinstance(pipeline, FusedTransform) else pipeline
+    original = pipeline._unfused if isinstance(pipeline, FusedTransform) else pipeline
     kind = FusedSequential if isinstance(original, nn.Sequential) else FusedTransform
     return kind(original, fusion)

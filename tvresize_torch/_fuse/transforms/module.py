@@ -23,8 +23,8 @@ from .walk import SAMPLES, Walk
 class FusedTransform(nn.Module):
     """An attribute that it lacks is the original's, to read and to set."""
 
-    unfused: Any
-    fusion: Fusion
+    _unfused: Any
+    _fusion: Fusion
     calls: Calls
 
     def __init__(self, original: Callable[..., Any], fusion: Fusion) -> None:
@@ -33,12 +33,12 @@ class FusedTransform(nn.Module):
             _internals.share_state(self, original)
         if hasattr(original, "training"):
             del self.training
-        vars(self).update(unfused=original, fusion=fusion, calls=fusion.calls)
+        vars(self).update(_unfused=original, _fusion=fusion, calls=fusion.calls)
         if not _is_watched():
             lookup.prepare(original)
 
     def forward(self, /, *sample: Any, **named: Any) -> Any:
-        original, fusion = self.unfused, self.fusion
+        original, fusion = self._unfused, self._fusion
         if isinstance(sample, Proxy):  # torch.fx gives its root one proxy for them all
             sample, named = (sample[0],), {}
         if sample and isinstance(sample[0], Proxy) and not _internals.is_customised(original, ()):
@@ -58,79 +58,79 @@ class FusedTransform(nn.Module):
             raise TypeError(f"images must be a list of images, got {type(images).__name__}")
         if is_compiling() or _is_watched() or _internals.is_customised(self, ("forward",)):
             return torch.stack([self(image).clone() for image in images])
-        self.fusion.check_process(self.fusion.device)
-        return Walk(self.fusion.device, self.fusion.counts).stack(self.unfused, images)
+        self._fusion.check_process(self._fusion.device)
+        return Walk(self._fusion.device, self._fusion.counts).stack(self._unfused, images)
 
     def train(self, mode: bool = True) -> Any:
-        if callable(train := getattr(self.unfused, "train", None)):
+        if callable(train := getattr(self._unfused, "train", None)):
             train(mode)
         else:
             self.training = mode
         return self
 
     def eval(self) -> Any:
-        getattr(self.unfused, "eval", lambda: self.train(False))()
+        getattr(self._unfused, "eval", lambda: self.train(False))()
         return self
 
     def __getattr__(self, name: str) -> Any:
-        if "unfused" not in self.__dict__ or name.startswith("__"):
+        if "_unfused" not in self.__dict__ or name.startswith("__"):
             return super().__getattr__(name)
-        return getattr(self.unfused, name)
+        return getattr(self._unfused, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if self.is_originals(name):
-            setattr(self.unfused, name, value)
+        if self._is_originals(name):
+            setattr(self._unfused, name, value)
         else:
             super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
-        delattr(self.unfused, name) if self.is_originals(name) else super().__delattr__(name)
+        delattr(self._unfused, name) if self._is_originals(name) else super().__delattr__(name)
 
-    def is_originals(self, name: str) -> bool:
-        if name in vars(self) or "unfused" not in vars(self):
+    def _is_originals(self, name: str) -> bool:
+        if name in vars(self) or "_unfused" not in vars(self):
             return False
-        if isinstance(self.unfused, nn.Module):
+        if isinstance(self._unfused, nn.Module):
             return not hasattr(type(self), name)
-        return hasattr(self.unfused, name)
+        return hasattr(self._unfused, name)
 
-    def additions(self) -> dict[str, Any]:
+    def _additions(self) -> dict[str, Any]:
         """The hooks and attributes that a program has given it."""
-        fresh = vars(type(self)(self.unfused, self.fusion))
+        fresh = vars(type(self)(self._unfused, self._fusion))
         return {k: v for k, v in vars(self).items() if k not in fresh or v != fresh[k]}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return *self.fusion.reduced(self.unfused), self.additions() or None
+        return *self._fusion.reduced(self._unfused), self._additions() or None
 
     def __copy__(self) -> Any:
-        twin = self.fusion.fuse(copy.copy(self.unfused), self.fusion.device)
-        vars(twin).update(self.additions())
+        twin = self._fusion.fuse(copy.copy(self._unfused), self._fusion.device)
+        vars(twin).update(self._additions())
         return twin
 
     def __prepare_scriptable__(self) -> Any:
-        if self.fusion.device is not None:
+        if self._fusion.device is not None:
             raise RuntimeError("torch.jit.script would drop fuse's device; use torch.export")
-        return getattr(self.unfused, "__prepare_scriptable__", lambda: self.unfused)()
+        return getattr(self._unfused, "__prepare_scriptable__", lambda: self._unfused)()
 
     def __repr__(self) -> str:
-        return self.fusion.described(self.unfused)
+        return self._fusion.described(self._unfused)
 
 
 class FusedSequential(FusedTransform):
     def __len__(self) -> int:
-        return len(self.unfused)
+        return len(self._unfused)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.unfused)
+        return iter(self._unfused)
 
     def __getitem__(self, index: Any) -> Any:
-        return self.unfused[index]
+        return self._unfused[index]
 
     def __setitem__(self, index: int, module: nn.Module) -> None:
-        self.unfused[index] = module
+        self._unfused[index] = module
 
     def __delitem__(self, index: int | slice) -> None:
-        del self.unfused[index]
-        _internals.share_state(self, self.unfused)  # it has made a new table of its children
+        del self._unfused[index]
+        _internals.share_state(self, self._unfused)  # it has made a new table of its children
 
     def pop(self, index: int | slice) -> Any:
         popped = self[index]
