@@ -60,17 +60,6 @@ double bytes_of(DimsView sizes, tvr_dtype dtype) {
   return bytes;
 }
 
-// Null on failure.
-AtenTensorHandle try_allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place) {
-  const int32_t device =
-      place.type == TVR_DEVICE_CUDA ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu();
-  AtenTensorHandle tensor = nullptr;
-  const AOTITorchError error =
-      aoti_torch_empty_strided(static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(),
-                               torch_dtypes()[dtype], device, place.index, &tensor);
-  return error == AOTI_TORCH_SUCCESS ? tensor : nullptr;
-}
-
 // From this size on, malloc always maps new memory. Its page faults would take longer than the
 // resize.
 constexpr int64_t kLeastHugeBytes = 32 << 20, kHugePage = 2 << 20;
@@ -152,8 +141,13 @@ Tensor image_within(const Tensor& memory, int64_t start, int64_t channels, int64
 }
 
 Tensor allocate(DimsView sizes, DimsView strides, tvr_dtype dtype, Place place) {
-  const AtenTensorHandle tensor = try_allocate(sizes, strides, dtype, place);
-  if (tensor == nullptr) {
+  const int32_t device =
+      place.type == TVR_DEVICE_CUDA ? aoti_torch_device_type_cuda() : aoti_torch_device_type_cpu();
+  AtenTensorHandle tensor = nullptr;
+  const AOTITorchError error =
+      aoti_torch_empty_strided(static_cast<int64_t>(sizes.size()), sizes.data(), strides.data(),
+                               torch_dtypes()[dtype], device, place.index, &tensor);
+  if (error != AOTI_TORCH_SUCCESS) {
     // Torch's C shim keeps neither the type nor the text of its exception.
     fail(TVR_ERROR_OUT_OF_MEMORY, place.type == TVR_DEVICE_CUDA ? "CUDA" : "CPU",
          " out of memory: could not allocate ", bytes_of(sizes, dtype) / (1 << 20), " MiB");
@@ -200,12 +194,17 @@ Tensor dense_copy(const Tensor& tensor) {
   return copy;
 }
 
+const Tensor& Workspace::obtain(int64_t bytes) {
+  const int64_t stride = 1;
+  return memory_.emplace(op::allocate({&bytes, 1}, {&stride, 1}, TVR_UINT8, place_));
+}
+
 void* Workspace::allocate(void* self, size_t bytes) {
-  Workspace& workspace = *static_cast<Workspace*>(self);
-  const int64_t size = static_cast<int64_t>(bytes), stride = 1;
-  const AtenTensorHandle tensor =
-      try_allocate({&size, 1}, {&stride, 1}, TVR_UINT8, workspace.place_);
-  return tensor != nullptr ? workspace.memory_.emplace(tensor).data_ptr() : nullptr;
+  try {
+    return static_cast<Workspace*>(self)->obtain(static_cast<int64_t>(bytes)).data_ptr();
+  } catch (const Error&) {
+    return nullptr;
+  }
 }
 
 void submit(std::span<const tvr_job> jobs, tvr_request request, bool threads) {

@@ -83,6 +83,10 @@ class Workspace {
   explicit Workspace(Place place) : place_(place) {}
   Workspace(const Workspace&) = delete;
 
+  // Replaces what it holds.
+  const Tensor& obtain(int64_t bytes);
+
+  // For the C API, which obtains what it needs and reports a failure in its own words.
   const tvr_allocator allocator{allocate, this};
 
  private:

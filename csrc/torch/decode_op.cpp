@@ -25,16 +25,13 @@ namespace {
 // A large workspace is rounded up to this, so that torch has one block for all chunks of a list.
 constexpr int64_t kWorkspaceStep = 16 << 20;
 
-Tensor bytes_on(Place place, int64_t count) {
-  return allocate({&count, 1}, std::array<int64_t, 1>{1}, TVR_UINT8, place);
-}
-
 std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
                                  const OptionalList<int64_t>& boxes, const Tensor& verdicts,
                                  const std::optional<Tensor>& out,
                                  const OptionalList<int64_t>& starts) {
   const Place place = place_of(verdicts);
-  Tensor uploaded = bytes_on(place, packets.numel());
+  Workspace for_packets(place), workspace(place);
+  Tensor uploaded = for_packets.obtain(packets.numel());
   torch::stable::copy_(uploaded, packets, true);
   const std::span records = dense_bytes(jpegs, {TVR_DEVICE_CPU, -1}, "jpegs");
   const size_t count = records.size() / sizeof(tvr_jpeg);
@@ -64,9 +61,8 @@ std::vector<Tensor> decode_jpegs(const Tensor& packets, const Tensor& jpegs,
     item.top = static_cast<int32_t>(top);
     item.left = static_cast<int32_t>(left);
   }
-  const Tensor workspace =
-      bytes_on(place, needed > kWorkspaceStep ? round_up(needed, kWorkspaceStep) : needed);
-  const tvr_workspace memory{workspace.data_ptr(), static_cast<size_t>(workspace.numel())};
+  if (needed > kWorkspaceStep) needed = round_up(needed, kWorkspaceStep);
+  const tvr_workspace memory{workspace.obtain(needed).data_ptr(), static_cast<size_t>(needed)};
   check(tvr_jpeg_decode(handle(), current_stream(place), &memory, uploaded.data_ptr(),
                         uploaded.numel(), items.data(), static_cast<int32_t>(count),
                         static_cast<tvr_jpeg_verdict*>(verdicts.data_ptr())));
