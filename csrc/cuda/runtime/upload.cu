@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "cuda/common/launch.cuh"
@@ -8,22 +9,23 @@ namespace {
 
 constexpr int kTaskWords = sizeof(Task) / 4;
 using Words = uint32_t[kTaskWords];
-static_assert(kTaskWords <= UINT8_MAX);
 
-// A launch takes longer the more arguments it has, and two thirds of a task's words are usually the
-// same throughout a batch. So a parcel holds those once.
+// Each launch takes time, and so does each of its arguments. Throughout a batch, most of a task's
+// words are usually the same, and so are the high bytes of the others. A parcel holds those once.
 struct Label {
   uint32_t* to;
   int32_t tasks, others;  // `others` counts the words after the tasks
-  int32_t width;          // the words in which tasks differ
   Words shared;
-  uint8_t places[kTaskWords];  // of each word among those that differ, from 1; or 0
+  // Where each word's own low bytes start, among a task's. The last is how many those are.
+  uint16_t starts[kTaskWords + 1];
+
+  TVR_HD int width() const { return starts[kTaskWords]; }
 };
 
 template <int kBytes>
 struct Parcel : Label {
-  static constexpr int kRoom = (kBytes - sizeof(Label)) / 4;
-  uint32_t words[kRoom];
+  static constexpr int kRoom = kBytes - sizeof(Label);
+  uint8_t bytes[kRoom];
 };
 
 // The two limits on the arguments of a launch.
@@ -38,12 +40,21 @@ __global__ void upload_kernel(const __grid_constant__ Sized given) {
   asm("" : "+l"(parcel));
 #endif
   const int i = blockIdx.x * kThreads + threadIdx.x, other = i - given.tasks * kTaskWords;
+  if (other >= given.others) return;
+  uint32_t value = 0;
+  int first = given.tasks * given.width() + 4 * other, count = 4;
   if (other < 0) {
-    const int task = i / kTaskWords, word = i % kTaskWords, place = parcel->places[word];
-    given.to[i] = place > 0 ? parcel->words[task * given.width + place - 1] : parcel->shared[word];
-  } else if (other < given.others) {
-    given.to[i] = parcel->words[given.tasks * given.width + other];
+    const int word = i % kTaskWords;
+    value = parcel->shared[word];
+    first = i / kTaskWords * given.width() + parcel->starts[word];
+    count = parcel->starts[word + 1] - parcel->starts[word];
   }
+#pragma unroll
+  for (int k = 0; k < 4; ++k) {
+    if (k < count)
+      value = (value & ~(0xffu << 8 * k)) | uint32_t{parcel->bytes[first + k]} << 8 * k;
+  }
+  given.to[i] = value;
 }
 
 }  // namespace
@@ -58,11 +69,10 @@ void launch_upload(std::span<const Task> tasks,
   for (const Task& task : tasks) {
     for (int i = 0; i < kTaskWords; ++i) differences[i] |= task.as<Words>()[i] ^ large.shared[i];
   }
-  int width = 0, filled = 0;
+  int words = 0, filled = 0;
   for (int i = 0; i < kTaskWords; ++i) {
-    if (differences[i] == 0) continue;
-    differing[width++] = i;
-    large.places[i] = large.width = width;
+    large.starts[i + 1] = large.starts[i] + ceil_div(std::bit_width(differences[i]), 8);
+    if (differences[i] != 0) differing[words++] = i;
   }
 
   const auto send = [&] {
@@ -70,7 +80,7 @@ void launch_upload(std::span<const Task> tasks,
     const Geometry geometry{dim3(ceil_div(count, kThreads)), kThreads, 0, stream};
     if (filled <= SmallParcel::kRoom) {
       SmallParcel small{large, {}};
-      std::copy_n(large.words, filled, small.words);
+      std::copy_n(large.bytes, filled, small.bytes);
       start("upload", upload_kernel<SmallParcel>, geometry, small);
     } else {
       start("upload", upload_kernel<LargeParcel>, geometry, large);
@@ -80,20 +90,22 @@ void launch_upload(std::span<const Task> tasks,
   };
   const int room = takes_long_arguments() ? LargeParcel::kRoom : SmallParcel::kRoom;
   for (const Task& task : tasks) {
-    if (filled + width > room) send();
-    for (int i = 0; i < width; ++i) large.words[filled + i] = task.as<Words>()[differing[i]];
-    filled += width;
+    // Whole words are quicker to copy. Each overwrites what is too much of the one before.
+    if (filled + large.width() + 4 > room) send();
+    for (const uint32_t i : std::span(differing, words)) {
+      std::memcpy(large.bytes + filled + large.starts[i], &task.as<Words>()[i], 4);
+    }
+    filled += large.width();
     ++large.tasks;
   }
-  constexpr int kUnit = kWorkspaceAlignment / 4;
+  constexpr int kUnit = kWorkspaceAlignment;
   for (std::span<const std::byte> rest : pieces) {
     while (!rest.empty()) {
       if (filled + kUnit > room) send();
-      const size_t size = std::min(rest.size(), (room - filled) / kUnit * kWorkspaceAlignment);
-      std::memcpy(large.words + filled, rest.data(), size);
-      const int count = ceil_div(size, kWorkspaceAlignment) * kUnit;
-      filled += count;
-      large.others += count;
+      const size_t size = std::min<size_t>(rest.size(), (room - filled) / kUnit * kUnit);
+      std::memcpy(large.bytes + filled, rest.data(), size);
+      filled += round_up(size, kUnit);
+      large.others += round_up(size, kUnit) / 4;
       rest = rest.subspan(size);
     }
   }
