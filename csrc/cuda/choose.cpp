@@ -66,11 +66,11 @@ bool suits_trilinear(const Job& job, const Call& call) {
   return adjacent_channels(job) <= 4 && (few || (reduction >= 6 && volumes >= 8));
 }
 
-// The tensor cores are quicker for wider windows, unless channels thin their bands out. They also
-// take a batch of photos in one launch, whatever its ratios and pass orders.
+// The tensor cores are quicker for wider windows, unless the height grows or channels thin their
+// bands out. They also take a batch of photos in one launch, whatever its ratios and pass orders.
 bool beats_tensor_cores(const Job& job, const Call& call) {
-  return (call.request.jobs.size() == 1 && box_taps(job.x) <= 6) || adjacent_channels(job) > 4 ||
-         call.gpu.capability < 80;
+  const bool light = box_taps(job.x) <= 6 || job.y.stride() < 1;
+  return (call.request.jobs.size() == 1 && light) || adjacent_channels(job) > 4;
 }
 
 // The banded kernel would spend most of a band and of a line on nothing, for a smaller slice.
@@ -109,8 +109,9 @@ const Family* first_choice(const Job& job, const Call& call, Can can) {
   // rows_first, columns_first and banded read every column: a waste between sparse windows.
   const bool dense = !is_sparse(job.x);
   if (job.is_fixed_point()) {
-    if (dense && beats_tensor_cores(job, call) && can(kRowsFirst)) return &kRowsFirst;
-    if (dense && suits_banded(job) && can(kBanded)) return &kBanded;
+    const bool banded = dense && suits_banded(job) && can(kBanded);
+    if (dense && (!banded || beats_tensor_cores(job, call)) && can(kRowsFirst)) return &kRowsFirst;
+    if (banded) return &kBanded;
     return can(kInteger) ? &kInteger : nullptr;
   }
 
