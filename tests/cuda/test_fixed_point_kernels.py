@@ -104,6 +104,25 @@ def test_steep_reductions(kernel, match, sides, size):
     check(kernel, source((1, 3, *sides)), size, "bicubic", match)
 
 
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("outputs", [1, 2, 3, 21])
+def test_the_fraction_bits_around_each_change(kernel, mode, outputs):
+    """torchvision's gain one as the ratio doubles. The plan finds them where it can be sure."""
+    ratios = [power * near for power in (1, 2, 4, 16) for near in (1, 1.03, 1.06, 1.1, 1.15, 1.9)]
+    for width in sorted({round(outputs * ratio) for ratio in ratios}):
+        check(kernel, source((1, 1, 9, width)), (8, outputs), mode, TORCHVISION)
+
+
+@pytest.mark.parametrize("mode", ["bicubic", "lanczos"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32], ids=str)
+def test_a_lookup_of_sums_that_overshoot(kernel, mode, dtype):
+    image, table = (source((2, 3, 21, 19)) > 127).byte() * 255, noise((3, 256), dtype)
+    with probe(kernel):
+        result = tvr.preprocess(image, (80, 32), interpolation=mode, lookup=table, match=ACROSS)
+    indices = expected(image, (80, 32), mode, ACROSS).long()
+    assert torch.equal(result.cpu(), table[torch.arange(3)[:, None, None], indices])
+
+
 @pytest.mark.parametrize("height", [75, 82])
 def test_a_group_of_rows_that_three_bands_read(kernel, height):
     check(kernel, source((1, 3, 4 * height + 7, 20)), (height, 16), "lanczos", ACROSS)
@@ -258,3 +277,16 @@ def test_what_the_tensor_cores_leave(shape, view, size):
         result = tvr.resize(image, size, "bicubic", match=DOWN)
     assert ran == {"cuda.integer", "cuda.tables"}
     assert torch.equal(result.cpu(), expected(image, size, "bicubic", DOWN))
+
+
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [((40, 2, 20, 35), (14, 10)), ((1, 3, 56, 140), (190, 40))],
+    ids=["tiny images", "a height that grows"],
+)
+def test_wider_windows_that_rows_first_takes(shape, size):
+    image = source(shape)
+    with probe() as ran:
+        result = tvr.resize(image, size, "bilinear", match=ACROSS)
+    assert ran == {"cuda.rows_first", "cuda.tables"}
+    assert torch.equal(result.cpu(), expected(image, size, "bilinear", ACROSS))

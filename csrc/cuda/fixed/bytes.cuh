@@ -19,6 +19,16 @@ struct Rounding {
 #endif
   }
 
+  // For a table that clamps. Left to itself, the compiler takes three instructions to index that.
+  __device__ __forceinline__ int32_t unclamped(int32_t sum) const {
+#ifdef __CUDA_ARCH__
+    asm("shr.s32 %0, %0, %1;" : "+r"(sum) : "r"(bits));
+    return sum;
+#else
+    return sum >> bits;
+#endif
+  }
+
   // Shifts `word` up by two bytes, and puts these two below.
   __device__ __forceinline__ uint32_t pack(uint32_t word, int32_t high, int32_t low) const {
 #ifdef __CUDA_ARCH__

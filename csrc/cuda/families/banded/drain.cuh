@@ -20,7 +20,7 @@ class Run {
  public:
   __device__ __forceinline__ Run(const BandedTask& task, SharedAddress from, int32_t first_entry)
       : from_(from),
-        lookup_(reinterpret_cast<const Element*>(header().lookup) + first_entry),
+        lookup_(shared_lookup<Element>() + first_entry),
         channels_(task.run_channels),
         pitch_(task.lookup_pitch) {}
 

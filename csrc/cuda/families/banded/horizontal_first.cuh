@@ -7,8 +7,7 @@
 
 #include "cuda/common/launch.cuh"
 #include "cuda/families/banded/horizontal.cuh"
-#include "cuda/families/banded/store.cuh"
-#include "cuda/families/banded/vertical.cuh"
+#include "cuda/families/banded/sweep.cuh"
 
 namespace tvr::cuda::banded {
 
@@ -136,47 +135,44 @@ __device__ __forceinline__ void filter_horizontal_first(const Piece& piece, int3
   }
 
   const int32_t form = uniform(task.form), plane_bytes = uniform(task.plane_bytes);
+  const auto with_form = [&](auto f) TVR_INLINED {
+    with_layout<kPlanes>(plane_bytes, [&](auto planar) TVR_INLINED {
+      with_constant<kForms>(form, [&](auto index) TVR_INLINED { f(planar, index); });
+    });
+  };
   Destination<kPlanes> destination(piece);
-#pragma unroll 1
-  for (int32_t index = piece.slices.first; index < piece.slices.end(); ++index) {
-    const Slice slice(piece, index);
-    destination.open(slice);
+  const auto finish = [&](const BandEntry& band, auto sums)
+                          TVR_INLINED { destination.store(band, sums()); };
+  for_each_slice(piece, destination, [&](const Slice& slice) TVR_INLINED {
     const uint32_t row = Lane().g / 2 * 4 + Lane().g % 2;
     const uint32_t places[2] = {slice.place_of(task, row) + part.offset,
                                 slice.place_of(task, row + 2) + part.offset};
-    Vertical vertical;
-    const BandEntry* next = table_at<BandEntry>(task.tables.bands) + slice.first_band;
-    const int32_t end_group = uniform(slice.end_group);
-#pragma unroll 1
-    for (int32_t group = uniform(slice.first_group); group < end_group; ++group) {
-      const SharedAddress slot = ring.wait_until_full();
+    const auto filter = [&](SharedAddress slot, auto planar, auto index) TVR_INLINED {
+      constexpr Form kForm = form_of(index.value);
       Columns<kPlanes> columns{};
-      const auto filter = [&](auto planar, auto form_index) TVR_INLINED {
-        constexpr Form kForm = form_of(form_index.value);
 #pragma unroll
-        for (int n = 1; n >= 0; --n) {
-          const Sums<kPlanes> sums = add_steps<kPlanes, kForm.steps, planar.value, part.kSpread>(
-              kForm.in_parts ? 0 : rounding().half(), part.weights, slot + places[n], plane_bytes);
-          kForm.in_parts ? part_sums.add(n, sums) : push_rows(columns, sums);
-        }
-        ring.release();
-        if constexpr (kForm.in_parts) {
-          sync_warps(warps);
+      for (int n = 1; n >= 0; --n) {
+        const Sums<kPlanes> sums = add_steps<kPlanes, kForm.steps, planar.value, part.kSpread>(
+            kForm.in_parts ? 0 : rounding().half(), part.weights, slot + places[n], plane_bytes);
+        kForm.in_parts ? part_sums.add(n, sums) : push_rows(columns, sums);
+      }
+      ring.release();
+      if constexpr (kForm.in_parts) {
+        sync_warps(warps);
 #pragma unroll
-          for (int n = 1; n >= 0 && leads; --n) push_rows(columns, part_sums.take(n));
-          part_sums.end_turn();
-        }
-      };
-      with_layout<kPlanes>(plane_bytes, [&](auto planar) TVR_INLINED {
-        with_constant<kForms>(form,
-                              [&](auto form_index) TVR_INLINED { filter(planar, form_index); });
-      });
-      if (!leads) continue;
-      vertical.take(group, columns, true, next, [&](const BandEntry& band, auto sums) TVR_INLINED {
-        destination.store(band, sums());
-      });
-    }
-  }
+        for (int n = 1; n >= 0 && leads; --n) push_rows(columns, part_sums.take(n));
+        part_sums.end_turn();
+      }
+      return columns;
+    };
+    const auto read = [&](SharedAddress slot) TVR_INLINED {
+      Columns<kPlanes> columns;
+      with_form([&](auto planar, auto index)
+                    TVR_INLINED { columns = filter(slot, planar, index); });
+      return columns;
+    };
+    sweep<Vertical>(task, slice, ring, read, leads, true, finish);
+  });
 }
 
 }  // namespace tvr::cuda::banded

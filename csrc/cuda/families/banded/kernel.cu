@@ -15,7 +15,7 @@ namespace tvr::cuda::banded {
 
 // What the tasks of a launch share.
 struct Launch {
-  int32_t filters, copiers, slots, slot_bytes;
+  int32_t filters, copiers, ring_at, slots, slot_bytes;
   double ticks_each;  // of a block
   const void* lookup;
   tvr_dtype dtype;
@@ -24,16 +24,21 @@ struct Launch {
 
 __device__ __forceinline__ void copy_lookup(const Launch& launch) {
   if (threadIdx.x == 0) {
-    header().entries = launch.copied_rows > 0 ? header().lookup : launch.lookup;
+    header().entries = launch.lookup;
     header().dtype = launch.dtype;
   }
   if (launch.copied_rows == 0) return;
   visit_bits(launch.dtype, [&]<class Bits>(Bits) {
-#pragma unroll 4
-    for (int32_t i = threadIdx.x; i < kMostPlanes * 256; i += launch.filters * kWarp) {
-      const int32_t entry = min(i / 256, launch.copied_rows - 1) * 256 + i % 256;
-      reinterpret_cast<Bits*>(header().lookup)[i] =
-          __ldg(static_cast<const Bits*>(launch.lookup) + entry);
+    if (threadIdx.x == 0) header().entries = shared_lookup<Bits>();
+#pragma unroll 1
+    for (int32_t i = threadIdx.x; i < kLookupPitch; i += launch.filters * kWarp) {
+      const Bits* const entry =
+          static_cast<const Bits*>(launch.lookup) + clamp(i - kLookupMargin, 0, 255);
+#pragma unroll
+      for (int row = 0; row < kMostPlanes; ++row) {
+        table_at<Bits>(kLookupAt)[row * kLookupPitch + i] =
+            __ldg(entry + min(row, launch.copied_rows - 1) * 256);
+      }
     }
   });
 }
@@ -69,7 +74,7 @@ __device__ __forceinline__ void for_each_piece(Ring& pieces, Prepare prepare, Do
 __device__ __forceinline__ void run_block(const AnyTasks& tasks, const Launch& launch) {
   Ring pieces(shared_address(header().piece_barriers), shared_address(header().pieces),
               std::extent_v<decltype(Header::pieces)>, sizeof(Piece));
-  Ring groups(shared_address(header().group_barriers), address_at(kRingAt), launch.slots,
+  Ring groups(shared_address(header().group_barriers), address_at(launch.ring_at), launch.slots,
               launch.slot_bytes);
   pieces.open(launch.filters + launch.copiers);
   groups.open(launch.filters);
@@ -111,7 +116,7 @@ void launch(const Work& work, const Grid& grid) {
   const BlockShape& block = first.block;
   int32_t slot_bytes = 0, ring_end = block.shared_bytes;
   for (const Task& task : std::span(work.host, work.count)) {
-    slot_bytes = std::max(slot_bytes, kGroupRows * task.as<BandedTask>().line_bytes);
+    slot_bytes = std::max(slot_bytes, task.as<BandedTask>().slot_bytes());
     ring_end = std::min(ring_end, task.as<BandedTask>().tables.begin);
   }
   const auto blocks = static_cast<uint32_t>(std::min<int64_t>(block.most_blocks, grid.blocks));
@@ -119,7 +124,8 @@ void launch(const Work& work, const Grid& grid) {
   const Launch common{
       .filters = block.filters,
       .copiers = block.copiers,
-      .slots = std::min((ring_end - kRingAt) / slot_bytes, kMostSlots),
+      .ring_at = block.ring_at,
+      .slots = std::min((ring_end - block.ring_at) / slot_bytes, kMostSlots),
       .slot_bytes = slot_bytes,
       .ticks_each = 1.0 * grid.blocks / blocks,
       .lookup = lookup,

@@ -88,7 +88,7 @@ bool lay_out_lines(bool vertical_first, BandedTask& task) {
   const int64_t line_bytes = round_up(reach + gap + 4 + 80, kCacheLine) - 80;
   if (stretches > task.block.filters ||
       2 * kGroupRows * line_bytes >
-          task.block.shared_bytes - most_table_bytes(task.block) - kRingAt) {
+          task.block.shared_bytes - most_table_bytes(task.block) - task.block.ring_at) {
     return false;
   }
   task.plane_bytes = static_cast<int32_t>(plane_bytes);
@@ -97,8 +97,8 @@ bool lay_out_lines(bool vertical_first, BandedTask& task) {
   return true;
 }
 
-// Gives the tables their places, for the tallest sections that fit. False if none do.
-bool lay_out_tables(BandedTask& task) {
+// Chooses the sections, and gives the tables their places. False if those do not fit.
+bool lay_out_tables(Cut cut, BandedTask& task) {
   const int32_t columns = task.strip_columns(), tiles = task.tiles.value;
   const int32_t middle = task.vertical_first() ? 2 * kBandRows * task.line_bytes : 0;
   // A stage's rows have a word to spare, and start in different banks.
@@ -122,36 +122,42 @@ bool lay_out_tables(BandedTask& task) {
         take(std::max<int64_t>((columns + bands * kBandRows) * sizeof(OutputEntry), middle));
     return task.block.shared_bytes - tables.begin;
   };
-  const int32_t fixed = lay_out(0), bands = ceil_div(task.job.y.outputs, kBandRows);
+  const int32_t fixed = lay_out(0), rows = task.job.y.outputs, bands = ceil_div(rows, kBandRows);
   const auto each =
       static_cast<int32_t>(task.band_bytes + sizeof(BandEntry) + kBandRows * sizeof(OutputEntry));
-  int32_t most = (most_table_bytes(task.block) - fixed) / each;
+  int32_t most = std::min((most_table_bytes(task.block) - fixed) / each, cut.most_bands);
   if (most < 1) return false;
-  // A third slot in the ring is worth shorter sections.
-  const int32_t beside_three = task.block.shared_bytes - kRingAt - 3 * kGroupRows * task.line_bytes;
-  if (const int32_t fewer = (beside_three - fixed) / each; 2 * fewer >= std::min(most, bands)) {
-    most = clamp(fewer, 1, most);
+  if (cut.sharing == Sharing::kBySections) {
+    const int64_t sections = task.block.most_blocks / (int64_t{task.strips.value} * task.slices);
+    if (sections == 0) return false;
+    task.section_rows = ceil_div(rows, sections);
+    if (task.section_rows > most * kBandRows) return false;
+  } else {
+    // A third slot in the ring is worth shorter sections.
+    const int32_t beside_three =
+        task.block.shared_bytes - task.block.ring_at - 3 * task.slot_bytes();
+    if (const int32_t fewer = (beside_three - fixed) / each; 2 * fewer >= std::min(most, bands)) {
+      most = clamp(fewer, 1, most);
+    }
+    task.section_rows = even_share(bands, most) * kBandRows;
   }
-  task.section_bands = even_share(bands, most);
-  task.sections = ceil_div(bands, task.section_bands);
-  lay_out(task.section_bands);
+  task.sections = ceil_div(rows, task.section_rows);
+  lay_out(ceil_div(task.section_rows, kBandRows));
   return true;
 }
 
 }  // namespace
 
-bool cut_into_panels(const Job& job, const Store& store, int32_t columns, BandedTask& task) {
+bool cut_into_panels(const Job& job, const Store& store, Cut cut, BandedTask& task) {
   const bool vertical_first = job.first_pass == Pass::kVertical && !job.x.picks();
-  task.tile_columns = SmallDivisor::of(columns);
+  task.tile_columns = SmallDivisor::of(cut.columns);
   choose_storing(job, store, task);
   choose_passes(vertical_first, task);
-  const int32_t all = ceil_div(job.x.outputs, columns);
+  const int32_t all = ceil_div(job.x.outputs, cut.columns);
   for (int32_t most = task.block.filters / task.parts; most > 0; most = task.tiles.value - 1) {
     task.tiles = SmallDivisor::of(even_share(all, most));
-    if (lay_out_lines(vertical_first, task) && lay_out_tables(task)) {
-      task.strips = Divisor::of(ceil_div(all, task.tiles.value));
-      return true;
-    }
+    task.strips = Divisor::of(ceil_div(all, task.tiles.value));
+    if (lay_out_lines(vertical_first, task) && lay_out_tables(cut, task)) return true;
   }
   return false;
 }

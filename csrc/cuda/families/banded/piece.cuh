@@ -34,6 +34,11 @@ __device__ __forceinline__ int32_t turns_for(Window outputs, int shift) {
   return static_cast<int32_t>(((int64_t{outputs.count} << shift) + kWarp - 1) / kWarp);
 }
 
+// 2 to these powers is how many threads share a column, and a row.
+struct TeamShifts {
+  int32_t x, y;
+};
+
 struct alignas(kChunk) Piece {
   BandedTask task;
   Extent x, y;
@@ -41,8 +46,7 @@ struct alignas(kChunk) Piece {
   int32_t first_band, first_group;  // where its first slice starts
   int32_t end_group;                // and its last ends
   int32_t leaders;                  // its tiles
-  // 2 to these powers is how many threads share an output: to survey it, and to write its weights.
-  int32_t survey_shift, weights_shift;
+  TeamShifts survey_shifts, weights_shifts;
 
   __device__ __forceinline__ int32_t groups() const { return ceil_div(y.inputs.count, kGroupRows); }
   __device__ __forceinline__ int32_t bands() const { return ceil_div(y.outputs.count, kBandRows); }
@@ -56,13 +60,12 @@ struct alignas(kChunk) Piece {
 
 // The start of shared memory.
 struct Header {
-  char lookup[kLookupBytes];  // if it fits; one row that all channels share is repeated
   Piece pieces[2];
   SlotBarriers piece_barriers[2], group_barriers[kMostSlots];
-  const void* entries;  // the lookup, here or in global memory; or null
+  const void* entries;  // the lookup, in shared or in global memory; or null
   tvr_dtype dtype;
 };
-static_assert(sizeof(Header) <= kRingAt);
+static_assert(sizeof(Header) <= kLookupAt);
 
 __device__ __forceinline__ Header& header() { return *reinterpret_cast<Header*>(dynamic_shared()); }
 
@@ -73,6 +76,12 @@ __device__ __forceinline__ SharedAddress address_at(int32_t offset) {
 template <class T>
 __device__ __forceinline__ T* table_at(int32_t offset) {
   return reinterpret_cast<T*>(dynamic_shared() + offset);
+}
+
+// The first row's entry for 0, if the lookup fits. One row that all channels share is repeated.
+template <class Element>
+__device__ __forceinline__ Element* shared_lookup() {
+  return table_at<Element>(kLookupAt) + kLookupMargin;
 }
 
 // One of a piece's slices.

@@ -7,12 +7,32 @@
 
 namespace tvr::cuda::banded {
 
-// Cuts the job into the widest even strips that fit the task's block, with tiles of `columns`, and
-// into the tallest sections. False if none fit. `job` still has its flips.
-bool cut_into_panels(const Job& job, const Store& store, int32_t columns, BandedTask& task);
+// Its weights then take several times as long to work out.
+inline bool needs_sines(const Axis& axis) {
+  return axis.interpolation == TVR_LANCZOS || axis.interpolation == TVR_HAMMING;
+}
 
-// Counts the task's ticks. Returns the nanoseconds that it should take, or nothing if it is too
-// long to count. It is `alone` if it is the only job of its call.
-std::optional<double> share_among_blocks(bool alone, BandedTask& task);
+// How blocks share a job.
+enum class Sharing {
+  kInBatch,  // by time, along with other jobs
+  kByTime,
+  // Each takes one section of one slice, and so writes its tables once. Neighbours read the same
+  // rows at the same time, so the cache serves the columns that they have in common.
+  kBySections,
+};
+
+struct Cut {
+  Sharing sharing;
+  int32_t most_bands = INT32_MAX;  // of a section
+  int32_t columns = 0;             // of a tile
+};
+
+// Cuts the job into the widest even strips that fit the task's block, and into sections. False if
+// none fit. `job` still has its flips.
+bool cut_into_panels(const Job& job, const Store& store, Cut cut, BandedTask& task);
+
+// Counts the task's ticks. Returns the nanoseconds that it should take, which in a batch are those
+// of one block; or nothing if it is too long to count.
+std::optional<double> share_among_blocks(Sharing sharing, BandedTask& task);
 
 }  // namespace tvr::cuda::banded

@@ -2,8 +2,8 @@
 //
 // The launch's work lies along a line of ticks: task after task, section after section, strip after
 // strip, and within such a panel slice after slice. A band belongs to the block in whose part of
-// that line its middle is. A later band that ends in the same group may be stored by two blocks,
-// which give it the same bytes.
+// that line its middle is; or in a task of one slice, each row does. A later band that ends in the
+// same group may be stored by two blocks, which give it the same bytes.
 #pragma once
 
 #include "cuda/families/banded/piece.cuh"
@@ -46,7 +46,7 @@ class Share {
     __syncwarp();
   }
 
-  // Moves on to the end of the panel at `tick_`, or of the share. False if that passes no band.
+  // Moves on to the end of the panel at `tick_`, or of the share. False if that passes no row.
   __device__ __forceinline__ bool take_from_panel(Piece& piece) {
     const BandedTask& task = piece.task;
     const Job& job = task.job;
@@ -58,19 +58,21 @@ class Share {
     advance(task, ticks);
 
     const int32_t column = task.strips.split(panel) * task.strip_columns();
-    const int32_t section_rows = task.section_bands * kBandRows;
-    const int32_t top = (in_last ? task.sections - 1 : panel) * section_rows;
-    const int32_t rows = min(section_rows, job.y.outputs - top), bands = ceil_div(rows, kBandRows);
-    const double bands_each = 1.0 * task.slices * bands / (panel_ticks.value - task.tables_ticks);
-    const auto bands_before = [&](int32_t tick) {
-      return rounded_product(max(tick - task.tables_ticks, 0), bands_each);
+    const int32_t top = (in_last ? task.sections - 1 : panel) * task.section_rows;
+    const int32_t rows = min(task.section_rows, job.y.outputs - top);
+    const int32_t unit = task.slices > 1 ? kBandRows : 1;
+    const uint32_t units = task.slices > 1 ? ceil_div(rows, kBandRows) : rows;
+    const double units_each = 1.0 * task.slices * units / (panel_ticks.value - task.tables_ticks);
+    const auto units_before = [&](int32_t tick) {
+      return rounded_product(max(tick - task.tables_ticks, 0), units_each);
     };
-    const int32_t first = bands_before(from), last = bands_before(from + ticks) - 1;
+    const int32_t first = units_before(from), last = units_before(from + ticks) - 1;
     if (last < first) return false;
 
-    const Window slices{first / bands, last / bands - first / bands + 1};
-    const int32_t begin = top + first % bands * kBandRows;
-    const int32_t end = top + min((last % bands + 1) * kBandRows, rows);
+    const int32_t first_slice = first / units, last_slice = last / units;
+    const Window slices{first_slice, last_slice - first_slice + 1};
+    const int32_t begin = top + first % units * unit;
+    const int32_t end = top + min(static_cast<int32_t>(last % units + 1) * unit, rows);
     describe(piece, slices, {column, min(task.strip_columns(), job.x.outputs - column)},
              slices.count > 1 ? Window{top, rows} : Window{begin, end - begin},
              {begin, end - begin});
@@ -85,28 +87,33 @@ class Share {
     ++task_;
   }
 
-  static __device__ __forceinline__ Extent extent_of(const Axis& axis, Window outputs) {
+  static __device__ __forceinline__ Extent extent_of(const Axis& axis, Window outputs, int bits) {
     const int32_t first = axis.window(outputs.first).first, last = outputs.end() - 1;
     const Window inputs{first, end_of_inputs(axis, last, axis.window(last)) - first};
     Window surveyed = outputs;
-    if (has_own_fraction_bits(axis)) {
+    if (bits == 0) {
       surveyed.first = min(outputs.first, -axis.offset);
       surveyed.count = max(outputs.end(), axis.resized - axis.offset) - surveyed.first;
     }
-    return {outputs, inputs, surveyed, most_fraction_bits(axis)};
+    return {outputs, inputs, surveyed, bits == 0 ? kMostFractionBits : bits};
   }
 
-  // Teams are as large as there are threads for, while each has a few words of weights.
-  static __device__ __forceinline__ int team_shift(const BandedTask& task, Window x, Window y) {
-    const int32_t taps = max(task.job.x.taps, task.job.y.taps);
-    const auto fits = [&](int shift) {
-      return 1 << shift <= kWarp && 8 << shift <= taps &&
-             turns_for(x, shift) + turns_for(y, shift) <= task.block.filters;
-    };
-    int shift = 0;
+  // Doubles the teams whose threads have the most taps, while there are warps for that and each
+  // thread keeps a few words of weights.
+  static __device__ __forceinline__ TeamShifts team_shifts(const BandedTask& task, Window x,
+                                                           Window y) {
+    constexpr int32_t kLeastTaps = 8;
+    TeamShifts shifts{};
     TVR_ROLLED
-    while (fits(shift + 1)) ++shift;
-    return shift;
+    for (;;) {
+      const int32_t across = task.job.x.taps >> shifts.x, down = task.job.y.taps >> shifts.y;
+      const TeamShifts next{shifts.x + (across >= down), shifts.y + (across <= down)};
+      if (max(across, down) < 2 * kLeastTaps || 1 << max(next.x, next.y) > kWarp ||
+          turns_for(x, next.x) + turns_for(y, next.y) > task.block.filters) {
+        return shifts;
+      }
+      shifts = next;
+    }
   }
 
   // The first slice starts at the first row of `ends`, and the last ends where that does.
@@ -114,10 +121,16 @@ class Share {
                                                   Window rows, Window ends) {
     const BandedTask& task = piece.task;
     const uint32_t lane = threadIdx.x % kWarp;
-    const Extent extent = extent_of(plain(lane == 0 ? task.job.x : task.job.y),
-                                    lane == 0 ? columns : (lane == 1 ? rows : ends));
+    Extent extent;
+    with_known_filter(lane == 0 ? task.job.x : task.job.y, [&](const Axis& axis) TVR_INLINED {
+      extent = extent_of(axis, lane == 0 ? columns : (lane == 1 ? rows : ends),
+                         task.fraction_bits[lane > 0]);
+    });
     if (lane < 2) (lane == 0 ? piece.x : piece.y) = extent;
     __syncwarp();
+    const TeamShifts shifts = team_shifts(task, lane == 0 ? piece.x.surveyed : columns,
+                                          lane == 0 ? piece.y.surveyed : rows);
+    if (lane < 2) (lane == 0 ? piece.survey_shifts : piece.weights_shifts) = shifts;
     if (lane != 2) return;
     piece.slices = slices;
     piece.first_band = (ends.first - rows.first) / kBandRows;
@@ -126,8 +139,6 @@ class Share {
     uint32_t tiles = columns.count + task.tile_columns.value - 1;
     task.tile_columns.split(tiles);
     piece.leaders = tiles;
-    piece.survey_shift = team_shift(task, piece.x.surveyed, piece.y.surveyed);
-    piece.weights_shift = team_shift(task, columns, rows);
   }
 
   const AnyTasks& tasks_;

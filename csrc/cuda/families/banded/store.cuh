@@ -25,7 +25,8 @@ class Destination {
     channels_ = slice.channels;
     if (storing_ >= Storing::kRuns) return;
     const bool pairs = task.stores_pairs();
-    if (pairs) lookup_ = uniform(shared_address(header().lookup) + lookup_ * task.element_bytes);
+    if (pairs)
+      lookup_ = uniform(address_at(kLookupAt) + (kLookupMargin + lookup_) * task.element_bytes);
     const Window tile = piece_.columns_of(Lane().warp);
     if (const int32_t column = pairs ? 2 * Lane().g + task.swaps_pairs() : 0; column < tile.count) {
       to_ += table_at<int64_t>(task.tables.column_offsets)[tile.first + column];
@@ -65,9 +66,9 @@ class Destination {
     std::conditional_t<sizeof(Element) == 2, uint32_t, uint2> pairs[2][kPlanes];
 #pragma unroll
     for (int i = 0; i < 2 * kPlanes; ++i) {
-      const Element* const lookup = shared_pointer<Element>(lookup_) + i / 2 * 256;
-      const Element left = lookup[rounding().byte(sums.of[i / 2][i % 2])];
-      const Element right = lookup[rounding().byte(sums.of[i / 2][2 + i % 2])];
+      const Element* const lookup = shared_pointer<Element>(lookup_) + i / 2 * kLookupPitch;
+      const Element left = lookup[rounding().unclamped(sums.of[i / 2][i % 2])];
+      const Element right = lookup[rounding().unclamped(sums.of[i / 2][2 + i % 2])];
       if constexpr (sizeof(Element) == 2) {
         pairs[i % 2][i / 2] = __byte_perm(left, right, 0x5410);
       } else {

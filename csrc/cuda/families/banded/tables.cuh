@@ -8,21 +8,28 @@
 
 namespace tvr::cuda::banded {
 
-// A Team that, if it is one thread, works out kAtOnce terms at a time.
+// A Team whose threads each work out kAtOnce neighbouring terms at a time, and pass the sum on.
 template <int kAtOnce>
 struct UnrolledTeam {
   Team team;
 
   template <class Term>
   __device__ __forceinline__ double sum(int32_t begin, int32_t end, Term term) const {
-    if (kAtOnce == 1 || team.size() > 1) return team.sum(begin, end, term);
+    if (kAtOnce == 1) return team.sum(begin, end, term);
     double total = 0;
     TVR_ROLLED
-    for (int32_t j = begin; j < end; j += kAtOnce) {
+    for (int32_t left = end - begin - team.rank() * kAtOnce; __any_sync(~0u, left > 0);
+         left -= team.size() * kAtOnce) {
+      double terms[kAtOnce];
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
-        const double each = term(min(j + i, end - 1));
-        total += j + i < end ? each : 0;
+        const double each = term(end - max(left - i, 1));
+        terms[i] = i < left ? each : 0;
+      }
+      TVR_ROLLED
+      for (int rank = 0; rank < team.size(); ++rank) {
+        for (const double each : terms) total += each;
+        total = __shfl_sync(~0u, total, rank, team.size());
       }
     }
     return total;
@@ -58,10 +65,10 @@ class TableWriter {
   __device__ __forceinline__ void write() const {
     sync_warps(warps_);  // all have left the piece before
     clear_bands();
-    for_each(piece_.x.surveyed, piece_.y.surveyed, piece_.survey_shift,
+    for_each(piece_.x.surveyed, piece_.y.surveyed, piece_.survey_shifts,
              [&](auto... arguments) TVR_INLINED { survey(arguments...); });
     sync_warps(warps_);
-    for_each(piece_.x.outputs, piece_.y.outputs, piece_.weights_shift,
+    for_each(piece_.x.outputs, piece_.y.outputs, piece_.weights_shifts,
              [&](auto... arguments) TVR_INLINED { write_weights(arguments...); });
     sync_warps(warps_);
   }
@@ -77,12 +84,13 @@ class TableWriter {
 
   // Calls f(axis, turn, at_once) for each output of both ranges.
   template <class F>
-  __device__ __forceinline__ void for_each(Window x, Window y, int shift, F f) const {
-    const int32_t x_turns = turns_for(x, shift), all = x_turns + turns_for(y, shift);
+  __device__ __forceinline__ void for_each(Window x, Window y, TeamShifts shifts, F f) const {
+    const int32_t x_turns = turns_for(x, shifts.x), all = x_turns + turns_for(y, shifts.y);
     TVR_ROLLED
     for (int32_t number = uniform(Lane().warp); number < all; number += warps_) {
       const bool is_x = number < x_turns;
       const Window range = is_x ? x : y;
+      const int shift = uniform(is_x ? shifts.x : shifts.y);
       const int32_t i = ((is_x ? number : number - x_turns) * kWarp + Lane().index) >> shift;
       const Turn turn{is_x, i < range.count, range.first + min(i, range.count - 1), Team(shift)};
       const Axis axis = plain(is_x ? task_.job.x : task_.job.y);
@@ -115,7 +123,7 @@ class TableWriter {
     Extent& extent = turn.is_x ? piece_.x : piece_.y;
     const LibraryWeights weights(axis, axis.closest_resized(axis.resized_index(turn.output)),
                                  UnrolledTeam<AtOnce::value>{turn.team});
-    if (has_own_fraction_bits(axis)) {
+    if (task_.fraction_bits[!turn.is_x] == 0) {
       const int bits = -warp_max(-fraction_bits_for(weights.largest()));
       if (Lane().index == 0) atomicMin(&extent.bits, bits);
     }

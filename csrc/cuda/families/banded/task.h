@@ -8,7 +8,7 @@
 //             of its inputs
 //   strip     as many tiles as a block has warps for
 //   band      8 rows of the output
-//   section   as many bands as shared memory has room for the weights of
+//   section   rows whose weights fit shared memory together
 //   panel     a section of a strip, in all slices
 //   group     16 rows of the input, as far as a strip reads them
 //   piece     what a block takes of one panel
@@ -54,13 +54,17 @@ inline constexpr int kKeptGroups = 4;
 inline constexpr int kPairBytes = 2 * kGroupRows * kBandRows * kLimbs;
 
 // Where the vertical pass is first, a warp takes a stretch of this many bytes of each row.
-inline constexpr int kStretchBytes = 96;
+inline constexpr int kStretchBytes = 96, kStretchPlanes = kStretchBytes / kTileColumns;
 
 // Of a tile's horizontal sums for one plane of a group.
 inline constexpr int kSumBytes = kTileColumns * kGroupRows * sizeof(int32_t);
 
-// Shared memory starts with the lookup and the pieces. The ring comes next, and then the tables.
-inline constexpr int kLookupBytes = kMostPlanes * 256 * 4, kRingAt = kLookupBytes + 1536;
+// Shared memory starts with the pieces. The lookup comes next, then the ring, and then the tables.
+inline constexpr int kLookupAt = 1536;
+
+// There a row of the lookup repeats its first and last entries, so that it clamps too. No filter
+// overshoots by more than 0.3 of the range.
+inline constexpr int kLookupMargin = 128, kLookupPitch = 256 + 2 * kLookupMargin;
 
 // What the tables say of a band.
 struct alignas(16) BandEntry {
@@ -102,6 +106,7 @@ struct BlockShape {
   int32_t residents;                        // on a multiprocessor
   int32_t filters, copiers;                 // warps
   int32_t shared_bytes, most_shared_bytes;  // the latter in any launch on this GPU
+  int32_t ring_at;                          // in shared memory
   int32_t most_blocks;
 };
 
@@ -121,8 +126,9 @@ struct alignas(kChunk) BandedTask {
   int32_t parts, steps, form;        // `steps` of each part
   int32_t stretches;                 // in a line; 0 if the horizontal pass is first
   bool keeps_groups;                 // or else sums
+  uint8_t fraction_bits[2];          // across and down; 0 where the kernel is to find them
   Divisor strips;
-  int32_t sections, section_bands;   // the last section may have fewer
+  int32_t sections, section_rows;    // the last section may have fewer
   int32_t column_bytes, band_bytes;  // of a column's weights, and of a band's
   Tables tables;
 
@@ -131,13 +137,14 @@ struct alignas(kChunk) BandedTask {
   int32_t stage_pitch, element_bytes, lookup_pitch;
   int64_t channel_bytes;  // in the destination
 
-  // Blocks share the work by the time that it should take, in ticks. A panel's first ticks are for
-  // its tables.
+  // Blocks share the work in ticks: of the time that it should take, or else a tick for each band
+  // or section of a slice. A panel's first ticks may be for its tables.
   int32_t ticks, tables_ticks, last_section_tick;
   Divisor panel_ticks[2];  // before the last section, and in it
 
   TVR_HD bool vertical_first() const { return stretches > 0; }
   TVR_HD int32_t pixel_bytes() const { return static_cast<int32_t>(job.src.x); }
+  TVR_HD int32_t slot_bytes() const { return kGroupRows * line_bytes; }
   TVR_HD int32_t strip_columns() const { return tiles.value * tile_columns.value; }
   TVR_HD bool stores_pairs() const { return storing < Storing::kPixels; }
   // A mirrored pair's columns change places, so that its first is the one at the lower address.

@@ -7,12 +7,10 @@
 #pragma once
 
 #include "cuda/families/banded/horizontal.cuh"
-#include "cuda/families/banded/store.cuh"
-#include "cuda/families/banded/vertical.cuh"
+#include "cuda/families/banded/sweep.cuh"
 
 namespace tvr::cuda::banded {
 
-inline constexpr int kStretchPlanes = kStretchBytes / kTileColumns;
 inline constexpr int kStretchWords = kStretchPlanes / 2;  // of a lane, in each row
 
 // `places` are those of the lane's bytes in rows 4t to 4t + 3.
@@ -96,26 +94,19 @@ __device__ __forceinline__ void filter_vertical_first(const Piece& piece, int32_
     sync_warps(warps);
     if (has_tile) destination.store(band, filter_tile<kPlanes>(task, table, middle));
   };
-#pragma unroll 1
-  for (int32_t index = piece.slices.first; index < piece.slices.end(); ++index) {
-    const Slice slice(piece, index);
-    destination.open(slice);
+  for_each_slice(piece, destination, [&](const Slice& slice) TVR_INLINED {
     uint32_t places[4];
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       places[i] = slice.place_of(task, 4 * Lane().t + i) + stretch_offset();
     }
-    Vertical vertical;
-    const BandEntry* next = table_at<BandEntry>(task.tables.bands) + slice.first_band;
-    const int32_t end_group = uniform(slice.end_group);
-#pragma unroll 1
-    for (int32_t group = uniform(slice.first_group); group < end_group; ++group) {
-      const SharedAddress slot = ring.wait_until_full();
+    const auto read = [&](SharedAddress slot) TVR_INLINED {
       const auto columns = has_stretch ? read_stretch(slot, places) : Columns<kStretchPlanes>{};
       ring.release();
-      vertical.take(group, columns, has_stretch, next, finish);
-    }
-  }
+      return columns;
+    };
+    sweep<Vertical>(task, slice, ring, read, true, has_stretch, finish);
+  });
 }
 
 }  // namespace tvr::cuda::banded
