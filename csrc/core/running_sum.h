@@ -13,7 +13,9 @@ namespace tvr {
 // Between two powers of two the sums lie on one grid, so each step adds the same rounded amount.
 // Only the first may differ: it settles a tie on an even neighbour, and later ties keep to those.
 TVR_OUTLINED double running_sum(double step, int32_t count) {
+  constexpr int32_t kQuickerThanLeaps = 64;  // steps: the first pass six powers of two
   double sum = step / 2;
+  for (int32_t i = 0; i < kQuickerThanLeaps && count > 0; ++i, --count) sum += step;
   while (count > 2) {
     const double before = sum;
     sum += step;
