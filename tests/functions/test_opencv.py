@@ -84,6 +84,31 @@ def test_pil_images_do_not_antialias():
             resize(image, (17, 23), match="opencv")
 
 
+CALLS = {
+    "resize": lambda x, **options: tvr.resize(x, (4, 4), **options),
+    "resized_crop": lambda x, **options: tvr.resized_crop(x, -1, 0, 5, 5, (4, 4), **options),
+    "resize_batch": lambda x, **options: tvr.resize_batch([x], (4, 4), **options),
+    "preprocess": lambda x, **options: tvr.preprocess([x], (4, 4), **options),
+    "PIL": lambda x, **options: tvr.resize(F.to_pil_image(x), (4, 4), **options),
+    "Resize": lambda x, **options: tvr.Resize(4, **options)(x),
+    "fused": lambda x, **options: tvr.fuse(tvr.Resize(4, **options))(x),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize(
+    ("interpolation", "message"),
+    [
+        (cv2.INTER_CUBIC, "interpolation 2 is ambiguous with match='opencv'"),  # Pillow's bilinear
+        (cv2.INTER_LINEAR, "interpolation 1 is ambiguous with match='opencv'"),
+        ("lanczos", "takes 'bilinear' or 'nearest', not 'lanczos'"),
+    ],
+)
+def test_other_filters_of_opencv_are_refused_as_such(name, interpolation, message):
+    with pytest.raises(ValueError, match=message):
+        CALLS[name](noise((3, 90, 90), torch.uint8), interpolation=interpolation, **OPENCV)
+
+
 def opencvs_picks(old, new):
     indices = np.arange(old, dtype=np.int32)[None]
     return torch.from_numpy(

@@ -1,5 +1,6 @@
 """The names that choose an arithmetic: interpolation modes, rules, coordinates and roundings."""
 
+import enum
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -52,6 +53,10 @@ COORDINATES = (
 ROUNDINGS = ("floor", "ceil", "round", "round_prefer_floor", "round_prefer_ceil")
 
 _BY_PILLOW_NUMBER = {r.value: r.name.lower() for r in Resampling if r.name.lower() in MODES}
+_NOT_OPENCVS = {
+    "bicubic": "OpenCV's cubic has no single result, but one for each build and processor",
+    "nearest-exact": "OpenCV 4 and 5 pick different pixels there",
+}
 
 
 def mode_name(interpolation: Interpolation) -> str:
@@ -69,6 +74,14 @@ def mode_name(interpolation: Interpolation) -> str:
     )
 
 
+def refuse_bare_number(interpolation: Interpolation, where: str = "for a NumPy array") -> None:
+    if isinstance(interpolation, (int, np.integer)) and not isinstance(interpolation, enum.Enum):
+        raise ValueError(
+            f"interpolation {interpolation} is ambiguous {where}, because OpenCV and "
+            "Pillow number their filters differently; pass a name, such as 'bilinear'"
+        )
+
+
 def torch_has(input: torch.Tensor, mode: str, antialias: bool) -> bool:
     """Whether torch's `interpolate` takes this line or volume, or this image in "area"."""
     if antialias:
@@ -78,9 +91,22 @@ def torch_has(input: torch.Tensor, mode: str, antialias: bool) -> bool:
     return input.is_floating_point() and mode in ("linear", "trilinear", "area")
 
 
-def tensor_mode(interpolation: Interpolation, antialias: bool | None) -> tuple[str, bool]:
+def tensor_mode(
+    interpolation: Interpolation, antialias: bool | None, match: str | None
+) -> tuple[str, bool]:
     """The ops' `interpolation` and `antialias`."""
     name = mode_name(interpolation)
+    if match == "opencv":
+        refuse_bare_number(interpolation, "with match='opencv'")
+        _check_opencvs_mode(name, antialias)
     if MODES[name].needs_antialias and not antialias:
         raise ValueError(f"interpolation {name!r} requires antialias=True")
     return name, bool(antialias)
+
+
+def _check_opencvs_mode(mode: str, antialias: bool | None) -> None:
+    if mode not in ("bilinear", "nearest"):
+        why = _NOT_OPENCVS.get(mode, "no other mode of OpenCV's is matched")
+        raise ValueError(f"match='opencv' takes 'bilinear' or 'nearest', not {mode!r}: {why}")
+    if mode == "bilinear" and antialias:
+        raise ValueError("match='opencv': OpenCV's linear does not antialias; pass antialias=False")

@@ -24,10 +24,6 @@ def _release(text: str) -> tuple[int, ...]:
 
 _NEWEST = _release(_FIRST_RELEASES[PILLOW_RULES[0]])[0]
 _KNOWN = f"'{PILLOW_RULES[-1]}' to 'pillow-{_NEWEST}', such as 'pillow-11.3'"
-_NOT_OPENCVS = {
-    "bicubic": "OpenCV's cubic has no single result, but one for each build and processor",
-    "nearest-exact": "OpenCV 4 and 5 pick different pixels there",
-}
 
 
 def rule_for(match: str | None, mode: str = "bilinear") -> str:
@@ -60,8 +56,6 @@ def tensor_rule(match: str | None, mode: str, antialias: bool, dtype: torch.dtyp
     if match is None:
         return "none"
     rule = rule_for(match, mode)
-    if rule == "opencv":
-        _check_opencvs_mode(mode, antialias)
     if MODES[mode].picks:
         return rule
     if dtype != torch.uint8:
@@ -71,14 +65,6 @@ def tensor_rule(match: str | None, mode: str, antialias: bool, dtype: torch.dtyp
     if match not in OTHER_LIBRARIES and not antialias:
         raise ValueError(f"match={match!r} requires antialias=True: Pillow's filters always do")
     return rule
-
-
-def _check_opencvs_mode(mode: str, antialias: bool) -> None:
-    if mode not in ("bilinear", "nearest"):
-        why = _NOT_OPENCVS.get(mode, "no other mode of OpenCV's is matched")
-        raise ValueError(f"match='opencv' takes 'bilinear' or 'nearest', not {mode!r}: {why}")
-    if mode == "bilinear" and antialias:
-        raise ValueError("match='opencv': OpenCV's linear does not antialias; pass antialias=False")
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]

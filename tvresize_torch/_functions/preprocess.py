@@ -170,7 +170,7 @@ def _sampling(
         if antialias is False:
             pillow.warn_of_antialias()
         match, antialias = "pillow" if match is None else match, True
-    mode, antialias = tensor_mode(interpolation, antialias)
+    mode, antialias = tensor_mode(interpolation, antialias, match)
     return mode, antialias, matches.tensor_rule(match, mode, antialias, inputs.tensors[0].dtype)
 
 

@@ -16,11 +16,10 @@ from torchvision.tv_tensors import TVTensor
 
 from .. import _originals
 from .._arguments.images import channels_are_last, check_image, check_limits
-from .._arguments.modes import Interpolation, mode_name, tensor_mode
+from .._arguments.modes import Interpolation, mode_name, refuse_bare_number, tensor_mode
 from .._arguments.numbers import integer, plain
 from .._arguments.sizes import Size, output_size, size_rule
 from .._arguments.streams import Stream
-from .._inputs.arrays import check_interpolation
 from .._inputs.pillow import check_colours
 from .._internals import kernel_of, surely
 from . import arrays, crop, matches, pillow, tensors
@@ -73,7 +72,7 @@ def resize(
         torch.Size([8, 3, 224, 298])
     """
     if isinstance(inpt, np.ndarray):
-        check_interpolation(interpolation)
+        refuse_bare_number(interpolation)
         steps = (size, interpolation, max_size, antialias, match)
         return arrays.resize(inpt, steps, layout, out, stream)
     if isinstance(out, np.ndarray):
@@ -196,7 +195,7 @@ def _check_before_padding(
     match: str | None,
 ) -> None:
     """Raises what the resize would, but before the padded copy is allocated."""
-    matches.tensor_rule(match, *tensor_mode(interpolation, antialias), image.dtype)
+    matches.tensor_rule(match, *tensor_mode(interpolation, antialias, match), image.dtype)
     new_size = output_size(height, width, size, None)
     check_limits([*image.shape[:-2], height, width], image.itemsize, "the crop")
     check_limits([*image.shape[:-2], *new_size], image.itemsize, "the result")
@@ -234,7 +233,7 @@ def _resize_pil(
         check_colours(image, f"match={match!r}")
     as_in_pillow = rule not in matches.OTHER_LIBRARIES
     if not as_in_pillow:
-        matches.tensor_rule(match, *tensor_mode(interpolation, antialias), torch.uint8)
+        matches.tensor_rule(match, *tensor_mode(interpolation, antialias, match), torch.uint8)
     elif antialias is False:
         pillow.warn_of_antialias()
     mode = mode_name(interpolation)

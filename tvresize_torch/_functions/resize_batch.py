@@ -10,7 +10,7 @@ from torchvision.transforms import InterpolationMode
 
 from .._arguments import batches, streams
 from .._arguments.images import channels_are_last, is_interleaved
-from .._arguments.modes import Interpolation, tensor_mode
+from .._arguments.modes import Interpolation, refuse_bare_number, tensor_mode
 from .._arguments.sizes import Size
 from .._arguments.streams import Stream
 from .._inputs import arrays, lists
@@ -54,14 +54,14 @@ def resize_batch(
         streams.resolve(stream, device).wait_stream(torch.cuda.current_stream(device))
     opened: list[Any] = []
     if items and isinstance(items[0], np.ndarray):
-        arrays.check_interpolation(interpolation)
+        refuse_bare_number(interpolation)
         lists.check_kind(items, np.ndarray)
         axis = arrays.channel_axis(layout)
         opened = [arrays.Image(item, axis, f"image {i}") for i, item in enumerate(items)]
         items, hwc = [image.tensor for image in opened], axis == -1
     else:
         hwc = layout is not None and channels_are_last(layout)
-    mode, antialias = tensor_mode(interpolation, antialias)
+    mode, antialias = tensor_mode(interpolation, antialias, match)
     lists.check_tensors(items, mode)
     for i in lists.other_ranks(items, 3):
         raise ValueError(f"image {i}: must have 3 dimensions, got shape {list(items[i].shape)}")

@@ -26,7 +26,7 @@ def resize(
     stream: Stream | None,
 ) -> Tensor:
     check_image(inpt, "inpt")
-    mode, antialias = tensor_mode(interpolation, antialias)
+    mode, antialias = tensor_mode(interpolation, antialias, match)
     rule = tensor_rule(match, mode, antialias, inpt.dtype)
     last = channels_are_last(layout, inpt)
     image = inpt.movedim(-1, -3) if last else inpt

@@ -1,22 +1,12 @@
 """NumPy arrays as tensors that share their memory."""
 
-import enum
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .._arguments.images import channels_are_last
-
-
-def check_interpolation(interpolation: Any) -> None:
-    if isinstance(interpolation, (int, np.integer)) and not isinstance(interpolation, enum.Enum):
-        raise ValueError(
-            f"interpolation {interpolation} is ambiguous for a NumPy array, because OpenCV and "
-            "Pillow number their filters differently; pass a name, such as 'bilinear'"
-        )
 
 
 def channel_axis(layout: str | None) -> int:

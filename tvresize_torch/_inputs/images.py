@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .._arguments.devices import Device
 from .._arguments.images import channels_are_last
-from .._arguments.modes import Interpolation, mode_name
+from .._arguments.modes import Interpolation, mode_name, refuse_bare_number
 from .._arguments.steps import Rows
 from .._internals import surely
 from . import arrays, files, lists, pictures
@@ -136,7 +136,7 @@ def _from_arrays(
     items: Sequence[np.ndarray], layout: str | None, interpolation: Interpolation
 ) -> tuple[list[Tensor], bool, bool]:
     """The tensors, `hwc` and `backwards`."""
-    arrays.check_interpolation(interpolation)
+    refuse_bare_number(interpolation)
     axis = arrays.channel_axis(layout)
     backwards = all(arrays.is_backwards(item, axis) for item in items)
 

@@ -81,7 +81,7 @@ def _our_resized(t: Resize | RandomResizedCrop, plan: Plan, size: Sequence[int])
         raise NotFusable("without a match, the last bits depend on the device and the other steps")
     if plan.kind is Image.Image and t.antialias is False:
         raise NotFusable("it warns of antialias=False")
-    mode, antialias = tensor_mode(t.interpolation, t.antialias)
+    mode, antialias = tensor_mode(t.interpolation, t.antialias, t.match)
     rule = tensor_rule(t.match, mode, antialias, torch.uint8)
     return plan.resize(size, Method(mode, antialias, rule), layouts.COPIED)
 
