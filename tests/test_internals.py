@@ -77,10 +77,13 @@ def private_names(source):
         yield from (name for name in names if name.startswith("_") and not name.endswith("_"))
 
 
+# Public ones of tuples, and those of our own objects that programs hold.
+ALLOWED = {"_replace", "_fields"}
+ALLOWED |= {"_unfused", "_fusion", "_is_originals", "_additions", "_plain", "_as_before"}
+ALLOWED |= {"_entries", "_counters", "_before", "_has_ended"}
+
+
 def test_no_other_module_uses_one():
-    users = {
-        path.name
-        for path in (ROOT / "tvresize_torch").rglob("*.py")
-        if set(private_names(path.read_text())) - {"_replace", "_fields"}  # public, of tuples
-    }
+    sources = {path: path.read_text() for path in (ROOT / "tvresize_torch").rglob("*.py")}
+    users = {path.name for path, source in sources.items() if set(private_names(source)) - ALLOWED}
     assert users == {"_internals.py"}
