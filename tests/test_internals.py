@@ -77,13 +77,20 @@ def private_names(source):
         yield from (name for name in names if name.startswith("_") and not name.endswith("_"))
 
 
-# Public ones of tuples, and those of our own objects that programs hold.
-ALLOWED = {"_replace", "_fields"}
-ALLOWED |= {"_unfused", "_fusion", "_is_originals", "_additions", "_plain", "_as_before"}
-ALLOWED |= {"_entries", "_counters", "_before", "_has_ended"}
+# The members of our own objects that programs hold, in the only files that may read them.
+OWN = {
+    "_enable/switch.py": {"_entries", "_counters", "_before", "_has_ended"},
+    "_fuse/entry.py": {"_unfused"},
+    "_fuse/loader/module.py": {"_unfused", "_plain", "_as_before"},
+    "_fuse/transforms/module.py": {"_unfused", "_fusion", "_is_originals", "_additions"},
+}
 
 
 def test_no_other_module_uses_one():
-    sources = {path: path.read_text() for path in (ROOT / "tvresize_torch").rglob("*.py")}
-    users = {path.name for path, source in sources.items() if set(private_names(source)) - ALLOWED}
-    assert users == {"_internals.py"}
+    package, used = ROOT / "tvresize_torch", {}
+    for path in package.rglob("*.py"):
+        names = set(private_names(path.read_text())) - {"_replace", "_fields"}  # public, of tuples
+        if names:
+            used[path.relative_to(package).as_posix()] = names
+    assert used.pop("_internals.py")
+    assert used == OWN
