@@ -24,6 +24,7 @@ from ..deferred import Deferred
 from ..fusion import Fusion, move
 from ..handles import ArrayHandle, Handle, real_of, replaced
 from ..promises import promise
+from . import collector
 from .classes import Layered, class_like, layered
 from .inputs import gains_nothing
 from .session import Session, current
@@ -176,6 +177,8 @@ def _call(self: Any, name: str, around: Session | None, arguments: Any, options:
         session.inputs = holder.inputs
     token = current.set(session)
     try:
+        if around is None and session.may_open:
+            collector.pause()
         result = getattr(super(_Fused, self), name)(*arguments, **options)
         if holder is not None and is_for_holder and holder.is_open and holder.may_open:
             return replaced(result, _unless_array)
@@ -185,6 +188,8 @@ def _call(self: Any, name: str, around: Session | None, arguments: Any, options:
     finally:
         session.may_open, session.methods = False, {}
         current.reset(token)
+        if around is None:
+            collector.resume()
     if is_for_holder or device is None or device.type not in ("cpu", "cuda"):
         return result
     if not isinstance(result, MutableMapping):
