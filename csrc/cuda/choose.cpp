@@ -110,9 +110,9 @@ const Family* first_choice(const Job& job, const Call& call, Can can) {
   // rows_first, columns_first and banded read every column: a waste between sparse windows.
   const bool dense = !is_sparse(job.x);
   if (job.is_fixed_point()) {
-    const bool banded = dense && suits_banded(job) && can(kBanded);
-    if (dense && (!banded || beats_tensor_cores(job, call)) && can(kRowsFirst)) return &kRowsFirst;
-    if (banded) return &kBanded;
+    if (dense && beats_tensor_cores(job, call) && can(kRowsFirst)) return &kRowsFirst;
+    if (dense && suits_banded(job) && can(kBanded)) return &kBanded;
+    if (dense && can(kRowsFirst)) return &kRowsFirst;
     return can(kInteger) ? &kInteger : nullptr;
   }
 

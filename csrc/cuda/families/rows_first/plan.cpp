@@ -20,37 +20,44 @@ constexpr double kWarpWaves = 1.3 * kWaves;
 // Where the height shrinks, a window of more taps is worth it only for a cubic filter of bytes.
 constexpr int32_t kNarrow = 8;
 
-// The first variant in [begin, end) that is large enough.
-std::optional<int> find_variant(const Job& job, int begin, int end) {
-  const Axis& y = job.y;
-  const int32_t taps = box_taps(job.x), rows = box_taps(y), sums = overlap(y);
-  const bool scattering = !y.picks() && !has_gaps(y) && sums < rows;
-  const int32_t depth = scattering ? sums : rows;
-  if (scattering && taps > kNarrow && depth <= 2) return std::nullopt;
-  for (int index = begin; index < end; ++index) {
-    const RowsFirstVariant& variant = kRowsFirstVariants[index];
-    if (variant.scatters == scattering && variant.taps >= taps && variant.depth >= depth)
-      return index;
-  }
-  return std::nullopt;
-}
+// What a job asks of a variant.
+struct Need {
+  bool scatters;
+  int32_t taps, depth;
 
-// The cheapest for any layout.
-std::optional<int> find_variant(const Job& job, int32_t size) {
-  return find_variant(job, 0, variant_count(size));
-}
+  explicit Need(const Job& job) : taps(box_taps(job.x)) {
+    const int32_t rows = box_taps(job.y), sums = overlap(job.y);
+    scatters = !job.y.picks() && !has_gaps(job.y) && sums < rows;
+    depth = scatters ? sums : rows;
+  }
+
+  // The first variant in [begin, end) that is large enough.
+  std::optional<int> first_among(int begin, int end) const {
+    if (scatters && taps > kNarrow && depth <= 2) return std::nullopt;
+    for (int index = begin; index < end; ++index) {
+      const RowsFirstVariant& variant = kRowsFirstVariants[index];
+      if (variant.scatters == scatters && variant.taps >= taps && variant.depth >= depth)
+        return index;
+    }
+    return std::nullopt;
+  }
+
+  // The cheapest for any layout of elements of this size.
+  std::optional<int> cheapest(int32_t size) const { return first_among(0, variant_count(size)); }
+};
 
 // Triples are quicker over a wide window, where a load for each byte would choke shared memory. And
 // they give a batch one loop whatever its ratios, where several would not fit the instruction
 // cache.
 int choose_variant(const Job& job, const Store& store, bool alone) {
-  const int usual = find_variant(job, element_size(store.from)).value();
+  const Need need(job);
+  const int usual = need.cheapest(element_size(store.from)).value();
   const RowsFirstVariant& variant = kRowsFirstVariants[usual];
   const bool can = store.from == TVR_UINT8 && job.channels == 3 && job.src.c == 1 &&
                    job.src.x == 3 && !job.is_fixed_point() && variant.scatters &&
                    variant.depth <= 4;
   const bool pays = variant.taps > kNarrow || !alone;
-  return can && pays ? find_variant(job, kFirstOfTriples, kRowsFirstVariantCount).value() : usual;
+  return can && pays ? need.first_among(kFirstOfTriples, kRowsFirstVariantCount).value() : usual;
 }
 
 // Whether each pixel's lanes are whole aligned words, on both sides.
@@ -95,7 +102,7 @@ bool can(const Job& job, const Call& call) {
     return is_float32_image(job, call) && sums_along_rows_first(job, call.request.store);
   // The fixed-point passes, where their order suits and the results are bytes.
   return (job.first_pass == Pass::kHorizontal || job.x.picks()) && !call.request.store.converts() &&
-         find_variant(job, 1);
+         Need(job).cheapest(1);
 }
 
 std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task& any) {
@@ -186,7 +193,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
 }  // namespace
 
 bool sums_along_rows_first(const Job& job, const Store& store) {
-  const std::optional<int> index = find_variant(job, element_size(store.from));
+  const std::optional<int> index = Need(job).cheapest(element_size(store.from));
   if (!index || is_wide(job.y)) return false;
   const RowsFirstVariant& variant = kRowsFirstVariants[*index];
   if (!variant.scatters) return true;
