@@ -140,6 +140,8 @@ class Staged {
     uint32_t first_slot = threadIdx.x, hop = kTwoTapsThreads;
     const int32_t first_chunk = stages.side_by_side.split(first_slot);
     stages.side_by_side.split(hop);
+    hop = fresh(hop);
+    const SharedAddress list = fresh(shared_address(listed));
     const auto for_each_chunk = [&](auto copy) {
       if (first_slot >= hop) return;
 #pragma unroll 1
@@ -147,7 +149,9 @@ class Staged {
 #pragma unroll 1
         for (int32_t slot = first_slot; slot < slots; slot += hop) {
           const int32_t y =
-              stages.per_output > 0 ? listed[slot * (3 - stages.per_output)] : top + slot;
+              stages.per_output > 0
+                  ? *shared_pointer<int32_t>(list + slot * (12 - 4 * stages.per_output))
+                  : top + slot;
           copy(to + at + slot * stages.pitch, chunk_at(corner_ + at, y));
         }
       }
@@ -171,9 +175,32 @@ class Staged {
   const char* corner_;  // of row 0, at `left_`
 };
 
-// The tile's rows. The inputs of their taps are the source's places.
+// What a thread does for one row of outputs. It has the sums of two source rows, upper and lower.
+struct alignas(16) Move {
+  static constexpr int32_t kNone = -1;
+
+  int32_t lower;  // the place of the new lower row; with kNone, both stay
+  int32_t upper;  // that of the new upper row; with kNone, the old lower one takes its place
+  uint32_t upper_weight, lower_weight;
+
+  // For the thread's own row, after that of the lane before. A lone tap is put on the lower row.
+  template <class Source>
+  static __device__ __forceinline__ Move to(const TwoTaps& y, const Source& source) {
+    const bool is_lone = y.first == y.second && y.second_weight == 0;
+    const int32_t first = is_lone ? kNone : y.first;
+    const int32_t old_first = __shfl_up_sync(~0u, first, 1);
+    const int32_t old_second = __shfl_up_sync(~0u, y.second, 1);
+    const bool follows = threadIdx.x % kWarp > 0;
+    const bool stays = follows && y.second == old_second && (is_lone || first == old_first);
+    const bool has_upper = is_lone || (follows && first == old_second);
+    return {stays ? kNone : source.row(y.second, y.second != y.first),
+            has_upper ? kNone : source.row(y.first, false), is_lone ? 0 : y.first_weight,
+            is_lone ? y.first_weight : y.second_weight};
+  }
+};
+
 struct Rows {
-  alignas(16) TwoTaps taps[kTwoTapsThreads];
+  Move moves[kTwoTapsThreads];
   int64_t dst[kTwoTapsThreads];  // in bytes
 };
 
@@ -205,42 +232,33 @@ __device__ __forceinline__ Value<Source> locate(const TwoTapsTask& task, const S
           static_cast<char*>(job.dst.data) + dst * size, lane * store.lookup_pitch};
 }
 
-// The horizontal sums of a thread's values, in one source row.
-struct Sums {
-  int32_t row = -1;
-  uint32_t at[kValues] = {};
-
-  template <class Source>
-  __device__ __forceinline__ void move_to(int32_t wanted, const Sums& other, const Source& source,
-                                          const Value<Source> (&values)[kValues]) {
-    if (wanted == row) return;
-    row = wanted;
-    if (wanted == other.row) {
-      *this = other;
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < kValues; ++i) {
-      at[i] = blend_columns(source.read(wanted, values[i].first),
-                            source.read(wanted, values[i].second), values[i].taps);
-    }
-  }
-};
-
 // Calls write(the row's offset, bytes) for each row of the tile.
 template <class Source, class Write>
 __device__ __forceinline__ void walk_down(const Source& source, const Rows& rows, int32_t count,
                                           const Value<Source> (&values)[kValues], bool ties_to_even,
                                           Write write) {
-  Sums upper, lower;
+  using Sums = Pack<uint32_t, kValues>;
+  const auto sums_of = [&](int32_t row) TVR_INLINED {
+    Sums sums;
+#pragma unroll
+    for (int i = 0; i < kValues; ++i) {
+      sums.at[i] = blend_columns(source.read(row, values[i].first),
+                                 source.read(row, values[i].second), values[i].taps);
+    }
+    return sums;
+  };
+  Sums upper{}, lower{};
 #pragma unroll 1
   for (int32_t y = 0; y < count;) {
     const int32_t end = source.next_stage(y);
 #pragma unroll 1
     do {
-      const TwoTaps taps = rows.taps[y];
-      upper.move_to(uniform(taps.first), lower, source, values);
-      lower.move_to(uniform(taps.second), upper, source, values);
+      const Move move = rows.moves[y];
+      if (move.lower != Move::kNone) {
+        upper = move.upper == Move::kNone ? lower : sums_of(move.upper);
+        lower = sums_of(move.lower);
+      }
+      const TwoTaps taps{0, 0, move.upper_weight, move.lower_weight};
       uint32_t bytes[kValues];
 #pragma unroll
       for (int i = 0; i < kValues; ++i) {
@@ -266,9 +284,7 @@ __global__ void __launch_bounds__(kTwoTapsThreads, Source::kResidentBlocks)
   const int32_t y = tile.top + min(static_cast<int32_t>(threadIdx.x), tile.rows - 1);
   const TwoTaps taps = two_taps(job.y, y, Pass::kVertical);
   const Source source(task, tile, taps);
-  rows.taps[threadIdx.x] = {source.row(taps.first, false),
-                            source.row(taps.second, taps.second != taps.first), taps.first_weight,
-                            taps.second_weight};
+  rows.moves[threadIdx.x] = Move::to(taps, source);
   rows.dst[threadIdx.x] = (tile.dst + job.place(store.patches, y, 0)) * size;
   Value<Source> values[kValues];
 #pragma unroll
