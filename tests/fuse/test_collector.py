@@ -1,8 +1,6 @@
-"""The cycle collector rests while a fused processor runs transformers' code, and only then."""
+"""The cycle collector waits longer while a fused processor runs, and only then."""
 
 import gc
-import os
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,14 +14,31 @@ transformers = pytest.importorskip("transformers")
 
 SPLIT = {"size": {"longest_edge": 100}, "max_image_size": {"longest_edge": 32}}
 BATCH = [[photo] for photo in photos(16, 0, least=55, most=150)]
+USUAL = 600, 9, 0
+
+
+@pytest.fixture(autouse=True)
+def usual():
+    before = gc.get_threshold()
+    gc.set_threshold(*USUAL)
+    yield
+    gc.set_threshold(*before)
 
 
 @pytest.fixture
 def fused():
     fused = tvr.fuse(transformers.Idefics3ImageProcessor(**SPLIT))
     fused(BATCH, return_tensors="pt")
-    yield fused
-    gc.enable()
+    return fused
+
+
+def with_override(action):
+    class Own(transformers.Idefics3ImageProcessor):
+        def split_images(self, *arguments, **options):
+            action()
+            return super().split_images(*arguments, **options)
+
+    return tvr.fuse(Own(**SPLIT))
 
 
 def test_no_collection_meets_a_calls_images_and_none_is_left_for_one(fused):
@@ -38,55 +53,35 @@ def test_no_collection_meets_a_calls_images_and_none_is_left_for_one(fused):
     finally:
         gc.callbacks.pop()
     assert set(met) <= {before} and count() == before
-    assert gc.isenabled()
+    assert gc.get_threshold() == USUAL
 
 
-def test_it_is_on_after_an_exception(fused):
+def test_a_call_that_raises(fused):
     with pytest.raises(ValueError):
         fused("no image")
-    assert gc.isenabled()
+    assert gc.get_threshold() == USUAL
 
 
-def test_it_stays_off_if_the_program_turned_it_off(fused):
-    gc.disable()
-    fused(BATCH)
-    assert not gc.isenabled()
-
-
-def test_an_override_finds_it_on():
-    class Own(transformers.Idefics3ImageProcessor):
-        def split_images(self, *arguments, **options):
-            result = super().split_images(*arguments, **options)
-            found.append(gc.isenabled())
-            return result
-
-    found = []
-    tvr.fuse(Own(**SPLIT))(BATCH[:2])
-    assert found == [True, True]
-
-
-def test_it_is_on_after_calls_in_several_threads(fused):
+def test_calls_in_several_threads(fused):
     with ThreadPoolExecutor(4) as pool:
         assert len([*pool.map(fused, [BATCH[:3]] * 24)]) == 24
-    assert gc.isenabled()
+    assert gc.get_threshold() == USUAL
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_it_is_on_in_a_child_that_was_forked_during_another_threads_call():
-    steps = threading.Barrier(2)
+def test_a_call_after_one_whose_clean_up_was_interrupted(fused):
+    collector.relax()
+    fused(BATCH[:1])
+    assert gc.get_threshold() == USUAL
 
-    def call():
-        collector.pause()
-        steps.wait()
-        steps.wait()
-        collector.resume()
 
-    thread = threading.Thread(target=call)
-    thread.start()
-    steps.wait()
-    if (child := os.fork()) == 0:
-        os._exit(0 if gc.isenabled() else 1)
-    was_on = gc.isenabled()
-    steps.wait()
-    thread.join()
-    assert os.waitpid(child, 0)[1] == 0 and not was_on
+@pytest.mark.parametrize("own", [0, 500_000])
+def test_a_program_that_collects_even_less_keeps_its_threshold(own):
+    gc.set_threshold(own)
+    found = []
+    with_override(lambda: found.append(gc.get_threshold()[0]))(BATCH[:1])
+    assert found == [own] == [gc.get_threshold()[0]]
+
+
+def test_a_threshold_that_is_set_during_a_call_stays():
+    with_override(lambda: gc.set_threshold(900))(BATCH[:1])
+    assert gc.get_threshold()[0] == 900

@@ -177,8 +177,7 @@ def _call(self: Any, name: str, around: Session | None, arguments: Any, options:
         session.inputs = holder.inputs
     token = current.set(session)
     try:
-        if around is None and session.may_open:
-            collector.pause()
+        collector.relax()
         result = getattr(super(_Fused, self), name)(*arguments, **options)
         if holder is not None and is_for_holder and holder.is_open and holder.may_open:
             return replaced(result, _unless_array)
@@ -188,8 +187,8 @@ def _call(self: Any, name: str, around: Session | None, arguments: Any, options:
     finally:
         session.may_open, session.methods = False, {}
         current.reset(token)
-        if around is None:
-            collector.resume()
+        if holder is None:
+            collector.restore()
     if is_for_holder or device is None or device.type not in ("cpu", "cuda"):
         return result
     if not isinstance(result, MutableMapping):

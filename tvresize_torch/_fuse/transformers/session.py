@@ -12,7 +12,6 @@ from .. import fetch
 from ..deferred import Deferred
 from ..fusion import Fusion
 from ..handles import real_of, replaced
-from . import collector
 
 Arguments = tuple[Any, ...]
 Options = dict[str, Any]
@@ -41,7 +40,6 @@ class Session:
         self.calls.passed[getattr(method, "__name__", type(method).__name__), reason] += 1
         arguments, named = replaced((arguments, named), real_of)
         self.read_inputs()
-        collector.resume()
         self.is_open, self.methods = False, {}
         try:
             return method(*arguments, **named)
