@@ -12,6 +12,10 @@ namespace {
 constexpr int32_t kTileValues = kTwoTapsThreads * kTwoTapsValues;  // in a row
 constexpr int32_t kMostLanes = kTwoTapsThreads, kLeastRows = 4;
 
+// How many times a job's tiles fill the GPU. Tall tiles spread the cost of their columns' taps,
+// but leave multiprocessors idle while the last ones finish.
+constexpr int32_t kWaves = 4;
+
 // Two stages for each resident block fit a multiprocessor of an H100.
 constexpr int32_t kStageBytes = 8 << 10, kMostStageRows = 32;
 
@@ -72,8 +76,7 @@ std::optional<Grid> plan(const Job& given, const Call& call, GpuShare gpu, Task&
   const int32_t across = ceil_div(job.x.outputs, pixels);
   const int64_t strips = int64_t{job.images} * slices * across;
 
-  // Tiles are as tall as still fills the GPU, since each has its columns' taps to work out.
-  const double blocks = kTwoTapsResidentBlocks * gpu.multiprocessors;
+  const double blocks = kWaves * kTwoTapsResidentBlocks * gpu.multiprocessors;
   const auto bands = static_cast<int32_t>(clamp<double>(blocks / strips, 1, height));
   task.rows = even_share(height, clamp(ceil_div(height, bands), kLeastRows, kTwoTapsThreads));
 
