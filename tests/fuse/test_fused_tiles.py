@@ -82,6 +82,16 @@ def test_earlier_passes_share_a_call_unless_it_wastes_memory(sides, calls, as_on
     assert [result.dtype for result in results] == [torch.uint8] * calls + [torch.float32]
 
 
+def test_a_pass_that_two_others_read_is_made_once(as_on_a_gpu):
+    """The tiles read the first resize. So does the second, from which the thumbnail is made."""
+    original = transformers.Idefics3ImageProcessor(**SPLIT, do_pad=False)
+    fused, batch = tvr.fuse(original), [[photo(60, 90)], [photo(62, 91)]]
+    assert compare(fused, original, batch, return_tensors="pt")
+    with our_results() as results:
+        fused(batch, return_tensors="pt")
+    assert [len(result) for result in results if result.dtype == torch.uint8] == [2, 2]
+
+
 def test_only_the_thumbnail_of_phi_4_is_left_to_torch(device):
     original = transformers.Phi4MultimodalImageProcessor(**PROCESSORS["Phi4Multimodal"][0])
     fused, batch = tvr.fuse(original, device), [photo(50, 80), photo(22, 50), photo(20, 24)]

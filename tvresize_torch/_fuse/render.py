@@ -103,8 +103,12 @@ def _make_earlier_passes(plans: Sequence[Plan], device: torch.device | None) -> 
     if not sources:
         return
     target = resolve(device or next(iter(sources)).gpu or CPU)
-    owed = [each for each in sources if each.decoded is None or each.decoded.device != target]
-    for shape, alike in _by_canvas(owed, target).items():
+
+    def owed() -> list[Source]:
+        return [each for each in sources if each.decoded is None or each.decoded.device != target]
+
+    _make_earlier_passes([source.pixels for source in owed()], target)  # one may read another
+    for shape, alike in _by_canvas(owed(), target).items():
         earlier = [source.pixels.but(canvas=shape[1:], shape=shape) for source in alike]
         for source, image in zip(alike, stack(earlier, target).view(-1, *shape), strict=True):
             source.decoded = image[:, : source.shape[1], : source.shape[2]]
