@@ -55,7 +55,7 @@ def test_layouts(channels, arrange, old, new):
 @pytest.mark.parametrize("height", [60, 290, 570, 700])
 def test_tiles_of_many_stages(height):
     """So many strips that each is cut into few tiles."""
-    check(source((40 if EMULATED else 600, 1, height, 77)), (190, 52))
+    check(source((40 if EMULATED else 2400, 1, height, 77)), (190, 52))
 
 
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.float64], ids=str)
