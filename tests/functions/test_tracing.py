@@ -18,7 +18,6 @@ FROZEN = {
     "nearest": lambda x: tvr.resize_nearest(x, 3),
     "crop": lambda x: tvr.resized_crop(x, 0, 0, x.shape[-2] - 1, 3, (2, 2)),
     "random crop": tvr.RandomResizedCrop(3),
-    "batch": lambda x: tvr.resize_batch([x[0]], 3)[0],
     "sizes": lambda x: tvr.resize_batch([x[0]], [x.shape[-2:]])[0],
     "max_size": lambda x: tvr.preprocess(x, 2, max_size=x.shape[-1]),
     "center_crop": lambda x: tvr.preprocess(x, 2, center_crop=x.shape[-1]),
@@ -34,6 +33,7 @@ CONSTANT = {
     "interpolate": lambda x: tvr.interpolate(x, (4, 4), mode="bilinear"),
     "nearest": lambda x: tvr.resize_nearest(x, (3, 5)),
     "batch": lambda x: tvr.resize_batch([x[0]], (3, 5))[0],
+    "batch by its short side": lambda x: tvr.resize_batch([x[0]], 3)[0],
     "preprocess": lambda x: tvr.preprocess(x, 3, flip=[True], mean=0.5),
 }
 
