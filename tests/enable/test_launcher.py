@@ -26,6 +26,7 @@ def end(how):
     if how == "error":
         raise ValueError("mine")
     if how == "interrupt":
+        import torchvision  # as the launcher does: its exit handlers can change the status
         raise KeyboardInterrupt
     sys.exit(3)
 
